@@ -1,0 +1,96 @@
+"""The keyboard and the pointer: raw events into a tab."""
+
+import asyncio
+import math
+
+from recorder.browser.devtools import Json
+from recorder.browser.keys import MODIFIERS, chord, key_event, key_named
+from recorder.browser.tab import Tab
+from recorder.browser.window import Window
+from storage.demonstration import KeyEvent, PointerEvent
+
+BUTTONS = {"left": 1, "right": 2, "middle": 4}
+FRAME_WAIT_SECONDS = 0.02
+
+
+class Impossible(Exception):
+    """An action that cannot be performed. The agent is told why, and the episode goes on."""
+
+
+class Devices:
+    """Events are sent back to back; `flush` waits until the page has handled them all."""
+
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._sent: list[tuple[Tab, asyncio.Future[Json]]] = []
+        self._modifiers = 0
+        self._buttons = 0
+        self._position: tuple[float, float] | None = None
+        self._needs_frame = False
+
+    def key(self, event: KeyEvent) -> None:
+        key = key_named(event.key)
+        if key is None:
+            raise Impossible(f'"{event.key}" is not a key. Use one character, or a name such as Enter or ArrowDown.')
+        if len(key) == 1 and ord(key) > 0xFFFF:  # a key event carries one UTF-16 unit
+            if event.down is not False:
+                self._send("Input.insertText", {"text": key})
+            return
+        for down in (True, False) if event.down is None else (event.down,):
+            bit = MODIFIERS.get(key, 0)
+            self._modifiers = self._modifiers | bit if down else self._modifiers & ~bit
+            self._send("Input.dispatchKeyEvent", key_event(key, down, self._modifiers))
+
+    def press(self, combination: str) -> None:
+        keys = chord(combination)
+        if not keys or not all(map(key_named, keys)):
+            raise Impossible(f'"{combination}" is not a key. Try Enter, ArrowDown or Control+a.')
+        for down, order in ((True, keys), (False, keys[::-1])):
+            for key in order:
+                self.key(KeyEvent(key, down))
+
+    def type(self, text: str) -> None:
+        for letter in text:
+            self.key(KeyEvent(letter))
+
+    def paste(self, text: str) -> None:
+        """All at once, between the key events that many widgets listen for."""
+        last = text[-1] if text[-1].isprintable() and ord(text[-1]) <= 0xFFFF else " "
+        self._send("Input.dispatchKeyEvent", key_event(last, True, 0, types=False))
+        self._send("Input.insertText", {"text": text})
+        self._send("Input.dispatchKeyEvent", key_event(last, False, 0))
+
+    def pointer(self, event: PointerEvent, clicks: int = 1) -> None:
+        width, height = self._window.conditions.width, self._window.conditions.height
+        if not (0 <= event.x <= width and 0 <= event.y <= height and math.isfinite(event.wheel_x + event.wheel_y)):
+            raise Impossible(f"({event.x}, {event.y}) is off the screen, which is {width} by {height}.")
+        if self._position != (event.x, event.y):
+            self._position = (event.x, event.y)
+            held = next((name for name, bit in BUTTONS.items() if self._buttons & bit), "none")
+            self._mouse("mouseMoved", event, button=held)
+        for name, bit in BUTTONS.items():
+            if (event.buttons ^ self._buttons) & bit:
+                self._buttons ^= bit
+                self._mouse("mousePressed" if event.buttons & bit else "mouseReleased", event, button=name, clickCount=clicks)
+        if event.wheel_x or event.wheel_y:
+            self._mouse("mouseWheel", event, deltaX=event.wheel_x, deltaY=event.wheel_y)
+
+    async def flush(self) -> None:
+        sent, self._sent = self._sent, []
+        for tab, handled in reversed(sent):
+            # Moves and wheel turns are delivered with the next frame, and under frame control none comes unasked.
+            while tab.browser.frame_control and not handled.done():
+                await asyncio.wait([handled], timeout=0 if self._needs_frame else FRAME_WAIT_SECONDS)
+                if not handled.done():
+                    await tab.draw()
+            await handled
+
+    def _mouse(self, kind: str, event: PointerEvent, **details: object) -> None:
+        place = {"x": event.x, "y": event.y, "buttons": self._buttons, "modifiers": self._modifiers}
+        self._send("Input.dispatchMouseEvent", {"type": kind, **place, **details})
+        self._needs_frame = kind in ("mouseMoved", "mouseWheel")
+
+    def _send(self, method: str, params: Json) -> None:
+        tab = self._window.tab
+        self._needs_frame = False
+        self._sent.append((tab, tab.call(method, **params)))

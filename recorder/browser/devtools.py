@@ -1,0 +1,102 @@
+"""A DevTools connection: calls that return futures, and events routed by session."""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+from typing import Any, cast
+
+import orjson
+
+from storage.errors import WobrecError
+
+Json = dict[str, Any]
+Listener = Callable[[str, Json], None]
+
+
+class DevToolsError(Exception):
+    """Chromium refused a call, most often because the page had moved on."""
+
+
+class BrowserLost(WobrecError):
+    """The browser or the page crashed, hung or was closed."""
+
+
+class Connection(asyncio.Protocol):
+    """Speaks NUL-separated JSON as an asyncio protocol; a WebSocket sets `write` and calls `receive` instead."""
+
+    def __init__(self) -> None:
+        self.write: Callable[[bytes], object] = lambda _message: None
+        self.listeners: dict[str, Listener] = {}
+        self.relayed: dict[str, Callable[[Json], None]] = {}
+        self.closed = asyncio.Event()
+        self._numbers = itertools.count(1)
+        self._calls: dict[int, tuple[str, asyncio.Future[Json]]] = {}
+        self._unfinished: list[bytes] = []
+
+    def call(self, method: str, session: str = "", /, **params: Any) -> asyncio.Future[Json]:
+        """Sent at once, so calls can be issued back to back. A result that nobody awaits is dropped."""
+        future: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        future.add_done_callback(_mark_seen)
+        if self.closed.is_set():
+            future.set_exception(BrowserLost("Chromium has exited."))
+            return future
+        number = next(self._numbers)
+        self._calls[number] = (session, future)
+        self.send({"id": number, "method": method, "params": params} | ({"sessionId": session} if session else {}))
+        return future
+
+    def send(self, message: Json) -> None:
+        if not self.closed.is_set():
+            self.write(orjson.dumps(message))
+
+    def abandon(self, session: str | None, error: Exception) -> None:
+        """Fail the calls that a session, or with None any session, can no longer answer."""
+        for number, (owner, future) in list(self._calls.items()):
+            if session in (None, owner):
+                del self._calls[number]
+                if not future.done():
+                    future.set_exception(error)
+
+    def receive(self, data: bytes | str) -> None:
+        message = loads(data)
+        session = message.get("sessionId", "")
+        if relay := self.relayed.get(session):
+            relay(message)
+        elif "id" not in message:
+            if listener := self.listeners.get(session):
+                listener(message["method"], message.get("params", {}))
+        elif (call := self._calls.pop(message["id"], None)) and not call[1].done():
+            if "error" in message:
+                call[1].set_exception(DevToolsError(message["error"].get("message", "")))
+            else:
+                call[1].set_result(message["result"])
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.write = lambda message: cast(asyncio.Transport, transport).write(message + b"\0")
+
+    def data_received(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\0")
+        for end in ends:
+            message = b"".join([*self._unfinished, end])
+            self._unfinished.clear()
+            self.receive(message)
+        self._unfinished.append(rest)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set()
+        self.abandon(None, BrowserLost("Chromium has exited."))
+
+
+def loads(data: bytes | str) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        # JavaScript strings may hold half a surrogate pair, which only the standard parser accepts.
+        import json
+
+        return orjson.loads(json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace"))
+
+
+def _mark_seen(future: asyncio.Future[Json]) -> None:
+    if not future.cancelled():
+        future.exception()

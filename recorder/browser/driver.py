@@ -1,0 +1,110 @@
+"""Act, settle, observe: the loop that agents, the verifier, calibration and expansion all go through."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from typing import Protocol
+
+from recorder.browser.act import Actor
+from recorder.browser.devices import Impossible
+from recorder.browser.devtools import BrowserLost, DevToolsError
+from recorder.browser.observe import View, decode, read_dom
+from recorder.browser.overlay import Action, Overlay
+from recorder.browser.tab import DialogOpened
+from recorder.browser.window import Window
+from storage.demonstration import KeyEvent, PointerEvent, Step
+
+HUNG_SECONDS = 45.0
+STEP_MS = 100  # the least time that an action takes on the page's clock
+NOOP_MS = 1000
+PATIENCE_STEPS = 10
+
+
+class Settler(Protocol):
+    async def settle(self, least_ms: float = 0, picture: bool = False) -> bytes: ...
+
+
+class Driver:
+    def __init__(self, window: Window, settler: Settler) -> None:
+        self.window = window
+        self.settler = settler
+        self.actor = Actor(window, settler.settle)
+        self.pictures = False
+        self.hung_seconds = HUNG_SECONDS
+        self._overlay = Overlay(window)
+        self._picture = b""
+        self._view = View()
+
+    async def do(self, actions: Sequence[Action], least_ms: float | None = None) -> str:
+        """Perform the actions in order, and let the page react. Returns why one was impossible, or ""."""
+        error = ""
+        if least_ms is None:
+            waits = [a.dx or NOOP_MS for a in actions if isinstance(a, Step) and a.kind == "noop"]
+            least_ms = sum(waits) or (STEP_MS if actions else NOOP_MS)
+        async with self.watchdog():
+            try:
+                try:
+                    await self._perform(actions)
+                finally:
+                    await self.actor.devices.flush()
+            except Impossible as impossible:
+                error = str(impossible)
+            except DialogOpened:
+                pass
+            except DevToolsError as refusal:
+                error = "" if "closed" in str(refusal) else f"The browser refused: {refusal}."
+            self._picture = await self.settler.settle(least_ms, self.pictures)
+        return error
+
+    async def repeat(self, step: Step, least_ms: float | None = None) -> str:
+        """Perform a recorded step, giving a late or covered element a chance to become usable."""
+        for attempt in range(PATIENCE_STEPS):
+            error = await self.do([step], least_ms)
+            if not error:
+                break
+            await self.do(remedy(error, attempt))
+        return error
+
+    async def look(self, dom: bool = True, with_attributes: bool = False) -> View:
+        """What the last `do` left on the screen."""
+        tab = self.window.tab
+        async with self.watchdog():
+            with suppress(DevToolsError):  # behind a dialog, the page stays as it was last seen
+                view = View(tab.main.url)
+                dom = dom or await tab.ask(tab.main, "wantsWidget")
+                reading = asyncio.ensure_future(read_dom(self.window, with_attributes)) if dom else None
+                await asyncio.sleep(0)  # lets the walk start, so that it runs while the picture is decoded
+                pixels = decode(self._picture) if self._picture else self._view.pixels
+                self._view = replace(await reading if reading else view, pixels=pixels)
+            view, self._view = self._view, replace(self._view, widget=None)
+            return await self._overlay.draw_over(view)
+
+    @asynccontextmanager
+    async def watchdog(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(self.hung_seconds):
+                yield
+        except TimeoutError:
+            raise BrowserLost(f"The page hung: it did not respond for {self.hung_seconds:g} seconds.") from None
+
+    async def _perform(self, actions: Sequence[Action]) -> None:
+        devices = self.actor.devices
+        for place, given in enumerate(actions):
+            if place and isinstance(given, Step):
+                await devices.flush()
+                await self.settler.settle()
+            action = self._overlay.filter(given)
+            if isinstance(action, PointerEvent):
+                devices.pointer(action)
+            elif isinstance(action, KeyEvent):
+                devices.key(action)
+            elif action:
+                await self.actor.perform(action)
+
+
+def remedy(error: str, attempt: int) -> list[Action]:
+    """What a person would try when a step does not work: wait, and once dismiss what is in the way."""
+    if "A dialog is open" in error:
+        return [Step("dialog", value="accept")]
+    return [KeyEvent("Escape")] if "covered" in error and attempt == 1 else []

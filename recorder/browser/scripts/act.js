@@ -1,0 +1,134 @@
+// The page-side half of steps. Each function returns {error} when the step is impossible.
+(() => {
+  if (wobrec.aim) return;
+  const { elementOf, elementAt, contains, isShown, squeeze, textOf } = wobrec;
+  const SET_DIRECTLY = wobrec.words("date time month week datetime-local color range");
+  const SPOTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.05, 0.1], [0.95, 0.9]];
+
+  const announce = (element) => {
+    element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+    element.dispatchEvent(new Event("change", { bubbles: true }));
+  };
+  const enabled = (action) => (uid, ...rest) => {
+    const element = elementOf(uid);
+    if (!element) return { error: "is no longer on the page" };
+    return element.matches(":disabled") ? { error: "is disabled" } : (action(element, ...rest) ?? {});
+  };
+
+  function clearSpot(element, preferred) {
+    for (const box of element.getClientRects()) {
+      for (const [across, down] of preferred ? [preferred, ...SPOTS] : SPOTS) {
+        const point = [box.x + box.width * across, box.y + box.height * down];
+        const top = elementAt(...point);
+        if (top && (contains(element, top) || top.closest("label")?.control === element)) return point;
+      }
+    }
+    return null;
+  }
+
+  wobrec.has = (uid) => Boolean(elementOf(uid));
+  wobrec.describeUid = (uid) => wobrec.describe(elementOf(uid));
+  wobrec.uidAt = (x, y) => {
+    const scale = globalThis.visualViewport?.scale ?? 1;
+    const element = elementAt(x / scale, y / scale);
+    return element && wobrec.handleOf(element);
+  };
+
+  wobrec.aim = enabled((target, preferred, inFrame) => {
+    if (target.localName === "option" && !isShown(target)) return { option: true };
+    const element = isShown(target) && clearSpot(target, preferred) ? target : ([...(target.labels ?? [])].find(isShown) ?? target);
+    if (!isShown(element)) return { error: "is not visible" };
+    let point = inFrame ? null : clearSpot(element, preferred);
+    const scrolled = !point;
+    for (const block of ["nearest", "center", "end"]) {
+      if (point) break;
+      element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+      point = clearSpot(element, preferred);
+    }
+    if (point) return { point: point.map((length) => length * (inFrame ? 1 : visualViewport.scale)), scrolled };
+    const { x, y, width, height } = element.getBoundingClientRect();
+    const top = elementAt(x + width / 2, y + height / 2);
+    return { error: top ? `is covered by <${top.localName}>` : "cannot be brought into view" };
+  });
+
+  function choose(select, value) {
+    const options = [...select.options].filter((option) => !option.disabled);
+    const named = (text) =>
+      options.find((option) => option.value === text) ??
+      options.find((option) => squeeze(option.label).toLowerCase() === squeeze(text).toLowerCase()) ??
+      options.filter((option) => text && wobrec.shows(option.label, text)).find((_, __, all) => all.length === 1);
+    const chosen = (select.multiple ? value.split("\n").filter(Boolean) : [value]).map(named);
+    if (chosen.includes(undefined)) return { error: `has no option "${value}"` };
+    for (const option of select.options) option.selected = chosen.includes(option);
+    return announce(select);
+  }
+
+  function change(element, value) {
+    if (element.localName === "option") return change(element.closest("select"), element.value);
+    element.focus();
+    if (element.localName === "select") return choose(element, value);
+    if (!element.matches("input, textarea") || element.readOnly) return { error: "has no value to change" };
+    if (element.matches("[type=checkbox], [type=radio]")) {
+      return element.checked === /^(true|on|yes|1|checked)$/i.test(value) ? {} : element.click();
+    }
+    const before = element.value;
+    element.value = value;
+    if (value && !element.value) {
+      element.value = before;
+      return { error: `does not accept "${value}"` };
+    }
+    return announce(element);
+  }
+
+  wobrec.change = enabled(change);
+  wobrec.otherOption = enabled((element) => {
+    const other = [...(element.options ?? [])].findLast((option) => !option.selected && !option.disabled);
+    return other ? { value: other.value } : { error: "has no other option" };
+  });
+  wobrec.focus = enabled((element) => {
+    if (!element.matches(":focus")) element.focus();
+  });
+
+  wobrec.prepareTyping = enabled((target, value) => {
+    const element = target.control ?? target;
+    if (SET_DIRECTLY.has(element.type)) return change(element, value) ?? { done: true };
+    if (!element.matches(":read-write")) return { error: "does not take text" };
+    if (!isShown(element)) return { error: "is not visible" };
+    element.focus();
+    if (element.select) element.select();
+    else getSelection().selectAllChildren(element);
+    return { empty: !(element.value ?? textOf(element)) };
+  });
+
+  wobrec.submit = enabled((element) => {
+    if (element.matches("input:read-write")) {
+      element.focus();
+      return { enter: true };
+    }
+    const form = element.form ?? element.closest("form");
+    if (!form) return { error: "is not in a form" };
+    return HTMLFormElement.prototype.requestSubmit.call(form, element.type === "submit" ? element : null);
+  });
+
+  wobrec.upload = enabled((element, uploads) => {
+    if (element.type !== "file") return { error: "does not take files" };
+    const transfer = new DataTransfer();
+    for (const { name, type, base64 } of uploads) {
+      transfer.items.add(new File([Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0))], name, { type }));
+    }
+    element.files = transfer.files;
+    return announce(element);
+  });
+
+  // Scrolls what a wheel over that element or point would: the nearest box that can still move.
+  wobrec.scroll = (uid, x, y, left, top) => {
+    for (let node = elementOf(uid) ?? elementAt(x, y); node; node = wobrec.parentOf(node)) {
+      if (node === document.documentElement || !/auto|scroll/.test(getComputedStyle(node).overflow)) continue;
+      const before = `${node.scrollLeft} ${node.scrollTop}`;
+      node.scrollBy({ left, top, behavior: "instant" });
+      if (before !== `${node.scrollLeft} ${node.scrollTop}`) return {};
+    }
+    scrollBy({ left, top, behavior: "instant" });
+    return {};
+  };
+})();

@@ -1,0 +1,59 @@
+// Facts about answer elements. What they are worth is decided outside the page.
+(() => {
+  if (wobrec.select) return;
+  const { textOf, describe, everyElement, isShown, elementOf, contains, shows, shapeOf, pathOf } = wobrec;
+  const valueOf = (element) => (element.matches("input, textarea") ? wobrec.squeeze(element.value) : textOf(element));
+  const entry = (element) => ({ element: describe(element), text: valueOf(element), place: placeOf(element) });
+  const matching = (selector) => everyElement().filter((element) => element.matches(selector) && isShown(element));
+
+  const columnOf = (cell) => [...cell.parentElement.cells].slice(0, cell.cellIndex).reduce((sum, { colSpan }) => sum + colSpan, 0);
+
+  // Where an element stands: under which column heading, and beside which label.
+  function placeOf(element) {
+    const cell = element.closest("td, th");
+    const top = cell?.closest("table").rows[0];
+    const headed = top && top !== cell.parentElement && !top.querySelector("td");
+    const heading = headed && [...top.cells].findLast((each) => columnOf(each) <= columnOf(cell));
+    const first = cell?.parentElement.cells[0];
+    const labelled = first && first !== cell && !headed && (first.localName === "th" || cell.parentElement.cells.length === 2);
+    let label = labelled ? first : element.closest("dd");
+    while (label?.localName === "dd") label = label.previousElementSibling;
+    return { column: heading ? textOf(heading).replace(/[▲▼↑↓]/g, "").trim() : "", label: label ? textOf(label) : "" };
+  }
+
+  wobrec.select = (selector) => {
+    try {
+      return { found: matching(selector).map(entry) };
+    } catch {
+      return { error: "is not a CSS selector" };
+    }
+  };
+
+  // The elements that stand where the recorded one stood. `row` is a value that their row must show.
+  wobrec.atPlace = (selector, recorded, place, row) => {
+    const fits = (element) => {
+      const here = placeOf(element);
+      const around = element.closest("tr, li, [role=row], article") ?? element.parentElement;
+      return here.column === place.column && here.label === place.label && (!row || shows(textOf(around), row));
+    };
+    const selected = matching(selector).filter(fits);
+    if (selected.length || !(place.column || place.label || row)) return selected.map(entry);
+    const rowOf = (path) => (place.label || row ? "" : path.match(/tr\[\d+\](?!.*tr\[)/)?.[0]);
+    const alike = (element) =>
+      element.localName === recorded.tag &&
+      shapeOf(pathOf(element)) === shapeOf(recorded.path) &&
+      rowOf(pathOf(element)) === rowOf(recorded.path) &&
+      (place.column || place.label || element.getAttribute("class") === (recorded.attributes.class ?? null));
+    return everyElement().filter((element) => alike(element) && isShown(element) && fits(element)).map(entry);
+  };
+
+  // Whether the picked element is the expected one, or its wrapper or child, and the text of each.
+  wobrec.relate = (uid, expected) => {
+    const picked = elementOf(uid);
+    const { element, ties } = wobrec.bestMatch(expected, true);
+    if (!element || ties > 1) return null;
+    const whole = picked === document.body || picked === document.documentElement;
+    const nested = picked && !whole && (contains(picked, element) || contains(element, picked));
+    return { expected: valueOf(element), picked: nested ? valueOf(picked) : null };
+  };
+})();

@@ -1,0 +1,84 @@
+// Finding a day in a page's own date picker, or the control that pages towards it.
+(() => {
+  if (wobrec.findDay) return;
+  const { textOf, everyElement, isShown, handleOf, parentOf, nameOf, roleOf } = wobrec;
+  const NEXT = /next|forward|›|»|→|^>+$/i;
+  const PREVIOUS = /prev|back|‹|«|←|^<+$/i;
+  const FOREIGN = /other-?month|outside|\b(old|new|off)\b|(prev|next)-?month|adjacent/i;
+
+  function monthNamed(text) {
+    for (const locale of [document.documentElement.lang, navigator.language, "en"].filter(Boolean)) {
+      for (let month = 0; month < 12; month++) {
+        for (const style of ["long", "short"]) {
+          let name;
+          try {
+            name = new Date(2001, month, 15).toLocaleString(locale, { month: style }).replace(".", "");
+          } catch {
+            continue; // the page's `lang` is not a locale
+          }
+          if (wobrec.shows(text, name)) return month + 1;
+        }
+      }
+    }
+    return 0;
+  }
+
+  const monthIn = (text) => {
+    const year = text.match(/\b(19|20)\d\d\b/)?.[0];
+    const month = year && monthNamed(text);
+    return month ? `${year}-${String(month).padStart(2, "0")}` : null;
+  };
+
+  // Headings may hold selects, whose text would name every month.
+  const shownText = (node) => {
+    if (node.nodeType === Node.TEXT_NODE) return node.data;
+    if (node.localName === "select") return node.selectedOptions[0]?.label ?? "";
+    return node.localName === "input" ? node.value : [...node.childNodes].map(shownText).join(" ");
+  };
+
+  // The ISO date that a cell stands for: from its own attributes, or from the heading of the grid it is in.
+  function dateOf(cell, headings = new Map()) {
+    const day = textOf(cell).match(/^(\d{1,2})(?!\d)/)?.[1].padStart(2, "0");
+    if (!day) return null;
+    for (const node of [cell, parentOf(cell)].filter(Boolean)) {
+      for (const { value } of node.attributes) {
+        const month = value.match(new RegExp(`(\\d{4}-\\d\\d)-${day}`))?.[1] ?? (value.length < 80 && monthIn(value));
+        if (month) return `${month}-${day}`;
+      }
+    }
+    if (FOREIGN.test(`${cell.className} ${parentOf(cell)?.className}`)) return null;
+    for (let node = parentOf(cell), depth = 0; node && depth < 7; node = parentOf(node), depth++) {
+      if (!headings.has(node)) {
+        const text = node.textContent.length < 2000 ? shownText(node) : "";
+        headings.set(node, /\b27\b[^]*\b28\b/.test(text) ? monthIn(text) : null);
+      }
+      if (headings.get(node)) return `${headings.get(node)}-${day}`;
+    }
+    return null;
+  }
+
+  wobrec.dateOf = dateOf;
+  wobrec.findDay = (tag, date) => {
+    const headings = new Map();
+    const cells = everyElement()
+      .filter((element) => element.localName === tag && element.textContent.length < 40 && isShown(element))
+      .map((element) => [dateOf(element, headings), element])
+      .filter(([day]) => day);
+    const hit = cells.findLast(([day]) => day === date);
+    if (hit) return { uid: handleOf(hit[1]), day: true };
+    const days = cells.map(([day]) => day).sort();
+    if (!days.length || (days[0] < date && date < days.at(-1))) return null;
+    const towards = date > days.at(-1) ? NEXT : PREVIOUS;
+    const pages = (element) =>
+      isShown(element) &&
+      !cells.some(([, cell]) => element.contains(cell)) &&
+      [nameOf(element, roleOf(element)), element.title, element.getAttribute("class"), element.textContent.trim()].some(
+        (text) => towards.test(text ?? "") && !/year|disabled/i.test(text),
+      );
+    for (let node = parentOf(cells[0][1]); node; node = parentOf(node)) {
+      const control = [...node.querySelectorAll("a, button, [role=button], th, span, div")].find(pages);
+      if (control) return { uid: handleOf(control), day: false };
+    }
+    return null;
+  };
+})();

@@ -1,0 +1,139 @@
+// Reading elements: role, name, text, and the description that finds one again.
+globalThis.wobrec ??= (() => {
+  const words = (list) => new Set(list.split(" "));
+  const squeeze = (text) => (text ?? "").replace(/\s+/g, " ").trim();
+  const ROLES = {
+    button: "button", summary: "button", textarea: "textbox", option: "option", img: "img", nav: "navigation",
+    main: "main", form: "form", table: "table", tr: "row", td: "cell", th: "columnheader", ul: "list", ol: "list",
+    li: "listitem", dialog: "dialog", h1: "heading", h2: "heading", h3: "heading", h4: "heading", h5: "heading",
+    h6: "heading", p: "paragraph", output: "status", progress: "progressbar", fieldset: "group", header: "banner",
+    footer: "contentinfo", aside: "complementary", article: "article", iframe: "iframe",
+  };
+  const INPUT_ROLES = {
+    checkbox: "checkbox", radio: "radio", range: "slider", number: "spinbutton", search: "searchbox",
+    submit: "button", button: "button", reset: "button", image: "button", file: "button", color: "button",
+  };
+  const NAMED_BY_CONTENT = words("button link option menuitem menuitemradio menuitemcheckbox tab treeitem heading checkbox radio switch");
+  const STABLE = words("id name type href placeholder title class for data-testid data-test data-qa");
+  const ROW = "tr, li, [role=row], [role=listitem], article, fieldset, dl > div";
+
+  const parentOf = (element) => element.parentElement ?? element.getRootNode().host ?? null;
+  const textOf = (element) => squeeze(element.innerText ?? element.textContent);
+
+  function roleOf(element, tag = element.localName) {
+    const stated = element.getAttribute("role");
+    if (stated) return stated;
+    if (tag === "a") return element.hasAttribute("href") ? "link" : "";
+    if (tag === "input") return INPUT_ROLES[element.type] ?? "textbox";
+    if (tag === "select") return element.multiple || element.size > 1 ? "listbox" : "combobox";
+    return ROLES[tag] ?? "";
+  }
+
+  const labelText = (node) => {
+    if (node.nodeType === Node.TEXT_NODE) return node.data;
+    return node.matches?.("select, textarea, script, style, [role=listbox]") ? "" : [...node.childNodes].map(labelText).join("");
+  };
+
+  function nameOf(element, role) {
+    const stated = element.getAttribute("aria-label");
+    if (stated) return squeeze(stated);
+    if (!role) return "";
+    const sources = element.getAttribute("aria-labelledby")?.split(" ").map((id) => element.getRootNode().getElementById(id));
+    const labels = sources?.filter(Boolean) ?? element.labels;
+    if (labels?.length) return squeeze([...labels].map(labelText).join(" "));
+    if (element.localName === "input" && role === "button" && element.type !== "file") return element.value || element.alt;
+    if (NAMED_BY_CONTENT.has(role)) {
+      const content = squeeze(element.textContent) || element.querySelector("[alt]")?.getAttribute("alt");
+      if (content) return content.slice(0, 200);
+    }
+    return element.getAttribute("alt") ?? element.getAttribute("title") ?? element.getAttribute("placeholder") ?? "";
+  }
+
+  function pathOf(element) {
+    const parts = [];
+    for (let node = element; node && node !== document.documentElement; node = parentOf(node)) {
+      let place = 1;
+      for (let other = node.previousElementSibling; other; other = other.previousElementSibling) {
+        if (other.localName === node.localName) place++;
+      }
+      parts.unshift(`${node.localName}[${place}]`);
+    }
+    return parts.join("/");
+  }
+
+  // The text around an element that tells it from its twins: its row, or the nearest block that says more than it.
+  function contextOf(element) {
+    const own = textOf(element);
+    const row = element.closest(ROW);
+    if (row && textOf(row) !== own) return textOf(row).slice(0, 300);
+    for (let node = parentOf(element), depth = 0; node && depth < 3; node = parentOf(node), depth++) {
+      if (node.textContent.length > 600 || node === document.body) break;
+      if (textOf(node) !== own) return textOf(node).slice(0, 300);
+    }
+    return "";
+  }
+
+  function attributesOf(element) {
+    const chosen = element.matches("button, option, [type=radio], [type=checkbox], [type=submit]");
+    const kept = ({ name, value }) => (STABLE.has(name) || name.startsWith("data-") || (chosen && name === "value")) && value.length < 300;
+    return Object.fromEntries([...element.attributes].filter(kept).map(({ name, value }) => [name, value]));
+  }
+
+  function describe(element) {
+    const role = roleOf(element);
+    const { x, y, width, height } = element.getBoundingClientRect();
+    const editable = element.isContentEditable || element.matches("textarea, select");
+    return {
+      tag: element.localName,
+      role,
+      name: nameOf(element, role),
+      text: editable ? "" : textOf(element).slice(0, 300),
+      attributes: attributesOf(element),
+      context: contextOf(element),
+      path: pathOf(element),
+      box: [x, y, width, height],
+    };
+  }
+
+  function everyElement(root = document, found = []) {
+    for (const element of root.querySelectorAll("*")) {
+      found.push(element);
+      if (element.shadowRoot) everyElement(element.shadowRoot, found);
+    }
+    return found;
+  }
+
+  function elementAt(x, y) {
+    let element = document.elementFromPoint(x, y);
+    while (element?.shadowRoot) {
+      const inner = element.shadowRoot.elementFromPoint(x, y);
+      if (!inner || inner === element) break;
+      element = inner;
+    }
+    return element;
+  }
+
+  function contains(outer, inner) {
+    for (let node = inner; node; node = node.assignedSlot ?? parentOf(node)) if (node === outer) return true;
+    return false;
+  }
+
+  // Uids are handed out by observations. Other uses get handles, so that they never shift an agent's numbering.
+  const uids = new WeakMap();
+  const byUid = new Map();
+  let lastHandle = 0;
+  const handleOf = (element) => {
+    byUid.set(`h${++lastHandle}`, new WeakRef(element));
+    return `h${lastHandle}`;
+  };
+  const elementOf = (uid) => {
+    const element = byUid.get(uid)?.deref();
+    return element?.isConnected ? element : null;
+  };
+  const isShown = (element) => element.checkVisibility({ visibilityProperty: true }) && element.getClientRects().length > 0;
+
+  return {
+    words, squeeze, parentOf, textOf, roleOf, nameOf, pathOf, contextOf, describe, everyElement, elementAt, contains,
+    uids, byUid, handleOf, elementOf, isShown,
+  };
+})();

@@ -1,0 +1,139 @@
+// The DOM as an agent sees it. Nothing here changes the page.
+(() => {
+  if (wobrec.walk) return;
+  const { words, squeeze, roleOf, nameOf, elementAt, contains, uids, byUid } = wobrec;
+  const SKIPPED = words("script style template noscript head meta link br wbr defs");
+  const CONTROLS = words("input textarea select");
+  const KEPT = words("href type name placeholder alt title role aria-label");
+  const ELEMENT_LIMIT = 50000;
+  const [VISIBLE, COVERED, FOCUSED, DISABLED, CHECKED, SELECTED, EXPANDED, EDITABLE] = [1, 2, 4, 8, 16, 32, 64, 128];
+  const frames = new WeakMap();
+  const holders = new Map();
+
+  wobrec.holdsFrame = function (id) {
+    frames.set(this, id);
+    holders.set(id, new WeakRef(this));
+  };
+  wobrec.frameOrigin = (id) => {
+    const holder = holders.get(id).deref();
+    const { x, y } = holder.getBoundingClientRect();
+    const style = getComputedStyle(holder);
+    return [x + holder.clientLeft + parseFloat(style.paddingLeft), y + holder.clientTop + parseFloat(style.paddingTop)];
+  };
+
+  function valueOf(element) {
+    if (element.type === "password") return "•".repeat(element.value.length);
+    if (element.localName === "select") return [...element.selectedOptions].map((option) => option.label).join(", ");
+    return element.value;
+  }
+
+  function stateOf(element, role, focused) {
+    let state = element === focused ? FOCUSED : 0;
+    if (!role) return element.contentEditable === "true" ? state | EDITABLE : state;
+    if (element.disabled || element.ariaDisabled === "true") state |= DISABLED;
+    if (element.checked || element.ariaChecked === "true") state |= CHECKED;
+    if (element.selected || element.ariaSelected === "true") state |= SELECTED;
+    if (element.open || element.ariaExpanded === "true") state |= EXPANDED;
+    if (element.matches(":read-write")) state |= EDITABLE;
+    return state;
+  }
+
+  // Out of sight under something else is "covered"; scrolled out of its own box is just not visible.
+  function sightOf(element, box, x, y) {
+    if (!element.checkVisibility({ visibilityProperty: true })) return 0;
+    const top = elementAt(x, y);
+    if (!top || contains(element, top)) return VISIBLE;
+    for (let node = element.parentElement; node && node !== document.body; node = node.parentElement) {
+      const around = node.getBoundingClientRect();
+      const outside = x < around.left || x > around.right || y < around.top || y > around.bottom;
+      if (outside && getComputedStyle(node).overflow !== "visible" && getComputedStyle(element).position !== "fixed") return 0;
+    }
+    return contains(top, element) || element.getClientRects().length > 1 || box.width < 2 ? VISIBLE : VISIBLE | COVERED;
+  }
+
+  // One JSON string of rows. `left` and `top` place this frame on the screen, and `clip` is its part of the screen.
+  wobrec.walk = (firstUid, left, top, clip, holder, withAttributes) => {
+    const rows = [];
+    const inner = [];
+    let next = firstUid;
+    let focused = document.activeElement;
+    while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
+    if (focused === document.body) focused = null;
+    const view = left || top ? null : globalThis.visualViewport;
+    const scale = view?.scale ?? 1;
+    const [clipLeft, clipTop] = [Math.max(clip[0] - left, 0), Math.max(clip[1] - top, 0)];
+    const [clipRight, clipBottom] = [(clip[2] - left) / scale, (clip[3] - top) / scale];
+    const pixel = (length) => Math.round(length * scale * 10) / 10;
+
+    function visit(element, parent, listed) {
+      const tag = element.localName;
+      if (SKIPPED.has(tag) || rows.length >= ELEMENT_LIMIT) return;
+      const box = element.getBoundingClientRect();
+      const sized = box.width > 0 && box.height > 0;
+      if (!sized && !listed && getComputedStyle(element).display === "none") return;
+      let uid = uids.get(element);
+      if (!uid) {
+        uid = `e${next++}`;
+        uids.set(element, uid);
+        byUid.set(uid, new WeakRef(element));
+      }
+      const role = roleOf(element, tag);
+      const control = CONTROLS.has(tag);
+      let state = stateOf(element, role, focused);
+      const [x0, y0] = [Math.max(box.left, clipLeft), Math.max(box.top, clipTop)];
+      const [x1, y1] = [Math.min(box.right, clipRight), Math.min(box.bottom, clipBottom)];
+      if (sized && x0 < x1 && y0 < y1) state |= sightOf(element, box, (x0 + x1) / 2, (y0 + y1) / 2);
+      const row = [uid, parent, tag, role, nameOf(element, role), "", control ? valueOf(element) : "", state,
+        pixel(box.x + left), pixel(box.y + top), pixel(box.width), pixel(box.height),
+        element.getAttribute("id") ?? "", element.getAttribute("class") ?? ""];
+      if (withAttributes) {
+        row.push(Object.fromEntries([...element.attributes].filter(({ name }) => KEPT.has(name)).map(({ name, value }) => [name, value])));
+      }
+      rows.push(row);
+      if (tag === "iframe" || tag === "frame") {
+        const id = frames.get(element);
+        const seen = state & VISIBLE ? [x0 + left, y0 + top, x1 + left, y1 + top] : [0, 0, 0, 0];
+        if (id) inner.push([id, uid, rows.length, ...wobrec.frameOrigin(id), seen, Boolean(state & COVERED)]);
+        return;
+      }
+      if (tag === "input" && role === "button") row[5] = row[4];
+      if (tag === "textarea") return;
+      let text = "";
+      const child = (node) => {
+        if (node.nodeType === 3) text += node.data;
+        else if (node.nodeType === 1) {
+          text += " ";
+          visit(node, uid, listed || tag === "select");
+        }
+      };
+      const slotted = tag === "slot" ? element.assignedNodes() : null;
+      if (slotted?.length) slotted.forEach(child);
+      else for (let node = (element.shadowRoot ?? element).firstChild; node; node = node.nextSibling) child(node);
+      if (text) row[5] = squeeze(text);
+    }
+
+    const root = document.body ?? document.documentElement;
+    if (root) visit(root, holder, false);
+    return JSON.stringify([rows, inner, next, document.title, wobrec.takeWidget?.() ?? null]);
+  };
+
+  // On a live page, quiet is the only sign of being done.
+  let changes = 0;
+  let observer = null;
+  wobrec.changes = () => {
+    if (!observer) {
+      observer = new MutationObserver(() => changes++);
+      observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+      for (const name of ["scroll", "input", "focusin"]) addEventListener(name, () => changes++, true);
+    }
+    return `${performance.timeOrigin} ${changes}`;
+  };
+  wobrec.nextFrame = () =>
+    new Promise((resolve) => {
+      requestAnimationFrame(() => setTimeout(resolve));
+      setTimeout(resolve, 200); // a hidden or loading page draws no frames
+    });
+  wobrec.fillStorage = (items) => {
+    for (const { name, value } of items) localStorage.setItem(name, value);
+  };
+})();

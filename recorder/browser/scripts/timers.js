@@ -1,0 +1,218 @@
+// Virtual time: timers and animations move only when `settle.py` says so. Runs in the page's own world.
+(() => {
+  const clock = globalThis.__wobrecClock;
+  if (clock.poll) return;
+  const { state } = clock;
+  const FRAME = 16;
+  const SHORT_DELAY = 1000; // debounces and transitions; anything longer is a wait, not a reaction
+  const SHORT_PERIOD = 100; // an interval this fast is an animation
+  const realTimeout = setTimeout.bind(globalThis);
+  const RealPromise = Promise;
+  const { postMessage } = MessagePort.prototype;
+  const { stringify } = JSON;
+  const evaluate = globalThis.eval; // setTimeout takes source text too
+
+  const timers = new Map();
+  const endless = new Set();
+  let rearmed = new Map();
+  let lastId = 0;
+  let nesting = 0;
+  let activity = 0;
+
+  const signature = (timer) => {
+    timer.signature ??= `${timer.delay} ${Function.prototype.toString.call(timer.callback).slice(0, 300)}`;
+    return timer.signature;
+  };
+  const add = (handler, wait, parameters, repeats) => {
+    const callback = typeof handler === "function" ? handler : () => evaluate(String(handler));
+    const delay = Math.max(wait | 0, repeats || nesting > 4 ? 4 : 0);
+    timers.set(++lastId, { callback, parameters, delay, repeats, due: state.now + delay, nesting: nesting + 1 });
+    return lastId;
+  };
+  const clear = (id) => void timers.delete(Number(id));
+  const elapsed = () => state.now - state.origin;
+  Object.assign(globalThis, {
+    setTimeout: (handler, wait, ...parameters) => add(handler, wait, parameters, false),
+    setInterval: (handler, wait, ...parameters) => add(handler, wait, parameters, true),
+    requestAnimationFrame(callback) {
+      const id = add(callback, FRAME, null, false);
+      timers.get(id).due = state.now + FRAME - (state.now % FRAME);
+      return id;
+    },
+    requestIdleCallback: (callback) => add(callback, 1, [{ didTimeout: false, timeRemaining: () => 50 }], false),
+    clearTimeout: clear,
+    clearInterval: clear,
+    cancelAnimationFrame: clear,
+    cancelIdleCallback: clear,
+  });
+  globalThis.webkitRequestAnimationFrame = requestAnimationFrame;
+  AbortSignal.timeout = (wait) => {
+    const controller = new AbortController();
+    add(() => controller.abort(new DOMException("signal timed out", "TimeoutError")), wait, [], false);
+    return controller.signal;
+  };
+
+  // A loop that spins until the time is up would never end, so a long run of readings moves the clock.
+  let readings = 0;
+  const read = (reading) => () => {
+    if (++readings > 200000 && readings % 100 === 0) state.now += 1;
+    return reading();
+  };
+  Date.now = read(Date.now);
+  Performance.prototype.now = read(elapsed);
+  Object.defineProperty(Event.prototype, "timeStamp", { get: elapsed });
+
+  const channel = new MessageChannel();
+  const waiting = [];
+  channel.port1.onmessage = () => waiting.shift()();
+  const nextTask = () =>
+    new RealPromise((resolve) => {
+      waiting.push(resolve);
+      postMessage.call(channel.port2, 0);
+    });
+
+  // Work that the browser does off the main thread, of which DevTools says nothing.
+  const unfinished = new Set();
+  const track = (promise) => {
+    const forget = () => unfinished.delete(settled);
+    const settled = promise.then(forget, forget);
+    unfinished.add(settled);
+  };
+  const after = (owner, names, notice) => {
+    for (const name of owner ? names.split(" ") : []) {
+      const original = owner[name];
+      if (typeof original !== "function") continue;
+      owner[name] = function (...parameters) {
+        const result = original.apply(this, parameters);
+        activity++;
+        notice?.(result, this);
+        return result;
+      };
+    }
+  };
+  const until = (target, events) =>
+    track(new RealPromise((resolve) => events.forEach((name) => target.addEventListener(name, resolve))));
+  after(globalThis.SubtleCrypto?.prototype, "digest encrypt decrypt sign verify importKey exportKey generateKey", track);
+  after(globalThis.WebAssembly, "compile instantiate compileStreaming instantiateStreaming", track);
+  after(globalThis.ServiceWorkerContainer?.prototype, "register", (registration, container) =>
+    track(registration.then(() => container.ready)),
+  );
+  after(globalThis.CacheStorage?.prototype, "open match keys", track);
+  after(globalThis.Cache?.prototype, "match put", track);
+  after(Blob.prototype, "text arrayBuffer", track);
+  after(IDBFactory.prototype, "open", (request) => until(request, ["success", "error", "blocked"]));
+  after(IDBDatabase.prototype, "transaction", (transaction) => until(transaction, ["complete", "abort"]));
+  after(FileReader.prototype, "readAsText readAsDataURL readAsArrayBuffer", (_, reader) => until(reader, ["loadend"]));
+  after(MessagePort.prototype, "postMessage");
+  after(Worker.prototype, "postMessage");
+  after(globalThis, "postMessage");
+
+  // Chromium reports a fetch as finished only once its body has been read, and a page need not read it.
+  const { arrayBuffer } = Response.prototype;
+  const sized = (response) => response.headers.has("content-length") || response.status === 204;
+  after(globalThis, "fetch", (pending) =>
+    pending.then((response) => sized(response) && arrayBuffer.call(response.clone())).catch(() => {}),
+  );
+  after(Response.prototype, "text json arrayBuffer blob formData", (body, response) => sized(response) && track(body));
+
+  const roots = [];
+  const mutations = new MutationObserver(() => activity++);
+  const stillCaret = new CSSStyleSheet();
+  stillCaret.replaceSync(":root { caret-animation: manual !important }");
+  const watch = (root) => {
+    roots.push(new WeakRef(root));
+    mutations.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+  };
+  watch(document);
+  after(Element.prototype, "attachShadow", watch);
+
+  // Short animations end at once. Long and endless ones are shown as far as virtual time has come.
+  const births = new WeakMap();
+  const driveAnimations = () => {
+    for (const animation of roots.flatMap((root) => root.deref()?.getAnimations() ?? [])) {
+      if (animation.playState !== "running" || !(animation.timeline instanceof DocumentTimeline)) continue;
+      const end = animation.effect.getComputedTiming().endTime;
+      if (!births.has(animation)) {
+        if (animation.playbackRate === 0) continue;
+        births.set(animation, state.now);
+      }
+      const age = state.now - births.get(animation);
+      if (end <= 2 * SHORT_DELAY || age >= end) {
+        animation.playbackRate ||= 1;
+        animation.finish();
+        activity++;
+      } else if (animation.playbackRate !== 0 || animation.currentTime !== age) {
+        animation.playbackRate = 0;
+        animation.currentTime = age;
+      }
+    }
+  };
+
+  const drain = async () => {
+    for (let round = 0, seen = -1; round < 50 && (seen !== activity || unfinished.size); round++) {
+      seen = activity;
+      if (unfinished.size) {
+        const batch = [...unfinished];
+        await RealPromise.race([RealPromise.all(batch), new RealPromise((resolve) => realTimeout(resolve, 2000))]);
+        for (const promise of batch) unfinished.delete(promise);
+      }
+      await nextTask();
+    }
+  };
+
+  const isShort = (timer) =>
+    timer.delay <= (timer.repeats ? SHORT_PERIOD : SHORT_DELAY) && !(endless.size && endless.has(signature(timer)));
+
+  // Runs the timers that are due at `time`, if one is given, and reports what is left.
+  clock.poll = async (time) => {
+    readings = 0;
+    if (time !== null) {
+      state.now = Math.max(state.now, time);
+      const due = [...timers].filter(([, timer]) => timer.due <= state.now).sort((a, b) => a[1].due - b[1].due);
+      for (const [id, timer] of due) {
+        if (!timers.has(id)) continue;
+        if (timer.repeats) timer.due = state.now + timer.delay;
+        else timers.delete(id);
+        rearmed.set(signature(timer), (rearmed.get(signature(timer)) ?? 0) + 1);
+        nesting = timer.nesting;
+        try {
+          timer.callback.apply(globalThis, timer.parameters ?? [elapsed()]);
+        } catch (error) {
+          reportError(error);
+        }
+        await nextTask();
+        nesting = 0;
+      }
+    }
+    await drain();
+    if (!document.adoptedStyleSheets.includes(stillCaret)) document.adoptedStyleSheets.push(stillCaret);
+    driveAnimations();
+    let next = null;
+    let reaction = null;
+    for (const timer of timers.values()) {
+      next = Math.min(next ?? Infinity, timer.due);
+      if (isShort(timer)) reaction = Math.min(reaction ?? Infinity, timer.due);
+    }
+    return stringify([next, reaction, activity, state.now]);
+  };
+
+  // Timers that were still re-arming when a step ran out of time no longer hold up later steps.
+  clock.giveUp = () => {
+    for (const timer of timers.values()) if (rearmed.get(signature(timer)) >= 2) endless.add(signature(timer));
+    rearmed = new Map();
+  };
+
+  // Before a tab is reused, its last page must not get to save anything on the way out.
+  let retired = false;
+  clock.retire = () => {
+    retired = true;
+    timers.clear();
+    globalThis.name = "";
+    sessionStorage.clear();
+    localStorage.clear();
+    return clock.storesMore;
+  };
+  for (const name of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
+    addEventListener(name, (event) => retired && event.stopImmediatePropagation(), true);
+  }
+})();

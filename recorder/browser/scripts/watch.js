@@ -1,0 +1,114 @@
+// Reports input to the recorder. It only listens: the page stays as it is.
+(() => {
+  if (wobrec.watching) return;
+  wobrec.watching = true;
+  const { describe, parentOf, textOf } = wobrec;
+  const ACTIONABLE = "a[href], button, input, select, textarea, label, summary, [role=button], [role=link], [role=option], [role^=menuitem], [role=tab], [role=checkbox], [role=radio], [role=switch], [role=treeitem]";
+  const DECORATION = "b, i, u, em, strong, mark, small, svg, svg *";
+  const CLICKED = wobrec.words("checkbox radio submit button reset image");
+  const SET_DIRECTLY = wobrec.words("date time month week datetime-local color range select-one select-multiple");
+  const UPLOAD_LIMIT = 20 * 2 ** 20;
+
+  const now = () => (performance.timeOrigin + performance.now()) / 1000;
+  const report = (type, facts, at = now()) => wobrecReport(JSON.stringify({ type, at, ...facts }));
+  const on = (name, listener) => addEventListener(name, (event) => listener(event, event.composedPath()[0]), { capture: true, passive: true });
+  const trusted = (name, listener) => on(name, (event, target) => event.isTrusted && listener(event, target));
+
+  const ids = new WeakMap();
+  const idOf = (element) => {
+    if (!ids.has(element)) ids.set(element, crypto.getRandomValues(new Uint32Array(1))[0]);
+    return ids.get(element);
+  };
+
+  // Controls whose value is no longer the first one seen, hidden ones that a picker filled in included.
+  const firstValues = new WeakMap();
+  const valueOf = (control) => (control.matches("[type=checkbox], [type=radio]") ? (control.checked ? control.value : "") : control.value);
+  const edited = () =>
+    [...document.querySelectorAll("input[name], select[name], textarea[name]")].flatMap((control) => {
+      if (!firstValues.has(control)) firstValues.set(control, valueOf(control));
+      return firstValues.get(control) === valueOf(control) ? [] : [[control.name, valueOf(control).slice(0, 500)]];
+    });
+  const about = (element) => ({ element: describe(element), id: idOf(element), edited: edited() });
+  on("focusin", edited);
+
+  function intended(target) {
+    const actionable = target.closest(ACTIONABLE);
+    if (actionable) return actionable;
+    let element = target;
+    while (element.matches(DECORATION) && parentOf(element) !== document.body) element = parentOf(element);
+    return element;
+  }
+
+  // Code editors type into a tiny, invisible textarea whose value says nothing about the document.
+  function isOpaque(element) {
+    if (!element.matches?.("input, textarea")) return true;
+    const holder = element.parentElement?.getBoundingClientRect();
+    const clipped = holder && Math.min(holder.width, holder.height) < 4 && getComputedStyle(element.parentElement).overflow === "hidden";
+    const { width, height } = element.getBoundingClientRect();
+    return element.localName === "textarea" && (clipped || Math.min(width, height) < 4 || getComputedStyle(element).opacity === "0");
+  }
+  const takesText = (element) => element.matches?.(":read-write") && !SET_DIRECTLY.has(element.type);
+
+  const point = ({ clientX, clientY, buttons }) => ({ x: clientX, y: clientY, buttons });
+  let lastMove = 0;
+  let lastOver = null;
+  trusted("pointermove", (event, target) => {
+    if (target === lastOver && event.timeStamp - lastMove < 50) return;
+    report("move", { ...point(event), entered: target !== lastOver });
+    [lastMove, lastOver] = [event.timeStamp, target];
+  });
+  trusted("pointerdown", (event, target) => {
+    const element = intended(target);
+    const { x, y, width, height } = element.getBoundingClientRect();
+    const within = [(event.clientX - x) / (width || 1), (event.clientY - y) / (height || 1)];
+    const native = element.matches("select, [type=file], [type=range], [type=color], html") || element.control?.type === "file";
+    const date = element.textContent.length < 40 ? wobrec.dateOf(element) : null;
+    report("down", { ...point(event), ...about(element), within, native, date, button: event.button });
+  });
+  trusted("pointerup", (event) => report("up", point(event)));
+  trusted("dragend", (event) => report("up", point(event)));
+  trusted("dblclick", () => report("double", {}));
+  trusted("wheel", (event) => report("wheel", { ...point(event), dx: event.deltaX, dy: event.deltaY }));
+  on("click", (event, target) => event.isTrusted || report("scripted_click", about(intended(target))));
+
+  trusted("keydown", (event, target) => {
+    const modifiers = ["Control", "Alt", "Meta", "Shift"].filter((name) => event.getModifierState(name));
+    const field = takesText(target) && !isOpaque(target);
+    const submits = field && target.localName === "input" && Boolean(target.form);
+    const facts = { key: event.key, modifiers, field, submits, native: SET_DIRECTLY.has(target.type) };
+    report("keydown", { ...facts, ...about(target), multiline: target.localName === "textarea" });
+  });
+  trusted("keyup", (event) => report("keyup", { key: event.key }));
+
+  let replacesAll = false;
+  trusted("beforeinput", (_, target) => {
+    replacesAll = target.isContentEditable && textOf(target) === wobrec.squeeze(getSelection().toString());
+  });
+  on("input", async (event, target) => {
+    const at = now();
+    const scripted = !event.isTrusted;
+    if (target.type === "file") {
+      const facts = { ...about(target), scripted };
+      const read = (file) =>
+        new Promise((resolve) => {
+          const reader = Object.assign(new FileReader(), {
+            onloadend: () => resolve({ name: file.name, type: file.type, base64: reader.result?.split(",")[1] ?? "" }),
+          });
+          reader.readAsDataURL(file.size > UPLOAD_LIMIT ? new Blob() : file);
+        });
+      report("upload", facts, at);
+      report("uploaded", { uploads: await Promise.all([...target.files].map(read)) }, at);
+    } else if (SET_DIRECTLY.has(target.type)) {
+      const options = [...(target.selectedOptions ?? [])];
+      const joined = (key) => options.map((option) => option[key]).join("\n");
+      report("change", { ...about(target), scripted, value: target.options ? joined("value") : target.value, label: joined("label") }, at);
+    } else if (!scripted && !CLICKED.has(target.type) && target instanceof Element) {
+      const opaque = isOpaque(target);
+      const value = opaque ? (event.data ?? event.dataTransfer?.getData("text/plain") ?? null) : target.value;
+      report("input", { ...about(target), value, opaque, replacesAll, composing: event.isComposing }, at);
+    }
+  });
+  trusted("compositionend", (event, target) => {
+    if (isOpaque(target)) report("input", { ...about(target), value: event.data, opaque: true, replacesAll, composing: false });
+  });
+})();

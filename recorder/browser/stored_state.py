@@ -1,0 +1,56 @@
+"""Giving a fresh context the cookies and storage that a visit began with."""
+
+import asyncio
+
+from recorder.browser.devtools import DevToolsError, Json
+from recorder.browser.tab import Tab
+from storage.errors import WobrecError
+from storage.recording import Conditions
+
+COOKIE_KEYS = ("name", "value", "url", "domain", "path", "httpOnly", "secure", "sameSite")
+
+
+async def restore_state(tab: Tab, context: str, conditions: Conditions) -> None:
+    # What was alive when the visit began lives for the whole episode, however long ago that was.
+    alive = (cookie for cookie in conditions.cookies if not 0 < cookie.get("expires", -1) < conditions.clock)
+    cookies = [{key: cookie[key] for key in COOKIE_KEYS if key in cookie} for cookie in alive]
+    try:
+        if cookies:
+            await tab.browser.connection.call("Storage.setCookies", cookies=cookies, browserContextId=context)
+        if conditions.origins:
+            await _restore_storage(tab, conditions.origins)
+    except DevToolsError as error:
+        raise WobrecError(f"Chromium refused the storage state: {error}. Save it again with Playwright.") from None
+
+
+async def _restore_storage(tab: Tab, origins: tuple[Json, ...]) -> None:
+    """Storage can be written only from a page of its origin, so each gets an empty one that no server sees."""
+    listeners = tab.browser.connection.listeners
+    usual = listeners[tab.session]
+    loaded = asyncio.Event()
+
+    def listen(method: str, params: Json) -> None:
+        if method == "Fetch.requestPaused":
+            html = [{"name": "Content-Type", "value": "text/html"}]
+            tab.call("Fetch.fulfillRequest", requestId=params["requestId"], responseCode=200, responseHeaders=html, body="")
+        elif method == "Page.loadEventFired":
+            loaded.set()
+        elif not method.startswith("Network."):
+            tab.note(method, params)
+
+    async def go(url: str) -> None:
+        loaded.clear()
+        await tab.call("Page.navigate", url=url)
+        await loaded.wait()
+
+    listeners[tab.session] = listen
+    try:
+        await tab.call("Fetch.enable")
+        for origin in origins:
+            await go(origin["origin"])
+            await tab.ask(tab.main, "fillStorage", origin.get("localStorage", []))
+        await go("about:blank")
+        await tab.call("Fetch.disable")
+        await tab.call("Page.resetNavigationHistory")
+    finally:
+        listeners[tab.session] = usual

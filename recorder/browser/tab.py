@@ -1,0 +1,158 @@
+"""One tab: its frames, its dialog, and calls into its pages."""
+
+import asyncio
+import time
+from base64 import b64decode
+from dataclasses import dataclass
+from typing import Any
+
+from recorder.browser.devtools import BrowserLost, DevToolsError, Json
+from recorder.browser.launch import Browser
+from recorder.browser.page_scripts import WORLD, invocation
+
+JPEG = {"format": "jpeg", "quality": 90, "optimizeForSpeed": True}
+NAVIGATION_START_SECONDS = 1.0  # a requested navigation may never start (mailto:), and nothing says so
+
+
+class DialogOpened(DevToolsError):
+    """The page stopped to show a dialog, and answers no call until that is closed."""
+
+
+@dataclass
+class Frame:
+    id: str
+    parent: "Frame | None" = None
+    url: str = ""
+    page_world: str = ""
+    own_world: str = ""
+    own_world_id: int = 0
+    introduced_to: str = ""
+
+
+class Tab:
+    def __init__(self, browser: Browser, target: str, session: str) -> None:
+        self.browser = browser
+        self.target = target
+        self.session = session
+        self.main = Frame(target)
+        self.frames = {target: self.main}
+        self.dialog: Json | None = None
+        self.crashed = False
+        self.ready = asyncio.Event()
+        self.birth_script: asyncio.Future[Json] | None = None
+        self._loading: set[str] = set()
+        self._requested: dict[str, float] = {}
+        self._drawing = asyncio.Lock()
+
+    @property
+    def loading(self) -> bool:
+        now = time.monotonic()
+        return bool(self._loading) or any(now - at < NAVIGATION_START_SECONDS for at in self._requested.values())
+
+    def live_frames(self) -> list[Frame]:
+        return [frame for frame in self.frames.values() if frame.own_world and frame.page_world]
+
+    def call(self, method: str, /, **params: Any) -> asyncio.Future[Json]:
+        if self.crashed:
+            raise BrowserLost("The page crashed.")
+        if self.dialog and method.startswith(("Runtime.", "Input.", "DOM.", "Headless", "Page.capture")):
+            raise DialogOpened
+        return self.browser.connection.call(method, self.session, **params)
+
+    def navigate(self, method: str, /, **params: Any) -> None:
+        """Start a navigation. The tab counts as loading from now, before Chromium has said so."""
+        self._requested[self.main.id] = time.monotonic()
+        self.call(method, **params)
+
+    async def evaluate(self, world: str, expression: str) -> Any:
+        if not world:
+            raise DevToolsError("the frame has no document yet")
+        answer = await self.call(
+            "Runtime.evaluate", expression=expression, uniqueContextId=world, returnByValue=True, awaitPromise=True
+        )
+        if details := answer.get("exceptionDetails"):
+            raise DevToolsError(details.get("exception", {}).get("description", details["text"]))
+        return answer["result"].get("value")
+
+    async def ask(self, frame: Frame, function: str, *arguments: object) -> Any:
+        """Call one of our page scripts' functions in a frame's isolated world."""
+        return await self.evaluate(frame.own_world, invocation(f"wobrec.{function}", *arguments))
+
+    async def introduce(self, frame: Frame) -> None:
+        """Tell the parent's scripts which element holds this frame; across origins only DevTools knows."""
+        parent = frame.parent
+        if parent and frame.introduced_to != parent.own_world:
+            owner = await self.call("DOM.getFrameOwner", frameId=frame.id)
+            node = await self.call(
+                "DOM.resolveNode", backendNodeId=owner["backendNodeId"], executionContextId=parent.own_world_id
+            )
+            await self.call(
+                "Runtime.callFunctionOn",
+                functionDeclaration="wobrec.holdsFrame",
+                objectId=node["object"]["objectId"],
+                arguments=[{"value": frame.id}],
+            )
+            frame.introduced_to = parent.own_world
+
+    async def draw(self, picture: bool = False) -> bytes:
+        """Have a frame drawn. The picture is empty if it was not asked for, or there is none yet."""
+        async with self._drawing:
+            if self.browser.frame_control:
+                drawn = await self.call("HeadlessExperimental.beginFrame", **({"screenshot": JPEG} if picture else {}))
+                return b64decode(drawn.get("screenshotData", ""))
+            if picture:
+                return b64decode((await self.call("Page.captureScreenshot", **JPEG))["data"])
+            await self.ask(self.main, "nextFrame")
+            return b""
+
+    def note(self, method: str, params: Json) -> None:
+        frame_id = params.get("frameId", "")
+        if method == "Runtime.executionContextCreated":
+            self._add_world(params["context"])
+        elif method in ("Runtime.executionContextDestroyed", "Runtime.executionContextsCleared"):
+            gone = params.get("executionContextUniqueId")
+            for frame in self.frames.values():
+                frame.own_world = "" if gone in (None, frame.own_world) else frame.own_world
+                frame.page_world = "" if gone in (None, frame.page_world) else frame.page_world
+        elif method == "Page.frameAttached":
+            self._frame(frame_id).parent = self._frame(params["parentFrameId"])
+        elif method == "Page.frameDetached":
+            self.frames.pop(frame_id, None)
+            self._loading.discard(frame_id)
+        elif method == "Page.frameNavigated":
+            self._navigated(params["frame"])
+        elif method == "Page.navigatedWithinDocument":
+            self._frame(frame_id).url = params["url"]
+            self._requested.pop(frame_id, None)
+        elif method == "Page.frameRequestedNavigation" and params["disposition"] == "currentTab":
+            self._requested[frame_id] = time.monotonic()
+        elif method == "Page.frameStartedLoading":
+            self._loading.add(frame_id)
+            self._requested.pop(frame_id, None)
+        elif method == "Page.frameStoppedLoading":
+            self._loading.discard(frame_id)
+        elif method == "Page.javascriptDialogOpening":
+            self.dialog = params
+            self.browser.connection.abandon(self.session, DialogOpened())
+        elif method == "Page.javascriptDialogClosed":
+            self.dialog = None
+        elif method == "Inspector.targetCrashed":
+            self.crashed = True
+            self.browser.connection.abandon(self.session, BrowserLost("The page crashed."))
+
+    def _frame(self, frame_id: str) -> Frame:
+        return self.frames.setdefault(frame_id, Frame(frame_id))
+
+    def _add_world(self, context: Json) -> None:
+        frame = self._frame(context["auxData"]["frameId"])
+        if context["auxData"]["isDefault"]:
+            frame.page_world = context["uniqueId"]
+        elif context["name"] == WORLD:
+            frame.own_world, frame.own_world_id = context["uniqueId"], context["id"]
+
+    def _navigated(self, described: Json) -> None:
+        frame = self._frame(described["id"])
+        frame.url = described.get("unreachableUrl") or described["url"] + described.get("urlFragment", "")
+        if frame is self.main:
+            self.frames = {frame.id: frame}
+            self._loading &= {frame.id}

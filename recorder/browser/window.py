@@ -1,0 +1,257 @@
+"""One isolated browser context behind its own proxy, set to a visit's starting conditions."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from recorder.browser.devtools import BrowserLost, DevToolsError, Json
+from recorder.browser.launch import Browser
+from recorder.browser.page_scripts import WORLD, invocation, source
+from recorder.browser.stored_state import restore_state
+from recorder.browser.tab import Frame, Tab
+from recorder.browser.traffic import Traffic
+from recorder.loop import spawn
+from storage.recording import Conditions
+
+TAB_LIMIT = 20
+BINDING = "wobrecReport"
+OWN_SCRIPTS = ("elements", "observe", "find", "calendar", "act", "answers")
+TITLE_BAR_HEIGHT = 140
+
+
+@dataclass
+class Clock:
+    """A replayed page's time, in milliseconds since 1970. Unless `frozen`, it runs on from there by itself."""
+
+    now: float
+    seed: int
+    frozen: bool
+    documents: int = 0
+
+
+class Window:
+    """`watchers` see every tab's DevTools events. With `watched`, pages also report their input to them."""
+
+    def __init__(self, browser: Browser, conditions: Conditions, clock: Clock | None, watched: bool = False) -> None:
+        self.browser = browser
+        self.conditions = conditions
+        self.clock = clock
+        self.context = ""
+        self.tabs: list[Tab] = []
+        self.workers: set[str] = set()
+        self.traffic = Traffic()
+        self.watchers: list[Callable[[Tab, str, Json], None]] = []
+        self.opening_tabs: list[float] = []
+        self.downloads: list[str] = []
+        self.origins: set[str] = set()
+        self.emptied = asyncio.Event()
+        self.next_uid = 1
+        self._watched = watched
+        self._active: Tab | None = None
+        self._changed = asyncio.Event()
+        self._real_start = time.time() * 1000
+
+    @property
+    def tab(self) -> Tab:
+        if not self.tabs:
+            raise BrowserLost("The last tab was closed.")
+        return self._active if self._active in self.tabs else self.tabs[-1]
+
+    def switch_to(self, tab: Tab) -> None:
+        self._active = tab
+        tab.call("Page.bringToFront")
+
+    async def next_change(self, seconds: float) -> None:
+        """Wait until the browser reports anything, but no longer than this."""
+        if self.browser.connection.closed.is_set():
+            raise BrowserLost("Chromium has exited.")
+        self._changed.clear()
+        timer = asyncio.get_running_loop().call_later(seconds, self._changed.set)
+        await self._changed.wait()
+        timer.cancel()
+
+    async def open(self, proxy_port: int) -> None:
+        call = self.browser.connection.call
+        # Chromium skips the proxy for loopback unless told otherwise.
+        proxy = {"proxyServer": f"http://127.0.0.1:{proxy_port}", "proxyBypassList": "<-loopback>"}
+        self.context = (await call("Target.createBrowserContext", disposeOnDetach=True, **proxy))["browserContextId"]
+        self.browser.windows[self.context] = partial(self._on_target, "")
+        call(
+            "Browser.setDownloadBehavior",
+            behavior="allowAndName",
+            browserContextId=self.context,
+            downloadPath=str(self.browser.downloads),
+            eventsEnabled=True,
+        )
+        await restore_state(await self.new_tab(), self.context, self.conditions)
+
+    async def close(self) -> None:
+        connection = self.browser.connection
+        self.browser.windows.pop(self.context, None)
+        for session in (*(tab.session for tab in self.tabs), *self.workers):
+            self._detach(session)
+        with suppress(DevToolsError, BrowserLost, TimeoutError):
+            await asyncio.wait_for(connection.call("Target.disposeBrowserContext", browserContextId=self.context), 5)
+
+    async def new_tab(self) -> Tab:
+        options: Json = {"enableBeginFrameControl": True} if self.browser.frame_control else {}
+        if not self.tabs or self.browser.frame_control:
+            height = self.conditions.height + (0 if self.browser.headless else TITLE_BAR_HEIGHT)
+            options |= {"newWindow": True, "width": self.conditions.width, "height": height}
+        created = await self.browser.connection.call(
+            "Target.createTarget", url="about:blank", browserContextId=self.context, **options
+        )
+        while not (tab := next((tab for tab in self.tabs if tab.target == created["targetId"]), None)):
+            await self.next_change(0.05)
+        await tab.ready.wait()
+        return tab
+
+    def announce_time(self) -> None:
+        """Documents that are made from now on start at the clock's present time."""
+        for tab in self.tabs:
+            self._announce_time(tab)
+
+    def _announce_time(self, tab: Tab) -> None:
+        if self.clock and not tab.crashed:
+            previous = tab.birth_script
+            birth = invocation("__wobrecClock.born", self._birth(self.clock))
+            tab.birth_script = tab.call("Page.addScriptToEvaluateOnNewDocument", source=birth)
+            if previous:
+                previous.add_done_callback(partial(_remove_script, tab))
+
+    def _birth(self, clock: Clock) -> Json:
+        # A frozen clock tells documents apart by time, which unlike a count is the same on every run.
+        document = 0 if clock.frozen else clock.documents
+        offset = clock.now - self._real_start
+        return {"now": clock.now, "offset": offset, "seed": clock.seed, "frozen": clock.frozen, "document": document}
+
+    def _on_target(self, parent: str, method: str, params: Json) -> None:
+        self._changed.set()
+        if method == "Target.attachedToTarget":
+            kind, session = params["targetInfo"]["type"], params["sessionId"]
+            if kind == "page":
+                self._attach_tab(Tab(self.browser, params["targetInfo"]["targetId"], session))
+            elif kind == "worker" or (kind.endswith("_worker") and not parent):
+                self._attach_worker(session)
+            else:
+                self.browser.connection.call("Runtime.runIfWaitingForDebugger", session)
+        elif method == "Target.detachedFromTarget":
+            self._detach(params["sessionId"])
+        elif method == "Browser.downloadWillBegin" and any(params["frameId"] in tab.frames for tab in self.tabs):
+            self.downloads.append(params["suggestedFilename"])
+        elif method.startswith("Network."):
+            self.traffic.note(parent, method, params)
+
+    def _detach(self, session: str) -> None:
+        if session in self.workers or any(tab.session == session for tab in self.tabs):
+            self.workers.discard(session)
+            self.tabs = [tab for tab in self.tabs if tab.session != session]
+            self.traffic.forget(session=session)
+            self.browser.connection.listeners.pop(session, None)
+            self.browser.connection.abandon(session, DevToolsError("the tab was closed"))
+            if not self.tabs:
+                self.emptied.set()
+
+    def _attach_worker(self, session: str) -> None:
+        call = self.browser.connection.call
+        self.workers.add(session)
+        self.browser.connection.listeners[session] = partial(self._on_target, session)
+        call("Network.enable", session)
+        if self.clock:
+            birth = self._birth(self.clock)
+            birth |= {"frozen": False, "offset": self.clock.now - time.time() * 1000} if self.clock.frozen else {}
+            call("Runtime.evaluate", session, expression=source("clock") + invocation("__wobrecClock.born", birth))
+        call("Runtime.runIfWaitingForDebugger", session)
+
+    def _attach_tab(self, tab: Tab) -> None:
+        del self.opening_tabs[:1]
+        if len(self.tabs) >= TAB_LIMIT:
+            tab.call("Runtime.runIfWaitingForDebugger")
+            self.browser.connection.call("Target.closeTarget", targetId=tab.target)
+            return
+        self.tabs.append(tab)
+        self._active = tab
+        self.browser.connection.listeners[tab.session] = partial(self._on_tab, tab)
+        calls = [tab.call(method, **params) for method, params in self._preparation()]
+        self._announce_time(tab)
+        calls.append(tab.call("Runtime.runIfWaitingForDebugger"))
+
+        async def prepared() -> None:
+            await asyncio.gather(*calls, return_exceptions=True)
+            tab.ready.set()
+            self._changed.set()
+
+        spawn(prepared())
+
+    def _preparation(self) -> list[tuple[str, dict[str, Any]]]:
+        conditions, frozen = self.conditions, bool(self.clock and self.clock.frozen)
+        size = {"width": conditions.width, "height": conditions.height}
+        screen = {"screenWidth": conditions.width, "screenHeight": conditions.height, "mobile": conditions.mobile}
+        agent = {"userAgent": conditions.user_agent or self.browser.user_agent, "acceptLanguage": conditions.locale}
+        own = source(*OWN_SCRIPTS, *["widgets"] * frozen, *["watch"] * self._watched)
+        calls: list[tuple[str, dict[str, Any]]] = [
+            ("Page.enable", {}),
+            ("Runtime.enable", {}),
+            ("Inspector.enable", {}),
+            ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
+            ("Target.setAutoAttach", {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}),
+            ("Emulation.setDeviceMetricsOverride", size | screen | {"deviceScaleFactor": 1}),
+            ("Emulation.setUserAgentOverride", agent),
+            ("Emulation.setTimezoneOverride", {"timezoneId": conditions.time_zone}),
+            ("Emulation.setLocaleOverride", {"locale": conditions.locale}),
+            ("Emulation.setFocusEmulationEnabled", {"enabled": True}),
+        ]
+        if conditions.mobile:
+            calls.append(("Emulation.setTouchEmulationEnabled", {"enabled": True}))
+        if self._watched:
+            calls.append(("Runtime.addBinding", {"name": BINDING, "executionContextName": WORLD}))
+        if frozen:
+            calls.append(("Page.setInterceptFileChooserDialog", {"enabled": True}))
+        add = "Page.addScriptToEvaluateOnNewDocument"
+        calls.append((add, {"source": own, "worldName": WORLD, "runImmediately": True}))
+        if self.clock:
+            calls.append((add, {"source": source("clock", *["timers"] * frozen), "runImmediately": True}))
+        else:
+            calls.append(("Network.setCacheDisabled", {"cacheDisabled": True}))
+        return calls
+
+    def _on_tab(self, tab: Tab, method: str, params: Json) -> None:
+        if method.startswith(("Network.", "Target.")):
+            self._on_target(tab.session, method, params)
+            return
+        self._changed.set()
+        tab.note(method, params)
+        if method == "Page.frameNavigated":
+            self._navigated(tab, tab.frames[params["frame"]["id"]], params["frame"])
+        elif method == "Page.frameDetached":
+            self.traffic.forget(frame=params["frameId"])
+        elif method == "Page.windowOpen":
+            self.opening_tabs.append(time.monotonic())
+        for watcher in self.watchers:
+            watcher(tab, method, params)
+
+    def _navigated(self, tab: Tab, frame: Frame, described: Json) -> None:
+        self.traffic.forget(frame=frame.id, but_loader=described["loaderId"])
+        if frame.url.startswith("http"):
+            self.origins.add(described["securityOrigin"])
+        if self.clock and not self.clock.frozen and frame is tab.main:
+            self.clock.documents += 1
+            self.announce_time()
+
+
+def _remove_script(tab: Tab, added: asyncio.Future[Json]) -> None:
+    if not added.cancelled() and not added.exception() and not tab.crashed:
+        tab.call("Page.removeScriptToEvaluateOnNewDocument", identifier=added.result()["identifier"])
+
+
+@asynccontextmanager
+async def opened(window: Window, proxy_port: int) -> AsyncIterator[Window]:
+    try:
+        await window.open(proxy_port)
+        yield window
+    finally:
+        await window.close()

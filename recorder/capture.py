@@ -1,0 +1,122 @@
+"""Recording a visit: a watched window behind a port of the capture proxy."""
+
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
+
+from recorder.browser.driver import Driver
+from recorder.browser.launch import Browser, launch
+from recorder.browser.settle import LiveSettler
+from recorder.browser.window import Window, opened
+from recorder.flows import Admit, Tap
+from recorder.proxy import CaptureProxy, Trust
+from recorder.watcher import Watcher
+from storage.demonstration import Step
+from storage.errors import WobrecError
+from storage.recording import Conditions, Visit, VisitKind
+from storage.workspace import Workspace
+
+LOCAL_HOST = re.compile(r"localhost|.*\.(localhost|local|test)|[\d.]+|[\da-f:]*:[\da-f:]*|[^.]+")
+SERVER_PATIENCE_SECONDS = 10
+
+
+def complete_url(given: str) -> str:
+    """A URL with no scheme gets https, or http if its host is local."""
+    text = given.strip()
+    try:
+        parts = urlsplit(text if "://" in text else f"//{text}")
+        host, _ = parts.hostname or "", parts.port
+    except ValueError:
+        host = ""
+    if not host or " " in host or parts.scheme not in ("", "http", "https"):
+        raise WobrecError(f'"{given}" is not a web address. Give one such as https://example.com/.')
+    scheme = parts.scheme or ("http" if LOCAL_HOST.fullmatch(host) and parts.port != 443 else "https")
+    return parts._replace(scheme=scheme, path=parts.path or "/").geturl()
+
+
+def name_for(url: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", urlsplit(url).netloc.rpartition("@")[2].removeprefix("www.")).strip("-.")
+
+
+@dataclass
+class LiveVisit:
+    visit: Visit
+    tap: Tap
+    driver: Driver
+    watcher: Watcher
+
+    async def repeat(self, step: Step, quiet_ms: float = 0) -> str:
+        """Perform a step on the live site, and record it as a script's would be."""
+        await self.watcher.snapshot()
+        if step.kind in ("load", "reload", "back", "forward", "new_tab"):
+            self.watcher.expect_navigation()
+        self.watcher.expect_scripted(step.kind in ("change", "upload", "text_input"))
+        try:
+            return await self.driver.repeat(step, quiet_ms)
+        finally:
+            self.watcher.expect_scripted(False)
+
+
+def unreachable(tap: Tap) -> WobrecError | None:
+    """The error to give if the site has answered nothing at all."""
+    if not tap.failures or tap.count > len(tap.failures):
+        return None
+    url, cause = tap.failures[0]
+    if "certificate" in cause.lower():
+        return WobrecError(f"{url} is not trusted: {cause}. Pass its authority with --ca-file, or use --insecure.")
+    return WobrecError(f"Cannot reach {url}: {cause.rstrip('.')}. Check the address, and that the site is up.")
+
+
+@dataclass
+class Studio:
+    """A capture proxy and a browser, in which any number of visits can be recorded at once."""
+
+    workspace: Workspace
+    proxy: CaptureProxy
+    browser: Browser
+
+    @asynccontextmanager
+    async def visit(
+        self, site: str, kind: VisitKind, url: str, conditions: Conditions, admit: Admit | None = None
+    ) -> AsyncIterator[LiveVisit]:
+        """A visit that ends in a user's error, or records nothing, is dropped. One that is interrupted is kept."""
+        conditions = replace(conditions, clock=time.time(), user_agent=conditions.user_agent or self.browser.user_agent)
+        workspace = self.workspace
+        visit = workspace.add_visit(site, kind, url, conditions)
+        tap = tap_for(workspace, visit, admit)
+        window = Window(self.browser, conditions, None, watched=True)
+        try:
+            async with self.proxy.tapped(tap), opened(window, tap.port):
+                watcher = Watcher(window, workspace, visit)
+                tap.step_at = watcher.step_at
+                try:
+                    yield LiveVisit(visit, tap, Driver(window, LiveSettler(window, SERVER_PATIENCE_SECONDS)), watcher)
+                finally:
+                    watcher.stop()
+                    await self.proxy.seal(tap)
+            if error := unreachable(tap):
+                raise error
+            if not tap.count:
+                raise WobrecError("Nothing was recorded, because no page was opened. A script starts with page.goto(url).")
+        except WobrecError as error:
+            if kind != "window" or tap.count <= len(tap.failures):
+                workspace.discard_visit(visit)
+            raise unreachable(tap) or error from None
+        workspace.finish_visit(visit)
+
+
+def tap_for(workspace: Workspace, visit: Visit, admit: Admit | None = None) -> Tap:
+    return Tap(workspace.blobs, lambda exchange: workspace.add_exchanges(visit, [exchange]), admit)
+
+
+def capture_proxy(workspace: Workspace, trust: Trust) -> CaptureProxy:
+    return CaptureProxy(workspace.folder / "certificates", trust)
+
+
+@asynccontextmanager
+async def studio(workspace: Workspace, trust: Trust, headless: bool = True) -> AsyncIterator[Studio]:
+    async with capture_proxy(workspace, trust) as proxy, launch(proxy.key_hash, headless=headless) as browser:
+        yield Studio(workspace, proxy, browser)

@@ -1,0 +1,47 @@
+"""A new visit's starting conditions."""
+
+import json
+import time
+from dataclasses import replace
+from pathlib import Path
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from tzlocal import get_localzone_name
+
+from storage.errors import WobrecError
+from storage.recording import Conditions
+
+ANDROID = "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 {}Safari/537.36"
+DEVICES = {
+    "desktop": Conditions(0),
+    "phone": Conditions(0, width=375, height=667, mobile=True, user_agent=ANDROID.format("Mobile ")),
+    "tablet": Conditions(0, width=768, height=1024, mobile=True, user_agent=ANDROID.format("")),
+}
+
+
+def conditions_now(
+    device: str = "desktop", storage_state: Path | None = None, locale: str = "en-US", time_zone: str | None = None
+) -> Conditions:
+    conditions = replace(DEVICES[device], clock=time.time(), locale=locale, time_zone=_zone(time_zone))
+    if storage_state is None:
+        return conditions
+    try:
+        state = json.loads(storage_state.read_bytes())
+        cookies, origins = tuple(state.get("cookies", ())), tuple(state.get("origins", ()))
+        if state.keys() & {"cookies", "origins"} and all(c["name"] for c in cookies) and all(o["origin"] for o in origins):
+            return replace(conditions, cookies=cookies, origins=origins)
+        cause = "it has no cookies or origins"
+    except (OSError, ValueError) as error:
+        cause = str(error)
+    except (AttributeError, KeyError, TypeError):
+        cause = "it has another form"
+    raise WobrecError(f"Cannot read {storage_state}: {cause}. Save one with Playwright's context.storage_state(path=...).")
+
+
+def _zone(named: str | None) -> str:
+    try:
+        return ZoneInfo(named or get_localzone_name() or "UTC").key
+    except (ZoneInfoNotFoundError, ValueError):
+        if named:
+            raise WobrecError(f'"{named}" is not a time zone. Use a name such as Europe/Oslo.') from None
+        return "UTC"

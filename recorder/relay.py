@@ -1,0 +1,132 @@
+"""Lends one of our windows to Playwright, as a DevTools endpoint with a secret address.
+
+Every command passes through here, so an action can wait until the page has settled and been observed.
+"""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import orjson
+from websockets.asyncio.server import ServerConnection, serve
+from websockets.exceptions import ConnectionClosed
+
+from recorder.browser.devtools import BrowserLost, Json, loads
+from recorder.browser.settle import LiveSettler
+from recorder.browser.window import Window
+from recorder.loop import spawn
+from recorder.watcher import Watcher
+
+# Playwright takes our context for the default one, so its commands must be told which is meant.
+NEEDS_CONTEXT = (
+    "Target.createTarget", "Storage.getCookies", "Storage.setCookies", "Storage.clearCookies",
+    "Browser.setDownloadBehavior", "Browser.grantPermissions", "Browser.resetPermissions",
+)  # fmt: skip
+NAVIGATIONS = ("Page.navigate", "Page.reload", "Page.navigateToHistoryEntry")
+# Playwright's actions that send no input events are known by the functions it calls in the page.
+PREPARING = ("injected.fill(", "injected.focusNode(", "injected.setInputFiles(")
+SCRIPTED = ("injected.fill(", "injected.selectOptions(", "injected.dispatchEvent(", "injected.setInputFiles(", ".click()")
+
+
+class _Relay:
+    def __init__(self, window: Window, watcher: Watcher | None, link: ServerConnection, root: str) -> None:
+        self._window = window
+        self._connection = window.browser.connection
+        self._watcher = watcher
+        self._settler = LiveSettler(window)
+        self._link = link
+        self._root = root
+        self._sessions = [root]
+        self._actions: asyncio.Queue[tuple[Json, str]] = asyncio.Queue()
+        self._answers: asyncio.Queue[bytes] = asyncio.Queue()
+        self._scripted_call: int | None = None
+        self._observed = False
+        self._typing = False
+
+    async def run(self) -> None:
+        self._connection.relayed[self._root] = self._from_browser
+        tasks = [spawn(self._send_actions()), spawn(self._send_answers())]
+        try:
+            with suppress(ConnectionClosed):
+                async for data in self._link:
+                    self._from_playwright(loads(data))
+        finally:
+            for task in tasks:
+                task.cancel()
+            for session in self._sessions:
+                self._connection.relayed.pop(session, None)
+
+    def _from_playwright(self, message: Json) -> None:
+        method, params = message["method"], message.setdefault("params", {})
+        message.setdefault("sessionId", self._root)
+        if method in NEEDS_CONTEXT:
+            params.setdefault("browserContextId", self._window.context)
+        arguments = params.get("arguments", ()) if method == "Runtime.callFunctionOn" else ()
+        code = " ".join(text for each in arguments if isinstance(text := each.get("value"), str) and len(text) < 5000)
+        acts = method.startswith("Input.") or method in (*NAVIGATIONS, "DOM.getContentQuads", "DOM.setFileInputFiles")
+        if acts or any(marker in code for marker in (*PREPARING, *SCRIPTED)):
+            self._actions.put_nowait((message, code))
+        else:
+            self._connection.send(message)
+
+    async def _send_actions(self) -> None:
+        while True:
+            message, code = await self._actions.get()
+            if self._begins_step(message, code):
+                await self._observe()
+            if self._watcher and message["method"] in NAVIGATIONS:
+                self._watcher.expect_navigation()
+            if self._watcher and any(marker in code for marker in SCRIPTED):
+                self._scripted_call = message["id"]
+                self._watcher.expect_scripted(True)
+            self._connection.send(message)
+
+    def _begins_step(self, message: Json, code: str) -> bool:
+        method, params = message["method"], message["params"]
+        kind = params.get("type", "")
+        if kind in ("mouseMoved", "mouseReleased", "keyUp") or method == "Input.setInterceptDrags":
+            return False
+        observed, typing = self._observed, self._typing
+        self._observed = method == "DOM.getContentQuads" or any(marker in code for marker in PREPARING)
+        self._typing = method == "Input.insertText" or params.get("text", "\r") != "\r"
+        continues = observed or (typing and self._typing) or params.get("clickCount", 1) > 1
+        return not (method.startswith("Input.") and continues)
+
+    async def _observe(self) -> None:
+        with suppress(BrowserLost):
+            await self._settler.settle()
+            if self._watcher:
+                await self._watcher.snapshot()
+
+    def _from_browser(self, message: Json) -> None:
+        if message.get("method") == "Target.attachedToTarget":
+            self._sessions.append(message["params"]["sessionId"])
+            self._connection.relayed[self._sessions[-1]] = self._from_browser
+        if self._watcher and message.get("id", -1) == self._scripted_call:
+            self._watcher.expect_scripted(False)
+        if message["sessionId"] == self._root:
+            del message["sessionId"]
+        self._answers.put_nowait(orjson.dumps(message))
+
+    async def _send_answers(self) -> None:
+        with suppress(ConnectionClosed):
+            while True:
+                await self._link.send(await self._answers.get(), text=True)
+
+
+@asynccontextmanager
+async def relay(window: Window, watcher: Watcher | None = None) -> AsyncIterator[str]:
+    """Yields the address for `connect_over_cdp`."""
+    path, call = f"/{secrets.token_urlsafe()}", window.browser.connection.call
+
+    async def lend(link: ServerConnection) -> None:
+        if link.request and secrets.compare_digest(link.request.path.encode(), path.encode()):
+            root = (await call("Target.attachToBrowserTarget"))["sessionId"]
+            try:
+                await _Relay(window, watcher, link, root).run()
+            finally:
+                call("Target.detachFromTarget", sessionId=root)
+
+    async with serve(lend, "127.0.0.1", 0, max_size=None, ping_interval=None, compression=None) as server:
+        yield f"ws://127.0.0.1:{next(iter(server.sockets)).getsockname()[1]}{path}"

@@ -1,0 +1,37 @@
+"""Records to JSON and back, validated on the way in."""
+
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from storage.errors import WobrecError
+
+Record = TypeVar("Record")
+
+BYTES_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def dump(record: object, indent: int | None = None) -> str:
+    kind: Any = type(record)
+    return _adapter(kind).dump_json(record, indent=indent).decode()
+
+
+def plain(record: object) -> Any:
+    """The record as dicts, lists and scalars."""
+    kind: Any = type(record)
+    return _adapter(kind).dump_python(record, mode="json")
+
+
+def parse(kind: type[Record], text: str | bytes, source: str = "A stored record") -> Record:
+    try:
+        return cast(Record, _adapter(cast(Any, kind)).validate_json(text))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise WobrecError(f"{source} is damaged: {place} {fault['msg']}. Restore it from a copy.") from None

@@ -1,0 +1,18 @@
+"""The one exception family for mistakes that a user can put right."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class WobrecError(Exception):
+    """Its message names the cause and the fix, and is shown without a traceback."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str], see: str = "") -> WobrecError:
+    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0.5)
+    guess = f' Did you mean "{nearest[0]}"?' if nearest else ""
+    return WobrecError(f'No {kind} named "{name}".{guess}' + (f" See: {see}" if see else ""))
+
+
+def first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,0 +1,93 @@
+"""Importing a capture file as a visit."""
+
+import gzip
+import itertools
+import re
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from storage.errors import WobrecError
+from storage.formats.har import read_har, text_encoding
+from storage.formats.source import CutOff, Source
+from storage.formats.warc import read_wacz, read_warc
+from storage.recording import Conditions, Visit
+from storage.traffic import Exchange, header, media_type
+from storage.workspace import Workspace, check_site_name
+
+Reader = Callable[[BinaryIO, Source], Iterator[Exchange]]
+BATCH = 500
+
+
+@dataclass
+class Imported:
+    """`exchanges` counts those that got a response; `faults` those that cannot be served, by kind."""
+
+    visit: Visit
+    exchanges: int = 0
+    faults: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+
+
+def import_file(workspace: Workspace, path: Path, site: str) -> Imported:
+    check_site_name(site)
+    source = Source(workspace.blobs)
+    exchanges = _read(path, source)
+    batch = list(itertools.islice(exchanges, BATCH))
+    if not batch:
+        cause = source.warnings[0] if source.warnings else f"{path} holds no HTTP exchanges."
+        raise WobrecError(f"{cause} Nothing was imported; save it again from the tool that made it.")
+    first = next(filter(_is_page, batch), batch[0])
+    clock = min(exchange.started for exchange in batch)
+    conditions = Conditions(clock, user_agent=header(first.request.headers, "user-agent"))
+    imported = Imported(workspace.add_visit(site, "import", source.start_url or first.request.url, conditions))
+    try:
+        while batch:
+            workspace.add_exchanges(imported.visit, batch)
+            imported.exchanges += sum(exchange.response is not None for exchange in batch)
+            imported.faults.update(each.fault for each in batch if each.fault and each.fault != "open")
+            batch = list(itertools.islice(exchanges, BATCH))
+    except BaseException:
+        workspace.discard_visit(imported.visit)
+        raise
+    if source.unreadable:
+        source.warnings.append(f"{source.unreadable} entries of {path.name} are malformed, and were left out.")
+    return replace(imported, visit=workspace.finish_visit(imported.visit), warnings=source.warnings)
+
+
+def _is_page(exchange: Exchange) -> bool:
+    response = exchange.response
+    served = response is not None and response.status == 200 and not exchange.fault
+    return served and response is not None and exchange.request.method == "GET" and "html" in media_type(response.headers)
+
+
+def _read(path: Path, source: Source) -> Iterator[Exchange]:
+    if not path.is_file():
+        raise WobrecError(f"There is no file at {path}. Give a HAR, WARC, WACZ or mitmproxy file.")
+    with path.open("rb") as raw:
+        zipped = raw.read(2) == b"\x1f\x8b"
+        raw.seek(0)
+        file = cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if zipped else raw
+        try:
+            head = file.read(1024)
+            file.seek(0)
+            yield from _reader(path, head)(file, source)
+        except (CutOff, EOFError, zlib.error, gzip.BadGzipFile) as error:
+            source.warnings.append(f"{path.name} is cut off or damaged ({error}); only what is whole was read.")
+
+
+def _reader(path: Path, head: bytes) -> Reader:
+    if head.lstrip().startswith(b"WARC/"):
+        return read_warc
+    if head.startswith(b"PK\x03\x04"):
+        return read_wacz
+    if re.match(rb"\d+:", head):
+        from storage.formats.flows import read_flows  # mitmproxy is slow to import
+
+        return read_flows
+    if head.decode(text_encoding(head), "ignore").lstrip().startswith("{"):
+        return read_har
+    raise WobrecError(f"{path} is not a HAR, WARC, WACZ or mitmproxy file. Export one of those from your tool.")

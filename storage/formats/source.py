@@ -1,0 +1,51 @@
+"""What every reader shares."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from storage.blobs import Blobs
+from storage.traffic import Fault, Headers, header
+
+
+class CutOff(Exception):
+    """The file ends, or stops making sense, in the middle of an entry."""
+
+
+@dataclass
+class Source:
+    """Where a reader puts bodies, and what it noticed besides exchanges."""
+
+    blobs: Blobs
+    start_url: str | None = None
+    unreadable: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def timestamp(text: object, otherwise: float) -> float:
+    try:
+        moment = datetime.fromisoformat(str(text))
+    except ValueError:
+        return otherwise
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def as_wire(text: str) -> str:
+    """Header text as the Latin-1 reading of its bytes."""
+    return text if text.isascii() else text.encode(errors="replace").decode("latin-1")
+
+
+def may_be_empty(method: str, status: int, headers: Headers) -> bool:
+    return method in ("HEAD", "OPTIONS") or status in (101, 204, 205) or _redirects(status) or _says_empty(headers)
+
+
+def body_fault(method: str, status: int, headers: Headers, body: bytes) -> Fault | None:
+    """For formats in which an empty body and one that was not saved look the same."""
+    return None if body or may_be_empty(method, status, headers) else "no body"
+
+
+def _redirects(status: int) -> bool:
+    return 300 <= status < 400 and status != 304
+
+
+def _says_empty(headers: Headers) -> bool:
+    return header(headers, "content-length").strip() == "0"

@@ -1,0 +1,82 @@
+"""Tasks, their checks, and their proofs."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from storage.demonstration import Element
+
+SlotType = Literal["text", "number", "date", "choice"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A request that solves a task, or a part of it.
+
+    `pairs` earn the credit. `selectors` tell it from other requests to its endpoint (save, not preview).
+    `submissions` is how often the demonstration sent one; 0 if the page sent it during typing.
+    """
+
+    endpoint: str
+    pairs: dict[str, str]
+    selectors: dict[str, str] = field(default_factory=dict)
+    submissions: int = 1
+
+
+@dataclass(frozen=True)
+class FormCheck:
+    targets: tuple[Target, ...]
+    allow_url: bool = False
+    kind: Literal["form"] = "form"
+
+
+@dataclass(frozen=True)
+class AnswerCheck:
+    """The `elements` to pick, on the page at `url`, once the `targets` that lead there have been sent."""
+
+    selector: str
+    elements: tuple[Element, ...]
+    texts: tuple[str, ...]
+    url: str
+    targets: tuple[Target, ...] = ()
+    every: bool = False
+    kind: Literal["answer"] = "answer"
+
+
+@dataclass(frozen=True)
+class PageCheck:
+    """The page at `url` sets its own query and reports its own reward, by the MiniWoB protocol."""
+
+    url: str
+    kind: Literal["page"] = "page"
+
+
+Check = Annotated[FormCheck | AnswerCheck | PageCheck, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`visit` is its home visit and demonstration; `parent` the task it was expanded from."""
+
+    id: str
+    site: str
+    visit: str
+    query: str
+    template: str
+    slots: dict[str, str]
+    check: Check
+    types: dict[str, SlotType] = field(default_factory=dict)
+    paraphrases: tuple[str, ...] = ()
+    parent: str | None = None
+    split: str = "train"
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`fingerprint` covers the task and its recording. `failure` keeps a task out of exports; `flags` do not."""
+
+    fingerprint: str
+    failure: str | None = None
+    rewards: dict[str, float] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
