@@ -1,0 +1,191 @@
+"""A visit's exchanges, each placed among the writes and steps around it."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from replay_server import roles
+from replay_server.fields import Call, parse, parse_message
+from replay_server.keys import Reduced, Reducer, digest
+from replay_server.roles import Role
+from replay_server.rules import Rules, covers
+from replay_server.state import History, Write, root_of
+from storage.demonstration import Step
+from storage.recording import Recording, Visit
+from storage.traffic import Exchange, header
+
+UNATTENDED_STEPS = ("load", "reload", "back", "forward", "new_tab", "text_input", "type", "scroll")
+HELD_SECONDS = 0.25
+LONG_POLL_SECONDS = 1.0
+CAUSE_SECONDS = 1.0
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    """A recorded call. For a WebSocket message, `exchange` is the socket and `message` its place there.
+
+    `writes` is how many of the visit's writes came before it. `event` is set for a write. A long poll `awaits` the
+    event that released it. `follows` is the key of the last request that the user caused before it.
+    """
+
+    exchange: Exchange
+    call: Call
+    reduced: Reduced
+    at: float
+    step: int | None
+    message: int | None = None
+    role: Role = "read"
+    deliberate: bool = True
+    page: int = 0
+    writes: int = 0
+    event: str = ""
+    awaits: str = ""
+    follows: "Entry | None" = None
+    long_poll: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.reduced.key
+
+    @property
+    def servable(self) -> bool:
+        response = self.exchange.response
+        return self.exchange.fault in (None, "open") and (response is None or response.status != 304)
+
+
+@dataclass
+class Timeline:
+    """One visit. `states[n]` is the state after its first n writes."""
+
+    visit: Visit
+    root: str
+    entries: list[Entry]
+    writes: list[Entry] = field(default_factory=list)
+    made: list[Write] = field(default_factory=list)
+    states: list[int] = field(default_factory=list)
+    leads: list[Entry] = field(default_factory=list)
+
+    def writes_before(self, moment: float) -> int:
+        return bisect_left(self.writes, moment, key=lambda entry: entry.at)
+
+    def causes(self, since: float, moment: float) -> tuple[str, str]:
+        """The write's event and the read's key that a message had to wait for, or "" for either."""
+        count = self.writes_before(moment)
+        event = self.writes[count - 1].event if count and self.writes[count - 1].at > since else ""
+        place = bisect_left(self.leads, moment, key=lambda entry: entry.at)
+        lead = self.leads[place - 1] if place else None
+        return event, lead.key if lead and lead.at > max(since, moment - CAUSE_SECONDS) else ""
+
+
+class Placer:
+    """Makes timelines."""
+
+    def __init__(self, recording: Recording, reducer: Reducer, rules: Rules, body: Callable[[Exchange], bytes]) -> None:
+        self._recording = recording
+        self._reducer = reducer
+        self._rules = rules
+        self._body = body
+        self._promoted = set(recording.learned.writes)
+
+    def ruled_role(self, call: Call) -> Role | None:
+        stated: dict[str, Role] = {"read": "read", "write": "write", "beacon": "beacon"}
+        ruled = next((stated[rule.verb] for rule in reversed(self._rules.about(call)) if rule.verb in stated), None)
+        promoted = self._promoted and any(covers(endpoint, call.endpoint) for endpoint in self._promoted)
+        return ruled or ("write" if promoted else None)
+
+    def write_of(self, call: Call, reduced: Reduced) -> Write:
+        if any(rule.verb == "unordered" for rule in self._rules.about(call)):
+            return Write(reduced.key, reduced.key, sweeps=False)
+        place = [value for name, value in reduced.fields.items() if name.startswith("path.")]
+        return Write(reduced.key, digest(call.origin, place, call.operation), roles.sweeps(call))
+
+    def timeline(self, visit: Visit, exchanges: Sequence[tuple[Exchange, Call]]) -> Timeline:
+        steps = self._recording.steps.get(visit.id, ())
+        entries = [Entry(each, call, self._reducer.reduce(call), each.started, each.step) for each, call in exchanges]
+        entries += [message for entry in entries for message in self._messages(entry, steps)]
+        timeline = Timeline(visit, root_of(visit.conditions), sorted(entries, key=lambda entry: entry.at))
+        self._assign_roles(timeline, steps)
+        self._assign_states(timeline)
+        _find_long_polls(timeline)
+        return timeline
+
+    def _messages(self, socket: Entry, steps: Sequence[Step]) -> list[Entry]:
+        if not any(message.from_client for message in socket.exchange.messages):
+            return []
+        entries = []
+        for place, (message, data) in enumerate(socket.exchange.pieces(self._body(socket.exchange))):
+            if message.from_client:
+                call, step = parse_message(socket.call, data), bisect_left(steps, message.at, key=lambda each: each.at)
+                entries.append(Entry(socket.exchange, call, self._reducer.reduce(call), message.at, step - 1 if step else None, place))
+        return entries
+
+    def _assign_roles(self, timeline: Timeline, steps: Sequence[Step]) -> None:
+        page, loaded_in, led = 0, None, None
+        for entry in timeline.entries:
+            call, exchange = entry.call, entry.exchange
+            navigation = entry.message is None and roles.is_navigation(exchange.request)
+            step = steps[entry.step] if entry.step is not None and entry.step < len(steps) else None
+            unattended = step is not None and (step.kind in UNATTENDED_STEPS or loaded_in == entry.step)
+            entry.deliberate = navigation or not unattended
+            if navigation and header(exchange.request.headers, "sec-fetch-dest") in ("", "document"):
+                page, loaded_in = page + 1, entry.step
+            entry.page = page
+            entry.role = self.ruled_role(call) or self._role(entry)
+            entry.follows = timeline.leads[-1] if timeline.leads else None
+            if entry.role == "read" and entry.deliberate and entry.message is None and step and led != entry.step:
+                timeline.leads.append(entry)
+            led = entry.step if entry.role in ("read", "write") and entry.deliberate else led
+
+    def _role(self, entry: Entry) -> Role:
+        if entry.message is not None or entry.call.method == "OPTIONS":
+            return "read"
+        call, exchange = entry.call, entry.exchange
+        if roles.is_asset(call, exchange) and not roles.words(call) & roles.TRACKING:
+            return "asset"
+        telling = call.method != "GET" or roles.words(call) & (roles.WRITING | roles.TRACKING)
+        body = self._body(exchange) if telling or roles.TRACKER_HOSTS.search(call.origin) else b"?"
+        role = roles.recorded_role(call, exchange, body, entry.deliberate)
+        return "asset" if role == "read" and roles.is_asset(call, exchange) else role
+
+    def _assign_states(self, timeline: Timeline) -> None:
+        history = History(timeline.root)
+        timeline.states.append(history.state)
+        for entry in timeline.entries:
+            entry.writes = len(timeline.writes)
+            refused = entry.exchange.response is None and entry.exchange.fault == "no response"
+            if entry.role == "write" and not refused:
+                entry.event = history.add(self.write_of(entry.call, entry.reduced))
+                timeline.writes.append(entry)
+                timeline.states.append(history.state)
+        timeline.made = history.writes
+
+
+def _find_long_polls(timeline: Timeline) -> None:
+    """A read that the server kept waiting, until a later write or for long, and that the page then sent again."""
+    previous: dict[str, Entry] = {}
+    polled: set[str] = set()
+    reads = [each for each in timeline.entries if each.role == "read" and each.message is None and not each.exchange.messages]
+    for entry in reads:
+        exchange, count = entry.exchange, timeline.writes_before(entry.exchange.answered)
+        if count > entry.writes and exchange.response:
+            write = timeline.writes[count - 1]
+            if write.step != entry.step or write.at - entry.at > HELD_SECONDS:
+                entry.awaits = write.event
+        endpoint = entry.call.endpoint
+        before, previous[endpoint] = previous.get(endpoint), entry
+        if before and before.page == entry.page and 0 <= entry.at - before.exchange.answered < 0.5:
+            waited = before.awaits or before.exchange.answered - before.at > LONG_POLL_SECONDS
+            if waited or (exchange.response is None and exchange.fault == "open"):
+                polled.add(endpoint)
+    for entry in reads if polled else ():
+        entry.long_poll = entry.call.endpoint in polled and not roles.is_navigation(entry.exchange.request)
+
+
+def parsed_by_visit(recording: Recording) -> dict[str, list[tuple[Exchange, Call]]]:
+    calls: dict[str, list[tuple[Exchange, Call]]] = {visit.id: [] for visit in recording.visits}
+    for exchange in recording.exchanges:
+        try:
+            calls[exchange.visit].append((exchange, parse(exchange.request)))
+        except ValueError:  # an imported URL that no client could ask for
+            continue
+    return calls

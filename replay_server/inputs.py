@@ -1,0 +1,19 @@
+"""What a demonstration typed or chose."""
+
+from collections.abc import Iterable
+
+from storage.demonstration import Step
+
+ENTERING = ("text_input", "type", "change")
+
+
+def entered(steps: Iterable[Step]) -> set[str]:
+    values: set[str] = set()
+    for step in steps:
+        if step.kind in ENTERING:
+            values.update((step.value, step.label))
+        elif step.kind == "dialog":
+            values.add(step.label)
+        elif step.element and step.kind == "click":
+            values.add(step.element.attributes.get("value", ""))
+    return {value.strip() for value in values} - {""}

@@ -1,0 +1,97 @@
+"""Saying why a request has no recording, and what would fix that."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from replay_server.entries import Entry
+from replay_server.fields import plain_value
+from replay_server.index import Index, terms
+from replay_server.inputs import entered
+from replay_server.keys import Reduced
+from replay_server.matching import Asked
+from replay_server.negotiation import objections
+from replay_server.progress import Progress
+from replay_server.rules import offer
+from storage.traffic import Difference, Miss, MissReason, header
+
+SHOWN_LENGTH = 200
+SHOWN_FIELDS = 20
+OPTIONAL_FILES = ("favicon.ico", "apple-touch-icon.png")
+
+
+def differing_fields(sent: Reduced, recorded: Reduced) -> list[str]:
+    names = dict.fromkeys((*sent.fields, *recorded.fields))
+    return [name for name in names if sent.fields.get(name) != recorded.fields.get(name)]
+
+
+def explain(asked: Asked, index: Index, progress: Progress, candidates: Iterable[Entry] | None = None) -> Miss:
+    call = asked.call
+    unneeded = index.role_of(call, asked.request) == "beacon" or call.path[-1] in OPTIONAL_FILES
+    writes = tuple(write.key for write in progress.history.writes)
+    miss = Miss(asked.request, "unrecorded", not unneeded, home=progress.home, writes=writes)
+    same = [each for entries in index.by_key.get(asked.reduced.key, {}).values() for each in entries[:16]]
+    if same:
+        miss = _explain_unusable(asked, index, progress, same, miss)
+    elif nearest := _nearest(asked, _near(asked, index) if candidates is None else candidates, progress):
+        names = differing_fields(asked.reduced, nearest.reduced)
+        differing = tuple(_difference(name, call.fields.get(name), nearest.call.fields.get(name)) for name in names[:SHOWN_FIELDS])
+        miss = replace(miss, nearest=_label(nearest), differing=differing, rule=_ignoring(asked, nearest, names, index))
+    return replace(miss, reason="left the recording", rule=None) if progress.left else miss
+
+
+def _explain_unusable(asked: Asked, index: Index, progress: Progress, same: list[Entry], miss: Miss) -> Miss:
+    """The request itself was recorded, but no response fits."""
+    usable = [entry for entry in same if entry.servable]
+    entry = min(usable or same, key=lambda each: len(objections(asked.request, each, index)))
+    differing = objections(asked.request, entry, index)
+    if confused := progress.confuses(entry, asked.reduced):
+        differing.append(_difference(confused, asked.call.fields[confused], entry.call.fields[confused]))
+    reason: MissReason = "not saved" if not usable else "unrecorded" if differing else "other state"
+    rule = offer("ignore", asked.call, differing[0].field) if len(differing) == 1 and not confused else None
+    if reason == "other state":
+        timeline = index.timeline_of(entry)
+        then = [each.call.endpoint for each in timeline.writes[: entry.writes][-5:]]
+        differing = [Difference("writes", f"{len(progress.history.writes)} made", f"{entry.writes} made: {', '.join(then)}".rstrip(": "))]
+        if entry.event:
+            rule = offer("unordered", asked.call)
+    return replace(miss, reason=reason, nearest=_label(entry), differing=tuple(differing), rule=rule)
+
+
+def _near(asked: Asked, index: Index) -> Iterable[Entry]:
+    return dict.fromkeys(each for term in terms(asked.call, asked.reduced.fields) for each in index.postings.get(term, ()))
+
+
+def _nearest(asked: Asked, candidates: Iterable[Entry], progress: Progress) -> Entry | None:
+    def distance(entry: Entry) -> tuple[bool, int, int, bool]:
+        names = differing_fields(asked.reduced, entry.reduced)
+        # Of two that differ as much, the one that shares the longer values asked the same question.
+        shared = sum(len(value) for name, value in asked.reduced.fields.items() if name not in names)
+        elsewhere = entry.call.endpoint != asked.call.endpoint
+        return elsewhere, len(names), -shared, entry.exchange.visit != progress.home
+
+    return min(candidates, key=distance, default=None)
+
+
+def _ignoring(asked: Asked, nearest: Entry, names: list[str], index: Index) -> str | None:
+    """A rule is offered for one differing field, unless ignoring it would answer one question with another."""
+    if len(names) != 1 or names[0].startswith("path."):
+        return None
+    name, value = names[0], plain_value(nearest.call.fields.get(names[0], ""))
+    typed = entered(index.recording.steps.get(nearest.exchange.visit, ()))
+    was_typed = value and any(each.startswith(value) or (len(each) > 2 and each in value) for each in typed)
+    # A page that is a plain file does not depend on its query, whatever was typed.
+    headers = nearest.exchange.response.headers if nearest.exchange.response else ()
+    is_file = name.startswith("query") and header(headers, "last-modified") and "html" in header(headers, "content-type")
+    if was_typed and not is_file:
+        return None
+    return offer("ignore", asked.call, name)
+
+
+def _label(entry: Entry) -> str:
+    return f"{entry.call.method} {entry.exchange.request.url}"
+
+
+def _difference(name: str, sent: str | None, recorded: str | None) -> Difference:
+    if "pass" in name.lower():
+        sent, recorded = sent and "(hidden)", recorded and "(hidden)"
+    return Difference(name, sent and plain_value(sent)[:SHOWN_LENGTH], recorded and plain_value(recorded)[:SHOWN_LENGTH])

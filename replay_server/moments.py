@@ -1,0 +1,36 @@
+"""Recognising a clock reading in a field's value."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from datetime import datetime
+
+SLACK_SECONDS = 60
+ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)")
+
+
+def moment_in(text: str) -> float | None:
+    """Unix seconds, if the text is a time in seconds, milli-, micro- or nanoseconds, base 36 or ISO 8601."""
+    try:
+        if re.fullmatch(r"\d{10}(\d{3}){0,3}(\.\d+)?", text, re.ASCII):
+            return float(text) / float(10 ** (len(text.partition(".")[0]) - 10))
+        if ISO_MOMENT.fullmatch(text):
+            return datetime.fromisoformat(text).timestamp()
+        return int(text, 36) / 1000 if re.fullmatch(r"[0-9a-z]{8}", text) else None
+    except ValueError:
+        return None
+
+
+class Periods:
+    """The stretches of time in which a page's clock could have been read."""
+
+    def __init__(self, spans: Iterable[tuple[float, float]]) -> None:
+        self._edges: list[float] = []
+        for start, end in sorted(spans):
+            if self._edges and start - SLACK_SECONDS <= self._edges[-1]:
+                self._edges[-1] = max(self._edges[-1], end + SLACK_SECONDS)
+            else:
+                self._edges += [start - SLACK_SECONDS, end + SLACK_SECONDS]
+
+    def __contains__(self, moment: float | None) -> bool:
+        return moment is not None and bisect_right(self._edges, moment) % 2 == 1

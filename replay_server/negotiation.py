@@ -1,0 +1,87 @@
+"""Whether a recorded response suits a request's `Accept`, `Range`, cookies and whatever else `Vary` names."""
+
+import re
+
+from replay_server.cookies import cookies_of, is_preference
+from replay_server.entries import Entry
+from replay_server.index import Index
+from storage.traffic import Difference, Request, Response, header, media_type
+
+RANGE = re.compile(r"bytes=(\d*)-(\d*)")
+
+
+def stored_range(response: Response) -> tuple[int, int, int] | None:
+    """First byte, last byte and total size of a partial response."""
+    found = re.fullmatch(r"bytes (\d+)-(\d+)/(\d+)", header(response.headers, "content-range"))
+    return (int(found[1]), int(found[2]), int(found[3])) if found and response.status == 206 else None
+
+
+def asked_range(request: Request, total: int) -> tuple[int, int] | None:
+    found = RANGE.fullmatch(header(request.headers, "range"))
+    if not found or not (found[1] or found[2]):
+        return None
+    if not found[1]:
+        return max(0, total - int(found[2])), total - 1
+    return int(found[1]), min(int(found[2] or total), total - 1)
+
+
+def objections(request: Request, entry: Entry, index: Index) -> list[Difference]:
+    recorded, response = entry.exchange.request, entry.exchange.response
+    if response is None:
+        return []
+    varies = header(response.headers, "vary").lower()
+    unsuited = [] if _holds_range(request, recorded, response) else ["range"]
+    if entry.role != "asset" and not _accepts(request, recorded, response, varies):
+        unsuited.append("accept")
+    for name, gist in (("accept-language", _language), ("user-agent", _is_mobile), ("referer", str)):
+        sent, known = header(request.headers, name) if name in varies else "", header(recorded.headers, name)
+        if sent and known and gist(sent) != gist(known):
+            unsuited.append(name)
+    found = [Difference(f"header.{n}", header(request.headers, n) or None, header(recorded.headers, n) or None) for n in unsuited]
+    if entry.role != "asset" and ("cookie" in varies or index.recording.learned.cookies):
+        found += _cookie_objections(request, recorded, "cookie" in varies, index)
+    ignoring = [rule for rule in index.rules.about(entry.call) if rule.verb == "ignore"] if found else []
+    return [each for each in found if not any(rule.names(each.field) for rule in ignoring)]
+
+
+def _holds_range(request: Request, recorded: Request, response: Response) -> bool:
+    if response.status not in (206, 416) or header(request.headers, "range") == header(recorded.headers, "range"):
+        return True
+    if not (stored := stored_range(response)):
+        return False
+    first, last = asked_range(request, stored[2]) or (0, stored[2] - 1)
+    open_ended = header(request.headers, "range").endswith("-")
+    return stored[0] <= first <= stored[1] and (open_ended or last <= stored[1])
+
+
+def _accepts(request: Request, recorded: Request, response: Response, varies: str) -> bool:
+    sent, known = header(request.headers, "accept"), header(recorded.headers, "accept")
+    if sent == known or sent in ("", "*/*"):
+        return True
+    favourite, kind = _favourite(sent), media_type(response.headers)
+    if favourite in (kind, _favourite(known), kind.partition("/")[0] + "/*"):
+        return True
+    return known in ("", "*/*") and "*/*" in sent and not re.search(r"accept(,|$)", varies)
+
+
+def _favourite(accept: str) -> str:
+    return re.split("[,;]", accept)[0].strip().lower()
+
+
+def _language(accepted: str) -> str:
+    return _favourite(accepted).partition("-")[0]
+
+
+def _is_mobile(user_agent: str) -> str:
+    return str("Mobile" in user_agent)
+
+
+def _cookie_objections(request: Request, recorded: Request, varies: bool, index: Index) -> list[Difference]:
+    """State stands in for the server's cookies. What is compared are preferences, such as a currency."""
+    sent, known = cookies_of(request), cookies_of(recorded)
+    selecting = set(index.recording.learned.cookies)
+    for name, value in sent.items() if varies else ():
+        made_by_page = name not in index.issued_cookies and is_preference(value)
+        if made_by_page and (name in known or name not in index.known_cookies):
+            selecting.add(name)
+    return [Difference(f"cookie.{n}", sent.get(n), known.get(n)) for n in sorted(selecting) if sent.get(n) != known.get(n)]
