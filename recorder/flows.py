@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from mitmproxy import http
 
@@ -21,11 +22,12 @@ Admit = Callable[[Request], Awaitable[bool]]
 
 @dataclass
 class Tap:
-    """One visit's port on the capture proxy. `admit` may delay a request, or refuse it."""
+    """One visit's port on the capture proxy. `admit` may delay a request or refuse it; `keep` may drop its answer."""
 
     blobs: Blobs
     store: Callable[[Exchange], None]
     admit: Admit | None = None
+    keep: Callable[[Exchange], bool] = lambda _exchange: True
     step_at: Callable[[float], int | None] = lambda _moment: None
     port: int = 0
     count: int = 0
@@ -39,6 +41,8 @@ class Tap:
             return
         try:
             exchange, size = unfinished.exchange(self.blobs, fault)
+            if not self.keep(exchange):
+                return
             self.store(replace(exchange, step=self.step_at(exchange.started)))
         except Exception as error:  # mitmproxy would log it and carry on, and the visit would have a silent gap
             self.trouble = self.trouble or error
@@ -87,7 +91,7 @@ class OpenFlow:
         if any(mark in kind for mark in STREAM_TYPES):
             return True
         times = [at for at, _ in self.chunks] + [time.time()] * (fault == "open")
-        paused = any(later - earlier > STREAM_GAP_SECONDS for earlier, later in zip(times, times[1:], strict=False))
+        paused = any(later - earlier > STREAM_GAP_SECONDS for earlier, later in pairwise(times))
         return paused and not any(mark in kind for mark in WHOLE_TYPES)
 
     def _messages(self, compressed: bool) -> tuple[Message, ...]:

@@ -26,7 +26,7 @@ NEEDS_CONTEXT = (
 NAVIGATIONS = ("Page.navigate", "Page.reload", "Page.navigateToHistoryEntry")
 # Playwright's actions that send no input events are known by the functions it calls in the page.
 PREPARING = ("injected.fill(", "injected.focusNode(", "injected.setInputFiles(")
-SCRIPTED = ("injected.fill(", "injected.selectOptions(", "injected.dispatchEvent(", "injected.setInputFiles(", ".click()")
+SCRIPTED = ("injected.fill(", "injected.selectOptions(", ".dispatchEvent(", "injected.setInputFiles(", ".click()")
 
 
 class _Relay:

@@ -44,7 +44,7 @@ class Watcher:
         self._snapshots: deque[Snapshot] = deque(maxlen=4)
         self._stored: list[Step] = []
         self._requested: set[str] = set()
-        self._scripted = False
+        self._scripted_until = 0.0
         self._commanded = False
         self._stopped_at = math.inf
         self._tab: Tab | None = None
@@ -57,7 +57,8 @@ class Watcher:
         return None if moment > self._stopped_at else next(found, None)
 
     def expect_scripted(self, expected: bool) -> None:
-        self._scripted = expected
+        # The page's report can arrive after the call that caused it has returned, so times are compared.
+        self._scripted_until = math.inf if expected else min(self._scripted_until, time.time() + 0.02)
 
     def expect_navigation(self) -> None:
         self._commanded = True
@@ -71,7 +72,7 @@ class Watcher:
                     version = await self._version(tab)
                     if self._snapshots and self._snapshots[-1].version == version:
                         return
-                    picture, view = await asyncio.gather(tab.draw(picture=True), read_dom(self._window))
+                    picture, view = await asyncio.gather(tab.draw(picture=True), read_dom(self._window, True))
                     if last_try or await self._version(tab) == version:
                         self._snapshots.append(Snapshot(time.time(), version, picture, orjson.dumps(view.dom)))
                         return
@@ -106,9 +107,9 @@ class Watcher:
 
     def _on_report(self, tab: Tab, world: int, report: Json) -> None:
         if report["type"] == "scripted_click" or report.get("scripted"):
-            if not self._scripted:
+            if report["at"] > self._scripted_until:
                 return
-            self._scripted = False
+            self._scripted_until = 0
         frame = next((frame for frame in tab.frames.values() if frame.own_world_id == world), tab.main)
         if report["type"] in ("down", "keydown", "input", "change"):
             self._turn_to(tab, report["at"])

@@ -12,7 +12,6 @@ from recorder.browser.devtools import BrowserLost, DevToolsError
 from recorder.browser.launch import Browser
 from recorder.browser.locate import locate
 from recorder.steps import element_of
-from replay_server import roles
 from replay_server.entries import Entry, Timeline
 from replay_server.index import Index
 from replay_server.inputs import ENTERING
@@ -44,7 +43,7 @@ async def calibrate(browser: Browser, index: Index, visit_id: str) -> set[Noise]
 def _page_loads(timeline: Timeline) -> list[Step]:
     """Traffic with no demonstration is calibrated by loading its first pages."""
     pages = (each for each in timeline.entries if each.call.method == "GET" and not each.writes and each.role == "read")
-    urls = [each.exchange.request.url for each in pages if each.servable and roles.is_navigation(each.exchange.request)]
+    urls = [each.exchange.request.url for each in pages if each.servable and each.is_page]
     return [Step("load", value=url) for url in list(dict.fromkeys(urls))[:PAGE_LIMIT]]
 
 

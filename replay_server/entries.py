@@ -48,6 +48,11 @@ class Entry:
         return self.reduced.key
 
     @property
+    def is_page(self) -> bool:
+        response = self.exchange.response
+        return response is not None and response.status == 200 and roles.is_navigation(self.exchange.request)
+
+    @property
     def servable(self) -> bool:
         response = self.exchange.response
         return self.exchange.fault in (None, "open") and (response is None or response.status != 304)

@@ -56,6 +56,12 @@ class Episode:
         self._ticks = 0
         self._news = asyncio.Event()
 
+    @property
+    def start_url(self) -> str:
+        """The first page of the home visit."""
+        steps = self.index.recording.steps.get(self.visit.id)
+        return steps[0].value if steps and steps[0].kind == "load" else self.visit.url
+
     def report(self) -> dict[str, object]:
         return {"misses": [miss.summary() for _, miss in self.misses], "left_recording": self.progress.left is not None}
 

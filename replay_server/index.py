@@ -30,7 +30,7 @@ class Index:
         self.recording = recording
         self.rules = Rules(recording.rules, recording.name)
         self.blob = lru_cache(BODY_CACHE)(recording.blob)
-        self.gist = lru_cache(None)(self._gist)
+        self._gist = lru_cache(None)(lambda blob: gist(self.blob(blob)))
         calls = parsed_by_visit(recording)
         periods = Periods(
             (visit.conditions.clock, max((_end_of(each) for each, _ in calls[visit.id]), default=visit.conditions.clock))
@@ -59,13 +59,7 @@ class Index:
         first, second = one.exchange.response, other.exchange.response
         if not first or not second or first.status != second.status:
             return False
-        return first.body == second.body or self.gist(first.body) == self.gist(second.body)
-
-    def gist_without(self, entry: Entry, values: Iterable[str]) -> bytes:
-        body = self.body(entry.exchange)
-        for value in values:
-            body = body.replace(plain_value(value).encode(), b"")
-        return VOLATILE.sub(b"", body)
+        return first.body == second.body or self._gist(first.body) == self._gist(second.body)
 
     def role_of(self, call: Call, request: Request) -> Role:
         """The role of a call that was not recorded: that of others to its endpoint, or a guess."""
@@ -102,9 +96,6 @@ class Index:
                 known[action] = entry.role
         return known
 
-    def _gist(self, blob: str) -> str:
-        return digest(VOLATILE.sub(b"", self.blob(blob)))
-
     def _file(self, timeline: Timeline) -> None:
         visit, raced = timeline.visit.id, []
         for entry in timeline.entries:
@@ -122,6 +113,13 @@ class Index:
                     raced += [(entry, count) for count in (first, last)]
         for entry, count in raced:  # it crossed a write, so it serves either side that has nothing better
             self.reads[entry.key, timeline.states[count]].setdefault(visit, [entry])
+
+
+def gist(body: bytes, without: Iterable[str] = ()) -> str:
+    """The same for two renderings of one thing."""
+    for value in without:
+        body = body.replace(plain_value(value).encode(), b"")
+    return digest(VOLATILE.sub(b"", body))
 
 
 def terms(call: Call, fields: dict[str, str]) -> list[tuple[str, ...]]:

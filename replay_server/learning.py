@@ -23,8 +23,7 @@ def with_evidence(recording: Recording, noise: Iterable[Noise] = ()) -> Index:
 
     learned = Learned(tuple(sorted({*recording.learned.noise, *noise})))
     index = Index(replace(recording, learned=learned))
-    unattended = (each for each in index.timelines.values() if not recording.steps.get(each.visit.id))
-    known = {found for timeline in unattended for found in without_demonstration(index, timeline)}
+    known = {found for timeline in index.timelines.values() for found in without_demonstration(index, timeline)}
     index = indexed(learned := Learned(tuple(sorted({*learned.noise, *known}))))
     for _ in range(TOKEN_ROUNDS):
         before, index = index, indexed(learned := replace(learned, tokens=find_tokens(index)))

@@ -105,9 +105,9 @@ def plainly_carried(step: Step, entry: Entry, noisy: set[str]) -> bool:
 
 
 def without_demonstration(index: Index, timeline: Timeline) -> Iterator[Noise]:
-    """Well-known cache-busters, and fields that are seen to follow the time of their own requests."""
+    """For requests that followed no step: well-known cache-busters, and fields that are seen to follow the time of their own requests."""
     timed: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-    for entry in timeline.entries:
+    for entry in (each for each in timeline.entries if each.step is None):
         for name, value in entry.call.fields.items():
             if len(value) < 10 or name.startswith("path.") or name in entry.reduced.noise:
                 continue

@@ -157,7 +157,7 @@ class _Client(asyncio.Protocol):
         except Exception as error:  # whatever went wrong, the answer is local and listed
             miss = Miss(request, "error", nearest=f"{type(error).__name__}: {first_line(error)}", home=episode.visit.id)
             episode.note_miss(f"error {request.method} {request.url}"[:500], miss)
-        return miss_reply(miss, episode.visit.url)
+        return miss_reply(miss, episode.start_url)
 
     def _serve(self, episode: Episode, asked: Asked, hit: Hit, echoes: list[Echo], keep_alive: bool) -> Reply | None:
         entry, request = hit.entry, asked.request

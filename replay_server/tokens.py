@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 
 from replay_server.entries import Entry
 from replay_server.fields import leaf, plain_value
-from replay_server.index import Index
+from replay_server.index import Index, gist
 from replay_server.inputs import entered
 from replay_server.keys import digest
 from storage.recording import Token
@@ -120,7 +120,7 @@ class _Finder:
         return found
 
     def _same_but_for(self, one: Entry, other: Entry, *values: str) -> bool:
-        first, second = (self._index.gist_without(each, values) for each in (one, other))
+        first, second = (gist(self._index.body(each.exchange), values) for each in (one, other))
         return first == second
 
     def _selects_content(self, token: Token) -> bool:

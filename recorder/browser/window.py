@@ -20,6 +20,7 @@ from storage.recording import Conditions
 TAB_LIMIT = 20
 BINDING = "wobrecReport"
 OWN_SCRIPTS = ("elements", "observe", "find", "calendar", "act", "answers")
+LIVE_SCRIPTS = ("watch", "explore")
 TITLE_BAR_HEIGHT = 140
 
 
@@ -48,7 +49,6 @@ class Window:
         self.opening_tabs: list[float] = []
         self.downloads: list[str] = []
         self.origins: set[str] = set()
-        self.emptied = asyncio.Event()
         self.next_uid = 1
         self._watched = watched
         self._active: Tab | None = None
@@ -73,6 +73,11 @@ class Window:
         timer = asyncio.get_running_loop().call_later(seconds, self._changed.set)
         await self._changed.wait()
         timer.cancel()
+
+    async def until_closed(self) -> None:
+        with suppress(BrowserLost):
+            while self.tabs:
+                await self.next_change(0.5)
 
     async def open(self, proxy_port: int) -> None:
         call = self.browser.connection.call
@@ -153,8 +158,6 @@ class Window:
             self.traffic.forget(session=session)
             self.browser.connection.listeners.pop(session, None)
             self.browser.connection.abandon(session, DevToolsError("the tab was closed"))
-            if not self.tabs:
-                self.emptied.set()
 
     def _attach_worker(self, session: str) -> None:
         call = self.browser.connection.call
@@ -192,7 +195,7 @@ class Window:
         size = {"width": conditions.width, "height": conditions.height}
         screen = {"screenWidth": conditions.width, "screenHeight": conditions.height, "mobile": conditions.mobile}
         agent = {"userAgent": conditions.user_agent or self.browser.user_agent, "acceptLanguage": conditions.locale}
-        own = source(*OWN_SCRIPTS, *["widgets"] * frozen, *["watch"] * self._watched)
+        own = source(*OWN_SCRIPTS, *["widgets"] * frozen, *LIVE_SCRIPTS * self._watched)
         calls: list[tuple[str, dict[str, Any]]] = [
             ("Page.enable", {}),
             ("Runtime.enable", {}),

@@ -107,7 +107,8 @@
     }
     const form = element.form ?? element.closest("form");
     if (!form) return { error: "is not in a form" };
-    return HTMLFormElement.prototype.requestSubmit.call(form, element.type === "submit" ? element : null);
+    const button = element.type === "submit" ? element : [...form.elements].find(({ type }) => type === "submit");
+    return HTMLFormElement.prototype.requestSubmit.call(form, button);
   });
 
   wobrec.upload = enabled((element, uploads) => {

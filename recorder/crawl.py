@@ -1,0 +1,93 @@
+"""Recording what lies around a demonstration: linked pages, menus, and suggestions for each prefix typed."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import unquote, urldefrag, urlsplit
+
+from recorder.browser.devtools import DevToolsError
+from recorder.capture import LiveVisit
+from recorder.politeness import Politeness
+from recorder.steps import element_of
+from storage.demonstration import Step
+
+RISKY = re.compile(
+    r"(?<![a-z])((log|sign)[\W_]?(out|off)|delete|remove|destroy|unsubscribe|revoke|deactivate|purge|erase|trash|"
+    r"abmelden|löschen|d[ée]connexion|supprimer|cerrar.sesi[óo]n|eliminar)",
+    re.IGNORECASE,
+)
+MENU_LIMIT = 12
+PREFIX_LIMIT = 30
+DEBOUNCE_MS = 700
+
+
+class Crawler:
+    """Whatever it clicks, the visit's `admit` has to keep writes from reaching the site."""
+
+    def __init__(self, live: LiveVisit, politeness: Politeness, page_limit: int) -> None:
+        self.pages = 0
+        self._live = live
+        self._driver = live.driver
+        self._politeness = politeness
+        self._page_limit = page_limit
+
+    async def crawl(self, seeds: Sequence[str], steps: Sequence[Step], depth: int) -> None:
+        hosts = {urlsplit(url).netloc for url in seeds}
+        for url in seeds:
+            await self._politeness.read_robots(url, self._live.tap)
+        queue = deque((url, 0) for url in dict.fromkeys(seeds) if not RISKY.search(unquote(url)))
+        known = set(seeds)
+        while queue and self.pages < self._page_limit:
+            url, distance = queue.popleft()
+            await self._load(url)
+            self.pages += 1
+            if distance == depth or urlsplit(self._driver.window.tab.main.url).netloc not in hosts:
+                continue
+            for link, further in await self._links(url):
+                reachable = urlsplit(link).netloc in hosts and self._politeness.allows(link)
+                if reachable and link not in known and distance + further <= depth:
+                    known.add(link)
+                    queue.append((link, distance + further))
+        for step in steps:
+            if step.kind == "text_input" and step.url in seeds:
+                await self._type_prefixes(step)
+
+    async def _load(self, url: str) -> None:
+        window = self._driver.window
+        while window.tab.dialog or len(window.tabs) > 1:
+            await self._driver.do([Step("dialog", value="accept") if window.tab.dialog else Step("close_tab")], 0)
+        await self._driver.do([Step("load", value=url)], 0)
+
+    async def _links(self, url: str) -> list[tuple[str, int]]:
+        """Each link with its distance: 1, or 2 if a menu had to be clicked before it existed."""
+        found = dict.fromkeys(await self._visible_links(), 1)
+        with suppress(DevToolsError):
+            tab = self._driver.window.tab
+            here = tab.main.url
+            for described, words in (await tab.ask(tab.main, "menus"))[:MENU_LIMIT]:
+                if not RISKY.search(words):
+                    await self._driver.do([Step("press", value="Escape"), Step("click", element=element_of(described, ()))], 0)
+                    found = dict.fromkeys(await self._visible_links(), 2) | found
+                    if tab.main.url != here or tab.dialog or self._driver.window.tab is not tab:
+                        await self._load(url)
+        return sorted(found.items(), key=lambda pair: pair[1])
+
+    async def _visible_links(self) -> list[str]:
+        tab = self._driver.window.tab
+        with suppress(DevToolsError):
+            links = await tab.ask(tab.main, "links")
+            return [urldefrag(url).url for url, words in links if url.startswith("http") and not RISKY.search(f"{unquote(url)} {words}")]
+        return []
+
+    async def _type_prefixes(self, step: Step) -> None:
+        if not step.element or step.element.attributes.get("type") == "password":
+            return
+        await self._load(step.url)
+        tap = self._live.tap
+        for length in range(min(len(step.value), PREFIX_LIMIT), 0, -1):
+            before = tap.count
+            failed = await self._driver.do([replace(step, value=step.value[:length], pasted=True)], DEBOUNCE_MS)
+            if failed or tap.count == before:  # it has no suggestions, or none for so few letters
+                return

@@ -1,0 +1,3 @@
+from wobrec.cli import main
+
+main()

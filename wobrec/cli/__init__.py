@@ -1,0 +1,35 @@
+"""The command line. Commands parse, call and print; each imports what it needs only when it runs."""
+
+import json
+import sys
+
+import click
+
+from wobrec.cli import recording, replaying, sites
+from wobrec.cli.terminal import common_options
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="wobrec")
+@common_options
+def cli(**_: object) -> None:
+    """Turn real websites into offline, scored tasks for web agents.
+
+    Start with: wobrec demo
+    """
+
+
+for each in (recording.capture, recording.import_, recording.patch, replaying.replay, replaying.serve, sites.sites):
+    cli.add_command(each)
+
+
+def main() -> None:
+    try:
+        sys.exit(cli.main(prog_name="wobrec", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        if "--json" in sys.argv:
+            click.echo(json.dumps({"error": error.format_message()}))
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(1)

@@ -1,0 +1,26 @@
+"""Options that several commands take."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+PORT = click.IntRange(0, 65535)
+
+script = click.option("--script", type=PATH, help="A Python file that defines run(page, url).")
+visit = click.option("--visit", help="The home visit, whose responses come first [default: the site's first].")
+host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+rate = click.option(
+    "--rate",
+    type=click.FloatRange(0, min_open=True),
+    help="Requests a second to one host [default: 2, or 100 on loopback].",
+)
+allow_writes = click.option("--allow-writes", is_flag=True, help="Consent to requests that may change the live site.")
+jobs = click.option("--jobs", type=click.IntRange(1, 64), default=4, show_default=True, help="Episodes or visits at once.")
+
+
+def trust(function: Callable[..., Any]) -> Callable[..., Any]:
+    ca_file = click.option("--ca-file", type=PATH, help="Also trust this PEM certificate authority.")
+    return ca_file(click.option("--insecure", is_flag=True, help="Do not verify the site's certificates.")(function))

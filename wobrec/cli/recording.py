@@ -1,0 +1,128 @@
+"""`capture`, `import` and `patch`: getting traffic into a workspace."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from storage.errors import WobrecError
+from wobrec.cli import options
+from wobrec.cli.terminal import Result, Terminal, command, count
+
+
+@click.command()
+@click.argument("url")
+@click.option("--name", help="The site to add this visit to [default: from the host].")
+@options.script
+@click.option("--crawl", type=click.IntRange(0), default=0, metavar="N", help="Also record what lies within N clicks.")
+@click.option("--crawl-pages", type=click.IntRange(1), default=200, show_default=True, help="The most pages to crawl.")
+@options.rate
+@click.option("--proxy-only", is_flag=True, help="Open no browser: record your own, or a phone.")
+@options.host
+@click.option("--port", type=options.PORT, default=0, help="The port for --proxy-only [default: any free one].")
+@click.option("--storage-state", type=options.PATH, help="Start from cookies and storage saved by Playwright.")
+@click.option("--device", type=click.Choice(["desktop", "phone", "tablet"]), default="desktop", show_default=True)
+@click.option("--locale", default="en-US", show_default=True)
+@click.option("--time-zone", help="Such as Europe/Oslo [default: this machine's].")
+@options.trust
+@command
+def capture(terminal: Terminal, url: str, name: str | None, script: Path | None, proxy_only: bool, **given: Any) -> Result | None:
+    """Record a visit to a live site.
+
+    A window opens; close it, or press Ctrl-C, to save. The same --name adds a visit to that site.
+
+    Example: wobrec capture https://example.com --name example
+    """
+    from recorder.capture import complete_url, name_for
+    from recorder.conditions import conditions_now
+    from recorder.proxy import Trust
+    from recorder.script import Script
+    from replay_server import capturing
+
+    if proxy_only and (script or given["crawl"] or given["storage_state"]):
+        raise click.UsageError("--proxy-only opens no browser, so it takes no --script, --crawl or --storage-state.")
+    url = complete_url(url)
+    conditions = conditions_now(given["device"], given["storage_state"], given["locale"], given["time_zone"])
+    trust, site = Trust(given["ca_file"], given["insecure"]), name or name_for(url)
+    loaded = Script.load(script) if script else None
+    plan = capturing.Plan(url, site, conditions, loaded, trust, given["crawl"], given["crawl_pages"], given["rate"])
+    workspace, status = terminal.workspace, capturing.Status()
+
+    def ready(port: int, certificate: str) -> None:
+        proxy = f"http://{given['host']}:{port}"
+        terminal.say(f"Set your browser's proxy to {proxy}. For HTTPS, have it trust {certificate}. Ctrl-C saves.")
+        terminal.emit({"site": site, "proxy": proxy, "port": port, "certificate": certificate})
+
+    with terminal.live_line(lambda: str(status)):
+        if proxy_only:
+            captured = capturing.capture_own_browser(workspace, plan, status, (given["host"], given["port"]), ready)
+        else:
+            captured = capturing.capture(workspace, plan, status)
+    visit = captured.visit.id
+    exchanges, steps = workspace.exchange_counts(site)[visit], status.steps()
+    terminal.say(f'Saved visit {visit} of "{site}": {count(exchanges, "exchange")}, {count(steps, "step")}.')
+    if script:
+        terminal.say(f"Result: {captured.result!r}")
+    terminal.say(f"Next: wobrec replay {site}" + f", or wobrec task suggest {site}" * bool(steps))
+    summary = {"site": site, "visit": visit, "exchanges": exchanges, "steps": steps, "result": captured.result}
+    return None if proxy_only else summary
+
+
+@click.command("import")
+@click.argument("file")
+@click.option("--name", help="The site to add it to [default: the file's name].")
+@command
+def import_(terminal: Terminal, file: str, name: str | None) -> Result:
+    """Add a HAR, WARC, WACZ or mitmproxy file to a site, or MiniWoB pages as tasks.
+
+    FILE may also be "miniwob", for the installed package, or a folder of pages that follow its protocol.
+
+    Example: wobrec import shop.har --name shop
+    """
+    from recorder.loop import run
+    from replay_server.learning import learn
+    from storage.formats.reading import import_file
+
+    path, workspace = Path(file), terminal.workspace
+    site = name or path.resolve().name.partition(".")[0].replace(" ", "-")
+    if path.is_dir() or (file == "miniwob" and not path.exists()):
+        from task_builder.pages import import_pages
+
+        tasks = import_pages(workspace, path if path.is_dir() else None, site)
+        terminal.say(f'Imported {count(len(tasks), "page")} as tasks of "{site}". Next: wobrec export {site}.wob')
+        return {"site": site, "exchanges": sum(workspace.exchange_counts(site).values()), "tasks": [task.id for task in tasks]}
+    imported = import_file(workspace, path, site)
+    try:
+        run(learn(workspace, site, [imported.visit.id]))
+    except WobrecError as error:
+        imported.warnings.append(f"Its pages were not calibrated: {error}")
+    terminal.say(f'Imported {count(imported.exchanges, "exchange")} into "{site}".')
+    for fault, number in imported.faults.items():
+        terminal.say(f"{count(number, 'request')} will be misses: {fault} in the file.")
+    for warning in imported.warnings:
+        terminal.say(f"Warning: {warning}")
+    facts = {"exchanges": imported.exchanges, "unusable": dict(imported.faults), "warnings": imported.warnings}
+    return {"site": site, "visit": imported.visit.id, **facts}
+
+
+@click.command()
+@click.argument("site")
+@options.allow_writes
+@options.rate
+@options.trust
+@command
+def patch(terminal: Terminal, site: str, allow_writes: bool, rate: float | None, ca_file: Path | None, insecure: bool) -> Result:
+    """Fill a site's recorded misses from the live site.
+
+    Example: wobrec patch shop
+    """
+    from recorder.loop import run
+    from recorder.proxy import Trust
+    from replay_server import patching
+
+    patched = run(patching.patch(terminal.workspace, site, Trust(ca_file, insecure), allow_writes, rate))
+    terminal.say(f"Filled {count(len(patched.filled), 'miss')}.")
+    for miss, reason in patched.skipped:
+        terminal.say(f"Left {miss.request.method} {miss.request.url[:100]}: {reason}.")
+    skipped = [{"method": miss.request.method, "url": miss.request.url, "reason": why} for miss, why in patched.skipped]
+    return {"patched": len(patched.filled), "skipped": skipped}

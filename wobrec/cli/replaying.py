@@ -1,0 +1,63 @@
+"""`replay` and `serve`."""
+
+from pathlib import Path
+
+import click
+
+from wobrec.cli import options
+from wobrec.cli.sites import describe_miss
+from wobrec.cli.terminal import Failed, Result, Terminal, command, count
+
+SHOWN_MISSES = 10
+
+
+@click.command()
+@click.argument("site")
+@options.script
+@options.visit
+@click.option("--seed", type=int, default=0, show_default=True, help="Seeds the page's randomness.")
+@click.option("--timeout", type=click.FloatRange(0, min_open=True), default=10, show_default=True, help="Seconds for each of a script's actions.")
+@command
+def replay(terminal: Terminal, site: str, script: Path | None, visit: str | None, seed: int, timeout: float) -> Result:
+    """Browse a recorded site offline, in a window or by script.
+
+    Example: wobrec replay shop --script journey.py
+    """
+    from recorder.script import Script
+    from replay_server import replaying
+
+    replayed = replaying.replay(terminal.workspace, site, visit, Script.load(script) if script else None, seed, timeout)
+    episode = replayed.episode
+    needed = [miss for _, miss in episode.misses if miss.needed]
+    for miss in needed[:SHOWN_MISSES]:
+        terminal.say(f"Miss: {describe_miss(site, miss)}")
+    if episode.progress.left:
+        terminal.say(f"The episode left the recording at {episode.progress.left}, a write that was never recorded.")
+    if replayed.failure:
+        hint = f" There was no recording for {count(len(needed), 'request')}; see: wobrec site misses {site}"
+        raise Failed(f"{replayed.failure}{hint * bool(needed)}", episode.report())
+    terminal.say(f"Result: {replayed.result!r}" if script else f"{count(len(needed), 'miss')}.")
+    return {"result": replayed.result, **episode.report()}
+
+
+@click.command()
+@click.argument("site")
+@click.option("--port", type=options.PORT, default=8080, show_default=True, help="0 takes any free one.")
+@options.host
+@options.visit
+@command
+def serve(terminal: Terminal, site: str, port: int, host: str, visit: str | None) -> None:
+    """Serve a recorded site as an HTTP(S) proxy, for any client.
+
+    Each proxy user name is an episode with its own state.
+
+    Example: wobrec serve shop --port 8080
+    """
+    from replay_server import replaying
+
+    def ready(number: int, certificate: str) -> None:
+        url, proxy = terminal.workspace.start_url(site), f"http://{host}:{number}"
+        terminal.say(f"Serving {url} through the proxy {proxy}. For HTTPS, trust {certificate}. Ctrl-C stops.")
+        terminal.emit({"site": site, "url": url, "proxy": proxy, "port": number, "certificate": certificate})
+
+    replaying.serve(terminal.workspace, site, visit, (host, port), ready)

@@ -1,0 +1,153 @@
+"""`site`: looking at recordings, their misses and their rules."""
+
+import shlex
+from datetime import UTC, datetime
+
+import click
+
+from storage.errors import WobrecError
+from storage.traffic import Miss
+from wobrec.cli.terminal import Result, Terminal, command, count
+
+
+@click.group("site")
+def sites() -> None:
+    """List, inspect and remove recorded sites."""
+
+
+def describe_miss(site: str, miss: Miss) -> str:
+    lines = [f"{miss.request.method} {miss.request.url[:160]} ({miss.reason})"]
+    lines += [f"nearest: {miss.nearest[:160]}"] if miss.nearest else []
+    lines += [f"{each.field}: sent {each.sent!r}, recorded {each.recorded!r}" for each in miss.differing[:5]]
+    if miss.rule:
+        lines.append(f"if that does not change the answer: wobrec site rule {site} {shlex.quote(miss.rule)}")
+    return "\n    ".join(lines)
+
+
+@sites.command("list")
+@command
+def list_sites(terminal: Terminal) -> Result:
+    """List the recorded sites."""
+    workspace = terminal.workspace
+    rows = [
+        {
+            "name": name,
+            "url": url,
+            "visits": len(workspace.visits(name)),
+            "exchanges": sum(workspace.exchange_counts(name).values()),
+            "tasks": len(workspace.tasks.all(name)),
+        }
+        for name, url in workspace.sites().items()
+    ]
+    if rows:
+        terminal.table(list(rows[0]), (list(row.values()) for row in rows))
+    else:
+        terminal.say("No sites yet. Record one with: wobrec capture URL")
+    return {"sites": rows}
+
+
+@sites.command()
+@click.argument("site")
+@click.option("--visit", help="The visit whose steps and requests to show [default: the latest].")
+@command
+def show(terminal: Terminal, site: str, visit: str | None) -> Result:
+    """Show a site's visits, one visit's steps and requests, and what was learned."""
+    from replay_server.index import Index
+    from storage import codec
+    from storage.errors import unknown
+
+    workspace = terminal.workspace
+    recording, counts = workspace.recording(site), workspace.exchange_counts(site)
+    index, visit = Index(recording), visit or recording.visits[-1].id
+    if visit not in index.timelines:
+        raise unknown("visit", visit, index.timelines, f"wobrec site show {site}")
+    visits = [
+        {
+            "id": each.id,
+            "kind": each.kind,
+            "recorded": datetime.fromtimestamp(each.conditions.clock, UTC).isoformat(timespec="seconds"),
+            "exchanges": counts.get(each.id, 0),
+            "steps": len(recording.steps[each.id]),
+            "finished": each.finished,
+        }
+        for each in recording.visits
+    ]
+    terminal.say(f"{site}: {recording.url}\n")
+    terminal.table(list(visits[0]), (list(row.values()) for row in visits))
+    steps = [str(step) for step in recording.steps[visit]]
+    requests = [
+        {"number": number, "step": entry.step, "role": entry.role, "method": entry.call.method, "url": entry.exchange.request.url}
+        for number, entry in enumerate(index.timelines[visit].entries, 1)
+    ]
+    terminal.say(f"\nVisit {visit}, without its assets:")
+    for place, step in [*enumerate(steps), (None, "outside any step")]:
+        made = [each for each in requests if each["step"] == place and each["role"] != "asset"]
+        if made or place is not None:
+            terminal.say(f"  {step}")
+        for each in made[:50]:
+            terminal.say(f"      #{each['number']} {each['role']} {each['method']} {str(each['url'])[:110]}")
+    learned = recording.learned
+    terminal.say(f"\nLearned: {count(len(learned.noise), 'noise field')}, {count(len(learned.tokens), 'token')}. See {workspace.learned_path(site)}")
+    terminal.say(f"Rules: {workspace.rules_path(site)}")
+    return {
+        "name": site,
+        "url": recording.url,
+        "exchanges": sum(counts.values()),
+        "visits": visits,
+        "steps": steps,
+        "requests": requests,
+        "learned": codec.plain(learned),
+        "rules_file": str(workspace.rules_path(site)),
+    }
+
+
+@sites.command()
+@click.argument("site")
+@click.option("--yes", is_flag=True, help="Remove its tasks too, without asking.")
+@command
+def remove(terminal: Terminal, site: str, yes: bool) -> Result:
+    """Remove a site, with its visits and tasks."""
+    tasks = len(terminal.workspace.tasks.all(site))
+    if tasks and not yes:
+        raise WobrecError(f'"{site}" has {count(tasks, "task")}, which would go with it. Pass --yes to remove them too.')
+    terminal.workspace.remove_site(site)
+    terminal.say(f'Removed "{site}".')
+    return {"removed": site}
+
+
+@sites.command()
+@click.argument("site")
+@command
+def misses(terminal: Terminal, site: str) -> Result:
+    """List requests that had no recording, most frequent first."""
+    from replay_server.index import Index
+    from replay_server.patching import open_misses
+
+    workspace = terminal.workspace
+    found = [(number, miss) for _, number, miss in open_misses(workspace, site, Index(workspace.recording(site)))]
+    for number, miss in found:
+        if miss.needed:
+            terminal.say(f"{number}x {describe_miss(site, miss)}")
+    unneeded = [miss for _, miss in found if not miss.needed]
+    terminal.say(f"{count(len(found) - len(unneeded), 'miss')} that pages needed; {len(unneeded)} from beacons and trackers.")
+    if len(found) > len(unneeded):
+        terminal.say(f"Fill them from the live site with: wobrec patch {site}")
+    return {"misses": [{"count": number, **miss.summary()} for number, miss in found]}
+
+
+@sites.command()
+@click.argument("site")
+@click.argument("line", nargs=-1, required=True)
+@command
+def rule(terminal: Terminal, site: str, line: tuple[str, ...]) -> Result:
+    """Add a line to a site's rules file.
+
+    Example: wobrec site rule shop 'ignore GET /search query.from'
+    """
+    from replay_server.rules import parse_rule
+
+    workspace, text = terminal.workspace, str(parse_rule(" ".join(" ".join(line).split())))
+    workspace.start_url(site)
+    workspace.add_rule(site, text)
+    terminal.say(f"Added to {workspace.rules_path(site)}: {text}")
+    return {"rule": text, "rules_file": str(workspace.rules_path(site))}

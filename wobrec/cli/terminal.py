@@ -1,0 +1,117 @@
+"""What every command shares: its two common options, its output, and how it fails."""
+
+import functools
+import json
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from storage.errors import WobrecError, first_line
+
+if TYPE_CHECKING:
+    from storage.workspace import Workspace
+
+Result = dict[str, Any]
+CONTROL_CHARACTERS = {code: " " for code in (*range(10), *range(11, 32), *range(127, 160))}
+
+
+class Failed(WobrecError):
+    """A failure that still has facts to report."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class Terminal:
+    def __init__(self, as_json: bool, folder: Path | None, resources: ExitStack) -> None:
+        self.as_json = as_json
+        self.folder = folder
+        self._resources = resources
+
+    @functools.cached_property
+    def workspace(self) -> "Workspace":
+        from storage.workspace import Workspace, locate
+
+        return self._resources.enter_context(Workspace(locate(self.folder)))
+
+    def say(self, text: str = "") -> None:
+        """Words for people. A site's text cannot move the cursor."""
+        click.echo(text.translate(CONTROL_CHARACTERS), err=self.as_json)
+
+    def table(self, heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        cells = [list(heads), *([" ".join(str(cell).split()) for cell in row] for row in rows)]
+        widths = [max(len(row[column]) for row in cells) for column in range(len(heads))]
+        for row in cells:
+            self.say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+    def emit(self, result: Result) -> None:
+        if self.as_json:
+            click.echo(json.dumps(result))
+
+    @contextmanager
+    def live_line(self, text: Callable[[], str]) -> Iterator[None]:
+        from rich.console import Console
+        from rich.live import Live
+        from rich.text import Text
+
+        with Live(get_renderable=lambda: Text(text()), console=Console(stderr=True), transient=True, redirect_stdout=False):
+            yield
+
+    @contextmanager
+    def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
+        """Yields a function that takes how many are done, and of how many."""
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        console = Console(stderr=True)
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task(label, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def common_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    folder = click.option("--workspace", type=click.Path(path_type=Path), help="Where your work is kept [default: ./wobrec-data].")
+    return folder(click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")(function))
+
+
+def command(function: Callable[..., Result | None]) -> Callable[..., None]:
+    """The function gets a `Terminal` first, and returns what `--json` prints."""
+
+    @common_options
+    @functools.wraps(function)
+    def run(as_json: bool, workspace: Path | None, **options: Any) -> None:
+        outer = click.get_current_context().find_root().params
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with ExitStack() as resources:
+            terminal = Terminal(as_json or outer.get("as_json", False), workspace or outer.get("workspace"), resources)
+            try:
+                result = function(terminal, **options)
+            except (WobrecError, OSError, KeyboardInterrupt) as error:
+                message = _explained(error)
+                click.echo(f"Error: {message}".translate(CONTROL_CHARACTERS), err=True)
+                terminal.emit({"error": message, **(error.result if isinstance(error, Failed) else {})})
+                sys.exit(1)
+            if result is not None:
+                terminal.emit(result)
+
+    return run
+
+
+def _explained(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted. What had finished is kept."
+    if isinstance(error, OSError):
+        return f"Cannot use {error.filename or 'a file'}: {error.strerror or first_line(error)}. Check the path, its permissions and the disk."
+    return " ".join(str(error).split())
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
