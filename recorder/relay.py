@@ -62,8 +62,7 @@ class _Relay:
         message.setdefault("sessionId", self._root)
         if method in NEEDS_CONTEXT:
             params.setdefault("browserContextId", self._window.context)
-        arguments = params.get("arguments", ()) if method == "Runtime.callFunctionOn" else ()
-        code = " ".join(text for each in arguments if isinstance(text := each.get("value"), str) and len(text) < 5000)
+        code = _code(params) if method == "Runtime.callFunctionOn" else ""
         acts = method.startswith("Input.") or method in (*NAVIGATIONS, "DOM.getContentQuads", "DOM.setFileInputFiles")
         if acts or any(marker in code for marker in (*PREPARING, *SCRIPTED)):
             self._actions.put_nowait((message, code))
@@ -113,6 +112,12 @@ class _Relay:
         with suppress(ConnectionClosed):
             while True:
                 await self._link.send(await self._answers.get(), text=True)
+
+
+def _code(call: Json) -> str:
+    """Playwright versions differ in whether the function to run is the declaration or an argument."""
+    texts = [call.get("functionDeclaration"), *(each.get("value") for each in call.get("arguments", ()))]
+    return " ".join(text for text in texts if isinstance(text, str) and len(text) < 100_000)
 
 
 @asynccontextmanager

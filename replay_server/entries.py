@@ -42,6 +42,7 @@ class Entry:
     awaits: str = ""
     follows: "Entry | None" = None
     long_poll: bool = False
+    stateless: bool = False
 
     @property
     def key(self) -> str:
@@ -136,10 +137,16 @@ class Placer:
                 page, loaded_in = page + 1, entry.step
             entry.page = page
             entry.role = self.ruled_role(call) or self._role(entry)
+            entry.stateless = entry.role != "write" and self._is_stateless(entry)
             entry.follows = timeline.leads[-1] if timeline.leads else None
             if entry.role == "read" and entry.deliberate and entry.message is None and step and led != entry.step:
                 timeline.leads.append(entry)
             led = entry.step if entry.role in ("read", "write") and entry.deliberate else led
+
+    def _is_stateless(self, entry: Entry) -> bool:
+        if entry.role in ("asset", "beacon") or entry.call.method == "OPTIONS":
+            return True
+        return roles.is_plain_file(entry.exchange) or any(rule.verb == "static" for rule in self._rules.about(entry.call))
 
     def _role(self, entry: Entry) -> Role:
         if entry.message is not None or entry.call.method == "OPTIONS":

@@ -53,7 +53,8 @@ class Episode:
         self.messages_received = 0
         self.changed = 0.0
         self._stepped = stepped
-        self._ticks = 0
+        self.ticks = 0
+        self.cached_pages = False
         self._news = asyncio.Event()
 
     @property
@@ -92,6 +93,7 @@ class Episode:
             place = (entry.key, progress.history.state, header(asked.request.headers, "accept"))
             progress.cursors[place] = Cursor(entry, hit.place, progress.tick, progress.page)
         progress.bind(entry, asked.reduced)
+        self.cached_pages |= _may_linger(entry)
         if entry.role != "asset":
             self.wake()
         return echoes_for(entry, {name: value for name, (value, _) in asked.reduced.noise.items()}, progress.echoes)
@@ -129,7 +131,7 @@ class Episode:
         self._news = asyncio.Event()
 
     def tick(self) -> None:
-        self._ticks += 1
+        self.ticks += 1
         self.wake()
 
     async def until(self, condition: Callable[[], bool], url: str = "", sent: int = -1) -> None:
@@ -144,8 +146,8 @@ class Episode:
         if not self._stepped:
             await asyncio.sleep(min(seconds, PAUSE_LIMIT_SECONDS))
         elif seconds > PAUSE_LIMIT_SECONDS:
-            ticks = self._ticks
-            await self.until(lambda: self._ticks > ticks, url, sent)
+            ticks = self.ticks
+            await self.until(lambda: self.ticks > ticks, url, sent)
 
     async def released(self, entry: Entry, since: float, moment: float, url: str = "", sent: int = -1) -> None:
         """Wait for what preceded a message in the recording, where `since` is the time of the one before."""
@@ -156,3 +158,14 @@ class Episode:
 
     def has_made(self, event: str, read: str = "") -> bool:
         return (not event or event in self.progress.history.events) and (not read or read in self.progress.seen)
+
+
+def _may_linger(entry: Entry) -> bool:
+    """Whether the browser's cache could now answer a later episode differently than the replay would."""
+    response = entry.exchange.response
+    if response is None or entry.call.method != "GET":
+        return False
+    if entry.role == "asset":
+        return entry.writes > 0 or bool(header(response.headers, "set-cookie"))
+    dated = any(header(response.headers, name) for name in ("last-modified", "expires"))
+    return dated or "max-age" in header(response.headers, "cache-control") or response.status in (301, 308)

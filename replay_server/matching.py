@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
-from replay_server.entries import Entry, Timeline
+from replay_server.entries import Entry
 from replay_server.fields import Call, plain_value
+from replay_server.harmless import harmless_writes
 from replay_server.index import ByVisit, Index
 from replay_server.keys import Reduced
 from replay_server.negotiation import objections
@@ -118,9 +118,9 @@ def _unaffected_read(asked: Asked, index: Index, progress: Progress, recorded: B
     for entries in _home_first(recorded, progress):
         timeline = index.timeline_of(entries[0])
         reads = [entry for entry in entries[:REPEATS_LIMIT] if entry.role == "read" and _suits(asked, index, progress, entry)]
-        if timeline.root != progress.history.root or len(timeline.made) > WRITES_LIMIT or len(reads) < 2:
+        if timeline.root != progress.history.root or len(timeline.made) > WRITES_LIMIT or not reads:
             continue
-        if harmless := _harmless_writes(reads, timeline, index):
+        if harmless := harmless_writes(reads, timeline, index):
             wanted = _state_without(progress.history.writes, harmless, timeline.root)
             for entry in reads:
                 if not entry.awaits and _state_without(timeline.made[: entry.writes], harmless, timeline.root) == wanted:
@@ -128,28 +128,16 @@ def _unaffected_read(asked: Asked, index: Index, progress: Progress, recorded: B
     return None
 
 
-def _harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set[Write]:
-    harmless: set[Write] = set()
-    harmful: set[Write] = set()
-    for before, after in pairwise(reads):
-        between = timeline.made[before.writes : after.writes]
-        # Two writes may have undone each other, unless they are independent.
-        independent = len({write.lane for write in between if not write.sweeps}) == len(between)
-        unchanged = (len(between) == 1 or independent) and index.same_answer(before, after)
-        (harmless if unchanged else harmful).update(between)
-    return harmless - harmful
-
-
 def _state_without(writes: list[Write], harmless: set[Write], root: str) -> int:
     return History(root, (write for write in writes if write not in harmless)).state
 
 
 def _stateless(asked: Asked, index: Index, progress: Progress, recorded: ByVisit) -> Hit | None:
-    """Assets, beacons and preflights are served in any state, unless the recording shows them changing."""
+    """Assets, plain files, beacons and preflights are served in any state, unless the recording shows them changing."""
     for entries in _home_first(recorded, progress):
         usable = [
             entry for entry in entries[:REPEATS_LIMIT]
-            if (entry.role in ("asset", "beacon") or entry.call.method == "OPTIONS") and _suits(asked, index, progress, entry)
+            if entry.stateless and _suits(asked, index, progress, entry)
         ]  # fmt: skip
         whole = [entry for entry in usable if entry.exchange.response and entry.exchange.response.status != 206]
         if usable and (usable[0].role == "beacon" or all(index.same_answer(whole[0], each) for each in whole[1:])):

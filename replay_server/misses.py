@@ -52,8 +52,7 @@ def _explain_unusable(asked: Asked, index: Index, progress: Progress, same: list
         timeline = index.timeline_of(entry)
         then = [each.call.endpoint for each in timeline.writes[: entry.writes][-5:]]
         differing = [Difference("writes", f"{len(progress.history.writes)} made", f"{entry.writes} made: {', '.join(then)}".rstrip(": "))]
-        if entry.event:
-            rule = offer("unordered", asked.call)
+        rule = offer("unordered" if entry.event else "static", asked.call) if len(usable) == 1 or entry.event else None
     return replace(miss, reason=reason, nearest=_label(entry), differing=tuple(differing), rule=rule)
 
 

@@ -23,6 +23,7 @@ READING = frozenset(
     | {"filter", "preview", "validate", "get", "fetch", "list", "poll"}
 )
 LEAVING = frozenset({"logout", "logoff", "signout"})
+SESSION_WORDS = LEAVING | {"login", "signin", "session", "auth", "token"}
 # After one of these, nothing that came before can be assumed to hold.
 SWEEPING = LEAVING | {
     "login", "signin", "clear", "reset", "empty", "delete", "remove", "destroy", "undo", "cancel", "checkout", "pay",
@@ -57,6 +58,13 @@ def is_asset(call: Call, exchange: Exchange) -> bool:
     validated = header(headers, "etag") or header(headers, "last-modified")
     styles = "css" in media_type(headers)
     return lasting or styles or bool(validated) or ASSET_NAMES.fullmatch(call.path[-1]) is not None
+
+
+def is_plain_file(exchange: Exchange) -> bool:
+    """Only a server that reads from disk both dates a response and offers parts of it."""
+    headers = exchange.response.headers if exchange.response and exchange.request.method == "GET" else ()
+    personal = header(headers, "set-cookie") or header(headers, "content-disposition").startswith("attachment")
+    return bool(header(headers, "last-modified")) and header(headers, "accept-ranges") == "bytes" and not personal
 
 
 def is_beacon(call: Call, request: Request, exchange: Exchange | None = None, body: bytes = b"") -> bool:

@@ -13,6 +13,7 @@ VERBS = {
     "read": "read METHOD PATH",
     "write": "write METHOD PATH",
     "beacon": "beacon METHOD PATH",
+    "static": "static METHOD PATH",
     "unordered": "unordered METHOD PATH",
 }
 

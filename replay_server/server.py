@@ -81,6 +81,11 @@ class _Client(asyncio.Protocol):
         if self._socket:
             self._socket.stop()
 
+    @property
+    def waiting(self) -> bool:
+        """Whether it is tied to an episode, by a stream, a long poll or a WebSocket."""
+        return bool(self._slow or self._socket)
+
     def abort(self) -> None:
         self._transport.abort()
 
@@ -241,8 +246,8 @@ class Port:
         self.clients: set[_Client] = set()
         self.number = 0
 
-    def drop_clients(self) -> None:
-        for client in list(self.clients):
+    def drop_clients(self, only_waiting: bool = False) -> None:
+        for client in [each for each in self.clients if each.waiting or not only_waiting]:
             client.abort()
 
 

@@ -8,6 +8,8 @@ from pydantic import Field
 from storage.demonstration import Element
 
 SlotType = Literal["text", "number", "date", "choice"]
+# What made the page send a request.
+Trigger = Literal["submit", "link", "typing", "url"]
 
 
 @dataclass(frozen=True)
@@ -15,13 +17,16 @@ class Target:
     """A request that solves a task, or a part of it.
 
     `pairs` earn the credit. `selectors` tell it from other requests to its endpoint (save, not preview).
-    `submissions` is how often the demonstration sent one; 0 if the page sent it during typing.
+    `submissions` is how many of them the demonstration sent, and so how many an episode may.
+    `others` names its remaining fields, which earn nothing.
     """
 
     endpoint: str
     pairs: dict[str, str]
     selectors: dict[str, str] = field(default_factory=dict)
+    trigger: Trigger = "submit"
     submissions: int = 1
+    others: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,10 @@ class FormCheck:
 
 @dataclass(frozen=True)
 class AnswerCheck:
-    """The `elements` to pick, on the page at `url`, once the `targets` that lead there have been sent."""
+    """Any or `every` one of the `elements`, on the page at `url`, once the `targets` that lead there are sent.
+
+    `column`, `label` and `row` (a slot's name) give the first element's place, by which expansion finds it again.
+    """
 
     selector: str
     elements: tuple[Element, ...]
@@ -41,6 +49,9 @@ class AnswerCheck:
     url: str
     targets: tuple[Target, ...] = ()
     every: bool = False
+    column: str = ""
+    label: str = ""
+    row: str = ""
     kind: Literal["answer"] = "answer"
 
 

@@ -1,0 +1,45 @@
+"""wobrec turns real websites into offline, scored tasks for web agents.
+
+bundle = wobrec.load("flights.wob")
+with bundle.env() as env:
+    obs, info = env.reset(seed=0)
+    obs, reward, terminated, truncated, info = env.step("click(uid='e17')")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wobrec.installation import check_not_shadowed, register_with_gymnasium
+
+if TYPE_CHECKING:
+    from storage.demonstration import KeyEvent, PointerEvent, Step
+    from storage.errors import WobrecError
+    from storage.tasks import Task
+    from wobrec.bundle import Bundle, load
+
+__all__ = ["Bundle", "KeyEvent", "PointerEvent", "Step", "Task", "WobrecError", "load"]
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "Bundle": "wobrec.bundle",
+    "load": "wobrec.bundle",
+    "KeyEvent": "storage.demonstration",
+    "PointerEvent": "storage.demonstration",
+    "Step": "storage.demonstration",
+    "Task": "storage.tasks",
+    "WobrecError": "storage.errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wobrec' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+check_not_shadowed()
+register_with_gymnasium()

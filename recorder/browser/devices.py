@@ -28,6 +28,10 @@ class Devices:
         self._position: tuple[float, float] | None = None
         self._needs_frame = False
 
+    @property
+    def at_rest(self) -> bool:
+        return not (self._modifiers or self._buttons)
+
     def key(self, event: KeyEvent) -> None:
         key = key_named(event.key)
         if key is None:

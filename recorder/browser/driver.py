@@ -57,6 +57,12 @@ class Driver:
             self._picture = await self.settler.settle(least_ms, self.pictures)
         return error
 
+    async def open(self, url: str) -> None:
+        """Load the first page, with nothing to go back to."""
+        await self.do([Step("load", value=url)], 0)
+        with suppress(DevToolsError):
+            await self.window.tab.call("Page.resetNavigationHistory")
+
     async def repeat(self, step: Step, least_ms: float | None = None) -> str:
         """Perform a recorded step, giving a late or covered element a chance to become usable."""
         for attempt in range(PATIENCE_STEPS):

@@ -50,6 +50,8 @@ class Window:
         self.downloads: list[str] = []
         self.origins: set[str] = set()
         self.next_uid = 1
+        self.tabs_opened = 0
+        self.has_had_workers = False
         self._watched = watched
         self._active: Tab | None = None
         self._changed = asyncio.Event()
@@ -162,6 +164,7 @@ class Window:
     def _attach_worker(self, session: str) -> None:
         call = self.browser.connection.call
         self.workers.add(session)
+        self.has_had_workers = True
         self.browser.connection.listeners[session] = partial(self._on_target, session)
         call("Network.enable", session)
         if self.clock:
@@ -172,6 +175,7 @@ class Window:
 
     def _attach_tab(self, tab: Tab) -> None:
         del self.opening_tabs[:1]
+        self.tabs_opened += 1
         if len(self.tabs) >= TAB_LIMIT:
             tab.call("Runtime.runIfWaitingForDebugger")
             self.browser.connection.call("Target.closeTarget", targetId=tab.target)

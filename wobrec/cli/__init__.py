@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from wobrec.cli import recording, replaying, sites
+from wobrec.cli import bundles, demo, doctor, recording, replaying, sites, tasks
 from wobrec.cli.terminal import common_options
 
 
@@ -19,13 +19,16 @@ def cli(**_: object) -> None:
     """
 
 
-for each in (recording.capture, recording.import_, recording.patch, replaying.replay, replaying.serve, sites.sites):
+for each in (
+    recording.capture, recording.import_, recording.patch, replaying.replay, replaying.serve, sites.sites, tasks.tasks,
+    bundles.export, bundles.eval_, demo.demo, doctor.doctor,
+):  # fmt: skip
     cli.add_command(each)
 
 
 def main() -> None:
     try:
-        sys.exit(cli.main(prog_name="wobrec", standalone_mode=False))
+        cli.main(prog_name="wobrec", standalone_mode=False)
     except click.ClickException as error:
         error.show()
         if "--json" in sys.argv:

@@ -64,8 +64,8 @@ class Terminal:
             yield
 
     @contextmanager
-    def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
-        """Yields a function that takes how many are done, and of how many."""
+    def progress(self, label: str) -> Iterator[Callable[..., None]]:
+        """Yields a function that takes how many are done, of how many, and perhaps a new label."""
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
 
@@ -73,7 +73,7 @@ class Terminal:
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
             task = bar.add_task(label, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+            yield lambda done, total, stage=label: bar.update(task, completed=done, total=total, description=stage)
 
 
 def common_options(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -81,17 +81,21 @@ def common_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return folder(click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")(function))
 
 
-def command(function: Callable[..., Result | None]) -> Callable[..., None]:
+def command(function: Callable[..., Result | None]) -> Callable[..., Result | None]:
     """The function gets a `Terminal` first, and returns what `--json` prints."""
 
     @common_options
     @functools.wraps(function)
-    def run(as_json: bool, workspace: Path | None, **options: Any) -> None:
-        outer = click.get_current_context().find_root().params
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    def run(as_json: bool, workspace: Path | None, **options: Any) -> Result | None:
+        root = click.get_current_context().find_root()
+        caller = root.find_object(Terminal)
+        as_json = caller.as_json if caller else as_json or root.params.get("as_json", False)
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, signal.default_int_handler)
         with ExitStack() as resources:
-            terminal = Terminal(as_json or outer.get("as_json", False), workspace or outer.get("workspace"), resources)
+            terminal = Terminal(as_json, workspace or root.params.get("workspace"), resources)
+            if caller:
+                return function(terminal, **options)
             try:
                 result = function(terminal, **options)
             except (WobrecError, OSError, KeyboardInterrupt) as error:
@@ -101,8 +105,14 @@ def command(function: Callable[..., Result | None]) -> Callable[..., None]:
                 sys.exit(1)
             if result is not None:
                 terminal.emit(result)
+            return result
 
     return run
+
+
+def invoke(terminal: Terminal, words: list[str]) -> Result:
+    """Run another command as a user would type it, and get its result."""
+    return dict(click.get_current_context().find_root().command.main(words, standalone_mode=False, obj=terminal))
 
 
 def _explained(error: BaseException) -> str:

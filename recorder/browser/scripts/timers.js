@@ -210,7 +210,6 @@
     globalThis.name = "";
     sessionStorage.clear();
     localStorage.clear();
-    return clock.storesMore;
   };
   for (const name of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
     addEventListener(name, (event) => retired && event.stopImmediatePropagation(), true);

@@ -1,0 +1,14 @@
+// The MiniWoB protocol, as one expression. Runs in the page's own world.
+({
+  start(seed) {
+    Math.seedrandom(seed);
+    globalThis.core.setDataMode?.("train");
+    globalThis.core.startEpisodeReal();
+  },
+  query() {
+    if (globalThis.WOB_TASK_READY === false) return null;
+    const said = globalThis.core.getUtterance();
+    return said.utterance ?? said;
+  },
+  outcome: () => [globalThis.WOB_DONE_GLOBAL, globalThis.WOB_REWARD_GLOBAL, globalThis.WOB_RAW_REWARD_GLOBAL],
+});

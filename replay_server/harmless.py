@@ -1,0 +1,52 @@
+"""Evidence that a write leaves a read unchanged, so that the read can be served on either side of it."""
+
+import re
+from itertools import pairwise
+
+from replay_server import roles
+from replay_server.entries import Entry, Timeline
+from replay_server.index import Index
+from replay_server.state import Write
+
+GENERIC_WORDS = frozenset({"api", "v", "ajax", "rest", "json", "php", "index", "graphql"})
+
+
+def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set[Write]:
+    """`reads` are one request's recordings in a visit, in order."""
+    harmless: set[Write] = set()
+    harmful: set[Write] = set()
+    for before, after in pairwise(reads):
+        between = timeline.made[before.writes : after.writes]
+        # Two writes may have undone each other, unless they are independent.
+        independent = len({write.lane for write in between if not write.sweeps}) == len(between)
+        unchanged = (len(between) == 1 or independent) and index.same_answer(before, after)
+        (harmless if unchanged else harmful).update(between)
+    last = reads[-1]
+    for place in range(last.writes, len(timeline.writes)):
+        (harmless if _left_alone(last, timeline.writes[place], timeline, index) else harmful).add(timeline.made[place])
+    return harmless - harmful
+
+
+def _left_alone(read: Entry, write: Entry, timeline: Timeline, index: Index) -> bool:
+    """The page made the write by script, fetched again what that had changed, and did not fetch this again.
+
+    The page must have fetched the changed thing by itself before, or it may have come embedded in this response.
+    """
+    if write.page != read.page or roles.is_navigation(write.exchange.request) or roles.words(write.call) & roles.SESSION_WORDS:
+        return False
+    if (roles.words(read.call) & roles.words(write.call)) - GENERIC_WORDS and not read.is_page:
+        return False
+    on_page = [each for each in timeline.entries if each.page == read.page and each.role == "read" and each.servable]
+    outdated: set[bytes] = set()
+    refreshed = False
+    for after in (each for each in on_page if each.writes == write.writes + 1):
+        before = next((each for each in reversed(on_page) if each.key == after.key and each.writes <= write.writes), None)
+        if before and not index.same_answer(before, after):
+            refreshed = True
+            if before.writes == read.writes:
+                outdated |= _words(index.body(before.exchange)) - _words(index.body(after.exchange))
+    return refreshed and not outdated & _words(index.body(read.exchange))
+
+
+def _words(body: bytes) -> set[bytes]:
+    return set(re.findall(rb"[A-Za-z\x80-\xff]{4,}|\d{2,}", body)) - {b"true", b"false", b"null"}

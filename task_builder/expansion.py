@@ -1,0 +1,186 @@
+"""One demonstration, many tasks: its steps run again on the live site with other values, and each run is recorded."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from recorder.browser.devtools import DevToolsError
+from recorder.capture import LiveVisit, Studio, studio
+from recorder.politeness import Politeness
+from recorder.proxy import Trust
+from replay_server import guards
+from replay_server.index import Index
+from replay_server.learning import learn
+from storage.demonstration import Step
+from storage.errors import WobrecError
+from storage.files import write_whole
+from storage.tasks import AnswerCheck, Task
+from storage.workspace import Workspace
+from task_builder.answers import Found, in_place
+from task_builder.arena import share_out
+from task_builder.authoring import slots_of, task_id
+from task_builder.binding import bind, substitute
+from task_builder.oracle import OPTIONAL_STEPS
+from task_builder.values import Row
+from task_builder.variants import Parent, Unusable
+from task_builder.verification import verify
+
+LAST_QUIET_MS = 150
+ANSWER_WAITS_MS = (0, 500, 1500)
+
+
+@dataclass(frozen=True)
+class Settings:
+    jobs: int = 4
+    rate: float | None = None
+    allow_writes: bool = False
+    ignore_robots: bool = False
+    trust: Trust = field(default_factory=Trust)
+
+
+@dataclass(frozen=True)
+class Failure:
+    row: Row
+    reason: str
+    screenshot: Path | None
+
+
+@dataclass
+class Expanded:
+    tasks: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+
+class Expansion:
+    def __init__(self, workspace: Workspace, task: Task, settings: Settings, progress: Callable[[int, int, str], None]) -> None:
+        if task.check.kind == "page" or not task.slots:
+            raise WobrecError(f"Task {task.id} has no slots to fill. Add one whose template has some.")
+        self._workspace = workspace
+        self._task = task
+        self._settings = settings
+        self._progress = progress
+        self._index = Index(workspace.recording(task.site))
+        self._parent = Parent(task, self._index)
+        self._politeness = Politeness(settings.rate)
+        self._failures: dict[str, Failure] = {}
+
+    async def run(self, rows: Sequence[Row]) -> Expanded:
+        """A row that is a task already is not run again, so an interrupted expansion resumes."""
+        self._require_consent()
+        workspace, site = self._workspace, self._task.site
+        wanted = {self._id_of(row): row for row in rows}
+        try:
+            with FileLock(workspace.rules_path(site).with_name("expansion.lock"), timeout=0, thread_local=False):
+                self._discard_orphans()
+                known = {task.id for task in workspace.tasks.all(site)}
+                await self._record([row for each, row in wanted.items() if each not in known])
+        except Timeout:
+            raise WobrecError(f'Another expansion of "{site}" is running. Wait for it to end.') from None
+        await self._verify({each: row for each, row in wanted.items() if each not in self._failures})
+        return Expanded([each for each in wanted if each not in self._failures], [self._failures[each] for each in wanted if each in self._failures])
+
+    def _id_of(self, row: Row) -> str:
+        task = self._task
+        return task.id if row.values == task.slots else task_id(task.parent or task.id, sorted(row.values.items()))
+
+    def _require_consent(self) -> None:
+        timeline = self._index.timelines[self._task.visit]
+        write = next((each for each in timeline.writes if guards.changes_site(each.call, each.role)), None)
+        if write and not self._settings.allow_writes:
+            raise WobrecError(f"Each row would send {write.call.endpoint} to the live site, which may change it. Pass --allow-writes to consent.")
+
+    def _discard_orphans(self) -> None:
+        """The visits of rows that were cut short."""
+        used = {task.visit for task in self._workspace.tasks.all(self._task.site)}
+        for visit in self._workspace.visits(self._task.site):
+            if visit.kind == "expansion" and visit.id not in used:
+                self._workspace.discard_visit(visit)
+
+    async def _record(self, rows: Sequence[Row]) -> None:
+        if not rows:
+            return
+        slots, steps = slots_of(self._task), self._index.recording.steps[self._task.visit]
+        bound, done = bind(slots, steps), 0
+        plans = [(row, substitute(steps, slots, bound, row.values)) for row in rows]
+        async with studio(self._workspace, self._settings.trust) as recording:
+
+            async def record(plan: tuple[Row, list[Step]]) -> None:
+                nonlocal done
+                await self._record_row(recording, *plan)
+                done += 1
+                self._progress(done, len(rows), "Recording")
+
+            await share_out(plans, [record] * self._settings.jobs)
+        self._discard_orphans()
+        await learn(self._workspace, self._task.site)
+
+    async def _record_row(self, recording: Studio, row: Row, steps: list[Step]) -> None:
+        home, settings = self._index.recording.visit(self._task.visit), self._settings
+        admit = guards.anything(self._politeness) if settings.allow_writes else guards.reads_only(self._politeness, self._index, searches=True)
+        picture = b""
+        try:
+            async with recording.visit(self._task.site, "expansion", home.url, home.conditions, admit) as live:
+                await self._obey_robots(live)
+                try:
+                    url, answers = await self._perform(live, steps, row)
+                finally:
+                    with suppress(DevToolsError, WobrecError, TimeoutError):
+                        picture = await asyncio.wait_for(live.driver.window.tab.draw(picture=True), 5)
+            own = Index(self._workspace.recording(self._task.site, only=live.visit))
+            self._workspace.tasks.put(self._parent.variant(self._id_of(row), row.values, own, url, answers))
+        except _Forbidden:
+            raise
+        except WobrecError as error:
+            self._fail(row, str(error), picture)
+
+    async def _obey_robots(self, live: LiveVisit) -> None:
+        if not self._settings.ignore_robots:
+            await self._politeness.read_robots(live.visit.url, live.tap)
+            entries = self._index.timelines[self._task.visit].entries
+            for url in (each.exchange.request.url for each in entries if each.role in ("read", "write") and each.step is not None):
+                if not self._politeness.allows(url):
+                    raise _Forbidden(f"The site's robots.txt disallows {url[:150]}. If the site is yours, pass --ignore-robots.")
+
+    async def _perform(self, live: LiveVisit, steps: list[Step], row: Row) -> tuple[str, list[Found]]:
+        driver, check = live.driver, self._task.check
+        driver.actor.by_place = True
+        for step in steps:
+            if (error := await live.repeat(step)) and step.kind not in OPTIONAL_STEPS:
+                raise Unusable(f'"{step}" failed: {error}')
+        await driver.settler.settle(self._parent.final_wait_ms + LAST_QUIET_MS)
+        if not isinstance(check, AnswerCheck):
+            return "", []
+        for wait in ANSWER_WAITS_MS:
+            if wait:
+                await driver.settler.settle(wait)
+            with suppress(DevToolsError):
+                if answers := [each for each in await in_place(driver.window.tab, check, row.values) if each.text or not check.texts[0]]:
+                    return driver.window.tab.main.url, answers
+        raise Unusable("The page shows no result where the answer stood.")
+
+    async def _verify(self, rows: dict[str, Row]) -> None:
+        workspace, jobs = self._workspace, self._settings.jobs
+        tasks = [workspace.tasks.get(each) for each in rows]
+        results = await verify(workspace, tasks, jobs, lambda done, total: self._progress(done, total, "Verifying"))
+        if failed := [task for task in tasks if results[task.id].failure]:
+            # Other values can lead to endpoints that the demonstration's calibration never saw.
+            await learn(workspace, self._task.site, [task.visit for task in failed])
+            results |= await verify(workspace, failed, jobs)
+        for task in failed:
+            if reason := results[task.id].failure:
+                last = next((step.screenshot for step in reversed(workspace.demonstration(task.visit).steps) if step.screenshot), None)
+                self._fail(rows[task.id], f"Task {task.id} failed verification: {reason}", workspace.blobs.get(last) if last else b"")
+
+    def _fail(self, row: Row, reason: str, picture: bytes) -> None:
+        path = self._workspace.rules_path(self._task.site).with_name("failures") / f"{self._id_of(row)}.jpg"
+        if picture:
+            write_whole(path, picture)
+        self._failures[self._id_of(row)] = Failure(row, reason, path if picture else None)
+
+
+class _Forbidden(WobrecError):
+    """It stops the whole expansion, not one row."""

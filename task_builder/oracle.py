@@ -1,0 +1,55 @@
+"""Solving a task from its demonstration, one action at a time."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from recorder.browser.driver import PATIENCE_STEPS, remedy
+from recorder.browser.overlay import Action
+from storage.demonstration import Step
+from storage.tasks import AnswerCheck, Task
+from task_builder.arena import Arena, Outcome
+
+OPTIONAL_STEPS = ("scroll", "hover", "dialog")
+FINAL_WAITS = 3
+
+
+def solution(task: Task, steps: Sequence[Step]) -> list[list[Action]]:
+    """The demonstration after its first page, and then the answer, if the task has one."""
+    actions: list[list[Action]] = [[step] for step in (steps[1:] if steps and steps[0].kind == "load" else steps)]
+    if isinstance(check := task.check, AnswerCheck):
+        actions.append([Step("answer", element=element) for element in check.elements[: None if check.every else 1]])
+    return actions
+
+
+class Follower:
+    """Follows a list of actions. When one fails it waits and tries again, as `Driver.repeat` does."""
+
+    def __init__(self, actions: Sequence[list[Action]]) -> None:
+        self.failure = ""
+        self._left = deque([*actions, *[[]] * FINAL_WAITS])
+        self._trying: list[Action] | None = None
+        self._attempts = 0
+
+    def next(self, error: str) -> list[Action] | None:
+        """`error` is what the last action met. None when there is nothing more to try."""
+        tried, self._trying = self._trying, None
+        if tried is not None and error:
+            self._attempts += 1
+            if self._attempts < PATIENCE_STEPS:
+                self._left.appendleft(tried)
+                return remedy(error, self._attempts - 1)
+            if not all(isinstance(each, Step) and each.kind in OPTIONAL_STEPS for each in tried):
+                self.failure = f'"{tried[0]}" failed: {error}'
+                self._left.clear()
+        if tried is not None:
+            self._attempts = 0
+        self._trying = self._left.popleft() if self._left else None
+        return self._trying
+
+
+async def play(arena: Arena, actions: Sequence[list[Action]]) -> Outcome:
+    """Follow the actions in an arena that has been reset. The outcome's `error` says what stopped them."""
+    follower, outcome = Follower(actions), Outcome()
+    while not outcome.score.done and not outcome.lost and (action := follower.next(outcome.error)) is not None:
+        outcome = await arena.step(action)
+    return Outcome(outcome.score, follower.failure, outcome.lost)

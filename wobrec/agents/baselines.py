@@ -1,0 +1,53 @@
+"""The agents that bound a bundle's scores from above and below."""
+
+import random
+from typing import Any
+
+from storage.demonstration import Step
+from storage.tasks import Task
+from task_builder.oracle import FINAL_WAITS, Follower, solution
+from wobrec.bundle import Bundle
+from wobrec.renderings import is_actionable
+
+RANDOM_STEPS = 15
+
+
+class Oracle:
+    """Repeats the task's demonstration."""
+
+    def __init__(self, bundle: Bundle, task: Task, seed: int) -> None:
+        self._follower = Follower(solution(task, bundle.demonstration(task.id).steps))
+
+    def act(self, observation: dict[str, Any]) -> Any:
+        return self._follower.next(observation["error"])
+
+
+class Noop:
+    """Waits a little, and gives up."""
+
+    def __init__(self, bundle: Bundle, task: Task, seed: int) -> None:
+        self._waits = iter([[]] * FINAL_WAITS)
+
+    def act(self, observation: dict[str, Any]) -> Any:
+        return next(self._waits, None)
+
+
+class Random:
+    """Clicks what it can see, types words of the query, and at last picks any text as its answer."""
+
+    def __init__(self, bundle: Bundle, task: Task, seed: int) -> None:
+        self._random = random.Random(f"{task.id} {seed}")
+        self._steps_left = RANDOM_STEPS
+        self._answers = task.check.kind == "answer"
+
+    def act(self, observation: dict[str, Any]) -> Any:
+        self._steps_left -= 1
+        seen = [node for node in observation["dom"] if node["visible"] and not node["covered"]]
+        if self._steps_left < 0 or not seen:
+            return None
+        if self._answers and not self._steps_left:
+            return Step("answer", self._random.choice([node for node in seen if node["text"]] or seen)["uid"])
+        node = self._random.choice([node for node in seen if is_actionable(node)] or seen)
+        if "editable" in node["state"]:
+            return Step("text_input", node["uid"], value=self._random.choice(observation["query"].split() or ["a"]))
+        return Step("click", node["uid"])

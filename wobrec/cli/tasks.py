@@ -1,0 +1,228 @@
+"""`task`: authoring, expanding and verifying tasks."""
+
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from storage.errors import WobrecError
+from wobrec.cli import options
+from wobrec.cli.terminal import Failed, Result, Terminal, command, count
+
+if TYPE_CHECKING:
+    from storage.tasks import Task
+
+date_order = click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2027.")
+
+
+@click.group("task")
+def tasks() -> None:
+    """Make tasks from demonstrations, and prove them."""
+
+
+def _slot_values(pairs: tuple[str, ...]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals or name.strip() in values:
+            raise WobrecError(f'--slot "{name}" is given twice or has no value. Write each once, as --slot NAME=VALUE.')
+        values[name.strip()] = value
+    return values
+
+
+def _describe_check(terminal: Terminal, task: "Task") -> None:
+    check = task.check
+    if check.kind == "page":
+        terminal.say(f"Check: the reward that {check.url} reports.")
+        return
+    if check.kind == "answer":
+        which = "every one of" if check.every else "any of" if len(check.texts) > 1 else "the element"
+        terminal.say(f"Answer: {which} {', '.join(repr(text[:60]) for text in check.texts[:5])}, on {check.url[:100]}")
+    for target in check.targets:
+        terminal.say(f"Target: {target.endpoint}")
+        for name, value in target.pairs.items():
+            terminal.say(f"    {name} = {'(password)' if 'pass' in name.lower() else repr(value[:80])}")
+        if target.others:
+            terminal.say(f"    earning nothing: {', '.join(target.others[:12])}")
+
+
+@tasks.command()
+@click.argument("site")
+@click.option("--template", required=True, help='A sentence with slots: "Fly to {city} on {day:date}".')
+@click.option("--slot", "slots", multiple=True, metavar="NAME=VALUE", help="The value that the demonstration used.")
+@click.option("--answer", metavar="CSS", help="Check that the agent picks this element of the last page.")
+@click.option("--all", "every", is_flag=True, help="If --answer matches several, require them all, not any one.")
+@click.option("--paraphrase", "paraphrases", multiple=True, help="Another wording, with the same slots.")
+@click.option("--visit", help="The visit that demonstrates it [default: the latest].")
+@click.option("--request", "requests", type=int, multiple=True, metavar="N", help="Take request #N as a target.")
+@click.option("--field", "fields", multiple=True, help="Give credit for this field, not those found.")
+@click.option("--allow-url", is_flag=True, help="Accept loading the result's URL as a solution.")
+@date_order
+@command
+def add(terminal: Terminal, site: str, template: str, slots: tuple[str, ...], **given: Any) -> Result:
+    """Make a task from a site's latest visit.
+
+    Example: wobrec task add trees --template "Show trees taller than {height}" --slot height=40
+    """
+    from recorder.loop import run
+    from storage import codec
+    from task_builder.authoring import Draft, add_task
+
+    authored = run(add_task(terminal.workspace, site, Draft(template, _slot_values(slots), **given)))
+    task, taken = authored.task, {each.number for each in authored.chosen}
+    terminal.say(f'Task {task.id}: "{task.query}"')
+    _describe_check(terminal, task)
+    requests = [
+        {"number": each.number, "method": each.entry.call.method, "url": each.entry.exchange.request.url, "target": each.number in taken}
+        for each in authored.candidates
+    ]
+    if requests:
+        terminal.say("The demonstration's requests; choose others with --request N and --field NAME:")
+    for each in requests[-15:]:
+        terminal.say(f"  {'*' if each['target'] else ' '} #{each['number']} {each['method']} {str(each['url'])[:110]}")
+    return {"task": task.id, "query": task.query, "check": codec.plain(task.check), "requests": requests}
+
+
+@tasks.command()
+@click.argument("site")
+@click.option("--visit", help="The visit to look at [default: the latest].")
+@click.option("--values-out", type=options.PATH, help="Write the values found to this CSV file, for `task expand`.")
+@command
+def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path | None) -> Result:
+    """Propose a template and slots from a demonstration, with other values that its pages offer."""
+    import shlex
+    from dataclasses import asdict
+
+    from replay_server.index import Index
+    from task_builder import suggestion
+    from task_builder.authoring import demonstrated_visit
+
+    index = Index(terminal.workspace.recording(site))
+    template, slots = suggestion.suggest(index, demonstrated_visit(index, visit))
+    line = ["wobrec", "task", "add", site, *(("--visit", visit) if visit else ()), "--template", template]
+    line += [word for slot in slots for word in ("--slot", f"{slot.name}={slot.value}")]
+    terminal.say(f"Reword the template as you like, and run:\n\n    {shlex.join(line)}\n")
+    for slot in (each for each in slots if each.values):
+        terminal.say(f"{slot.name} could be: {', '.join(slot.values[:12])}{', ...' * (len(slot.values) > 12)}")
+    if values_out:
+        if values_out.exists():
+            raise WobrecError(f"{values_out} exists. Choose another name.")
+        with values_out.open("w", newline="", encoding="utf-8-sig") as file:
+            csv.writer(file).writerows(suggestion.value_rows(slots))
+        terminal.say(f"Wrote {values_out}.")
+    return {"template": template, "slots": [asdict(slot) for slot in slots], "command": shlex.join(line)}
+
+
+@tasks.command()
+@click.argument("task_id", metavar="ID")
+@click.option("--values", "path", type=options.PATH, help="A CSV, JSON Lines or xlsx file with a column for each slot.")
+@click.option("--slot", "slots", multiple=True, metavar="NAME=VALUE", help="One row by hand; other slots keep their values.")
+@date_order
+@options.allow_writes
+@click.option("--ignore-robots", is_flag=True, help="For a site of your own whose robots.txt forbids it.")
+@options.rate
+@options.jobs
+@options.trust
+@command
+def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str, ...], **given: Any) -> Result:
+    """Repeat a task's demonstration on the live site with other values, making a task of each row.
+
+    Run it again to resume.
+
+    Example: wobrec task expand t0123456789 --values cities.csv
+    """
+    from recorder.loop import run
+    from recorder.proxy import Trust
+    from task_builder.expansion import Expansion, Settings
+    from task_builder.values import read_values, row_by_hand
+
+    if bool(path) == bool(slots):
+        raise click.UsageError("Give either --values FILE or --slot NAME=VALUE.")
+    task, order = terminal.workspace.tasks.get(task_id), given["date_order"]
+    settings = Settings(given["jobs"], given["rate"], given["allow_writes"], given["ignore_robots"], Trust(given["ca_file"], given["insecure"]))
+    with terminal.progress("Recording") as progress:
+        expansion = Expansion(terminal.workspace, task, settings, progress)
+        rows = read_values(path, task.types, order) if path else [row_by_hand(task, _slot_values(slots), order)]
+        expanded = run(expansion.run(rows))
+    failures = [
+        {"line": each.row.line, "values": each.row.values, "reason": each.reason, "screenshot": each.screenshot and str(each.screenshot)}
+        for each in expanded.failures
+    ]
+    for each in expanded.failures:
+        terminal.say(f"Line {each.row.line}: {each.reason}" + (f" See {each.screenshot}" if each.screenshot else ""))
+    if not expanded.tasks:
+        raise Failed(f"No row became a task. The first failed with: {expanded.failures[0].reason}", {"tasks": [], "failures": failures})
+    terminal.say(f"{count(len(expanded.tasks), 'verified task')} from {count(len(rows), 'row')}.")
+    return {"tasks": expanded.tasks, "failures": failures}
+
+
+@tasks.command()
+@click.argument("ids", nargs=-1)
+@click.option("--afresh", is_flag=True, help="Ignore the stored results.")
+@options.jobs
+@command
+def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int) -> Result:
+    """Prove tasks offline: all of them, or those named. Exits with 1 if any fails."""
+    from recorder.loop import run
+    from task_builder import verification
+
+    workspace = terminal.workspace
+    chosen = [workspace.tasks.get(each) for each in ids] or workspace.tasks.all()
+    with terminal.progress("Verifying") as progress:
+        results = run(verification.verify(workspace, chosen, jobs, progress, afresh))
+    for name, result in results.items():
+        if result.failure or result.flags:
+            terminal.say(f"{name}: " + (f"fails: {result.failure}" if result.failure else f"passes, but {'; '.join(result.flags)}"))
+    failed = sum(bool(result.failure) for result in results.values())
+    rows = [{"id": name, "failure": each.failure, "flags": each.flags, "rewards": each.rewards} for name, each in results.items()]
+    report = {"verified": len(results) - failed, "failed": failed, "tasks": rows}
+    if failed:
+        raise Failed(f"{failed} of {count(len(results), 'task')} failed verification, and will be left out of exports.", report)
+    terminal.say(f"{count(len(results), 'task')} verified.")
+    return report
+
+
+@tasks.command("list")
+@click.option("--site", help="Only this site's.")
+@command
+def list_tasks(terminal: Terminal, site: str | None) -> Result:
+    """List tasks, with how their last verification went."""
+    workspace, rows = terminal.workspace, []
+    if site:
+        workspace.start_url(site)
+    for task in workspace.tasks.all(site):
+        proof = workspace.tasks.verification(task.id)
+        status = "not run" if proof is None else "failed" if proof.failure else "passed"
+        rows.append({"id": task.id, "site": task.site, "check": task.check.kind, "verification": status, "query": task.query})
+    if rows:
+        terminal.table(list(rows[0]), (list(row.values()) for row in rows))
+    else:
+        terminal.say("No tasks yet. See: wobrec task suggest SITE")
+    return {"tasks": rows}
+
+
+@tasks.command()
+@click.argument("task_id", metavar="ID")
+@command
+def show(terminal: Terminal, task_id: str) -> Result:
+    """Show a task's query, demonstration, check and verification."""
+    from storage import codec
+
+    workspace = terminal.workspace
+    task, proof = workspace.tasks.get(task_id), workspace.tasks.verification(task_id)
+    steps = [str(step) for step in workspace.demonstration(task.visit).steps]
+    terminal.say(f'Task {task.id} on "{task.site}": "{task.query}"\nTemplate: {task.template}')
+    terminal.say("\n".join(["Demonstration:", *(f"    {step}" for step in steps)]))
+    _describe_check(terminal, task)
+    terminal.say(f"Verification: {'; '.join([proof.failure or 'passed', *proof.flags]) if proof else 'not run'}")
+    return {**codec.plain(task), "steps": steps, "verification": proof and codec.plain(proof)}
+
+
+@tasks.command()
+@click.argument("task_id", metavar="ID")
+@command
+def remove(terminal: Terminal, task_id: str) -> Result:
+    """Remove a task. Its visit stays."""
+    terminal.workspace.tasks.remove(task_id)
+    terminal.say(f"Removed {task_id}.")
+    return {"removed": task_id}
