@@ -100,7 +100,9 @@ class Studio:
             if error := unreachable(tap):
                 raise error
             if not tap.count:
-                raise WobrecError("Nothing was recorded, because no page was opened. A script starts with page.goto(url).")
+                raise WobrecError(
+                    "Nothing was recorded, because no page was opened. A script starts with page.goto(url)."
+                )
         except WobrecError as error:
             if kind != "window" or tap.count <= len(tap.failures):
                 workspace.discard_visit(visit)

@@ -28,14 +28,20 @@ def conditions_now(
     try:
         state = json.loads(storage_state.read_bytes())
         cookies, origins = tuple(state.get("cookies", ())), tuple(state.get("origins", ()))
-        if state.keys() & {"cookies", "origins"} and all(c["name"] for c in cookies) and all(o["origin"] for o in origins):
+        if (
+            state.keys() & {"cookies", "origins"}
+            and all(c["name"] for c in cookies)
+            and all(o["origin"] for o in origins)
+        ):
             return replace(conditions, cookies=cookies, origins=origins)
         cause = "it has no cookies or origins"
     except (OSError, ValueError) as error:
         cause = str(error)
     except (AttributeError, KeyError, TypeError):
         cause = "it has another form"
-    raise WobrecError(f"Cannot read {storage_state}: {cause}. Save one with Playwright's context.storage_state(path=...).")
+    raise WobrecError(
+        f"Cannot read {storage_state}: {cause}. Save one with Playwright's context.storage_state(path=...)."
+    )
 
 
 def _zone(named: str | None) -> str:

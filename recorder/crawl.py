@@ -68,7 +68,9 @@ class Crawler:
             here = tab.main.url
             for described, words in (await tab.ask(tab.main, "menus"))[:MENU_LIMIT]:
                 if not RISKY.search(words):
-                    await self._driver.do([Step("press", value="Escape"), Step("click", element=element_of(described, ()))], 0)
+                    await self._driver.do(
+                        [Step("press", value="Escape"), Step("click", element=element_of(described, ()))], 0
+                    )
                     found = dict.fromkeys(await self._visible_links(), 2) | found
                     if tab.main.url != here or tab.dialog or self._driver.window.tab is not tab:
                         await self._load(url)
@@ -78,7 +80,11 @@ class Crawler:
         tab = self._driver.window.tab
         with suppress(DevToolsError):
             links = await tab.ask(tab.main, "links")
-            return [urldefrag(url).url for url, words in links if url.startswith("http") and not RISKY.search(f"{unquote(url)} {words}")]
+            return [
+                urldefrag(url).url
+                for url, words in links
+                if url.startswith("http") and not RISKY.search(f"{unquote(url)} {words}")
+            ]
         return []
 
     async def _type_prefixes(self, step: Step) -> None:

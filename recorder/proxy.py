@@ -121,7 +121,9 @@ def _upstreams() -> dict[str, SplitResult]:
         if address := named.get(scheme) or named.get("all"):
             upstreams[scheme] = urlsplit(address if "://" in address else f"http://{address}")
             if upstreams[scheme].scheme not in ("http", "https"):
-                raise WobrecError(f"The environment's {scheme} proxy is not an HTTP proxy. Unset it, or name one that is.")
+                raise WobrecError(
+                    f"The environment's {scheme} proxy is not an HTTP proxy. Unset it, or name one that is."
+                )
     return upstreams
 
 

@@ -29,7 +29,9 @@ class StepReader:
         kind = report["type"]
         if "x" in report:
             wheel = (report.get("dx", 0), report.get("dy", 0))
-            self.events.append(TimedEvent(report["at"], PointerEvent(report["x"], report["y"], report["buttons"], *wheel)))
+            self.events.append(
+                TimedEvent(report["at"], PointerEvent(report["x"], report["y"], report["buttons"], *wheel))
+            )
         elif "key" in report:
             self.events.append(TimedEvent(report["at"], KeyEvent(report["key"], kind == "keydown")))
         getattr(self, f"_on_{kind}")(report)

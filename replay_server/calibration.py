@@ -61,7 +61,11 @@ async def _carriers(
             each for each in doubtful
             if place <= usual.sightings[each.entry].step and not plainly_carried(step, each.entry, noisy[each.entry])
         ]  # fmt: skip
-        if not exposed or step.kind not in (*ENTERING, "click", "pick_date") or (probes >= PROBE_LIMIT and step.kind == "click"):
+        if (
+            not exposed
+            or step.kind not in (*ENTERING, "click", "pick_date")
+            or (probes >= PROBE_LIMIT and step.kind == "click")
+        ):
             continue
         probes += 1
         last = max(usual.sightings[each.entry].step for each in exposed)

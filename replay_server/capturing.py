@@ -124,7 +124,9 @@ async def _crawl_last_state(workspace: Workspace, plan: Plan, live: LiveVisit) -
     with suppress(BrowserLost):
         if not live.driver.window.tabs:
             await live.driver.window.new_tab()
-        await Crawler(live, politeness, plan.crawl_pages).crawl(_seeds(index, live.visit), live.watcher.reader.steps, plan.crawl)
+        await Crawler(live, politeness, plan.crawl_pages).crawl(
+            _seeds(index, live.visit), live.watcher.reader.steps, plan.crawl
+        )
 
 
 async def _crawl_first_state(recording: Studio, plan: Plan, visit: Visit) -> None:
@@ -132,7 +134,9 @@ async def _crawl_first_state(recording: Studio, plan: Plan, visit: Visit) -> Non
     index, politeness = Index(recording.workspace.recording(plan.site, only=visit)), Politeness(plan.rate)
     timeline, seeds = index.timelines[visit.id], _seeds(index, visit, writes=0)
     if timeline.writes and seeds:
-        async with recording.visit(plan.site, "crawl", plan.url, plan.conditions, guards.reads_only(politeness, index)) as live:
+        async with recording.visit(
+            plan.site, "crawl", plan.url, plan.conditions, guards.reads_only(politeness, index)
+        ) as live:
             live.watcher.stop()
             live.tap.keep = guards.predates(index, timeline, 0)
             await Crawler(live, politeness, plan.crawl_pages).crawl(seeds, index.recording.steps[visit.id], plan.crawl)

@@ -43,10 +43,17 @@ class Authority:
 
     def _issue(self, subject: x509.Name, days: int, *extensions: x509.ExtensionType) -> bytes:
         now, public = datetime.now(UTC), self._key.public_key()
-        builder = x509.CertificateBuilder(NAME, subject, public, x509.random_serial_number(), now - timedelta(2), now + timedelta(days))
-        identifiers = (x509.SubjectKeyIdentifier.from_public_key(public), x509.AuthorityKeyIdentifier.from_issuer_public_key(public))
+        builder = x509.CertificateBuilder(
+            NAME, subject, public, x509.random_serial_number(), now - timedelta(2), now + timedelta(days)
+        )
+        identifiers = (
+            x509.SubjectKeyIdentifier.from_public_key(public),
+            x509.AuthorityKeyIdentifier.from_issuer_public_key(public),
+        )
         for extension in (*extensions, *identifiers):
-            builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints | x509.KeyUsage))
+            builder = builder.add_extension(
+                extension, critical=isinstance(extension, x509.BasicConstraints | x509.KeyUsage)
+            )
         return builder.sign(self._key, hashes.SHA256()).public_bytes(Encoding.PEM)
 
     def _context(self, host: str) -> ssl.SSLContext:

@@ -11,7 +11,11 @@ def cookies_of(request: Request) -> dict[str, str]:
 
 
 def cookies_set(exchange: Exchange) -> dict[str, str]:
-    lines = (value for name, value in exchange.response.headers if name.lower() == "set-cookie") if exchange.response else ()
+    lines = (
+        (value for name, value in exchange.response.headers if name.lower() == "set-cookie")
+        if exchange.response
+        else ()
+    )
     return {name.strip(): value for name, _, value in (line.partition(";")[0].partition("=") for line in lines)}
 
 

@@ -122,7 +122,11 @@ class Placer:
         for place, (message, data) in enumerate(socket.exchange.pieces(self._body(socket.exchange))):
             if message.from_client:
                 call, step = parse_message(socket.call, data), bisect_left(steps, message.at, key=lambda each: each.at)
-                entries.append(Entry(socket.exchange, call, self._reducer.reduce(call), message.at, step - 1 if step else None, place))
+                entries.append(
+                    Entry(
+                        socket.exchange, call, self._reducer.reduce(call), message.at, step - 1 if step else None, place
+                    )
+                )
         return entries
 
     def _assign_roles(self, timeline: Timeline, steps: Sequence[Step]) -> None:
@@ -146,7 +150,9 @@ class Placer:
     def _is_stateless(self, entry: Entry) -> bool:
         if entry.role in ("asset", "beacon") or entry.call.method == "OPTIONS":
             return True
-        return roles.is_plain_file(entry.exchange) or any(rule.verb == "static" for rule in self._rules.about(entry.call))
+        return roles.is_plain_file(entry.exchange) or any(
+            rule.verb == "static" for rule in self._rules.about(entry.call)
+        )
 
     def _role(self, entry: Entry) -> Role:
         if entry.message is not None or entry.call.method == "OPTIONS":
@@ -176,7 +182,9 @@ def _find_long_polls(timeline: Timeline) -> None:
     """A read that the server kept waiting, until a later write or for long, and that the page then sent again."""
     previous: dict[str, Entry] = {}
     polled: set[str] = set()
-    reads = [each for each in timeline.entries if each.role == "read" and each.message is None and not each.exchange.messages]
+    reads = [
+        each for each in timeline.entries if each.role == "read" and each.message is None and not each.exchange.messages
+    ]
     for entry in reads:
         exchange, count = entry.exchange, timeline.writes_before(entry.exchange.answered)
         if count > entry.writes and exchange.response:

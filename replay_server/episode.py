@@ -78,7 +78,9 @@ class Episode:
         hit = match(asked, self.index, self.progress)
         if hit is None and asked.call.method == "HEAD":
             as_get = replace(asked.call, method="GET")
-            hit = match(Asked(asked.request, as_get, self.index.reducer.reduce(as_get, self.present)), self.index, self.progress)
+            hit = match(
+                Asked(asked.request, as_get, self.index.reducer.reduce(as_get, self.present)), self.index, self.progress
+            )
             return (hit, []) if hit and not hit.write else None
         return (hit, self.accept(asked, hit)) if hit else None
 

@@ -41,7 +41,12 @@ def _before_a_change(index: Index, timeline: Timeline) -> Iterator[Entry]:
     places = {entry: place for place, entry in enumerate(timeline.entries)}
     for before, after in _changes(index, timeline):
         for entry in timeline.entries[places[before] + 1 : places[after]][-REACH:]:
-            if entry.role == "read" and entry.deliberate and entry.step not in (None, before.step) and _may_act(index, entry):
+            if (
+                entry.role == "read"
+                and entry.deliberate
+                and entry.step not in (None, before.step)
+                and _may_act(index, entry)
+            ):
                 yield entry
 
 
@@ -60,12 +65,22 @@ def _before_a_quotation(index: Index, timeline: Timeline) -> Iterator[Entry]:
     entries = timeline.entries
     for value in entered(index.recording.steps.get(timeline.visit.id, ())):
         carriers = [each for each in entries if any(value in plain_value(text) for text in each.call.fields.values())]
-        senders = [each for each in carriers if each.call.method in ("POST", "SEND") and not roles.looks_like_search(each.call)]
+        senders = [
+            each for each in carriers if each.call.method in ("POST", "SEND") and not roles.looks_like_search(each.call)
+        ]
         if len(value) < 3 or not senders or any(each.role == "write" for each in carriers):
             continue
-        quoting = [each for each in entries if each.role == "read" and each.message is None and value.encode() in index.body(each.exchange)]
+        quoting = [
+            each
+            for each in entries
+            if each.role == "read" and each.message is None and value.encode() in index.body(each.exchange)
+        ]
         others = [each for each in quoting if each not in carriers and each.exchange is not senders[0].exchange]
-        if others and others[0].exchange.answered > senders[0].at and not any(roles.graphql_role(each.call) for each in senders):
+        if (
+            others
+            and others[0].exchange.answered > senders[0].at
+            and not any(roles.graphql_role(each.call) for each in senders)
+        ):
             yield from senders
 
 
@@ -83,5 +98,9 @@ def selecting_cookies(index: Index) -> set[str]:
             names |= {name for name, value in sent.items() if value in chosen and name not in index.issued_cookies}
             asked = {value for name, value in entry.call.fields.items() if name.startswith("query.") and len(value) > 1}
             if entry.role == "read" and asked:
-                names |= {name for name, value in cookies_set(entry.exchange).items() if value in asked and is_preference(value)}
+                names |= {
+                    name
+                    for name, value in cookies_set(entry.exchange).items()
+                    if value in asked and is_preference(value)
+                }
     return names

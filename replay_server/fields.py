@@ -22,7 +22,7 @@ AMBIENT_HEADERS = re.compile(
     r"accept(-.*)?|if-.*|sec-(?!websocket-protocol).*|proxy-.*|content-.*|x-forwarded-.*|x-browser-.*|x-client-data|"
     r"host|connection|keep-alive|cookie|referer|origin|user-agent|range|cache-control|pragma|priority|te|dnt|via|"
     r"upgrade-insecure-requests|transfer-encoding|expect|purpose|service-worker.*|save-data|ping-.*|http2-settings|"
-    r"access-control-request-headers|available-dictionary|device-memory|dpr|viewport-width|rtt|downlink|ect|x-moz"
+    r"access-control-request-headers|available-dictionary|device-memory|dpr|viewport-width|rtt|downlink|ect|x-moz|alt-used"
 )
 GRAPHQL_START = re.compile(r"\s*(?:#.*\s*)*(?:(?:query|mutation|subscription|fragment)\b[^{]*)?\{\s*[\w.]")
 GRAPHQL_WORD = re.compile(r'"""[\s\S]*?"""|"(?:\\.|[^"\\])*"|#.*|[\w.+-]+|[^\s,]')

@@ -1,10 +1,13 @@
 """Evidence that a write leaves a read unchanged, so that the read can be served on either side of it."""
 
 import re
+from dataclasses import replace
 from itertools import pairwise
 
 from replay_server import roles
+from replay_server.cookies import cookies_of, cookies_set
 from replay_server.entries import Entry, Timeline
+from replay_server.fields import plain_value
 from replay_server.index import Index
 from replay_server.state import Write
 
@@ -21,10 +24,34 @@ def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set
         independent = len({write.lane for write in between if not write.sweeps}) == len(between)
         unchanged = (len(between) == 1 or independent) and index.same_answer(before, after)
         (harmless if unchanged else harmful).update(between)
+    if not index.recording.steps.get(timeline.visit.id):
+        harmless |= _unrelated_earlier(reads[0], timeline, index)
     last = reads[-1]
     for place in range(last.writes, len(timeline.writes)):
         (harmless if _left_alone(last, timeline.writes[place], timeline, index) else harmful).add(timeline.made[place])
     return harmless - harmful
+
+
+def _unrelated_earlier(read: Entry, timeline: Timeline, index: Index) -> set[Write]:
+    """Imported traffic cannot tell a user's write from a page's chatter. One counts if anything links it to the read."""
+    earlier, body = timeline.writes[: read.writes], index.body(read.exchange)
+    subject = roles.words(replace(read.call, path=read.call.path[-1:])) - GENERIC_WORDS
+    for write in earlier:
+        values = (
+            plain_value(value).encode()
+            for name, value in write.call.fields.items()
+            if name.startswith(("form", "json"))
+        )
+        quoted = any(len(value) > 3 and value in body for value in values)
+        named = subject & roles.words(write.call) and write.call.origin == read.call.origin
+        if (
+            quoted
+            or named
+            or roles.is_redirect(write.exchange)
+            or cookies_set(write.exchange).keys() & cookies_of(read.exchange.request)
+        ):
+            return set()
+    return set() if any(write.sweeps for write in timeline.made[: read.writes]) else set(timeline.made[: read.writes])
 
 
 def _left_alone(read: Entry, write: Entry, timeline: Timeline, index: Index) -> bool:
@@ -32,7 +59,11 @@ def _left_alone(read: Entry, write: Entry, timeline: Timeline, index: Index) -> 
 
     The page must have fetched the changed thing by itself before, or it may have come embedded in this response.
     """
-    if write.page != read.page or roles.is_navigation(write.exchange.request) or roles.words(write.call) & roles.SESSION_WORDS:
+    if (
+        write.page != read.page
+        or roles.is_navigation(write.exchange.request)
+        or roles.words(write.call) & roles.SESSION_WORDS
+    ):
         return False
     if (roles.words(read.call) & roles.words(write.call)) - GENERIC_WORDS and not read.is_page:
         return False
@@ -40,7 +71,9 @@ def _left_alone(read: Entry, write: Entry, timeline: Timeline, index: Index) -> 
     outdated: set[bytes] = set()
     refreshed = False
     for after in (each for each in on_page if each.writes == write.writes + 1):
-        before = next((each for each in reversed(on_page) if each.key == after.key and each.writes <= write.writes), None)
+        before = next(
+            (each for each in reversed(on_page) if each.key == after.key and each.writes <= write.writes), None
+        )
         if before and not index.same_answer(before, after):
             refreshed = True
             if before.writes == read.writes:

@@ -33,7 +33,10 @@ class Index:
         self._gist = lru_cache(None)(lambda blob: gist(self.blob(blob)))
         calls = parsed_by_visit(recording)
         periods = Periods(
-            (visit.conditions.clock, max((_end_of(each) for each, _ in calls[visit.id]), default=visit.conditions.clock))
+            (
+                visit.conditions.clock,
+                max((_end_of(each) for each, _ in calls[visit.id]), default=visit.conditions.clock),
+            )
             for visit in recording.visits
         )
         self.reducer = Reducer(_never_entered(recording, calls), recording.learned.tokens, self.rules, periods)
@@ -64,7 +67,12 @@ class Index:
     def role_of(self, call: Call, request: Request) -> Role:
         """The role of a call that was not recorded: that of others to its endpoint, or a guess."""
         known = self._endpoint_roles.get((call.endpoint, *roles.selectors(call).values()))
-        if known == "read" and call.method != "GET" and roles.is_navigation(request) and not roles.looks_like_search(call):
+        if (
+            known == "read"
+            and call.method != "GET"
+            and roles.is_navigation(request)
+            and not roles.looks_like_search(call)
+        ):
             known = "write"
         return self.placer.ruled_role(call) or roles.graphql_role(call) or known or roles.unrecorded_role(call, request)
 

@@ -36,7 +36,9 @@ class Reducer:
         self._wild: list[Noise] = []
         for each in noise:
             (self._wild if "*" in each.endpoint else self._exact[each.endpoint]).append(each)
-        self._places = {(field, value): token.place for token in tokens for field in token.fields for value in token.values}
+        self._places = {
+            (field, value): token.place for token in tokens for field in token.fields for value in token.values
+        }
 
     def noise_about(self, call: Call) -> list[Noise]:
         if not self._exact and not self._wild:

@@ -41,7 +41,9 @@ def match(asked: Asked, index: Index, progress: Progress) -> Hit | None:
         return None
     if progress.left is None:
         state = progress.history.state
-        hit = _write(asked, index, progress, recorded) or _next_read(asked, index, progress, index.reads.get((asked.reduced.key, state)))
+        hit = _write(asked, index, progress, recorded) or _next_read(
+            asked, index, progress, index.reads.get((asked.reduced.key, state))
+        )
         if hit := hit or _unaffected_read(asked, index, progress, recorded):
             return hit
     return _stateless(asked, index, progress, recorded)
@@ -55,7 +57,9 @@ def _home_first(by_visit: ByVisit | None, progress: Progress) -> Iterator[list[E
 
 
 def _suits(asked: Asked, index: Index, progress: Progress, entry: Entry) -> bool:
-    return entry.servable and not objections(asked.request, entry, index) and not progress.confuses(entry, asked.reduced)
+    return (
+        entry.servable and not objections(asked.request, entry, index) and not progress.confuses(entry, asked.reduced)
+    )
 
 
 def _write(asked: Asked, index: Index, progress: Progress, recorded: ByVisit) -> Hit | None:
@@ -81,8 +85,14 @@ def _quotes_other_writes(entry: Entry, index: Index, history: History) -> bool:
         return False
     body, own = index.body(entry.exchange), set(entry.call.fields.values())
     overtaken = [each for each in timeline.writes[: entry.writes][-WRITES_LIMIT:] if each.event not in history.events]
-    values = (value for each in overtaken for name, value in each.reduced.fields.items() if not name.startswith("path."))
-    return any(len(value) > 2 and value not in own and plain_value(value).encode() in body for value in values if value not in ("=true", "=false", "=null"))
+    values = (
+        value for each in overtaken for name, value in each.reduced.fields.items() if not name.startswith("path.")
+    )
+    return any(
+        len(value) > 2 and value not in own and plain_value(value).encode() in body
+        for value in values
+        if value not in ("=true", "=false", "=null")
+    )
 
 
 def _next_read(asked: Asked, index: Index, progress: Progress, recorded: ByVisit | None) -> Hit | None:
@@ -107,7 +117,9 @@ def _next_read(asked: Asked, index: Index, progress: Progress, recorded: ByVisit
                 return Hit(cursor.entry, place=place)
         elif following is None:
             earlier = range(max(0, place - REPEATS_LIMIT), place)
-            following = next((each for each in reversed(earlier) if _suits(asked, index, progress, entries[each])), None)
+            following = next(
+                (each for each in reversed(earlier) if _suits(asked, index, progress, entries[each])), None
+            )
         if following is not None:
             return Hit(entries[following], place=following)
     return None
@@ -117,13 +129,18 @@ def _unaffected_read(asked: Asked, index: Index, progress: Progress, recorded: B
     """A read recorded in a state that differs only by writes which were seen to leave it unchanged."""
     for entries in _home_first(recorded, progress):
         timeline = index.timeline_of(entries[0])
-        reads = [entry for entry in entries[:REPEATS_LIMIT] if entry.role == "read" and _suits(asked, index, progress, entry)]
+        reads = [
+            entry for entry in entries[:REPEATS_LIMIT] if entry.role == "read" and _suits(asked, index, progress, entry)
+        ]
         if timeline.root != progress.history.root or len(timeline.made) > WRITES_LIMIT or not reads:
             continue
         if harmless := harmless_writes(reads, timeline, index):
             wanted = _state_without(progress.history.writes, harmless, timeline.root)
             for entry in reads:
-                if not entry.awaits and _state_without(timeline.made[: entry.writes], harmless, timeline.root) == wanted:
+                if (
+                    not entry.awaits
+                    and _state_without(timeline.made[: entry.writes], harmless, timeline.root) == wanted
+                ):
                     return Hit(entry)
     return None
 

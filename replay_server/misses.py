@@ -34,7 +34,9 @@ def explain(asked: Asked, index: Index, progress: Progress, candidates: Iterable
         miss = _explain_unusable(asked, index, progress, same, miss)
     elif nearest := _nearest(asked, _near(asked, index) if candidates is None else candidates, progress):
         names = differing_fields(asked.reduced, nearest.reduced)
-        differing = tuple(_difference(name, call.fields.get(name), nearest.call.fields.get(name)) for name in names[:SHOWN_FIELDS])
+        differing = tuple(
+            _difference(name, call.fields.get(name), nearest.call.fields.get(name)) for name in names[:SHOWN_FIELDS]
+        )
         miss = replace(miss, nearest=_label(nearest), differing=differing, rule=_ignoring(asked, nearest, names, index))
     return replace(miss, reason="left the recording", rule=None) if progress.left else miss
 
@@ -51,13 +53,19 @@ def _explain_unusable(asked: Asked, index: Index, progress: Progress, same: list
     if reason == "other state":
         timeline = index.timeline_of(entry)
         then = [each.call.endpoint for each in timeline.writes[: entry.writes][-5:]]
-        differing = [Difference("writes", f"{len(progress.history.writes)} made", f"{entry.writes} made: {', '.join(then)}".rstrip(": "))]
+        differing = [
+            Difference(
+                "writes", f"{len(progress.history.writes)} made", f"{entry.writes} made: {', '.join(then)}".rstrip(": ")
+            )
+        ]
         rule = offer("unordered" if entry.event else "static", asked.call) if len(usable) == 1 or entry.event else None
     return replace(miss, reason=reason, nearest=_label(entry), differing=tuple(differing), rule=rule)
 
 
 def _near(asked: Asked, index: Index) -> Iterable[Entry]:
-    return dict.fromkeys(each for term in terms(asked.call, asked.reduced.fields) for each in index.postings.get(term, ()))
+    return dict.fromkeys(
+        each for term in terms(asked.call, asked.reduced.fields) for each in index.postings.get(term, ())
+    )
 
 
 def _nearest(asked: Asked, candidates: Iterable[Entry], progress: Progress) -> Entry | None:
@@ -80,7 +88,9 @@ def _ignoring(asked: Asked, nearest: Entry, names: list[str], index: Index) -> s
     was_typed = value and any(each.startswith(value) or (len(each) > 2 and each in value) for each in typed)
     # A page that is a plain file does not depend on its query, whatever was typed.
     headers = nearest.exchange.response.headers if nearest.exchange.response else ()
-    is_file = name.startswith("query") and header(headers, "last-modified") and "html" in header(headers, "content-type")
+    is_file = (
+        name.startswith("query") and header(headers, "last-modified") and "html" in header(headers, "content-type")
+    )
     if was_typed and not is_file:
         return None
     return offer("ignore", asked.call, name)
@@ -93,4 +103,6 @@ def _label(entry: Entry) -> str:
 def _difference(name: str, sent: str | None, recorded: str | None) -> Difference:
     if "pass" in name.lower():
         sent, recorded = sent and "(hidden)", recorded and "(hidden)"
-    return Difference(name, sent and plain_value(sent)[:SHOWN_LENGTH], recorded and plain_value(recorded)[:SHOWN_LENGTH])
+    return Difference(
+        name, sent and plain_value(sent)[:SHOWN_LENGTH], recorded and plain_value(recorded)[:SHOWN_LENGTH]
+    )

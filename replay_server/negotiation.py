@@ -37,7 +37,10 @@ def objections(request: Request, entry: Entry, index: Index) -> list[Difference]
         sent, known = header(request.headers, name) if name in varies else "", header(recorded.headers, name)
         if sent and known and gist(sent) != gist(known):
             unsuited.append(name)
-    found = [Difference(f"header.{n}", header(request.headers, n) or None, header(recorded.headers, n) or None) for n in unsuited]
+    found = [
+        Difference(f"header.{n}", header(request.headers, n) or None, header(recorded.headers, n) or None)
+        for n in unsuited
+    ]
     if entry.role != "asset" and ("cookie" in varies or index.recording.learned.cookies):
         found += _cookie_objections(request, recorded, "cookie" in varies, index)
     ignoring = [rule for rule in index.rules.about(entry.call) if rule.verb == "ignore"] if found else []
@@ -84,4 +87,6 @@ def _cookie_objections(request: Request, recorded: Request, varies: bool, index:
         made_by_page = name not in index.issued_cookies and is_preference(value)
         if made_by_page and (name in known or name not in index.known_cookies):
             selecting.add(name)
-    return [Difference(f"cookie.{n}", sent.get(n), known.get(n)) for n in sorted(selecting) if sent.get(n) != known.get(n)]
+    return [
+        Difference(f"cookie.{n}", sent.get(n), known.get(n)) for n in sorted(selecting) if sent.get(n) != known.get(n)
+    ]

@@ -17,7 +17,9 @@ from storage.recording import Noise
 from storage.traffic import media_type
 
 PATH_NOISE_LENGTH = 6
-CACHE_BUSTERS = re.compile(r"_|_t|_ts|_dc|cb|t|ts|time|timestamp|r|rnd|rand|random|no_?cache|cache_?bust(er)?|bust", re.I)
+CACHE_BUSTERS = re.compile(
+    r"_|_t|_ts|_dc|cb|t|ts|time|timestamp|r|rnd|rand|random|no_?cache|cache_?bust(er)?|bust", re.I
+)
 WELL_KNOWN = {
     r"(0\.\d{10,20})": "a number from Math.random()",
     r"jQuery(\d{10,30})_(\d{13})": "a jQuery callback's name",
@@ -59,15 +61,28 @@ def suspects(index: Index, timeline: Timeline, first: Run, second: Run) -> list[
                 parts = [shape.groups() if (shape := re.fullmatch(pattern, sample)) else () for sample in samples]
                 if all(parts) and _may_be_noise(name, samples, parts, typed, issued):
                     shapes[name] = (pattern, parts)
-        path = tuple("*" if f"path.{n}" in shapes.keys() | entry.reduced.noise else part for n, part in enumerate(entry.call.path, 1))
+        path = tuple(
+            "*" if f"path.{n}" in shapes.keys() | entry.reduced.noise else part
+            for n, part in enumerate(entry.call.path, 1)
+        )
         endpoint = endpoint_of(entry.call.method, entry.call.origin, path, entry.call.operation)
         for name, (pattern, parts) in shapes.items():
-            periods = [Periods([(timeline.visit.conditions.clock, entry.at)]), Periods([first.span]), Periods([second.span])]
-            timed = [[moment_in(part) in period for part in sample] for sample, period in zip(parts, periods, strict=True)]
+            periods = [
+                Periods([(timeline.visit.conditions.clock, entry.at)]),
+                Periods([first.span]),
+                Periods([second.span]),
+            ]
+            timed = [
+                [moment_in(part) in period for part in sample] for sample, period in zip(parts, periods, strict=True)
+            ]
             clock = all(map(all, timed))
-            drawn = all(now or (len(part) >= 4 and part in first.drawn) for part, now in zip(parts[1], timed[1], strict=True))
+            drawn = all(
+                now or (len(part) >= 4 and part in first.drawn) for part, now in zip(parts[1], timed[1], strict=True)
+            )
             evidence = "changed with the clock and the seed while the input did not"
-            found.append(Suspect(entry, Noise(endpoint, name, "clock" if clock else "chance", pattern, evidence), clock or drawn))
+            found.append(
+                Suspect(entry, Noise(endpoint, name, "clock" if clock else "chance", pattern, evidence), clock or drawn)
+            )
     return found
 
 
@@ -77,14 +92,18 @@ class _Issued:
     def __init__(self, index: Index, timeline: Timeline) -> None:
         responses = (entry.exchange.response for entry in timeline.entries)
         self._index = index
-        self._texts = {each.body for each in responses if each and re.search("text|json|xml|script", media_type(each.headers))}
+        self._texts = {
+            each.body for each in responses if each and re.search("text|json|xml|script", media_type(each.headers))
+        }
 
     def __contains__(self, value: str) -> bool:
         pattern = re.compile(rb"(?<![\w.])" + re.escape(value.encode()) + rb"(?!\w)")
         return any(value.encode() in (body := self._index.blob(blob)) and pattern.search(body) for blob in self._texts)
 
 
-def _may_be_noise(name: str, samples: list[str], parts: list[tuple[str, ...]], typed: set[str], issued: _Issued) -> bool:
+def _may_be_noise(
+    name: str, samples: list[str], parts: list[tuple[str, ...]], typed: set[str], issued: _Issued
+) -> bool:
     recorded, varying = plain_value(samples[0]), " ".join(parts[0])
     if recorded in typed or any(len(value) > 3 and value in varying for value in typed) or DATE.fullmatch(recorded):
         return False

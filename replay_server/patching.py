@@ -44,9 +44,16 @@ def open_misses(workspace: Workspace, site: str, index: Index) -> list[tuple[str
 
 
 def _still_missing(index: Index, miss: Miss) -> bool:
-    if miss.home not in index.timelines or miss.request.method == "SEND" or miss.reason in ("left the recording", "error"):
+    if (
+        miss.home not in index.timelines
+        or miss.request.method == "SEND"
+        or miss.reason in ("left the recording", "error")
+    ):
         return True
-    episode, known = Episode(index, miss.home), {write.key: write for each in index.timelines.values() for write in each.made}
+    episode, known = (
+        Episode(index, miss.home),
+        {write.key: write for each in index.timelines.values() for write in each.made},
+    )
     if not set(miss.writes) <= known.keys():
         return False  # the rules have changed what its state means; it will be listed again if it recurs
     for key in miss.writes:
@@ -98,7 +105,10 @@ def _reaching(index: Index, miss: Miss) -> Timeline | None:
     if (home := index.timelines.get(miss.home)) is None:
         return None
     for timeline in (home, *index.timelines.values()):
-        same = timeline.root == home.root and tuple(write.key for write in timeline.made[: len(miss.writes)]) == miss.writes
+        same = (
+            timeline.root == home.root
+            and tuple(write.key for write in timeline.made[: len(miss.writes)]) == miss.writes
+        )
         if same and all(entry.step is not None for entry in timeline.writes[: len(miss.writes)]):
             return timeline
     return None
@@ -119,7 +129,13 @@ def _obstacle(index: Index, miss: Miss, timeline: Timeline | None, allow_writes:
 
 
 async def _fetch_all(
-    recording: Studio, index: Index, timeline: Timeline, writes: int, misses: list[Miss], politeness: Politeness, consent: bool
+    recording: Studio,
+    index: Index,
+    timeline: Timeline,
+    writes: int,
+    misses: list[Miss],
+    politeness: Politeness,
+    consent: bool,
 ) -> None:
     visit, is_free = timeline.visit, guards.predates(index, timeline, writes)
     admit = guards.anything(politeness) if consent else guards.reads_only(politeness, index)
@@ -169,7 +185,9 @@ async def _with_fresh_tokens(live: LiveVisit, request: Request) -> Request:
     tab = live.driver.window.tab
     for name, old in stale.items():
         if new := await tab.ask(tab.main, "freshToken", leaf(name)):
-            body = request.body.replace(quote_plus(old).encode(), quote_plus(new).encode()).replace(old.encode(), new.encode())
+            body = request.body.replace(quote_plus(old).encode(), quote_plus(new).encode()).replace(
+                old.encode(), new.encode()
+            )
             headers = tuple((key, new if value == old else value) for key, value in request.headers)
             request = replace(request, body=body, headers=headers)
     return request

@@ -17,7 +17,9 @@ def pattern_of(samples: Sequence[str]) -> str:
         columns = list(zip(*split, strict=True))
         varying = [column for column in columns if len(set(column)) > 1]
         # Mixed case suggests base64, in which a dash or a slash is as random as the rest.
-        if not any(_mixes_case(_without_affixes(column)[1]) and not ISO_MOMENT.fullmatch(column[0]) for column in varying):
+        if not any(
+            _mixes_case(_without_affixes(column)[1]) and not ISO_MOMENT.fullmatch(column[0]) for column in varying
+        ):
             return "".join(_run_pattern(column) if column in varying else re.escape(column[0]) for column in columns)
     head = re.sub(r"[\w+/-]*$", "", commonprefix(list(samples)))
     tail = re.sub(r"[\w+/=-]*$", "", commonprefix([sample[len(head) :][::-1] for sample in samples]))[::-1]

@@ -36,10 +36,14 @@ def _index(workspace: Workspace, site: str, home: str | None) -> Index:
     return index
 
 
-def replay(workspace: Workspace, site: str, home: str | None, script: Script | None, seed: int, timeout: float) -> Replayed:
+def replay(
+    workspace: Workspace, site: str, home: str | None, script: Script | None, seed: int, timeout: float
+) -> Replayed:
     episode = Episode(_index(workspace, site, home), home)
     if script is None and not has_display():
-        raise WobrecError("There is no display to open a window on. Use --script FILE, or `wobrec serve` and your own browser.")
+        raise WobrecError(
+            "There is no display to open a window on. Use --script FILE, or `wobrec serve` and your own browser."
+        )
     try:
         with (
             entered(offline_browser(headless=script is not None, frozen=False)) as browser,
@@ -69,7 +73,9 @@ async def _browse(driver: OfflineDriver) -> None:
     await driver.window.until_closed()
 
 
-def serve(workspace: Workspace, site: str, home: str | None, address: tuple[str, int], ready: Callable[[int, str], None]) -> None:
+def serve(
+    workspace: Workspace, site: str, home: str | None, address: tuple[str, int], ready: Callable[[int, str], None]
+) -> None:
     """Serve until Ctrl-C. `ready` is told the port and the certificate that clients may trust."""
     index, folder = _index(workspace, site, home), workspace.folder / "certificates"
     unsaved: list[tuple[str, Miss]] = []
@@ -89,6 +95,9 @@ def serve(workspace: Workspace, site: str, home: str | None, address: tuple[str,
         episode.on_miss = note
         return episode
 
-    with entered(listening(Switchboard(new_episode), Authority.kept_in(folder), *address)) as port, suppress(KeyboardInterrupt):
+    with (
+        entered(listening(Switchboard(new_episode), Authority.kept_in(folder), *address)) as port,
+        suppress(KeyboardInterrupt),
+    ):
         ready(port.number, str(folder / "replay-ca.pem"))
         run(asyncio.Event().wait())

@@ -74,7 +74,11 @@ def recorded_reply(request: Request, entry: Entry, response: Response, body: byt
     fitted = echoed(body, echoes) if echoes and not header(headers, "content-type").startswith(BINARY_TYPES) else body
     if response.status == 200 and fitted == body and _is_cached(request, entry, headers):
         return Reply(304, without(headers, {"content-type", "content-encoding"}))
-    if response.status in (200, 206) and request.method == "GET" and (response.status == 206 or header(request.headers, "range")):
+    if (
+        response.status in (200, 206)
+        and request.method == "GET"
+        and (response.status == 206 or header(request.headers, "range"))
+    ):
         return _ranged(request, response, headers, fitted)
     return Reply(response.status, headers, fitted)
 
@@ -101,7 +105,9 @@ def _ranged(request: Request, response: Response, headers: Headers, body: bytes)
     first, last = asked[0], min(asked[1], end)
     if first > last:
         return Reply(416, (*headers, ("Content-Range", f"bytes */{total}")))
-    return Reply(206, (*headers, ("Content-Range", f"bytes {first}-{last}/{total}")), body[first - offset : last - offset + 1])
+    return Reply(
+        206, (*headers, ("Content-Range", f"bytes {first}-{last}/{total}")), body[first - offset : last - offset + 1]
+    )
 
 
 def _kept_alive(cookie: str, entry: Entry, response: Response) -> str:

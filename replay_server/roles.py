@@ -10,7 +10,9 @@ from storage.traffic import SAFE_METHODS, Exchange, Request, header, media_type
 Role = Literal["asset", "read", "write", "beacon"]
 
 ASSET_TYPES = re.compile(r"(image|font|video|audio)/|.*(css|javascript|ecmascript|wasm|font|manifest\+json)")
-ASSET_NAMES = re.compile(r".*\.(m?js|css|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|[ot]tf|eot|wasm|mp[34]|webm|ogg|wav)")
+ASSET_NAMES = re.compile(
+    r".*\.(m?js|css|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|[ot]tf|eot|wasm|mp[34]|webm|ogg|wav)"
+)
 TRACKER_HOSTS = re.compile(
     r"(^|[/.])(google-analytics|googletagmanager|doubleclick|googlesyndication|hotjar|mixpanel|amplitude|segment|"
     r"sentry|nr-data|clarity|scorecardresearch|fullstory|criteo|analytics|telemetry|metrics)\."
@@ -33,7 +35,9 @@ WRITING = SWEEPING | {
     "add", "create", "new", "save", "update", "edit", "set", "toggle", "vote", "like", "follow", "subscribe",
     "unsubscribe", "switch", "enable", "disable", "mark", "buy", "send", "upload",
 }  # fmt: skip
-ACKNOWLEDGEMENT = re.compile(rb'\s*(|ok|true|\{.{0,40}"(ok|success|status|\w*id)".{0,80}\})\s*', re.IGNORECASE | re.DOTALL)
+ACKNOWLEDGEMENT = re.compile(
+    rb'\s*(|ok|true|\{.{0,40}"(ok|success|status|\w*id)".{0,80}\})\s*', re.IGNORECASE | re.DOTALL
+)
 
 
 def selectors(call: Call) -> dict[str, str]:
@@ -43,7 +47,11 @@ def selectors(call: Call) -> dict[str, str]:
 
 def words(call: Call) -> set[str]:
     text = " ".join((*call.path, call.operation, *selectors(call).values()))
-    text = re.sub(r"\b(log|sign)[-_ ]?(in|out|off)\b", r"\1\2", re.sub(r"([a-z])([A-Z])", r"\1 \2", text).lower().replace("_", " "))
+    text = re.sub(
+        r"\b(log|sign)[-_ ]?(in|out|off)\b",
+        r"\1\2",
+        re.sub(r"([a-z])([A-Z])", r"\1 \2", text).lower().replace("_", " "),
+    )
     return set(re.findall(r"[a-z]+", text))
 
 

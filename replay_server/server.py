@@ -169,13 +169,19 @@ class _Client(asyncio.Protocol):
         exchange, response = entry.exchange, entry.exchange.response
         if response and response.status == 101:
             self._upgrade(episode, asked, entry, recorded_headers(entry, response, echoes))
-        elif response is None or hit.exhausted or exchange.fault or exchange.messages or entry.awaits or entry.long_poll:
-            self._slow = asyncio.get_running_loop().create_task(self._serve_slowly(episode, request, hit, echoes, keep_alive))
+        elif (
+            response is None or hit.exhausted or exchange.fault or exchange.messages or entry.awaits or entry.long_poll
+        ):
+            self._slow = asyncio.get_running_loop().create_task(
+                self._serve_slowly(episode, request, hit, echoes, keep_alive)
+            )
         else:
             return recorded_reply(request, entry, response, episode.index.body(exchange), echoes)
         return None
 
-    async def _serve_slowly(self, episode: Episode, request: Request, hit: Hit, echoes: list[Echo], keep_alive: bool) -> None:
+    async def _serve_slowly(
+        self, episode: Episode, request: Request, hit: Hit, echoes: list[Echo], keep_alive: bool
+    ) -> None:
         entry, url = hit.entry, request.url
         exchange, response = entry.exchange, entry.exchange.response
         try:
@@ -186,7 +192,11 @@ class _Client(asyncio.Protocol):
             if exchange.messages or exchange.fault:
                 await self._stream(episode, request, entry, echoes)
             else:
-                self._send(recorded_reply(request, entry, response, episode.index.body(exchange), echoes), request.method, keep_alive)
+                self._send(
+                    recorded_reply(request, entry, response, episode.index.body(exchange), echoes),
+                    request.method,
+                    keep_alive,
+                )
         except WobrecError:
             self.abort()
         finally:
@@ -197,11 +207,15 @@ class _Client(asyncio.Protocol):
     async def _stream(self, episode: Episode, request: Request, entry: Entry, echoes: list[Echo]) -> None:
         exchange, response, sent = entry.exchange, entry.exchange.response, 0
         assert response
-        self._write(_head(response.status, (*recorded_headers(entry, response, echoes), ("Transfer-Encoding", "chunked"))))
+        self._write(
+            _head(response.status, (*recorded_headers(entry, response, echoes), ("Transfer-Encoding", "chunked")))
+        )
         since = exchange.started
         for message, data in exchange.pieces(episode.index.body(exchange)):
             await episode.released(entry, since, message.at, request.url, sent)
-            data = echoed(data, [*echoes, *((old, new, "") for old, new in episode.progress.echoes.items() if old != new)])
+            data = echoed(
+                data, [*echoes, *((old, new, "") for old, new in episode.progress.echoes.items() if old != new)]
+            )
             since, sent = message.at, sent + len(data)
             if data:
                 self._write(b"%x\r\n%b\r\n" % (len(data), data))
@@ -219,7 +233,9 @@ class _Client(asyncio.Protocol):
         bodiless = reply.status in (204, 304) or reply.status < 200
         framing: Headers = () if bodiless else (("Content-Length", str(len(reply.body))),)
         framing += () if keep_alive else (("Connection", "close"),)
-        self._write(_head(reply.status, reply.headers + framing) + (b"" if bodiless or method == "HEAD" else reply.body))
+        self._write(
+            _head(reply.status, reply.headers + framing) + (b"" if bodiless or method == "HEAD" else reply.body)
+        )
         if not keep_alive:
             self._transport.close()
 
@@ -262,7 +278,9 @@ class Only:
 
 
 @asynccontextmanager
-async def listening(router: Router, authority: Authority, host: str = "127.0.0.1", number: int = 0) -> AsyncIterator[Port]:
+async def listening(
+    router: Router, authority: Authority, host: str = "127.0.0.1", number: int = 0
+) -> AsyncIterator[Port]:
     port = Port(router, authority)
     try:
         server = await asyncio.get_running_loop().create_server(lambda: _Client(port), host, number)

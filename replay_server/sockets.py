@@ -16,11 +16,13 @@ from storage.traffic import Request
 
 MISS_CODE = 4504
 MESSAGE_LIMIT = 2**26
-HEARTBEAT = re.compile(rb'[23h]?|(?=.{0,100}$).*\b(ping|pong|heartbeat|keep-?alive)\b.*', re.IGNORECASE | re.DOTALL)
+HEARTBEAT = re.compile(rb"[23h]?|(?=.{0,100}$).*\b(ping|pong|heartbeat|keep-?alive)\b.*", re.IGNORECASE | re.DOTALL)
 
 
 class SocketReplay:
-    def __init__(self, episode: Episode, asked: Asked, entry: Entry, write: Callable[[bytes], None], close: Callable[[], None]):
+    def __init__(
+        self, episode: Episode, asked: Asked, entry: Entry, write: Callable[[bytes], None], close: Callable[[], None]
+    ):
         self._episode = episode
         self._asked = asked
         self._write = write
@@ -48,7 +50,11 @@ class SocketReplay:
         index = self._episode.index
         self._socket = socket
         self._pieces = list(socket.exchange.pieces(index.body(socket.exchange)))
-        self._unsaid = {each.message or 0: each for each in index.messages.get(id(socket.exchange), ()) if (each.message or 0) >= place}
+        self._unsaid = {
+            each.message or 0: each
+            for each in index.messages.get(id(socket.exchange), ())
+            if (each.message or 0) >= place
+        }
         self._sender = asyncio.get_running_loop().create_task(self._send(place))
 
     def _is_heartbeat(self, place: int) -> bool:
@@ -122,7 +128,11 @@ class SocketReplay:
         state = index.timeline_of(socket).states[socket.writes]
         for other in (each for entries in index.reads.get((socket.key, state), {}).values() for each in entries):
             pieces = list(other.exchange.pieces(index.body(other.exchange)))
-            sent = [each for each in index.messages.get(id(other.exchange), ()) if not HEARTBEAT.fullmatch(pieces[each.message or 0][1])]
+            sent = [
+                each
+                for each in index.messages.get(id(other.exchange), ())
+                if not HEARTBEAT.fullmatch(pieces[each.message or 0][1])
+            ]
             count = len(self._said)
             same_so_far = other is not socket and [each.key for each in sent[:count]] == self._said
             if same_so_far and (picked := self._episode.pick_message(asked, sent[count : count + 1])):

@@ -80,7 +80,9 @@ class Stage:
         if window.browser is browser and alike and self._uses < RECYCLE_LIMIT and last.actor.devices.at_rest:
             with suppress(DevToolsError, BrowserLost, TimeoutError):
                 keeps_cache = last.episode.index is episode.index and last.episode.visit is episode.visit
-                return await asyncio.wait_for(recycle(window, keeps_cache and not last.episode.cached_pages), RECYCLE_SECONDS)
+                return await asyncio.wait_for(
+                    recycle(window, keeps_cache and not last.episode.cached_pages), RECYCLE_SECONDS
+                )
         return False
 
     async def discard(self) -> None:

@@ -22,7 +22,9 @@ class Switchboard:
 
     def route(self, request: Request, credentials: str) -> Episode | Reply:
         name = _user(credentials)
-        command = (request.method, request.url.removeprefix(CONTROL_URL)) if request.url.startswith(CONTROL_URL) else None
+        command = (
+            (request.method, request.url.removeprefix(CONTROL_URL)) if request.url.startswith(CONTROL_URL) else None
+        )
         if name not in self._episodes or command == ("POST", "reset"):
             self._episodes[name] = self._new_episode()
             if len(self._episodes) > EPISODE_LIMIT:

@@ -45,7 +45,9 @@ def find_tokens(index: Index) -> tuple[Token, ...]:
 class _Finder:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._issuers = [each for each in index.entries() if each.role != "asset" and each.message is None and each.exchange.response]
+        self._issuers = [
+            each for each in index.entries() if each.role != "asset" and each.message is None and each.exchange.response
+        ]
         self._text = lru_cache(4 * LOOKBACK)(self._text_of)
 
     def tokens(self) -> tuple[Token, ...]:
@@ -74,12 +76,18 @@ class _Finder:
             for entry in timeline.entries:
                 for name, whole in entry.call.fields.items() if entry.role in ("read", "write") else ():
                     value = plain_value(whole).rpartition(" ")[2] if name.startswith("header.") else plain_value(whole)
-                    fresh = (name, value) not in seen and counts[name] < VALUES_PER_FIELD and name not in entry.reduced.noise
+                    fresh = (
+                        (name, value) not in seen
+                        and counts[name] < VALUES_PER_FIELD
+                        and name not in entry.reduced.noise
+                    )
                     if fresh and value not in typed and LOOKS_ISSUED.fullmatch(value):
                         seen.add((name, value))
                         counts[name] += 1
                         for issuer in earlier[-LOOKBACK:]:
-                            yield from ((name, whole.removesuffix(value), issuer, spot) for spot in self._spots(issuer, value))
+                            yield from (
+                                (name, whole.removesuffix(value), issuer, spot) for spot in self._spots(issuer, value)
+                            )
                 if entry.role != "asset" and entry.message is None and entry.exchange.response:
                     earlier.append(entry)
 
@@ -106,12 +114,19 @@ class _Finder:
         return issuer.key, self._index.timeline_of(issuer).states[issuer.writes]
 
     def _anywhere(self, spot: _Spot) -> set[str]:
-        return {value for each in self._issuers for value in spot.values_in(self._text(each)) if LOOKS_ISSUED.fullmatch(value)}
+        return {
+            value
+            for each in self._issuers
+            for value in spot.values_in(self._text(each))
+            if LOOKS_ISSUED.fullmatch(value)
+        }
 
     def _at_place(self, name: str, issuer: Entry, spot: _Spot) -> set[str]:
         """One of several values in a list is a choice. So is one whose page says something else each time."""
         named = TOKEN_NAMES.search(leaf(name)) is not None
-        twins = (each for entries in self._index.by_key[issuer.key].values() for each in entries if each.exchange.response)
+        twins = (
+            each for entries in self._index.by_key[issuer.key].values() for each in entries if each.exchange.response
+        )
         found = set()
         for twin in (each for each in twins if self._place(each) == self._place(issuer)):
             values, own = spot.values_in(self._text(twin)), spot.values_in(self._text(issuer))

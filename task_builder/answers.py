@@ -33,7 +33,9 @@ async def selected(tab: Tab, selector: str) -> list[Found]:
     for frame in tab.live_frames():
         answer = await tab.ask(frame, "select", selector)
         if "error" in answer:
-            raise WobrecError(f'--answer "{selector}" {answer["error"]}. Write one such as "#price" or "li:first-child".')
+            raise WobrecError(
+                f'--answer "{selector}" {answer["error"]}. Write one such as "#price" or "li:first-child".'
+            )
         found += _found(tab, frame, answer["found"])
     if len(found) > ELEMENT_LIMIT:
         raise WobrecError(f'"{selector}" matches {len(found)} elements. Narrow it to {ELEMENT_LIMIT} at most.')
@@ -48,6 +50,8 @@ async def in_place(tab: Tab, check: AnswerCheck, values: Mapping[str, str]) -> l
     place = {"column": check.column, "label": check.label}
     found = []
     for frame in frames_for(tab, recorded):
-        entries = await tab.ask(frame, "atPlace", check.selector, codec.plain(recorded), place, values.get(check.row, ""))
+        entries = await tab.ask(
+            frame, "atPlace", check.selector, codec.plain(recorded), place, values.get(check.row, "")
+        )
         found += _found(tab, frame, entries)
     return found

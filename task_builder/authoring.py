@@ -60,7 +60,9 @@ def demonstrated_visit(index: Index, named: str | None) -> str:
         raise unknown("visit", named, index.timelines, f"wobrec site show {recording.name}")
     own = [each.id for each in recording.visits if each.kind in ("script", "window") and recording.steps.get(each.id)]
     if not (named or own) or not recording.steps.get(named or own[-1]):
-        raise WobrecError(f'"{recording.name}" has no demonstration there. Record one with: wobrec capture URL --name {recording.name}')
+        raise WobrecError(
+            f'"{recording.name}" has no demonstration there. Record one with: wobrec capture URL --name {recording.name}'
+        )
     return named or own[-1]
 
 
@@ -73,7 +75,10 @@ async def add_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     index = Index(workspace.recording(site))
     visit = demonstrated_visit(index, draft.visit)
     steps = index.recording.steps[visit]
-    slots = [_slot(name, draft.values[name].strip(), template.types.get(name), steps, draft.date_order) for name in template.slots]
+    slots = [
+        _slot(name, draft.values[name].strip(), template.types.get(name), steps, draft.date_order)
+        for name in template.slots
+    ]
     bound = bind(slots, steps)
     found = targets.candidates(index, index.timelines[visit], slots, bound)
     chosen = targets.pick(found, draft.requests, draft.fields, targets.choose(found, slots))
@@ -83,10 +88,14 @@ async def add_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
         check = _form_check(draft, slots, chosen, targets.as_targets(chosen, found, steps))
     else:
         url, answers = await _final_page(index, visit, draft.answer)
-        row = next((slot.name for slot in slots if len(answers) == 1 and _picks_row(slot, answers[0], bound[slot.name])), "")
+        row = next(
+            (slot.name for slot in slots if len(answers) == 1 and _picks_row(slot, answers[0], bound[slot.name])), ""
+        )
         _require_bound([slot for slot in slots if slot.name != row], bound, steps)
         chosen = chosen if draft.requests else [each for each in chosen if each.slots or each.touched]
-        check = answer_check(AnswerCheck(draft.answer, (), (), "", every=draft.every, row=row), url, answers, slots, chosen, found, steps)
+        check = answer_check(
+            AnswerCheck(draft.answer, (), (), "", every=draft.every, row=row), url, answers, slots, chosen, found, steps
+        )
     values = {slot.name: slot.value for slot in slots}
     task = Task(
         task_id(site, visit, template.text, values, draft.answer), site, visit, template.fill(values), template.text, values, check,
@@ -114,7 +123,9 @@ def _require_bound(slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]], st
     for slot in slots:
         if not bound[slot.name]:
             forms = " in any date format or calendar" if slot.type == "date" else ""
-            inputs = "; ".join(str(step) for step in steps if step.kind in ("text_input", "type", "change", "click"))[:400]
+            inputs = "; ".join(str(step) for step in steps if step.kind in ("text_input", "type", "change", "click"))[
+                :400
+            ]
             raise WobrecError(
                 f'Cannot locate {slot.name}="{slot.value}"{forms}: it was not typed, chosen, clicked or in a URL. '
                 f"Give the value that the demonstration used. Its input was: {inputs or 'none'}."
@@ -122,22 +133,40 @@ def _require_bound(slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]], st
 
 
 def _form_check(draft: Draft, slots: Sequence[Slot], chosen: list[Candidate], made: tuple[Target, ...]) -> FormCheck:
-    unsent = [] if draft.requests or draft.fields else [slot for slot in slots if not any(slot.name in each.slots for each in chosen)]
+    unsent = (
+        []
+        if draft.requests or draft.fields
+        else [slot for slot in slots if not any(slot.name in each.slots for each in chosen)]
+    )
     if unsent or not chosen:
         missing = f'carries {unsent[0].name}="{unsent[0].value}" or a code for it' if unsent else "follows a step"
-        raise WobrecError(f"No request of the demonstration {missing}. Name one with --request and --field, or check the page with --answer.")
+        raise WobrecError(
+            f"No request of the demonstration {missing}. Name one with --request and --field, or check the page with --answer."
+        )
     if not draft.allow_url and any(each.trigger == "url" for each in chosen):
-        raise WobrecError("The demonstration reaches its target by loading a URL. Pass --allow-url if that is a solution.")
+        raise WobrecError(
+            "The demonstration reaches its target by loading a URL. Pass --allow-url if that is a solution."
+        )
     return FormCheck(made, draft.allow_url)
 
 
 def answer_check(
-    base: AnswerCheck, url: str, answers: Sequence[Found], slots: Sequence[Slot], chosen: list[Candidate], found: list[Candidate], steps: Sequence[Step]
+    base: AnswerCheck,
+    url: str,
+    answers: Sequence[Found],
+    slots: Sequence[Slot],
+    chosen: list[Candidate],
+    found: list[Candidate],
+    steps: Sequence[Step],
 ) -> AnswerCheck:
     """Where the page's address says all that was asked, it is enough; otherwise the requests must have been sent."""
     carried = {name for each in chosen for name in each.slots}
     in_address = all(slot.shown_in(unquote_plus(url.split("/", 3)[-1])) for slot in slots if slot.name in carried)
-    addressed = in_address and all(each.entry.call.method == "GET" and each.entry.role == "read" for each in chosen) and bool(carried)
+    addressed = (
+        in_address
+        and all(each.entry.call.method == "GET" and each.entry.role == "read" for each in chosen)
+        and bool(carried)
+    )
     needed = [each for each in chosen if each.trigger != "link"]
     return replace(
         base,
@@ -152,7 +181,10 @@ def answer_check(
 
 async def _final_page(index: Index, visit: str, selector: str) -> tuple[str, list[Found]]:
     episode = Episode(index, visit, stepped=True)
-    async with offline_browser() as browser, offline_session(browser, episode, clock_for(episode, 0, frozen=True)) as driver:
+    async with (
+        offline_browser() as browser,
+        offline_session(browser, episode, clock_for(episode, 0, frozen=True)) as driver,
+    ):
         for step in index.recording.steps[visit]:
             if (error := await driver.repeat(step)) and step.kind not in OPTIONAL_STEPS:
                 raise BrowserLost(f'The demonstration does not replay: "{step}" failed: {error} Capture it again.')
@@ -160,4 +192,6 @@ async def _final_page(index: Index, visit: str, selector: str) -> tuple[str, lis
             if answers := await selected(driver.window.tab, selector):
                 return driver.window.tab.main.url, answers
             await driver.do([])
-        raise WobrecError(f'"{selector}" matches nothing visible on the demonstration\'s last page, {driver.window.tab.main.url}. Check the selector.')
+        raise WobrecError(
+            f'"{selector}" matches nothing visible on the demonstration\'s last page, {driver.window.tab.main.url}. Check the selector.'
+        )

@@ -84,9 +84,13 @@ def _uses(slot: Slot, steps: Sequence[Step]) -> list[Use]:
 
 def _ranked(slot: Slot, place: int, step: Step) -> list[tuple[int, Use]]:
     element, day = step.element, slot.day
-    formats = tuple(date_formats_in(unquote_plus(step.value) if step.kind == "load" else step.value, day)) if day else ()
+    formats = (
+        tuple(date_formats_in(unquote_plus(step.value) if step.kind == "load" else step.value, day)) if day else ()
+    )
     if step.kind in ("text_input", "type") or (step.kind == "change" and element and element.tag != "select"):
-        return [(0 if slot.equals(step.value) else 1, Use(place, "typed", formats))] * (slot.equals(step.value) or slot.shown_in(step.value))
+        return [(0 if slot.equals(step.value) else 1, Use(place, "typed", formats))] * (
+            slot.equals(step.value) or slot.shown_in(step.value)
+        )
     if step.kind == "dialog" and slot.shown_in(step.label):
         return [(0, Use(place, "typed"))]
     if step.kind == "change":
@@ -119,7 +123,12 @@ def _prefixes(use: Use, steps: Sequence[Step], slot: Slot) -> list[Use]:
 def _keyboard_pick(slot: Slot, steps: Sequence[Step]) -> list[Use]:
     """The start of the value was typed, and a suggestion taken with the arrow keys."""
     for place, (step, following) in enumerate(pairwise(steps)):
-        if step.kind == "text_input" and step.value and fold(slot.value).startswith(fold(step.value)) and following.kind == "press":
+        if (
+            step.kind == "text_input"
+            and step.value
+            and fold(slot.value).startswith(fold(step.value))
+            and following.kind == "press"
+        ):
             return [Use(place, "prefix")]
     return []
 
@@ -140,7 +149,11 @@ def codes(uses: Sequence[Use], steps: Sequence[Step]) -> tuple[set[str], set[str
             values |= {value for _, value in filled}
             names |= {name for name, _ in filled}
         if use.way == "clicked" and step.element:
-            values |= {value for name, value in attributes.items() if name == "value" or re.match(r"data-.*(id|value|code|key)$", name)}
+            values |= {
+                value
+                for name, value in attributes.items()
+                if name == "value" or re.match(r"data-.*(id|value|code|key)$", name)
+            }
             values |= set(re.findall(r"\(([^()]+)\)", step.element.text))
             values |= _parts(attributes.get("href", "")) - _parts(step.url)
     return values - {""}, names - {""}
@@ -161,10 +174,17 @@ def looks_like_date(value: str) -> bool:
     return bool(readings(value)) and not value.isdigit()
 
 
-def substitute(steps: Sequence[Step], slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]], values: Mapping[str, str]) -> list[Step]:
+def substitute(
+    steps: Sequence[Step], slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]], values: Mapping[str, str]
+) -> list[Step]:
     changed = list(steps)
     for place, step in enumerate(steps):
-        here = [(slot, use) for slot in slots for use in bound[slot.name] if use.step == place and values[slot.name] != slot.value]
+        here = [
+            (slot, use)
+            for slot in slots
+            for use in bound[slot.name]
+            if use.step == place and values[slot.name] != slot.value
+        ]
         if here:
             changed[place] = _rewritten(step, here, values)
     return changed
@@ -198,7 +218,9 @@ def _spelling(slot: Slot, use: Use, value: str) -> tuple[str, str]:
     old = write_date(slot.day, use.formats[0])
     fitting = [form for form in use.formats if write_date(slot.day, form) == old]
     if len({form.index("{d") < form.index("{m") for form in fitting if "{m" in form}) > 1:
-        raise Ambiguous(f'The demonstration typed "{old}", which does not show whether the day or the month comes first. Record one with a day above 12.')
+        raise Ambiguous(
+            f'The demonstration typed "{old}", which does not show whether the day or the month comes first. Record one with a day above 12.'
+        )
     return old, write_date(date.fromisoformat(value), fitting[0])
 
 
@@ -212,4 +234,6 @@ def _swap(text: str, swaps: Mapping[str, str]) -> str:
 def _seeking(element: Element, swaps: Mapping[str, str]) -> Element:
     name, text, context = (_swap(each, swaps) for each in (element.name, element.text, element.context))
     attributes = {key: value for key, value in element.attributes.items() if key in KEPT_ATTRIBUTES}
-    return replace(element, name=name, text=text, context=context, attributes=attributes, sought=next(iter(swaps.values())))
+    return replace(
+        element, name=name, text=text, context=context, attributes=attributes, sought=next(iter(swaps.values()))
+    )

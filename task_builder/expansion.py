@@ -56,7 +56,9 @@ class Expanded:
 
 
 class Expansion:
-    def __init__(self, workspace: Workspace, task: Task, settings: Settings, progress: Callable[[int, int, str], None]) -> None:
+    def __init__(
+        self, workspace: Workspace, task: Task, settings: Settings, progress: Callable[[int, int, str], None]
+    ) -> None:
         if task.check.kind == "page" or not task.slots:
             raise WobrecError(f"Task {task.id} has no slots to fill. Add one whose template has some.")
         self._workspace = workspace
@@ -81,7 +83,10 @@ class Expansion:
         except Timeout:
             raise WobrecError(f'Another expansion of "{site}" is running. Wait for it to end.') from None
         await self._verify({each: row for each, row in wanted.items() if each not in self._failures})
-        return Expanded([each for each in wanted if each not in self._failures], [self._failures[each] for each in wanted if each in self._failures])
+        return Expanded(
+            [each for each in wanted if each not in self._failures],
+            [self._failures[each] for each in wanted if each in self._failures],
+        )
 
     def _id_of(self, row: Row) -> str:
         task = self._task
@@ -91,7 +96,9 @@ class Expansion:
         timeline = self._index.timelines[self._task.visit]
         write = next((each for each in timeline.writes if guards.changes_site(each.call, each.role)), None)
         if write and not self._settings.allow_writes:
-            raise WobrecError(f"Each row would send {write.call.endpoint} to the live site, which may change it. Pass --allow-writes to consent.")
+            raise WobrecError(
+                f"Each row would send {write.call.endpoint} to the live site, which may change it. Pass --allow-writes to consent."
+            )
 
     def _discard_orphans(self) -> None:
         """The visits of rows that were cut short."""
@@ -120,7 +127,11 @@ class Expansion:
 
     async def _record_row(self, recording: Studio, row: Row, steps: list[Step]) -> None:
         home, settings = self._index.recording.visit(self._task.visit), self._settings
-        admit = guards.anything(self._politeness) if settings.allow_writes else guards.reads_only(self._politeness, self._index, searches=True)
+        admit = (
+            guards.anything(self._politeness)
+            if settings.allow_writes
+            else guards.reads_only(self._politeness, self._index, searches=True)
+        )
         picture = b""
         try:
             async with recording.visit(self._task.site, "expansion", home.url, home.conditions, admit) as live:
@@ -141,9 +152,15 @@ class Expansion:
         if not self._settings.ignore_robots:
             await self._politeness.read_robots(live.visit.url, live.tap)
             entries = self._index.timelines[self._task.visit].entries
-            for url in (each.exchange.request.url for each in entries if each.role in ("read", "write") and each.step is not None):
+            for url in (
+                each.exchange.request.url
+                for each in entries
+                if each.role in ("read", "write") and each.step is not None
+            ):
                 if not self._politeness.allows(url):
-                    raise _Forbidden(f"The site's robots.txt disallows {url[:150]}. If the site is yours, pass --ignore-robots.")
+                    raise _Forbidden(
+                        f"The site's robots.txt disallows {url[:150]}. If the site is yours, pass --ignore-robots."
+                    )
 
     async def _perform(self, live: LiveVisit, steps: list[Step], row: Row) -> tuple[str, list[Found]]:
         driver, check = live.driver, self._task.check
@@ -158,7 +175,11 @@ class Expansion:
             if wait:
                 await driver.settler.settle(wait)
             with suppress(DevToolsError):
-                if answers := [each for each in await in_place(driver.window.tab, check, row.values) if each.text or not check.texts[0]]:
+                if answers := [
+                    each
+                    for each in await in_place(driver.window.tab, check, row.values)
+                    if each.text or not check.texts[0]
+                ]:
                     return driver.window.tab.main.url, answers
         raise Unusable("The page shows no result where the answer stood.")
 
@@ -172,8 +193,19 @@ class Expansion:
             results |= await verify(workspace, failed, jobs)
         for task in failed:
             if reason := results[task.id].failure:
-                last = next((step.screenshot for step in reversed(workspace.demonstration(task.visit).steps) if step.screenshot), None)
-                self._fail(rows[task.id], f"Task {task.id} failed verification: {reason}", workspace.blobs.get(last) if last else b"")
+                last = next(
+                    (
+                        step.screenshot
+                        for step in reversed(workspace.demonstration(task.visit).steps)
+                        if step.screenshot
+                    ),
+                    None,
+                )
+                self._fail(
+                    rows[task.id],
+                    f"Task {task.id} failed verification: {reason}",
+                    workspace.blobs.get(last) if last else b"",
+                )
 
     def _fail(self, row: Row, reason: str, picture: bytes) -> None:
         path = self._workspace.rules_path(self._task.site).with_name("failures") / f"{self._id_of(row)}.jpg"

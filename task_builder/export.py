@@ -21,7 +21,15 @@ class Exported:
 
 
 async def export(
-    workspace: Workspace, out: Path, sites: Sequence[str], splitter: Splitter, *, as_zip: bool, overwrite: bool, jobs: int, progress: Progress
+    workspace: Workspace,
+    out: Path,
+    sites: Sequence[str],
+    splitter: Splitter,
+    *,
+    as_zip: bool,
+    overwrite: bool,
+    jobs: int,
+    progress: Progress,
 ) -> Exported:
     check_destination(out, overwrite)
     for site in sites:
@@ -34,7 +42,9 @@ async def export(
         raise WobrecError("There are no tasks to export. Add one with: wobrec task add SITE --template ...")
     results = await verify(workspace, tasks, jobs, progress)
     left_out = {name: result.failure for name, result in results.items() if result.failure}
-    proven = [(replace(task, split=splitter.split_of(task)), results[task.id]) for task in tasks if task.id not in left_out]
+    proven = [
+        (replace(task, split=splitter.split_of(task)), results[task.id]) for task in tasks if task.id not in left_out
+    ]
     if proven:
         write_bundle(workspace, proven, len(left_out), out, as_zip)
     return Exported([task for task, _ in proven], left_out)

@@ -25,7 +25,9 @@ def import_pages(workspace: Workspace, folder: Path | None, site: str) -> list[T
     files = sorted(path for path in root.rglob("*") if path.is_file() and not path.name.startswith("."))
     pages = [path.relative_to(root) for path in files if path.suffix == ".html" and _is_task(path)]
     if not pages:
-        raise WobrecError(f"{root} has no HTML page that calls core.startEpisode(). See docs/environment.md for the protocol.")
+        raise WobrecError(
+            f"{root} has no HTML page that calls core.startEpisode(). See docs/environment.md for the protocol."
+        )
     if site in workspace.sites():
         raise WobrecError(f'The site "{site}" exists. Choose another --name, or remove it first.')
     now, visits, tasks = time.time(), {}, []
@@ -35,7 +37,11 @@ def import_pages(workspace: Workspace, folder: Path | None, site: str) -> list[T
             visits[size] = workspace.add_visit(site, "import", url, Conditions(now, width=size[0], height=size[1]))
             workspace.add_exchanges(visits[size], _exchanges(workspace, root, files, now) if len(visits) == 1 else ())
             workspace.finish_visit(visits[size])
-        name = ".".join(page.parent.parts) if page.stem == "wrapper" else ".".join(page.with_suffix("").parts).removeprefix("miniwob.")
+        name = (
+            ".".join(page.parent.parts)
+            if page.stem == "wrapper"
+            else ".".join(page.with_suffix("").parts).removeprefix("miniwob.")
+        )
         tasks.append(Task(f"{site}.{name}", site, visits[size].id, name, name, {}, PageCheck(url)))
         workspace.tasks.put(tasks[-1])
     workspace.add_rule(site, "ignore GET /** query*")  # they are files, which no query changes

@@ -55,7 +55,12 @@ def fold(text: str) -> str:
 def whole_words(value: str) -> re.Pattern[str]:
     """Finds the value where it is not part of a longer word or number."""
     words = r"\s+".join(map(re.escape, value.split()))
-    return re.compile(rf"(?<![^\W_])(?<!\d[.,]){words}(?![^\W_])(?![.,]\d)" if value[0].isdigit() else rf"(?<![^\W_]){words}(?![^\W_])", re.IGNORECASE)
+    return re.compile(
+        rf"(?<![^\W_])(?<!\d[.,]){words}(?![^\W_])(?![.,]\d)"
+        if value[0].isdigit()
+        else rf"(?<![^\W_]){words}(?![^\W_])",
+        re.IGNORECASE,
+    )
 
 
 def shows(text: str, value: str) -> bool:
@@ -64,13 +69,24 @@ def shows(text: str, value: str) -> bool:
 
 def write_date(day: date, form: str) -> str:
     month, weekday = MONTHS[day.month - 1], WEEKDAYS[day.weekday()]
-    numbers = {"Y": day.year, "y": f"{day.year % 100:02}", "m": day.month, "mm": f"{day.month:02}", "d": day.day, "dd": f"{day.day:02}"}
+    numbers = {
+        "Y": day.year,
+        "y": f"{day.year % 100:02}",
+        "m": day.month,
+        "mm": f"{day.month:02}",
+        "d": day.day,
+        "dd": f"{day.day:02}",
+    }
     return form.format(**numbers, B=month, b=month[:3], A=weekday, a=weekday[:3])
 
 
 def date_formats_in(text: str, day: date) -> list[str]:
     """The formats in which the text shows this date, longest first."""
-    found = [form for form in DATE_FORMATS if shows(text.replace("T", " ") if form == DATE_FORMATS[0] else text, write_date(day, form))]
+    found = [
+        form
+        for form in DATE_FORMATS
+        if shows(text.replace("T", " ") if form == DATE_FORMATS[0] else text, write_date(day, form))
+    ]
     return sorted(found, key=lambda form: -len(write_date(day, form)))
 
 
@@ -108,13 +124,17 @@ def read_date(text: str, order: DateOrder | None = None) -> date:
     if not found:
         raise WobrecError(f'"{text}" is not a date. Write it as YYYY-MM-DD.')
     if len(set(found.values())) > 1:
-        raise Ambiguous(f'"{text}" could be {found["dmy"]} or {found["mdy"]}. Write it as YYYY-MM-DD, or pass --date-order.')
+        raise Ambiguous(
+            f'"{text}" could be {found["dmy"]} or {found["mdy"]}. Write it as YYYY-MM-DD, or pass --date-order.'
+        )
     return next(iter(found.values()))
 
 
 def read_number(text: str, decimal_comma: bool | None = None) -> str:
     """As digits with a point. `decimal_comma` says which mark is the decimal one, where that is known."""
-    bare = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", unicodedata.normalize("NFKC", text)).replace("−", "-").removeprefix("+")
+    bare = (
+        re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", unicodedata.normalize("NFKC", text)).replace("−", "-").removeprefix("+")
+    )
     if re.fullmatch(r"-?\d+(\.\d+)?[eE][+-]?\d{1,2}", bare):
         return f"{Decimal(bare).normalize():f}"
     point = re.fullmatch(r"-?([1-9]\d{0,2}(,\d{3})+|\d+|(?=\.))(\.\d+)?", bare)
@@ -123,7 +143,9 @@ def read_number(text: str, decimal_comma: bool | None = None) -> str:
         raise WobrecError(f'"{text}" is not a number. Write digits, with a point for decimals.')
     if point and comma and not bare.lstrip("-").isdigit() and decimal_comma is None:
         raise Ambiguous(f'"{text}" could be a decimal or thousands. Write it without the mark, or with more decimals.')
-    number = bare.replace(".", "").replace(",", ".") if comma and (decimal_comma or not point) else bare.replace(",", "")
+    number = (
+        bare.replace(".", "").replace(",", ".") if comma and (decimal_comma or not point) else bare.replace(",", "")
+    )
     return re.sub(r"\.0+$", "", number)
 
 

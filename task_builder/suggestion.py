@@ -48,12 +48,16 @@ def value_rows(slots: Sequence[Suggested]) -> list[list[str]]:
 
 
 def _signs_in(step: Step, steps: Sequence[Step]) -> bool:
-    return any(each.url == step.url and each.element and each.element.attributes.get("type") == "password" for each in steps)
+    return any(
+        each.url == step.url and each.element and each.element.attributes.get("type") == "password" for each in steps
+    )
 
 
 def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: Element) -> Suggested | None:
     step, dom = steps[place], _dom(index, steps[place])
-    field = next((each.element for each in reversed(steps[:place]) if each.element and each.element.role in FIELD_ROLES), element)
+    field = next(
+        (each.element for each in reversed(steps[:place]) if each.element and each.element.role in FIELD_ROLES), element
+    )
     if step.kind == "change" and element.tag == "select":
         return Suggested(_name(element), step.label, "choice", _options(dom, element))
     if step.kind in ("text_input", "type", "change") and step.value.strip() and not _is_picked(steps, place + 1):
@@ -69,7 +73,9 @@ def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: 
         listed = (*_peers(dom, element), *_suggestions(index, visit, place - 1, element.text))
         return Suggested(_name(field), element.text, "choice", tuple(dict.fromkeys(listed))[:VALUE_LIMIT])
     group = element.attributes.get("name") if element.role == "radio" else None
-    if radio := next((each for each in dom if each["role"] == "radio" and each["name"] == (element.name or element.text)), None):
+    if radio := next(
+        (each for each in dom if each["role"] == "radio" and each["name"] == (element.name or element.text)), None
+    ):
         group = group or radio["attributes"].get("name")
         names = (each["name"] for each in dom if each["role"] == "radio" and each["attributes"].get("name") == group)
         return Suggested(_identifier(group or "choice"), radio["name"], "choice", tuple(names))
@@ -101,7 +107,11 @@ def _options(dom: list[Node], select: Element) -> tuple[str, ...]:
     same = (each for each in dom if each["tag"] == "select" and each["name"] == select.name)
     own = next((each for each in same if each["attributes"].get("name") == select.attributes.get("name")), None)
     groups = {own["uid"], *(each["uid"] for each in dom if each["parent"] == own["uid"])} if own else set()
-    labels = (each["text"] for each in dom if each["tag"] == "option" and each["parent"] in groups and "disabled" not in each["state"])
+    labels = (
+        each["text"]
+        for each in dom
+        if each["tag"] == "option" and each["parent"] in groups and "disabled" not in each["state"]
+    )
     return tuple(label for label in labels if label.strip("- ") and not label.startswith("-"))[:VALUE_LIMIT]
 
 
@@ -110,12 +120,21 @@ def _peers(dom: list[Node], element: Element) -> Iterator[str]:
     parents = {each["uid"]: each["parent"] for each in dom}
     for own in (each for each in dom if each["tag"] == element.tag and each["text"] == element.text):
         around = parents.get(own["parent"])
-        yield from (each["text"] for each in dom if each["tag"] == own["tag"] and parents.get(each["parent"]) == around and each["text"] and each["role"] == own["role"])
+        yield from (
+            each["text"]
+            for each in dom
+            if each["tag"] == own["tag"]
+            and parents.get(each["parent"]) == around
+            and each["text"]
+            and each["role"] == own["role"]
+        )
 
 
 def _suggestions(index: Index, visit: str, step: int, picked: str) -> Iterator[str]:
     """What the site offered for every prefix that was recorded, read from the place that held the picked entry."""
-    endpoints = {each.call.endpoint for each in index.timelines[visit].entries if each.step == step and each.role == "read"}
+    endpoints = {
+        each.call.endpoint for each in index.timelines[visit].entries if each.step == step and each.role == "read"
+    }
     leaves: list[tuple[str, str]] = []
     for entry in (each for each in index.entries() if each.call.endpoint in endpoints):
         try:

@@ -45,10 +45,16 @@ class Candidate:
 def own_fields(entry: Entry) -> dict[str, str]:
     """Without noise, tokens and what the rules ignore."""
     fields = entry.reduced.fields
-    return {name: plain_value(value) for name, value in fields.items() if not value.startswith(MARK) and not FORGERY_NAMES.search(leaf(name))}
+    return {
+        name: plain_value(value)
+        for name, value in fields.items()
+        if not value.startswith(MARK) and not FORGERY_NAMES.search(leaf(name))
+    }
 
 
-def candidates(index: Index, timeline: Timeline, slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]]) -> list[Candidate]:
+def candidates(
+    index: Index, timeline: Timeline, slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]]
+) -> list[Candidate]:
     steps = index.recording.steps[timeline.visit.id]
     spelled = {slot.name: _codes(index, timeline, slot, bound[slot.name], steps) for slot in slots}
     found = []
@@ -72,11 +78,15 @@ def _trigger(entry: Entry, step: Step) -> Trigger:
     return "link" if step.element and step.element.role == "link" and entry.role == "read" else "submit"
 
 
-def _codes(index: Index, timeline: Timeline, slot: Slot, uses: Sequence[Use], steps: Sequence[Step]) -> tuple[set[str], set[str]]:
+def _codes(
+    index: Index, timeline: Timeline, slot: Slot, uses: Sequence[Use], steps: Sequence[Step]
+) -> tuple[set[str], set[str]]:
     values, names = codes(uses, steps)
     picks = [use.step for use in uses if use.way == "clicked"]
     if picks and not names:  # a script may have kept the code that came with the suggestion
-        earlier = [each for each in timeline.entries if each.role == "read" and each.step is not None and each.step < picks[-1]]
+        earlier = [
+            each for each in timeline.entries if each.role == "read" and each.step is not None and each.step < picks[-1]
+        ]
         for entry in earlier[-20:]:
             values.update(_beside(slot, _json(index.body(entry.exchange))))
     return values, names
@@ -93,14 +103,18 @@ def _beside(slot: Slot, value: Any, depth: int = 0) -> Iterator[str]:
     """The ids in each JSON object that names the slot's value."""
     if isinstance(value, dict) and any(isinstance(each, str) and slot.shown_in(each) for each in value.values()):
         yield from (str(each) for key, each in value.items() if re.search(r"id$|code|value|key|iata|slug", key, re.I))
-    for inner in (value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()) if depth < 8 else ():
+    for inner in (
+        (value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()) if depth < 8 else ()
+    ):
         yield from _beside(slot, inner, depth + 1)
 
 
 def is_control(name: str, control: str) -> bool:
     """Whether a field is the one that a form control of this name sends."""
     bare = re.sub(r"#\d+$", "", name).replace("\\", "")
-    return not name.startswith("path.") and (bare.partition(".")[2] == control or leaf(name) == control.removesuffix("[]"))
+    return not name.startswith("path.") and (
+        bare.partition(".")[2] == control or leaf(name) == control.removesuffix("[]")
+    )
 
 
 def _carriers(slot: Slot, fields: Mapping[str, str], values: set[str], controls: set[str]) -> list[str]:
@@ -109,7 +123,11 @@ def _carriers(slot: Slot, fields: Mapping[str, str], values: set[str], controls:
     exact = [name for name, value in fields.items() if slot.equals(value)]
     coded = [name for name, value in fields.items() if value in values]
     containing = [name for name, value in fields.items() if slot.shown_in(value)]
-    named = [name for name in dict.fromkeys([*exact, *coded, *containing]) if any(is_control(name, each) for each in controls)]
+    named = [
+        name
+        for name in dict.fromkeys([*exact, *coded, *containing])
+        if any(is_control(name, each) for each in controls)
+    ]
     unselected = [name for name in exact if leaf(name) not in roles.SELECTORS]
     outside_path = [name for name in coded if not name.startswith("path.")]
     return named or unselected or outside_path or coded or containing
@@ -120,17 +138,31 @@ def _touched(entry: Entry, fields: Mapping[str, str], steps: Sequence[Step]) -> 
     assert entry.step is not None
     step = steps[entry.step]
     on_page = [each for each in steps[: entry.step + 1] if each.url == step.url]
-    controls = {name for name, _ in step.edited} | {each.element.attributes.get("name", "") for each in on_page if each.element and each.kind in (*ENTERING, "upload")}
+    controls = {name for name, _ in step.edited} | {
+        each.element.attributes.get("name", "")
+        for each in on_page
+        if each.element and each.kind in (*ENTERING, "upload")
+    }
     choices = [each.element.name for each in on_page if each.element and each.element.role in ("radio", "option")]
     values = {fold(value) for value in (*entered(each for each in on_page if each.kind in ENTERING), *choices)} - {""}
-    named = [name for name in fields if not name.endswith("#count") and any(is_control(name, each) for each in controls)]
+    named = [
+        name for name in fields if not name.endswith("#count") and any(is_control(name, each) for each in controls)
+    ]
     if not named:
         chosen = entered(each for each in on_page if each.element and each.element.role != "button")
         values |= set(map(fold, chosen))
-        return [name for name, value in fields.items() if fold(value) in values and not name.startswith("path.") and leaf(name) not in roles.SELECTORS]
+        return [
+            name
+            for name, value in fields.items()
+            if fold(value) in values and not name.startswith("path.") and leaf(name) not in roles.SELECTORS
+        ]
     # A box that was unticked is sent as nothing at all.
     prefix = named[0].partition(".")[0]
-    return named + [f"{prefix}.{name}" for name, value in step.edited if not value and not any(is_control(each, name) for each in fields)]
+    return named + [
+        f"{prefix}.{name}"
+        for name, value in step.edited
+        if not value and not any(is_control(each, name) for each in fields)
+    ]
 
 
 def choose(found: list[Candidate], slots: Sequence[Slot]) -> list[Candidate]:
@@ -139,20 +171,37 @@ def choose(found: list[Candidate], slots: Sequence[Slot]) -> list[Candidate]:
     for slot in slots:
         if carrying := [each for each in found if slot.name in each.slots]:
             chosen.append(max(carrying, key=lambda each: each.merit))
-    writes = [each for each in found if each.entry.event and each.entry.deliberate and not roles.words(each.entry.call) & roles.LEAVING]
+    writes = [
+        each
+        for each in found
+        if each.entry.event and each.entry.deliberate and not roles.words(each.entry.call) & roles.LEAVING
+    ]
     if not chosen and not slots and found:
-        last = [each for each in found if each.entry.deliberate and each.entry.step == max(other.entry.step or 0 for other in found)]
-        chosen = [max(writes[-1:] or [each for each in found if each.touched] or last or found[-1:], key=lambda each: each.merit)]
+        last = [
+            each
+            for each in found
+            if each.entry.deliberate and each.entry.step == max(other.entry.step or 0 for other in found)
+        ]
+        chosen = [
+            max(
+                writes[-1:] or [each for each in found if each.touched] or last or found[-1:],
+                key=lambda each: each.merit,
+            )
+        ]
     first = min((each.number for each in chosen), default=len(found) + 10**9)
     chosen += [each for each in writes if each.number > first]
     return sorted({each.number: each for each in chosen}.values(), key=lambda each: each.number)
 
 
-def pick(found: list[Candidate], numbers: Sequence[int], fields: Sequence[str], automatic: list[Candidate]) -> list[Candidate]:
+def pick(
+    found: list[Candidate], numbers: Sequence[int], fields: Sequence[str], automatic: list[Candidate]
+) -> list[Candidate]:
     """The user's own choice of requests, by number, and of the fields that count."""
     numbered = {each.number: each for each in found}
     for number in set(numbers) - numbered.keys():
-        raise WobrecError(f"Request #{number} cannot be a target. Choose from {', '.join(f'#{each}' for each in numbered)}; see: wobrec site show SITE")
+        raise WobrecError(
+            f"Request #{number} cannot be a target. Choose from {', '.join(f'#{each}' for each in numbered)}; see: wobrec site show SITE"
+        )
     chosen = [numbered[number] for number in sorted(set(numbers))] or automatic
     if fields:
         known = [name for each in chosen for name in own_fields(each.entry)]
@@ -161,7 +210,9 @@ def pick(found: list[Candidate], numbers: Sequence[int], fields: Sequence[str], 
                 raise unknown("field of the target", name, known)
         for each in chosen:
             each.slots = {}
-            each.touched = [own for own in own_fields(each.entry) if any(name == own or is_control(own, name) for name in fields)]
+            each.touched = [
+                own for own in own_fields(each.entry) if any(name == own or is_control(own, name) for name in fields)
+            ]
     return chosen
 
 
@@ -177,7 +228,8 @@ def _target(candidate: Candidate, found: Sequence[Candidate], steps: Sequence[St
     followed = candidate.trigger == "link"
     call = entry.call
     path = tuple(
-        part if f"path.{n}" in fields and (followed or f"path.{n}" not in deciding) else "*" for n, part in enumerate(call.path, 1)
+        part if f"path.{n}" in fields and (followed or f"path.{n}" not in deciding) else "*"
+        for n, part in enumerate(call.path, 1)
     )
     element = steps[entry.step or 0].element
     button = element.attributes.get("name", "") if element and element.role == "button" else ""
@@ -187,7 +239,12 @@ def _target(candidate: Candidate, found: Sequence[Candidate], steps: Sequence[St
     }  # fmt: skip
     endpoint = endpoint_of(call.method, call.origin, path, call.operation)
     alike = [each for each in found if each.entry.call.endpoint == call.endpoint and each.trigger == candidate.trigger]
-    sent = {each.entry.step for each in alike if selectors.items() <= own_fields(each.entry).items() and set(deciding) & each.entry.call.fields.keys() == set(deciding) & fields.keys()}
+    sent = {
+        each.entry.step
+        for each in alike
+        if selectors.items() <= own_fields(each.entry).items()
+        and set(deciding) & each.entry.call.fields.keys() == set(deciding) & fields.keys()
+    }
     pairs = {name: fields.get(name, "") for name in deciding}
     others = tuple(name for name in call.fields if name not in pairs and not name.startswith("path."))
     return Target(endpoint, pairs, selectors, candidate.trigger, max(1, len(sent)), others)
@@ -199,7 +256,10 @@ def counterpart(target: Target, found: Sequence[Candidate], taken: set[int]) -> 
     depth, wanted = place.count("/"), {name for name, value in target.pairs.items() if value}
 
     def likeness(each: Candidate) -> tuple[int, ...]:
-        same = sum(ours in ("*", theirs) for ours, theirs in zip(place.split("/"), each.entry.call.endpoint.split(" ")[1].split("/"), strict=False))
+        same = sum(
+            ours in ("*", theirs)
+            for ours, theirs in zip(place.split("/"), each.entry.call.endpoint.split(" ")[1].split("/"), strict=False)
+        )
         return len(each.slots), same, each.number if target.trigger == "typing" else -each.number
 
     fitting = [

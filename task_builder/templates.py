@@ -27,7 +27,9 @@ class Template:
         def read(piece: re.Match[str]) -> str:
             name, kind = piece.groups()
             if piece[0] in "{}":
-                raise WobrecError(f'The template has a stray "{piece[0]}". Write a slot as {{name}}, and a brace as two.')
+                raise WobrecError(
+                    f'The template has a stray "{piece[0]}". Write a slot as {{name}}, and a brace as two.'
+                )
             if kind and kind not in get_args(SlotType):
                 raise WobrecError(f'"{kind}" is not a slot type. Use one of: {", ".join(get_args(SlotType))}.')
             if name:

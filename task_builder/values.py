@@ -35,7 +35,9 @@ class Row:
 def read_values(path: Path, types: Mapping[str, SlotType], date_order: DateOrder | None = None) -> list[Row]:
     """Dates come back as YYYY-MM-DD, and numbers with a point. Columns that name no slot are left out."""
     if not path.is_file():
-        raise WobrecError(f"There is no file at {path}. Give a CSV, JSON Lines or xlsx file with a column for each slot.")
+        raise WobrecError(
+            f"There is no file at {path}. Give a CSV, JSON Lines or xlsx file with a column for each slot."
+        )
     if path.stat().st_size > FILE_LIMIT:
         raise WobrecError(f"{path} is larger than {FILE_LIMIT >> 20} MB. Split it.")
     rows, separator = _rows(path, list(types))
@@ -55,7 +57,9 @@ def read_values(path: Path, types: Mapping[str, SlotType], date_order: DateOrder
 def row_by_hand(task: Task, values: Mapping[str, str], date_order: DateOrder | None) -> Row:
     for name in values.keys() - task.slots.keys():
         raise unknown("slot", name, task.slots, f"wobrec task show {task.id}")
-    return Row(1, task.slots | {name: typed(value.strip(), task.types[name], date_order) for name, value in values.items()})
+    return Row(
+        1, task.slots | {name: typed(value.strip(), task.types[name], date_order) for name, value in values.items()}
+    )
 
 
 def typed(text: str, kind: SlotType, order: DateOrder | None = None, decimal_comma: bool | None = False) -> str:
@@ -92,14 +96,18 @@ def _rows(path: Path, slots: list[str]) -> tuple[list[Row], str]:
         tables = [(separator, _delimited(text, separator)) for separator in SEPARATORS]
     headed = [(separator, table, found) for separator, table in tables if (found := _header(table, slots))]
     if not headed:
-        raise WobrecError(f"{path} has no header row that names {', '.join(slots)}. Give each slot a column of that name.")
+        raise WobrecError(
+            f"{path} has no header row that names {', '.join(slots)}. Give each slot a column of that name."
+        )
     separator, table, (place, columns) = max(headed, key=lambda each: len(each[1][each[2][0]][1]))
     head, rows = table[place][1], []
     if len(head) == 1 and separator:  # with one column, a comma is part of the value
         table = [(line, [separator.join(cells).rstrip(",;\t")]) for line, cells in table]
     for line, cells in table[place + 1 :]:
         if len(cells) > len(head) and any(map(_clean, cells[len(head) :])):
-            raise WobrecError(f'{path}, line {line}: more cells than the header has. Put quotes around values with "{separator}".')
+            raise WobrecError(
+                f'{path}, line {line}: more cells than the header has. Put quotes around values with "{separator}".'
+            )
         values = {name: _clean(cells[column]) if column < len(cells) else "" for name, column in columns.items()}
         repeated_header = all(_key(value) == _key(name) for name, value in values.items())
         if any(map(_clean, cells)) and not repeated_header:
@@ -134,7 +142,10 @@ def _sheets(path: Path, data: bytes) -> Iterator[list[Line]]:
         raise WobrecError(f"{path} is not an xlsx workbook. Save it as xlsx or CSV.") from None
     for sheet in book.worksheets:
         rows = sheet.iter_rows(values_only=True)
-        yield [(line, [_cell(value) for value in cells]) for line, cells in zip(range(1, 2 * ROW_LIMIT), rows, strict=False)]
+        yield [
+            (line, [_cell(value) for value in cells])
+            for line, cells in zip(range(1, 2 * ROW_LIMIT), rows, strict=False)
+        ]
 
 
 def _cell(value: Any) -> str:
@@ -164,7 +175,9 @@ def _json_rows(path: Path, text: str, slots: list[str]) -> list[Row]:
         for record in value if isinstance(value, list) else [value]:
             cells = {_key(name): cell for name, cell in record.items()} if isinstance(record, dict) else {}
             if any(isinstance(cells.get(_key(name), []), list | dict) for name in slots):
-                raise WobrecError(f"{path}, line {line}: expected an object with text or numbers for {', '.join(slots)}.")
+                raise WobrecError(
+                    f"{path}, line {line}: expected an object with text or numbers for {', '.join(slots)}."
+                )
             rows.append(Row(line, {name: _clean(_cell(cells[_key(name)])) for name in slots}))
         line += text.count("\n", found.start(), position)
     return rows

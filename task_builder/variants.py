@@ -29,15 +29,23 @@ class Parent:
         slots, steps, timeline = slots_of(task), index.recording.steps[task.visit], index.timelines[task.visit]
         found = targets.candidates(index, timeline, slots, bind(slots, steps))
         stated = task.check.targets if isinstance(task.check, FormCheck) else ()
-        chosen = _sent_as(stated, found) or [each for each in targets.choose(found, slots) if each.slots or each.touched]
+        chosen = _sent_as(stated, found) or [
+            each for each in targets.choose(found, slots) if each.slots or each.touched
+        ]
         self._models = list(zip(chosen, stated or targets.as_targets(chosen, found, steps), strict=True))
         # The demonstration's last step may have been answered after a debounce, or by a slow stream.
         caused = [each for each in timeline.entries if each.step == len(steps) - 1 and each.role in ("read", "write")]
         ends = [each.exchange.messages[-1].at if each.exchange.messages else each.at for each in caused]
-        slow = [each for each in caused if each.exchange.messages or not each.deliberate and steps[-1].kind in ("text_input", "type")]
+        slow = [
+            each
+            for each in caused
+            if each.exchange.messages or (not each.deliberate and steps[-1].kind in ("text_input", "type"))
+        ]
         self.final_wait_ms = min(WAIT_LIMIT_MS, 1000 * (max(ends) - steps[-1].at)) if slow else 0
 
-    def variant(self, task_id: str, values: Mapping[str, str], index: Index, url: str, answers: Sequence[Found]) -> Task:
+    def variant(
+        self, task_id: str, values: Mapping[str, str], index: Index, url: str, answers: Sequence[Found]
+    ) -> Task:
         visit = index.recording.visits[0].id
         task = replace(
             self._task, id=task_id, visit=visit, slots=dict(values), parent=self._task.parent or self._task.id,
@@ -51,7 +59,13 @@ class Parent:
             if sent is None:
                 raise Unusable(f"The page did not send {target.endpoint}.")
             self._confirm(model, sent, values)
-            chosen.append(replace(sent, slots=model.slots, touched=[name for name in target.pairs if name not in sum(model.slots.values(), [])]))
+            chosen.append(
+                replace(
+                    sent,
+                    slots=model.slots,
+                    touched=[name for name in target.pairs if name not in sum(model.slots.values(), [])],
+                )
+            )
         check: Check = self._task.check
         if isinstance(check, AnswerCheck):
             if len(answers) > 1 and len(check.elements) == 1:
@@ -65,11 +79,20 @@ class Parent:
             changed = any(before.get(field) != after.get(field) for field in fields)
             same_value = values[name].casefold() == self._task.slots[name].casefold()
             if name not in sent.slots or not (changed or same_value):
-                raise Unusable(f'{name}="{values[name]}" did not reach the site: it sent {fields[0]}="{after.get(fields[0], "")[:80]}".')
+                raise Unusable(
+                    f'{name}="{values[name]}" did not reach the site: it sent {fields[0]}="{after.get(fields[0], "")[:80]}".'
+                )
         expected, got = (each.entry.exchange.response for each in (model, sent))
-        refused = got and expected and got.status // 100 != expected.status // 100 and (got.status >= 400 or sent.entry.role == "write")
+        refused = (
+            got
+            and expected
+            and got.status // 100 != expected.status // 100
+            and (got.status >= 400 or sent.entry.role == "write")
+        )
         if expected and (got is None or refused):
-            raise Unusable(f"The site answered {sent.entry.call.endpoint} with {got.status if got else 'nothing'}, not {expected.status}.")
+            raise Unusable(
+                f"The site answered {sent.entry.call.endpoint} with {got.status if got else 'nothing'}, not {expected.status}."
+            )
 
 
 def _sent_as(stated: Sequence[Target], found: Sequence[Candidate]) -> list[Candidate]:
@@ -78,7 +101,11 @@ def _sent_as(stated: Sequence[Target], found: Sequence[Candidate]) -> list[Candi
     for target in stated:
         fitting = (each for each in found if covers(target.endpoint, each.entry.call.endpoint) and each not in chosen)
         wanted = {**target.pairs, **target.selectors}
-        made_from = (each for each in fitting if all(own_fields(each.entry).get(name, "") == value for name, value in wanted.items()))
+        made_from = (
+            each
+            for each in fitting
+            if all(own_fields(each.entry).get(name, "") == value for name, value in wanted.items())
+        )
         if (candidate := next(made_from, None)) is None:
             raise WobrecError("The site's rules have changed the task's target. Add the task again.")
         chosen.append(candidate)

@@ -32,7 +32,11 @@ def _recording_digest(recording: Recording) -> str:
 
 
 async def verify(
-    workspace: Workspace, tasks: Sequence[Task], jobs: int = 4, progress: Progress = lambda *_: None, afresh: bool = False
+    workspace: Workspace,
+    tasks: Sequence[Task],
+    jobs: int = 4,
+    progress: Progress = lambda *_: None,
+    afresh: bool = False,
 ) -> dict[str, Verification]:
     """Each task's verification, by its id. Those whose task and recording are unchanged are not run again."""
     results: dict[str, Verification] = {}
@@ -116,7 +120,9 @@ async def _prove(arena: Arena, index: Index, task: Task, siblings: list[Task], f
 
 
 def _cause(arena: Arena, outcome: Outcome) -> str:
-    cause = outcome.error or (f"it scored {outcome.score.reward:.2f}" if outcome.score.done else "the episode never ended")
+    cause = outcome.error or (
+        f"it scored {outcome.score.reward:.2f}" if outcome.score.done else "the episode never ended"
+    )
     miss = next((miss for _, miss in reversed(arena.driver.episode.misses) if miss.needed), None)
     fields = f", differing in {', '.join(each.field for each in miss.differing[:3])}" if miss and miss.differing else ""
     return cause + (f" (missed {miss.request.method} {miss.request.url[:120]}{fields})" if miss else "")
@@ -127,7 +133,10 @@ async def _giveaways(arena: Arena, task: Task) -> list[str]:
         return []
     texts = [text for text in task.check.texts if text]
     shown = {normalise_answer(node["text"]) for node in (await arena.driver.look()).dom if node["visible"]}
-    in_query, on_screen = any(shows(task.query, text) for text in texts), any(normalise_answer(text) in shown for text in texts)
+    in_query, on_screen = (
+        any(shows(task.query, text) for text in texts),
+        any(normalise_answer(text) in shown for text in texts),
+    )
     return ["the answer is in the query"] * in_query + ["the answer is on the first screen"] * on_screen
 
 
@@ -142,11 +151,17 @@ def _wrong_attempt(index: Index, task: Task, siblings: list[Task]) -> tuple[str,
             return f'the demonstration of "{other.query}"', solution(other, steps[other.visit])
     own = list(steps[task.visit])
     if not isinstance(check, FormCheck):
-        return "picking the whole page", [*solution(task, own)[:-1], [Step("answer", element=Element("body", path="body[1]"))]]
+        return "picking the whole page", [
+            *solution(task, own)[:-1],
+            [Step("answer", element=Element("body", path="body[1]"))],
+        ]
     for uses in bind(slots_of(task), own).values():
         for use in (each for each in uses if each.way == "typed"):
             own[use.step] = replace(own[use.step], value=another_value(own[use.step].value))
             return f'typing "{own[use.step].value}"', solution(task, own)
     entries = index.timelines[task.visit].entries
-    last = min((each.step for each in entries if each.step and each.call.method == check.targets[-1].endpoint.split()[0]), default=1)
+    last = min(
+        (each.step for each in entries if each.step and each.call.method == check.targets[-1].endpoint.split()[0]),
+        default=1,
+    )
     return "stopping short of the submission", solution(task, own[:last])

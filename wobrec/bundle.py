@@ -45,7 +45,9 @@ class Bundle:
         """The tasks of one split, or with None all of them."""
         tasks = [task for task in self.tasks if name in (None, task.split)]
         if not tasks:
-            raise WobrecError(f'The bundle has no "{name}" tasks. Its splits are: {", ".join(self._files.manifest.splits)}.')
+            raise WobrecError(
+                f'The bundle has no "{name}" tasks. Its splits are: {", ".join(self._files.manifest.splits)}.'
+            )
         return tasks
 
     def demonstration(self, task_id: str) -> Demonstration:

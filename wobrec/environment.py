@@ -25,7 +25,9 @@ def spaces_of(seat: Seat) -> tuple[gymnasium.spaces.Dict, Actions]:
     sites = list(dict.fromkeys(site for site, _ in tasks))
     screens = {seat.bundle.screen(task) for task in tasks.values() if task.site in sites[:SCREENS_READ]}
     unread = {(0, 0)} if len(sites) > SCREENS_READ else set()
-    return observation_space(seat.parts, screens | unread), Actions(min(w for w, _ in screens), min(h for _, h in screens))
+    return observation_space(seat.parts, screens | unread), Actions(
+        min(w for w, _ in screens), min(h for _, h in screens)
+    )
 
 
 def close_when_dropped(owner: object, seat: Seat) -> None:
@@ -79,7 +81,9 @@ class AsyncEnvironment:
         self._random = seeding.np_random()[0]
         close_when_dropped(self, self._seat)
 
-    async def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
+    async def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
         if seed is not None:
             self._random = seeding.np_random(seed)[0]
         return await run_async(self._seat.reset(*self._seat.choose(self._random, seed, options)))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import count
 from numbers import Real
 from typing import Any, get_args
 
@@ -31,19 +32,27 @@ Transition = tuple[Observation, float, bool, bool, Info]
 PARTS = ("screenshot", "dom", "axtree", "html", "marks")
 USUAL_PARTS = ("screenshot", "dom")
 MAX_STEPS = 100
+SEATS_PER_BROWSER = 8  # one Chromium draws one frame at a time
 
 _users: Counter[SharedBrowser] = Counter()
 
 
 @cache
-def _browser_of(_process: int) -> SharedBrowser:
+def _browser_of(_process: int, _number: int) -> SharedBrowser:
     return SharedBrowser()
 
 
-class Seat:
-    """All of a process's seats share one Chromium, which ends when the last is closed."""
+def _browser_with_room() -> SharedBrowser:
+    browsers = (_browser_of(os.getpid(), number) for number in count())
+    return next(browser for browser in browsers if _users[browser] < SEATS_PER_BROWSER)
 
-    def __init__(self, bundle: Bundle, split: str | None = None, observe: Sequence[str] = USUAL_PARTS, max_steps: int = MAX_STEPS):
+
+class Seat:
+    """A process's seats share Chromiums, each of which ends when its last seat is closed."""
+
+    def __init__(
+        self, bundle: Bundle, split: str | None = None, observe: Sequence[str] = USUAL_PARTS, max_steps: int = MAX_STEPS
+    ):
         self.parts = (observe,) if isinstance(observe, str) else tuple(observe)
         for part in set(self.parts) - set(PARTS):
             raise unknown("part of an observation", part, PARTS, ", ".join(PARTS))
@@ -54,14 +63,20 @@ class Seat:
         self._running = False
         self._stillborn = ""
 
-    def choose(self, random: np.random.Generator, seed: int | None, options: Mapping[str, Any] | None) -> tuple[Task, int]:
+    def choose(
+        self, random: np.random.Generator, seed: int | None, options: Mapping[str, Any] | None
+    ) -> tuple[Task, int]:
         named = (options or {}).get("task")
-        task = self.tasks[random.integers(len(self.tasks))] if named is None else self.bundle.task(getattr(named, "id", named))
+        task = (
+            self.tasks[random.integers(len(self.tasks))]
+            if named is None
+            else self.bundle.task(getattr(named, "id", named))
+        )
         return task, int(random.integers(2**31) if seed is None else seed)
 
     async def reset(self, task: Task, seed: int) -> tuple[Observation, Info]:
         if self._arena is None:
-            self._browser = _browser_of(os.getpid())
+            self._browser = _browser_with_room()
             self._arena = Arena(self._browser, pictures=bool({"screenshot", "marks"} & set(self.parts)))
             _users[self._browser] += 1
         wording = (task.template, *task.paraphrases)[seed % (1 + len(task.paraphrases))]
@@ -100,7 +115,9 @@ class Seat:
         truncated = not score.done and (bool(outcome.lost) or self._steps >= self._max_steps)
         self._running = not (score.done or truncated)
         reward = float(score.reward) if not self._running else 0.0
-        info = self._info(outcome) | ({"cause": outcome.lost or f"It took {self._max_steps} steps."} if truncated else {})
+        info = self._info(outcome) | (
+            {"cause": outcome.lost or f"It took {self._max_steps} steps."} if truncated else {}
+        )
         return self._observation(outcome.error or outcome.lost), reward, score.done, truncated, info
 
     async def aclose(self) -> None:
@@ -113,7 +130,9 @@ class Seat:
 
     async def _look(self) -> None:
         assert self._arena
-        self._view = await self._arena.driver.look(dom=bool(set(self.parts) - {"screenshot"}), with_attributes="html" in self.parts)
+        self._view = await self._arena.driver.look(
+            dom=bool(set(self.parts) - {"screenshot"}), with_attributes="html" in self.parts
+        )
 
     def _observation(self, error: str) -> Observation:
         view, task = self._view, self._task
@@ -138,7 +157,11 @@ class Seat:
 
     def _info(self, outcome: Outcome) -> Info:
         info: Info = {"task": self._task.id, "seed": self._seed, "success": outcome.score.success}
-        info |= self._arena.driver.episode.report() if self._arena and not self._stillborn else {"misses": [], "left_recording": False}
+        info |= (
+            self._arena.driver.episode.report()
+            if self._arena and not self._stillborn
+            else {"misses": [], "left_recording": False}
+        )
         info |= {"lost": outcome.lost} if outcome.lost else {}
         return info | ({"raw_reward": outcome.score.raw} if outcome.score.raw is not None else {})
 
@@ -152,11 +175,15 @@ def as_actions(action: object) -> list[Action]:
             numbers = (each.x, each.y, each.buttons, each.wheel_x, each.wheel_y)
             if not all(isinstance(number, Real) for number in numbers) or not 0 <= each.buttons < 8:
                 raise Impossible(f"{each} needs numbers, and buttons from 0 to 7.")
-            actions.append(PointerEvent(float(each.x), float(each.y), int(each.buttons), float(each.wheel_x), float(each.wheel_y)))
+            actions.append(
+                PointerEvent(float(each.x), float(each.y), int(each.buttons), float(each.wheel_x), float(each.wheel_y))
+            )
         elif (isinstance(each, KeyEvent) and isinstance(each.key, str)) or (isinstance(each, Step) and _is_sound(each)):
             actions.append(each)
         else:
-            raise Impossible(f"{each!r:.80} is not an action. Give steps as text, or a list of KeyEvent, PointerEvent and Step.")
+            raise Impossible(
+                f"{each!r:.80} is not an action. Give steps as text, or a list of KeyEvent, PointerEvent and Step."
+            )
     return actions
 
 
@@ -164,4 +191,8 @@ def _is_sound(step: Step) -> bool:
     numbers = (step.x or 0, step.y or 0, step.dx, step.dy, step.count, step.tab)
     texts = (step.uid or "", step.value, step.label, step.button)
     known = step.kind in get_args(StepKind)
-    return known and all(isinstance(each, int | float) for each in numbers) and all(isinstance(each, str) for each in texts)
+    return (
+        known
+        and all(isinstance(each, int | float) for each in numbers)
+        and all(isinstance(each, str) for each in texts)
+    )

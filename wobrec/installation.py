@@ -20,7 +20,9 @@ def check_not_shadowed() -> None:
         spec = None if loaded else find_spec(name)
         origin = getattr(loaded, "__file__", None) or (spec.origin if spec else None)
         if origin and Path(origin).resolve().parent != home / name:
-            raise ImportError(f'{origin} shadows wobrec\'s own "{name}" package. Rename it, or run from another folder.')
+            raise ImportError(
+                f'{origin} shadows wobrec\'s own "{name}" package. Rename it, or run from another folder.'
+            )
 
 
 def register_with_gymnasium() -> None:
@@ -40,7 +42,9 @@ class _AfterGymnasium(MetaPathFinder):
     def __init__(self) -> None:
         self._searching = False
 
-    def find_spec(self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if fullname != "gymnasium" or self._searching:
             return None
         self._searching = True

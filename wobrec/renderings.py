@@ -10,7 +10,19 @@ from PIL import Image, ImageDraw
 from recorder.browser.observe import Node, Pixels
 
 ACTIONABLE_ROLES = frozenset(
-    {"link", "button", "textbox", "searchbox", "combobox", "listbox", "checkbox", "radio", "switch", "slider", "spinbutton"}
+    {
+        "link",
+        "button",
+        "textbox",
+        "searchbox",
+        "combobox",
+        "listbox",
+        "checkbox",
+        "radio",
+        "switch",
+        "slider",
+        "spinbutton",
+    }
     | {"option", "tab", "menuitem", "menuitemradio", "menuitemcheckbox", "treeitem", "gridcell"}
 )
 VOID_TAGS = ("input", "img", "hr")
@@ -62,7 +74,9 @@ def pruned_html(dom: Sequence[Node]) -> str:
 def set_of_marks(pixels: Pixels, dom: Sequence[Node]) -> Pixels:
     image = Image.fromarray(pixels)
     pen = ImageDraw.Draw(image)
-    for place, node in enumerate(each for each in dom if each["visible"] and not each["covered"] and is_actionable(each)):
+    for place, node in enumerate(
+        each for each in dom if each["visible"] and not each["covered"] and is_actionable(each)
+    ):
         (x, y, width, height), colour = node["box"], MARK_COLOURS[place % len(MARK_COLOURS)]
         pen.rectangle((x, y, x + width, y + height), outline=colour)
         corner = (max(x, 0) + 1, max(y - 11, 0))

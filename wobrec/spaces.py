@@ -59,7 +59,10 @@ class Actions(Anything):
         return [PointerEvent(x, y, buttons=1), PointerEvent(x, y)]
 
     def contains(self, x: Any) -> bool:
-        return all(isinstance(each, str | KeyEvent | PointerEvent | Step) for each in (x if isinstance(x, list | tuple) else [x]))
+        return all(
+            isinstance(each, str | KeyEvent | PointerEvent | Step)
+            for each in (x if isinstance(x, list | tuple) else [x])
+        )
 
     def __repr__(self) -> str:
         return f"Actions{self.size}"
@@ -69,5 +72,13 @@ def observation_space(parts: Sequence[str], screens: set[tuple[int, int]]) -> sp
     width, height = next(iter(screens))
     picture: spaces.Space[Any] = spaces.Box(0, 255, (height, width, 3), np.uint8) if len(screens) == 1 else Screens()
     always: Mapping[str, type] = {"query": str, "template": str, "slots": dict, "url": str, "tabs": tuple, "error": str}
-    optional = {"screenshot": picture, "marks": picture, "dom": Anything(tuple), "axtree": Anything(str), "html": Anything(str)}
-    return spaces.Dict({name: Anything(kind) for name, kind in always.items()} | {name: optional[name] for name in parts})
+    optional = {
+        "screenshot": picture,
+        "marks": picture,
+        "dom": Anything(tuple),
+        "axtree": Anything(str),
+        "html": Anything(str),
+    }
+    return spaces.Dict(
+        {name: Anything(kind) for name, kind in always.items()} | {name: optional[name] for name in parts}
+    )

@@ -39,9 +39,13 @@ class VectorEnvironment(VectorEnv[Observation, Any, Any]):
         for seat in self._seats:
             close_when_dropped(self, seat)
 
-    def reset(self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
         places = range(self.num_envs)
-        seeds = seed if isinstance(seed, Sequence) else [None if seed is None else int(seed) + place for place in places]
+        seeds = (
+            seed if isinstance(seed, Sequence) else [None if seed is None else int(seed) + place for place in places]
+        )
         task = (options or {}).get("task")
         self._tasks = self._one_each(task if isinstance(task, list | tuple) else [task] * self.num_envs, "tasks")
         for place, own in enumerate(self._one_each(seeds, "seeds")):
@@ -51,7 +55,10 @@ class VectorEnvironment(VectorEnv[Observation, Any, Any]):
 
     def step(self, actions: Sequence[Any]) -> tuple[Observation, Any, Any, Any, Info]:
         pairs = enumerate(self._one_each(actions, "actions"))
-        return self._together(self._reset(place, None) if self._ended[place] else self._seats[place].step(action) for place, action in pairs)
+        return self._together(
+            self._reset(place, None) if self._ended[place] else self._seats[place].step(action)
+            for place, action in pairs
+        )
 
     def close_extras(self, **_: Any) -> None:
         for seat in self._seats:

@@ -66,7 +66,9 @@ def _steps(statement: ast.stmt) -> list[Step]:
     picks = given.get("uid")
     if kind == "answer" and isinstance(picks, ast.List | ast.Tuple):
         return [Step("answer", _constant("uid", pick)) for pick in picks.elts]
-    fields = {OWN_FIELDS.get((kind, name), FIELDS.get(name, name)): _constant(name, node) for name, node in given.items()}
+    fields = {
+        OWN_FIELDS.get((kind, name), FIELDS.get(name, name)): _constant(name, node) for name, node in given.items()
+    }
     if "seconds" in fields:
         fields["dx"] = 1000 * max(0, min(fields.pop("seconds"), WAIT_LIMIT_SECONDS))
     return [Step(cast(StepKind, kind), **fields)]

@@ -75,7 +75,9 @@ class Devices:
         for name, bit in BUTTONS.items():
             if (event.buttons ^ self._buttons) & bit:
                 self._buttons ^= bit
-                self._mouse("mousePressed" if event.buttons & bit else "mouseReleased", event, button=name, clickCount=clicks)
+                self._mouse(
+                    "mousePressed" if event.buttons & bit else "mouseReleased", event, button=name, clickCount=clicks
+                )
         if event.wheel_x or event.wheel_y:
             self._mouse("mouseWheel", event, deltaX=event.wheel_x, deltaY=event.wheel_y)
 
@@ -85,6 +87,8 @@ class Devices:
             # Moves and wheel turns are delivered with the next frame, and under frame control none comes unasked.
             while tab.browser.frame_control and not handled.done():
                 await asyncio.wait([handled], timeout=0 if self._needs_frame else FRAME_WAIT_SECONDS)
+                if not handled.done():
+                    await tab.call("Runtime.evaluate", expression="0")  # a frame begun on a stuck page holds up all
                 if not handled.done():
                     await tab.draw()
             await handled

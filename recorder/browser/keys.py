@@ -3,7 +3,14 @@
 from recorder.browser.devtools import Json
 
 MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
-ALIASES = {"ctrl": "Control", "cmd": "Meta", "esc": "Escape", "return": "Enter", "space": " ", "controlormeta": "Control"}
+ALIASES = {
+    "ctrl": "Control",
+    "cmd": "Meta",
+    "esc": "Escape",
+    "return": "Enter",
+    "space": " ",
+    "controlormeta": "Control",
+}
 NAMED = {
     "Backspace": 8, "Tab": 9, "Enter": 13, "Shift": 16, "Control": 17, "Alt": 18, "Pause": 19, "CapsLock": 20,
     "Escape": 27, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38,

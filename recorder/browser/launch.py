@@ -76,6 +76,7 @@ class Browser:
         self.user_agent = ""
         self.downloads = Path()
         self.windows: dict[str, Listener] = {}
+        self.drawing = asyncio.Lock()
         self.easel: asyncio.Task[str] | None = None
         connection.listeners[""] = self._on_event
 

@@ -107,7 +107,9 @@ class Overlay:
             widget.write(step.value)
             return None
         if isinstance(widget, Dialog) and step.kind != "dialog":
-            raise Impossible("A dialog is open. Click one of its buttons, or use dialog('accept') or dialog('dismiss').")
+            raise Impossible(
+                "A dialog is open. Click one of its buttons, or use dialog('accept') or dialog('dismiss')."
+            )
         return step
 
     def _node(self, widget: Widget, cell: Cell) -> Node:

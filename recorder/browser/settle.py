@@ -66,7 +66,9 @@ class VirtualSettler:
                     continue
                 if report.next_reaction is not None:
                     await self._tell_pages("giveUp()")
-                if frames and (late or ((frame or not picture) and (report.progress == drawn or frames >= RESTLESS_FRAMES))):
+                if frames and (
+                    late or ((frame or not picture) and (report.progress == drawn or frames >= RESTLESS_FRAMES))
+                ):
                     break
                 fire, clock.now = clock.now < floor, max(clock.now, floor)
                 frames, drawn = frames + 1, report.progress
@@ -102,6 +104,8 @@ class VirtualSettler:
             upstream.messages_sent,
         ):
             return True
+        if window.workers != window.started_workers and silence < LOST_SECONDS:
+            return True
         if any(now - since < LOST_SECONDS for since in window.opening_tabs):
             return True
         stalled = any(request.type in ("Document", "Script", "Image") for request in traffic.pending.values())
@@ -115,9 +119,12 @@ class VirtualSettler:
 
     async def _poll(self, fire: bool) -> _Report:
         window = self._window
-        if window.workers:
+        if window.started_workers:
             call = window.browser.connection.call
-            turns = [call("Runtime.evaluate", each, expression=WORKER_TURN, awaitPromise=True) for each in window.workers]
+            turns = [
+                call("Runtime.evaluate", each, expression=WORKER_TURN, awaitPromise=True)
+                for each in window.started_workers
+            ]
             await asyncio.wait(turns, timeout=LOST_SECONDS)
         answers = await self._tell_pages(f"poll({self._clock.now if fire else 'null'})")
         reports = [orjson.loads(answer) for answer in answers.values() if answer]

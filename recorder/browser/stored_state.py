@@ -32,7 +32,9 @@ async def _restore_storage(tab: Tab, origins: tuple[Json, ...]) -> None:
     def listen(method: str, params: Json) -> None:
         if method == "Fetch.requestPaused":
             html = [{"name": "Content-Type", "value": "text/html"}]
-            tab.call("Fetch.fulfillRequest", requestId=params["requestId"], responseCode=200, responseHeaders=html, body="")
+            tab.call(
+                "Fetch.fulfillRequest", requestId=params["requestId"], responseCode=200, responseHeaders=html, body=""
+            )
         elif method == "Page.loadEventFired":
             loaded.set()
         elif not method.startswith("Network."):

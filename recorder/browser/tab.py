@@ -11,6 +11,7 @@ from recorder.browser.launch import Browser
 from recorder.browser.page_scripts import WORLD, invocation
 
 JPEG = {"format": "jpeg", "quality": 90, "optimizeForSpeed": True}
+TURN_SECONDS = 5
 NAVIGATION_START_SECONDS = 1.0  # a requested navigation may never start (mailto:), and nothing says so
 
 
@@ -42,7 +43,6 @@ class Tab:
         self.birth_script: asyncio.Future[Json] | None = None
         self._loading: set[str] = set()
         self._requested: dict[str, float] = {}
-        self._drawing = asyncio.Lock()
 
     @property
     def loading(self) -> bool:
@@ -96,14 +96,16 @@ class Tab:
 
     async def draw(self, picture: bool = False) -> bytes:
         """Have a frame drawn. The picture is empty if it was not asked for, or there is none yet."""
-        async with self._drawing:
-            if self.browser.frame_control:
-                drawn = await self.call("HeadlessExperimental.beginFrame", **({"screenshot": JPEG} if picture else {}))
-                return b64decode(drawn.get("screenshotData", ""))
-            if picture:
-                return b64decode((await self.call("Page.captureScreenshot", **JPEG))["data"])
-            await self.ask(self.main, "nextFrame")
-            return b""
+        if self.browser.frame_control:
+            # Two tabs' frames at once crash Chromium's GPU process, so they take turns, unless one is stuck.
+            async with self.browser.drawing:
+                drawing = self.call("HeadlessExperimental.beginFrame", **({"screenshot": JPEG} if picture else {}))
+                await asyncio.wait([drawing], timeout=TURN_SECONDS)
+            return b64decode((await drawing).get("screenshotData", ""))
+        if picture:
+            return b64decode((await self.call("Page.captureScreenshot", **JPEG))["data"])
+        await self.ask(self.main, "nextFrame")
+        return b""
 
     def note(self, method: str, params: Json) -> None:
         frame_id = params.get("frameId", "")

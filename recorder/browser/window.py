@@ -44,6 +44,7 @@ class Window:
         self.context = ""
         self.tabs: list[Tab] = []
         self.workers: set[str] = set()
+        self.started_workers: set[str] = set()
         self.traffic = Traffic()
         self.watchers: list[Callable[[Tab, str, Json], None]] = []
         self.opening_tabs: list[float] = []
@@ -156,6 +157,7 @@ class Window:
     def _detach(self, session: str) -> None:
         if session in self.workers or any(tab.session == session for tab in self.tabs):
             self.workers.discard(session)
+            self.started_workers.discard(session)
             self.tabs = [tab for tab in self.tabs if tab.session != session]
             self.traffic.forget(session=session)
             self.browser.connection.listeners.pop(session, None)
@@ -165,13 +167,23 @@ class Window:
         call = self.browser.connection.call
         self.workers.add(session)
         self.has_had_workers = True
-        self.browser.connection.listeners[session] = partial(self._on_target, session)
+        self.browser.connection.listeners[session] = partial(self._on_worker, session)
         call("Network.enable", session)
-        if self.clock:
-            birth = self._birth(self.clock)
+        if (
+            self.clock
+        ):  # evaluating before the worker has its script crashes the renderer, so it is caught at its first line
+            call("Debugger.enable", session)
+            call("Debugger.setInstrumentationBreakpoint", session, instrumentation="beforeScriptExecution")
+        call("Runtime.runIfWaitingForDebugger", session)
+
+    def _on_worker(self, session: str, method: str, params: Json) -> None:
+        if method == "Debugger.paused" and self.clock:
+            call, birth = self.browser.connection.call, self._birth(self.clock)
             birth |= {"frozen": False, "offset": self.clock.now - time.time() * 1000} if self.clock.frozen else {}
             call("Runtime.evaluate", session, expression=source("clock") + invocation("__wobrecClock.born", birth))
-        call("Runtime.runIfWaitingForDebugger", session)
+            call("Debugger.disable", session)
+            self.started_workers.add(session)
+        self._on_target(session, method, params)
 
     def _attach_tab(self, tab: Tab) -> None:
         del self.opening_tabs[:1]

@@ -16,7 +16,11 @@ MADE_BY = {
 
 def data_card(proven: Sequence[tuple[Task, Verification]], visits: Mapping[str, Sequence[Visit]], left_out: int) -> str:
     kinds = {visit.id: visit.kind for own in visits.values() for visit in own}
-    lines = ["# Offline web tasks", "", "Made with wobrec. Open it with `wobrec.load(PATH)`, or run `wobrec eval PATH --agent oracle`."]
+    lines = [
+        "# Offline web tasks",
+        "",
+        "Made with wobrec. Open it with `wobrec.load(PATH)`, or run `wobrec eval PATH --agent oracle`.",
+    ]
     lines += ["", "## Sources", "", "| site | start URL | recorded | tasks |", "|---|---|---|---|"]
     for site, own in visits.items():
         days = sorted({datetime.fromtimestamp(visit.conditions.clock, UTC).date().isoformat() for visit in own})
@@ -29,7 +33,11 @@ def data_card(proven: Sequence[tuple[Task, Verification]], visits: Mapping[str, 
         "Flags": Counter(flag.partition(" of ")[0] for _, proof in proven for flag in proof.flags),
     }
     for title, counts in sections.items():
-        lines += ["", f"## {title}", "", *(f"- {name}: {number}" for name, number in sorted(counts.items()))] if counts else []
+        lines += (
+            ["", f"## {title}", "", *(f"- {name}: {number}" for name, number in sorted(counts.items()))]
+            if counts
+            else []
+        )
     lines += ["", "## Verification", ""]
     lines.append(
         f"{len(proven)} tasks passed, and {left_out} failed and were left out. Offline, each demonstration solved its task "

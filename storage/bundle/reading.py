@@ -54,11 +54,15 @@ class BundleFiles:
             with self._explained("its index"), zipfile.ZipFile(path) as archive:
                 self._members = {each.filename: each for each in archive.infolist()}
             # A folder that somebody zipped has its own name in front of every member's.
-            root = min((name for name in self._members if name.endswith("manifest.json")), key=len, default="").removesuffix("manifest.json")
+            root = min(
+                (name for name in self._members if name.endswith("manifest.json")), key=len, default=""
+            ).removesuffix("manifest.json")
             self._members = {name.removeprefix(root): each for name, each in self._members.items()}
         text, source = self._bytes("manifest.json"), f"{path}/manifest.json"
         if (version := codec.parse(_Version, text, source).format) > FORMAT_VERSION:
-            raise WobrecError(f"{path} has format {version}, and this wobrec reads up to {FORMAT_VERSION}. Upgrade wobrec.")
+            raise WobrecError(
+                f"{path} has format {version}, and this wobrec reads up to {FORMAT_VERSION}. Upgrade wobrec."
+            )
         self.manifest = codec.parse(Manifest, text, source)
 
     def tasks(self) -> list[Task]:
@@ -72,9 +76,14 @@ class BundleFiles:
     def recording(self, site: str) -> Recording:
         folder = f"sites/{site}"
         visits, exchanges = list(self.visits(site).values()), self._records(Exchange, f"{folder}/index.jsonl")
-        blob = partial(self._body, f"{folder}/traffic.warc.gz", codec.parse(dict[str, int], self.read(f"{folder}/bodies.json")))
+        blob = partial(
+            self._body, f"{folder}/traffic.warc.gz", codec.parse(dict[str, int], self.read(f"{folder}/bodies.json"))
+        )
         steps = {visit.id: self.steps(visit.id) for visit in visits}
-        learned, rules = codec.parse(Learned, self.read(f"{folder}/learned.json")), self.read(f"{folder}/rules.txt").decode()
+        learned, rules = (
+            codec.parse(Learned, self.read(f"{folder}/learned.json")),
+            self.read(f"{folder}/rules.txt").decode(),
+        )
         return Recording(site, visits[0].url, visits, exchanges, blob, steps, learned, rules)
 
     def steps(self, visit: str) -> tuple[Step, ...]:
@@ -83,7 +92,9 @@ class BundleFiles:
 
     def demonstration(self, visit: str) -> Demonstration:
         steps = self.steps(visit)
-        return Demonstration(steps, tuple(self._records(TimedEvent, f"demonstrations/{visit}/events.jsonl")) if steps else ())
+        return Demonstration(
+            steps, tuple(self._records(TimedEvent, f"demonstrations/{visit}/events.jsonl")) if steps else ()
+        )
 
     def read(self, name: str) -> bytes:
         data = self._bytes(name) if name in self.manifest.files else None
@@ -139,7 +150,9 @@ class BundleFiles:
             yield
         except (KeyError, FileNotFoundError):
             if name == "manifest.json":
-                raise WobrecError(f"{self.path} is not a bundle: it has no manifest.json. Give what `wobrec export` wrote.") from None
+                raise WobrecError(
+                    f"{self.path} is not a bundle: it has no manifest.json. Give what `wobrec export` wrote."
+                ) from None
             raise self._damaged(name, "it is missing, or a part of it is") from None
         except (zipfile.BadZipFile, zlib.error, ArchiveLoadFailed, StopIteration, EOFError, struct.error):
             raise self._damaged(name, "it cannot be unpacked") from None

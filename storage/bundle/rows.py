@@ -17,7 +17,9 @@ def to_row(task: Task, verification: Verification) -> bytes:
         "query": task.query,
         "template": task.template,
         "paraphrases": list(task.paraphrases),
-        "slots": [{"name": name, "type": task.types.get(name, "text"), "value": value} for name, value in task.slots.items()],
+        "slots": [
+            {"name": name, "type": task.types.get(name, "text"), "value": value} for name, value in task.slots.items()
+        ],
         "kind": task.check.kind,
         "check": codec.dump(task.check),
         "visit": task.visit,
@@ -31,7 +33,12 @@ def from_row(line: bytes, source: str) -> Task:
     try:
         row = orjson.loads(line)
         slots, types = ({slot["name"]: slot[key] for slot in row["slots"]} for key in ("value", "type"))
-        record = row | {"slots": slots, "types": types, "check": orjson.loads(row["check"]), "parent": row["parent"] or None}
+        record = row | {
+            "slots": slots,
+            "types": types,
+            "check": orjson.loads(row["check"]),
+            "parent": row["parent"] or None,
+        }
     except (ValueError, KeyError, TypeError) as error:
         raise WobrecError(f"{source} is damaged: {error}. Export the bundle again.") from None
     return codec.parse(Task, orjson.dumps(record), source)

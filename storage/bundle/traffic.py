@@ -39,7 +39,9 @@ class _Writer:
     def write(self, number: int, exchange: Exchange, response: Response) -> None:
         request = exchange.request
         date = datetime.fromtimestamp(exchange.started, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        own, asking = (f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, f'{exchange.visit}/{number}/{part}')}>" for part in "ab")
+        own, asking = (
+            f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, f'{exchange.visit}/{number}/{part}')}>" for part in "ab"
+        )
         fields = {"WARC-Record-ID": own, "WARC-Date": date}
         if original := self._originals.get(response.body):
             record = self._revisit(request.url, response, fields, *original)
@@ -49,7 +51,9 @@ class _Writer:
         parts = urlsplit(request.url)
         line = f"{request.method} {parts._replace(scheme='', netloc='').geturl() or '/'} HTTP/1.1"
         host: Headers = () if header(request.headers, "host") else (("Host", parts.netloc),)
-        head = StatusAndHeaders(line, list(_framed(host + request.headers, len(request.body) or None)), is_http_request=True)
+        head = StatusAndHeaders(
+            line, list(_framed(host + request.headers, len(request.body) or None)), is_http_request=True
+        )
         fields = {"WARC-Record-ID": asking, "WARC-Date": date, "WARC-Concurrent-To": own}
         self._warc.write_record(self._record(request.url, "request", request.body, fields, head))
 
@@ -67,7 +71,9 @@ class _Writer:
 
     def _revisit(self, url: str, response: Response, fields: dict[str, str], original: Any, size: int) -> Any:
         refers = (original.get_header(name) for name in ("WARC-Payload-Digest", "WARC-Target-URI", "WARC-Date"))
-        return self._warc.create_revisit_record(url, *refers, http_headers=_status_head(response, size), warc_headers_dict=fields)
+        return self._warc.create_revisit_record(
+            url, *refers, http_headers=_status_head(response, size), warc_headers_dict=fields
+        )
 
     def _record(self, url: str, kind: str, body: bytes, fields: dict[str, str], head: Any) -> Any:
         media = "application/octet-stream" if head is None else ""

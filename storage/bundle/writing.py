@@ -31,7 +31,9 @@ def check_destination(out: Path, overwrite: bool) -> None:
         raise WobrecError(f"{out} is not a bundle, so it will not be overwritten. Choose another name.")
 
 
-def write_bundle(workspace: Workspace, proven: Sequence[tuple[Task, Verification]], left_out: int, out: Path, as_zip: bool) -> None:
+def write_bundle(
+    workspace: Workspace, proven: Sequence[tuple[Task, Verification]], left_out: int, out: Path, as_zip: bool
+) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".wobrec-export-", dir=out.parent) as scratch:
         folder = Path(scratch, "bundle")

@@ -70,7 +70,12 @@ def _exchange(entry: Entry, source: Source, previous: float) -> Exchange:
         headers += (("Location", as_wire(answer["redirectURL"])),)
     headers, body = _body(content, headers)
     fault = body_fault(request.method, status, headers, body)
-    if content.get("text") == "" and content.get("size") == 0 and not header(headers, "content-length") and status != 304:
+    if (
+        content.get("text") == ""
+        and content.get("size") == 0
+        and not header(headers, "content-length")
+        and status != 304
+    ):
         fault = None if answer.get("bodySize") == 0 else fault
     if status == 304 and body:  # the browser saved what it had in its cache
         status = 200

@@ -61,7 +61,9 @@ def import_file(workspace: Workspace, path: Path, site: str) -> Imported:
 def _is_page(exchange: Exchange) -> bool:
     response = exchange.response
     served = response is not None and response.status == 200 and not exchange.fault
-    return served and response is not None and exchange.request.method == "GET" and "html" in media_type(response.headers)
+    return (
+        served and response is not None and exchange.request.method == "GET" and "html" in media_type(response.headers)
+    )
 
 
 def _read(path: Path, source: Source) -> Iterator[Exchange]:

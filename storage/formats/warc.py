@@ -120,7 +120,9 @@ def _content(record: Any) -> tuple[Headers, bytes]:
     return headers, body
 
 
-def _answer(half: _Half, record: Any, sent: Headers, raw: bytes, source: Source, originals: dict[str, Response]) -> None:
+def _answer(
+    half: _Half, record: Any, sent: Headers, raw: bytes, source: Source, originals: dict[str, Response]
+) -> None:
     field, status = record.rec_headers.get_header, record.http_headers and record.http_headers.get_statuscode()
     status = int(status) if status and status.isdigit() else 0
     headers, body = decompress(sent, raw)

@@ -47,7 +47,9 @@ class AnswerJudge(FormJudge):
             located = None if worded else await locate(tab, pick)
             for text in self._texts(pick.value) if worded else [None]:
                 sightings = [await self._sight(element, located) for element in check.elements]
-                matched.append({place for place, each in enumerate(sightings) if is_right(check.texts[place], each, text)})
+                matched.append(
+                    {place for place, each in enumerate(sightings) if is_right(check.texts[place], each, text)}
+                )
         covered = set().union(*matched)
         complete = len(covered) == len(check.elements) if check.every else len(matched) == 1
         success = complete and all(matched) and await self._led_here()
@@ -59,16 +61,23 @@ class AnswerJudge(FormJudge):
     async def _sight(self, element: Element, pick: Located | None) -> Sighted | None:
         tab = self.driver.window.tab
         for frame in frames_for(tab, element):
-            if found := await tab.ask(frame, "relate", pick.uid if pick and pick.frame is frame else None, codec.plain(element)):
+            if found := await tab.ask(
+                frame, "relate", pick.uid if pick and pick.frame is frame else None, codec.plain(element)
+            ):
                 return Sighted(found["expected"], found["picked"])
         return None
 
     async def _led_here(self) -> bool:
         check, episode = self._answer, self.driver.episode
         here, there = urlsplit(self.driver.window.tab.main.url), urlsplit(check.url)
-        fields = [episode.index.reducer.reduce(parse(Request("GET", url.geturl())), episode.present).fields for url in (here, there)]
+        fields = [
+            episode.index.reducer.reduce(parse(Request("GET", url.geturl())), episode.present).fields
+            for url in (here, there)
+        ]
         if check.targets:
             paths = [{name: value for name, value in each.items() if name.startswith("path.")} for each in fields]
             return paths[0] == paths[1] and (await super().score()).success
         routed = there.fragment.startswith(("/", "!"))
-        return here.netloc == there.netloc and fields[0] == fields[1] and (not routed or here.fragment == there.fragment)
+        return (
+            here.netloc == there.netloc and fields[0] == fields[1] and (not routed or here.fragment == there.fragment)
+        )

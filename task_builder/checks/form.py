@@ -22,4 +22,6 @@ class FormJudge(Judge):
 
     async def score(self) -> Score:
         check = self._check
-        return score_submissions(check.targets, self._sent, check.allow_url, self.driver.episode.progress.left is not None)
+        return score_submissions(
+            check.targets, self._sent, check.allow_url, self.driver.episode.progress.left is not None
+        )

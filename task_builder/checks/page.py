@@ -40,4 +40,6 @@ class PageJudge(Judge):
 
     async def _ask(self, function: str, *arguments: object) -> Any:
         tab = self.driver.window.tabs[0]
-        return await tab.evaluate(tab.main.page_world, invocation(f"{source('miniwob').rstrip().removesuffix(';')}.{function}", *arguments))
+        return await tab.evaluate(
+            tab.main.page_world, invocation(f"{source('miniwob').rstrip().removesuffix(';')}.{function}", *arguments)
+        )

@@ -48,7 +48,9 @@ def aims_at(submission: Submission, target: Target, allow_url: bool) -> bool:
     return selected and (not carried or any(carried)) and covers(target.endpoint, call.endpoint)
 
 
-def score_submissions(targets: Sequence[Target], sent: Sequence[Submission], allow_url: bool, stranded: bool = False) -> Score:
+def score_submissions(
+    targets: Sequence[Target], sent: Sequence[Submission], allow_url: bool, stranded: bool = False
+) -> Score:
     """`stranded` says that the episode has left the recording, so that no further page of a form can come."""
     used: set[int] = set()
     right: dict[int, int] = {}
@@ -58,7 +60,9 @@ def score_submissions(targets: Sequence[Target], sent: Sequence[Submission], all
         # Only the latest count: as many as there are targets that such a request could be meant for.
         rivals = sum(other.endpoint == target.endpoint for other in targets)
         offers += [(right_pairs(target, each.call.fields), place, each) for each in aimed[place][-rivals:]]
-    for count, place, submission in sorted(offers, key=lambda offer: (offer[0] < len(targets[offer[1]].pairs), -offer[0], offer[1])):
+    for count, place, submission in sorted(
+        offers, key=lambda offer: (offer[0] < len(targets[offer[1]].pairs), -offer[0], offer[1])
+    ):
         exact_only = targets[place].trigger != "submit" and count < len(targets[place].pairs)
         if place not in right and id(submission) not in used and not exact_only:
             right[place] = count
@@ -77,6 +81,10 @@ def _one_a_step(aimed: list[Submission], target: Target) -> list[Submission]:
     best: dict[int, Submission] = {}
     for each in aimed:
         known = best.get(each.step)
-        if not known or target.trigger == "typing" or right_pairs(target, each.call.fields) > right_pairs(target, known.call.fields):
+        if (
+            not known
+            or target.trigger == "typing"
+            or right_pairs(target, each.call.fields) > right_pairs(target, known.call.fields)
+        ):
             best[each.step] = each
     return list(best.values())

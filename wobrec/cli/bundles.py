@@ -20,7 +20,9 @@ from wobrec.cli.terminal import Failed, Result, Terminal, command, count
 @click.option("--overwrite", is_flag=True, help="Replace a bundle that is there.")
 @options.jobs
 @command
-def export(terminal: Terminal, out: Path, form: str | None, sites: tuple[str, ...], overwrite: bool, jobs: int, **given: Any) -> Result:
+def export(
+    terminal: Terminal, out: Path, form: str | None, sites: tuple[str, ...], overwrite: bool, jobs: int, **given: Any
+) -> Result:
     """Verify the tasks, and write those that pass as a bundle.
 
     Example: wobrec export flights.wob
@@ -32,10 +34,24 @@ def export(terminal: Terminal, out: Path, form: str | None, sites: tuple[str, ..
     splitter = Splitter(given["split_by"], parse_shares(given["splits"]), given["split_seed"])
     as_zip = form == "zip" if form else out.suffix.lower() == ".zip"
     with terminal.progress("Verifying") as progress:
-        done = run(exporting.export(terminal.workspace, out, sites, splitter, as_zip=as_zip, overwrite=overwrite, jobs=jobs, progress=progress))
+        done = run(
+            exporting.export(
+                terminal.workspace,
+                out,
+                sites,
+                splitter,
+                as_zip=as_zip,
+                overwrite=overwrite,
+                jobs=jobs,
+                progress=progress,
+            )
+        )
     for task, reason in done.left_out.items():
         terminal.say(f"Left out {task}: {reason}")
-    result = {"tasks": len(done.tasks), "left_out": [{"task": task, "reason": reason} for task, reason in done.left_out.items()]}
+    result = {
+        "tasks": len(done.tasks),
+        "left_out": [{"task": task, "reason": reason} for task, reason in done.left_out.items()],
+    }
     if not done.tasks:
         raise Failed("No task passed verification, so nothing was written. See: wobrec task show ID", result)
     terminal.say(f"Wrote {count(len(done.tasks), 'verified task')} to {out}.")
@@ -50,7 +66,9 @@ def export(terminal: Terminal, out: Path, form: str | None, sites: tuple[str, ..
 @click.option("--repeats", type=click.IntRange(1), default=1, show_default=True, help="Episodes for each task.")
 @options.jobs
 @command
-def eval_(terminal: Terminal, bundle: Path, agent: str, split: str | None, seed: int, repeats: int, jobs: int) -> Result:
+def eval_(
+    terminal: Terminal, bundle: Path, agent: str, split: str | None, seed: int, repeats: int, jobs: int
+) -> Result:
     """Run an agent on a bundle's tasks, offline.
 
     Example: wobrec eval flights.wob --agent oracle
@@ -66,6 +84,8 @@ def eval_(terminal: Terminal, bundle: Path, agent: str, split: str | None, seed:
     success, reward = fmean(each.success for each in played), fmean(each.reward for each in played)
     missed, lost = sum(each.missed for each in played), sum(bool(each.lost) for each in played)
     notes = f"; {missed} met a miss" * bool(missed) + f"; {lost} crashed or hung" * bool(lost)
-    terminal.say(f"{agent}: success rate {success:.2f}, mean reward {reward:.2f}, over {count(len(played), 'episode')}{notes}.")
+    terminal.say(
+        f"{agent}: success rate {success:.2f}, mean reward {reward:.2f}, over {count(len(played), 'episode')}{notes}."
+    )
     scores = {"episodes": len(played), "success_rate": success, "mean_reward": reward}
     return {"agent": agent, **scores, "with_misses": missed, "lost": lost, "results": [asdict(each) for each in played]}

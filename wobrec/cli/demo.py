@@ -14,7 +14,9 @@ QUESTION = "What is the cheapest fare from {origin} to {destination} on {day:dat
 
 
 @click.command()
-@click.option("--out", type=options.PATH, default="wobrec-demo", show_default=True, help="For the workspace and the bundle.")
+@click.option(
+    "--out", type=options.PATH, default="wobrec-demo", show_default=True, help="For the workspace and the bundle."
+)
 @command
 def demo(terminal: Terminal, out: Path) -> Result:
     """Capture a sample site, make tasks, export them and run agents offline."""

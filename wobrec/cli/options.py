@@ -18,7 +18,9 @@ rate = click.option(
     help="Requests a second to one host [default: 2, or 100 on loopback].",
 )
 allow_writes = click.option("--allow-writes", is_flag=True, help="Consent to requests that may change the live site.")
-jobs = click.option("--jobs", type=click.IntRange(1, 64), default=4, show_default=True, help="Episodes or visits at once.")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, 64), default=4, show_default=True, help="Episodes or visits at once."
+)
 
 
 def trust(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -26,7 +26,9 @@ from wobrec.cli.terminal import Result, Terminal, command, count
 @click.option("--time-zone", help="Such as Europe/Oslo [default: this machine's].")
 @options.trust
 @command
-def capture(terminal: Terminal, url: str, name: str | None, script: Path | None, proxy_only: bool, **given: Any) -> Result | None:
+def capture(
+    terminal: Terminal, url: str, name: str | None, script: Path | None, proxy_only: bool, **given: Any
+) -> Result | None:
     """Record a visit to a live site.
 
     A window opens; close it, or press Ctrl-C, to save. The same --name adds a visit to that site.
@@ -90,7 +92,11 @@ def import_(terminal: Terminal, file: str, name: str | None) -> Result:
 
         tasks = import_pages(workspace, path if path.is_dir() else None, site)
         terminal.say(f'Imported {count(len(tasks), "page")} as tasks of "{site}". Next: wobrec export {site}.wob')
-        return {"site": site, "exchanges": sum(workspace.exchange_counts(site).values()), "tasks": [task.id for task in tasks]}
+        return {
+            "site": site,
+            "exchanges": sum(workspace.exchange_counts(site).values()),
+            "tasks": [task.id for task in tasks],
+        }
     imported = import_file(workspace, path, site)
     try:
         run(learn(workspace, site, [imported.visit.id]))
@@ -111,7 +117,9 @@ def import_(terminal: Terminal, file: str, name: str | None) -> Result:
 @options.rate
 @options.trust
 @command
-def patch(terminal: Terminal, site: str, allow_writes: bool, rate: float | None, ca_file: Path | None, insecure: bool) -> Result:
+def patch(
+    terminal: Terminal, site: str, allow_writes: bool, rate: float | None, ca_file: Path | None, insecure: bool
+) -> Result:
     """Fill a site's recorded misses from the live site.
 
     Example: wobrec patch shop

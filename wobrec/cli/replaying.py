@@ -16,7 +16,13 @@ SHOWN_MISSES = 10
 @options.script
 @options.visit
 @click.option("--seed", type=int, default=0, show_default=True, help="Seeds the page's randomness.")
-@click.option("--timeout", type=click.FloatRange(0, min_open=True), default=10, show_default=True, help="Seconds for each of a script's actions.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=10,
+    show_default=True,
+    help="Seconds for each of a script's actions.",
+)
 @command
 def replay(terminal: Terminal, site: str, script: Path | None, visit: str | None, seed: int, timeout: float) -> Result:
     """Browse a recorded site offline, in a window or by script.

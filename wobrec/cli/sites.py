@@ -76,7 +76,13 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
     terminal.table(list(visits[0]), (list(row.values()) for row in visits))
     steps = [str(step) for step in recording.steps[visit]]
     requests = [
-        {"number": number, "step": entry.step, "role": entry.role, "method": entry.call.method, "url": entry.exchange.request.url}
+        {
+            "number": number,
+            "step": entry.step,
+            "role": entry.role,
+            "method": entry.call.method,
+            "url": entry.exchange.request.url,
+        }
         for number, entry in enumerate(index.timelines[visit].entries, 1)
     ]
     terminal.say(f"\nVisit {visit}, without its assets:")
@@ -87,7 +93,9 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
         for each in made[:50]:
             terminal.say(f"      #{each['number']} {each['role']} {each['method']} {str(each['url'])[:110]}")
     learned = recording.learned
-    terminal.say(f"\nLearned: {count(len(learned.noise), 'noise field')}, {count(len(learned.tokens), 'token')}. See {workspace.learned_path(site)}")
+    terminal.say(
+        f"\nLearned: {count(len(learned.noise), 'noise field')}, {count(len(learned.tokens), 'token')}. See {workspace.learned_path(site)}"
+    )
     terminal.say(f"Rules: {workspace.rules_path(site)}")
     return {
         "name": site,
@@ -109,7 +117,9 @@ def remove(terminal: Terminal, site: str, yes: bool) -> Result:
     """Remove a site, with its visits and tasks."""
     tasks = len(terminal.workspace.tasks.all(site))
     if tasks and not yes:
-        raise WobrecError(f'"{site}" has {count(tasks, "task")}, which would go with it. Pass --yes to remove them too.')
+        raise WobrecError(
+            f'"{site}" has {count(tasks, "task")}, which would go with it. Pass --yes to remove them too.'
+        )
     terminal.workspace.remove_site(site)
     terminal.say(f'Removed "{site}".')
     return {"removed": site}
@@ -129,7 +139,9 @@ def misses(terminal: Terminal, site: str) -> Result:
         if miss.needed:
             terminal.say(f"{number}x {describe_miss(site, miss)}")
     unneeded = [miss for _, miss in found if not miss.needed]
-    terminal.say(f"{count(len(found) - len(unneeded), 'miss')} that pages needed; {len(unneeded)} from beacons and trackers.")
+    terminal.say(
+        f"{count(len(found) - len(unneeded), 'miss')} that pages needed; {len(unneeded)} from beacons and trackers."
+    )
     if len(found) > len(unneeded):
         terminal.say(f"Fill them from the live site with: wobrec patch {site}")
     return {"misses": [{"count": number, **miss.summary()} for number, miss in found]}

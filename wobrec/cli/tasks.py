@@ -13,7 +13,9 @@ from wobrec.cli.terminal import Failed, Result, Terminal, command, count
 if TYPE_CHECKING:
     from storage.tasks import Task
 
-date_order = click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2027.")
+date_order = click.option(
+    "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2027."
+)
 
 
 @click.group("task")
@@ -73,7 +75,12 @@ def add(terminal: Terminal, site: str, template: str, slots: tuple[str, ...], **
     terminal.say(f'Task {task.id}: "{task.query}"')
     _describe_check(terminal, task)
     requests = [
-        {"number": each.number, "method": each.entry.call.method, "url": each.entry.exchange.request.url, "target": each.number in taken}
+        {
+            "number": each.number,
+            "method": each.entry.call.method,
+            "url": each.entry.exchange.request.url,
+            "target": each.number in taken,
+        }
         for each in authored.candidates
     ]
     if requests:
@@ -116,7 +123,9 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
 @tasks.command()
 @click.argument("task_id", metavar="ID")
 @click.option("--values", "path", type=options.PATH, help="A CSV, JSON Lines or xlsx file with a column for each slot.")
-@click.option("--slot", "slots", multiple=True, metavar="NAME=VALUE", help="One row by hand; other slots keep their values.")
+@click.option(
+    "--slot", "slots", multiple=True, metavar="NAME=VALUE", help="One row by hand; other slots keep their values."
+)
 @date_order
 @options.allow_writes
 @click.option("--ignore-robots", is_flag=True, help="For a site of your own whose robots.txt forbids it.")
@@ -139,19 +148,33 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
     if bool(path) == bool(slots):
         raise click.UsageError("Give either --values FILE or --slot NAME=VALUE.")
     task, order = terminal.workspace.tasks.get(task_id), given["date_order"]
-    settings = Settings(given["jobs"], given["rate"], given["allow_writes"], given["ignore_robots"], Trust(given["ca_file"], given["insecure"]))
+    settings = Settings(
+        given["jobs"],
+        given["rate"],
+        given["allow_writes"],
+        given["ignore_robots"],
+        Trust(given["ca_file"], given["insecure"]),
+    )
     with terminal.progress("Recording") as progress:
         expansion = Expansion(terminal.workspace, task, settings, progress)
         rows = read_values(path, task.types, order) if path else [row_by_hand(task, _slot_values(slots), order)]
         expanded = run(expansion.run(rows))
     failures = [
-        {"line": each.row.line, "values": each.row.values, "reason": each.reason, "screenshot": each.screenshot and str(each.screenshot)}
+        {
+            "line": each.row.line,
+            "values": each.row.values,
+            "reason": each.reason,
+            "screenshot": each.screenshot and str(each.screenshot),
+        }
         for each in expanded.failures
     ]
     for each in expanded.failures:
         terminal.say(f"Line {each.row.line}: {each.reason}" + (f" See {each.screenshot}" if each.screenshot else ""))
     if not expanded.tasks:
-        raise Failed(f"No row became a task. The first failed with: {expanded.failures[0].reason}", {"tasks": [], "failures": failures})
+        raise Failed(
+            f"No row became a task. The first failed with: {expanded.failures[0].reason}",
+            {"tasks": [], "failures": failures},
+        )
     terminal.say(f"{count(len(expanded.tasks), 'verified task')} from {count(len(rows), 'row')}.")
     return {"tasks": expanded.tasks, "failures": failures}
 
@@ -172,12 +195,20 @@ def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int) ->
         results = run(verification.verify(workspace, chosen, jobs, progress, afresh))
     for name, result in results.items():
         if result.failure or result.flags:
-            terminal.say(f"{name}: " + (f"fails: {result.failure}" if result.failure else f"passes, but {'; '.join(result.flags)}"))
+            terminal.say(
+                f"{name}: "
+                + (f"fails: {result.failure}" if result.failure else f"passes, but {'; '.join(result.flags)}")
+            )
     failed = sum(bool(result.failure) for result in results.values())
-    rows = [{"id": name, "failure": each.failure, "flags": each.flags, "rewards": each.rewards} for name, each in results.items()]
+    rows = [
+        {"id": name, "failure": each.failure, "flags": each.flags, "rewards": each.rewards}
+        for name, each in results.items()
+    ]
     report = {"verified": len(results) - failed, "failed": failed, "tasks": rows}
     if failed:
-        raise Failed(f"{failed} of {count(len(results), 'task')} failed verification, and will be left out of exports.", report)
+        raise Failed(
+            f"{failed} of {count(len(results), 'task')} failed verification, and will be left out of exports.", report
+        )
     terminal.say(f"{count(len(results), 'task')} verified.")
     return report
 
@@ -193,7 +224,9 @@ def list_tasks(terminal: Terminal, site: str | None) -> Result:
     for task in workspace.tasks.all(site):
         proof = workspace.tasks.verification(task.id)
         status = "not run" if proof is None else "failed" if proof.failure else "passed"
-        rows.append({"id": task.id, "site": task.site, "check": task.check.kind, "verification": status, "query": task.query})
+        rows.append(
+            {"id": task.id, "site": task.site, "check": task.check.kind, "verification": status, "query": task.query}
+        )
     if rows:
         terminal.table(list(rows[0]), (list(row.values()) for row in rows))
     else:

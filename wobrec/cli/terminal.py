@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from storage.workspace import Workspace
 
 Result = dict[str, Any]
-CONTROL_CHARACTERS = {code: " " for code in (*range(10), *range(11, 32), *range(127, 160))}
+CONTROL_CHARACTERS = dict.fromkeys((*range(10), *range(11, 32), *range(127, 160)), " ")
 
 
 class Failed(WobrecError):
@@ -60,7 +60,9 @@ class Terminal:
         from rich.live import Live
         from rich.text import Text
 
-        with Live(get_renderable=lambda: Text(text()), console=Console(stderr=True), transient=True, redirect_stdout=False):
+        with Live(
+            get_renderable=lambda: Text(text()), console=Console(stderr=True), transient=True, redirect_stdout=False
+        ):
             yield
 
     @contextmanager
@@ -77,7 +79,9 @@ class Terminal:
 
 
 def common_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    folder = click.option("--workspace", type=click.Path(path_type=Path), help="Where your work is kept [default: ./wobrec-data].")
+    folder = click.option(
+        "--workspace", type=click.Path(path_type=Path), help="Where your work is kept [default: ./wobrec-data]."
+    )
     return folder(click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")(function))
 
 

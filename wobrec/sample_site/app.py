@@ -29,7 +29,12 @@ def flights_for(origin: str, destination: str, day: str, cabin: str) -> list[Fli
     draw = random.Random(f"{origin} {destination} {day}")
     hours, fares = sorted(draw.sample(range(6, 23), 4)), draw.sample(range(140, 900), 4)
     return [
-        Flight(f"TN {draw.randint(100, 989)}", f"{hour:02}:{draw.randrange(0, 60, 5):02}", f"{draw.randint(2, 11)} h {draw.randrange(5, 60, 5)} min", round(fare * CABINS[cabin][1]))
+        Flight(
+            f"TN {draw.randint(100, 989)}",
+            f"{hour:02}:{draw.randrange(0, 60, 5):02}",
+            f"{draw.randint(2, 11)} h {draw.randrange(5, 60, 5)} min",
+            round(fare * CABINS[cabin][1]),
+        )
         for hour, fare in zip(hours, fares, strict=True)
     ]
 
@@ -45,13 +50,21 @@ def create_app() -> Flask:
     @app.get("/api/airports")
     def airports() -> ResponseReturnValue:
         term = request.args.get("q", "").strip().lower()
-        return jsonify([{"code": code, "city": city} for code, city in AIRPORTS.items() if term and (city.lower().startswith(term) or code.lower() == term)])
+        return jsonify(
+            [
+                {"code": code, "city": city}
+                for code, city in AIRPORTS.items()
+                if term and (city.lower().startswith(term) or code.lower() == term)
+            ]
+        )
 
     @app.post("/search")
     def search() -> ResponseReturnValue:
         if not secrets.compare_digest(request.form.get("csrf", "").encode(), session.get("csrf", "?").encode()):
             abort(403)
-        return redirect(url_for("flights", **{name: request.form.get(name, "") for name in ("from", "to", "day", "cabin")}), 303)  # type: ignore[arg-type]
+        return redirect(
+            url_for("flights", **{name: request.form.get(name, "") for name in ("from", "to", "day", "cabin")}), 303
+        )  # type: ignore[arg-type]
 
     @app.get("/flights")
     def flights() -> ResponseReturnValue:

@@ -14,4 +14,9 @@ def run(page: Page, url: str) -> dict[str, str]:
     page.get_by_role("button", name="17").click()
     day = page.locator("[name=day]").input_value()
     page.get_by_role("button", name="Search flights").click()
-    return {"origin": "Boston", "destination": "Lisbon", "day": day, "fare": page.locator(".cheapest .fare").inner_text()}
+    return {
+        "origin": "Boston",
+        "destination": "Lisbon",
+        "day": day,
+        "fare": page.locator(".cheapest .fare").inner_text(),
+    }

@@ -1,0 +1,115 @@
+from storage.demonstration import Step
+from storage.traffic import Miss
+from tests.support.recordings import Client, client, got, request
+
+CART = [got("GET /cart", "empty"), got(request("POST /add", "item=bag"), "ok"), got("GET /cart", "bag")]
+NAVIGATION = {"sec_fetch_mode": "navigate"}
+
+
+def test_reads_follow_writes_and_episodes_do_not_see_each_other():
+    buyer = client(CART)
+    browser = Client(buyer.episode.index)
+    assert [buyer("GET /cart"), buyer("GET /cart"), buyer("POST /add", "item=bag"), buyer("GET /cart")] == ["empty", "empty", "ok", "bag"]
+    assert [browser("GET /cart") for _ in range(3)] == ["empty"] * 3
+
+
+def test_an_unrecorded_write_leaves_the_recording():
+    ask = client([*CART, got("GET /site.css", "p{}")])
+    assert ask("POST /add", "item=meal").differing[0].field == "form.item"
+    assert ask.episode.report()["left_recording"]
+    assert ask("GET /cart").reason == "left the recording"
+    assert ask("GET /site.css") == "p{}"
+
+
+def test_a_write_is_not_served_twice():
+    ask = client(CART)
+    ask("POST /add", "item=bag")
+    assert isinstance(ask("POST /add", "item=bag"), Miss)
+
+
+def test_a_read_recorded_only_before_a_write_is_not_served_after_it():
+    ask = client(CART[:2])
+    ask("POST /add", "item=bag")
+    assert ask("GET /cart").reason == "other state"
+
+
+def test_login_and_logout_by_get():
+    login = request("POST /login", "user=ada&password=pw")
+    out = got("GET /logout", status=302, headers=[("Location", "/")])
+    ask = client([got("GET /", "guest"), got(login, status=303), got("GET /", "ada"), got("GET /secret", "s"), out, got("GET /", "bye")])
+    assert isinstance(ask("GET /secret"), Miss)
+    ask(login)
+    assert [ask("GET /"), ask("GET /secret"), ask("GET /logout"), ask("GET /logout"), ask("GET /")] == ["ada", "s", "", "", "bye"]
+    assert isinstance(ask("GET /secret"), Miss)
+
+
+def test_independent_writes_may_come_in_another_order():
+    name, mail = request("POST /name", "v=Ada"), request("POST /mail", "v=a@b")
+    ask = client([got(name, "ok"), got(mail, "ok"), got("GET /me", "Ada a@b")])
+    assert [ask(mail), ask(name), ask("GET /me")] == ["ok", "ok", "Ada a@b"]
+
+
+def test_writes_to_one_place_keep_their_order_unless_ruled():
+    first, second = request("POST /name", "v=Ada"), request("POST /name", "v=Bob")
+    visit = [got(first, "ok"), got(second, "ok"), got("GET /me", "Bob")]
+    miss = client(visit)(second)
+    assert (miss.reason, miss.rule) == ("other state", "unordered POST /name")
+    assert client(visit, rules=miss.rule)(second) == "ok"
+
+
+def test_a_write_cannot_overtake_one_that_its_answer_quotes():
+    name, mail = request("POST /name", "v=Ada"), request("POST /mail", "v=a@b")
+    assert isinstance(client([got(name, "Ada"), got(mail, "Ada a@b")])(mail), Miss)
+
+
+def test_clearing_cannot_change_places_with_adding():
+    assert isinstance(client([got(request("POST /cart/add", "i=1")), got("POST /cart/clear")])("POST /cart/clear"), Miss)
+
+
+def test_a_read_seen_unchanged_by_a_write_is_served_on_both_sides():
+    name, mail = request("POST /name", "v=Ada"), request("POST /mail", "v=a@b")
+    ask = client([got("GET /mail", "none"), got(name), got("GET /mail", "none"), got(mail), got("GET /mail", "a@b")])
+    ask(mail)
+    assert ask("GET /mail") == "a@b"
+
+
+def test_a_page_that_fetches_its_state_can_be_reloaded_after_a_write():
+    def reloaded(shell):
+        ask = client([got(request("GET /shop", **NAVIGATION), shell), *CART])
+        ask("POST /add", "item=bag")
+        return ask("GET /shop", **NAVIGATION)
+
+    assert reloaded("<output>") == "<output>"
+    assert isinstance(reloaded("<output>empty"), Miss)
+
+
+def test_graphql_queries_are_reads_and_mutations_writes():
+    query, mutation = request("POST /g", {"query": "query { n }"}), request("POST /g", {"query": "mutation { inc }"})
+    ask = client([got(query, "0"), got(mutation, "done"), got(query, "1")])
+    assert [ask(each) for each in (query, query, mutation, query)] == ["0", "0", "done", "1"]
+
+
+def test_polls_advance_in_order():
+    ask = client([got("GET /job", state) for state in ("queued", "running", "done")])
+    assert [ask("GET /job") for _ in range(4)] == ["queued", "running", "done", "done"]
+
+
+def test_a_get_that_changes_a_read_is_learned_to_be_a_write():
+    visit = [got("GET /n", "0", step=0), got("GET /bump", status=204, step=1), got("GET /n", "1", step=1)]
+    ask = client(visit, steps=[Step("load"), Step("click")])
+    assert [ask("GET /n"), ask("GET /n"), ask("GET /bump"), ask("GET /n")] == ["0", "0", "", "1"]
+
+
+def test_an_autosave_is_learned_to_be_a_write():
+    visit = [got(request("POST /d", "t=hello"), "ok", step=0), got("GET /note", "hello", step=1)]
+    assert isinstance(client(visit, steps=[Step("text_input", value="hello"), Step("click")])("GET /note"), Miss)
+
+
+def test_the_home_visit_comes_first_and_others_fill_in():
+    visits = [got("GET /", "Monday")], [got("GET /", "Tuesday"), got("GET /more", "more")]
+    assert [client(*visits)("GET /"), client(*visits, home="v1")("GET /"), client(*visits)("GET /more")] == ["Monday", "Tuesday", "more"]
+
+
+def test_a_visit_that_began_logged_in_lends_no_pages():
+    conditions = {1: {"cookies": ({"name": "session", "value": "1"},)}}
+    assert isinstance(client([got("GET /", "guest")], [got("GET /account", "ada")], conditions=conditions)("GET /account"), Miss)

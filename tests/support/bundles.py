@@ -1,0 +1,41 @@
+"""Bundles of a few pages, made without a capture."""
+
+import mimetypes
+
+import wobrec
+from storage.bundle.writing import write_bundle
+from storage.recording import Conditions
+from storage.tasks import FormCheck, Target, Task, Verification
+from storage.traffic import Exchange, Request, Response
+from storage.workspace import Workspace
+from tests.support.origins import page
+
+HOME = "http://app.localhost"
+CLOCK = 1_700_000_000.0  # 2023-11-14 22:13:20 UTC
+NEVER = FormCheck((Target(f"POST {HOME}/never", {"form.x": "1"}),))
+
+
+def bundle_of(folder, pages, check=NEVER, **conditions):
+    """`pages` maps paths or URLs to their text. The task starts at "/"."""
+    with Workspace(folder / "pages") as workspace:
+        visit = workspace.add_visit("app", "import", f"{HOME}/", Conditions(CLOCK, **{"width": 640, "height": 480, **conditions}))
+        for path, text in pages.items():
+            kind = mimetypes.guess_type(path.partition("?")[0])[0] or "text/html"
+            response = Response(200, (("Content-Type", kind),), workspace.blobs.put((page(text) if kind == "text/html" else text).encode()))
+            workspace.add_exchanges(visit, [Exchange(Request("GET", path if "://" in path else HOME + path), response, CLOCK, CLOCK)])
+        task = Task("task", "app", visit.id, "Do it", "Do it", {}, check)
+        write_bundle(workspace, [(task, Verification(""))], 0, folder / "pages.wob", as_zip=False)
+    return wobrec.load(folder / "pages.wob")
+
+
+def find(observation, **wanted):
+    return next(node for node in observation["dom"] if all(node[key] == value for key, value in wanted.items()))
+
+
+def text_of(observation, element_id="out"):
+    return find(observation, id=element_id)["text"]
+
+
+def click_at(node):
+    x, y, width, height = node["box"]
+    return [wobrec.PointerEvent(x + width / 2, y + height / 2, buttons) for buttons in (1, 0)]
