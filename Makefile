@@ -8,9 +8,10 @@ demo: .venv/installed
 	$(BIN)/wobrec doctor --install
 	$(BIN)/wobrec demo
 
-test: lint tools
+test: lint tools .venv/installed-adapters
 	$(BIN)/wobrec doctor --install
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/adapters
+	.venv/adapters/bin/pytest tests/adapters
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -44,3 +45,9 @@ $(BIN)/pip:
 .venv/installed-dev: setup.cfg | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[dev,miniwob]"
 	touch $@ .venv/installed
+
+# BrowserGym pins an old Playwright, so the adapters are tested in an environment of their own.
+.venv/installed-adapters: setup.cfg | $(BIN)/pip
+	$(BIN)/python -m venv .venv/adapters
+	.venv/adapters/bin/pip install --quiet --editable ".[browsergym,openenv]" pytest pytest-timeout hypothesis
+	touch $@

@@ -20,6 +20,7 @@ class Fetched:
     status: int
     location: str
     body: bytes
+    cookies: tuple[str, ...]
 
 
 async def fetch(request: Request, tap: Tap, follow: bool = False) -> Fetched | None:
@@ -54,4 +55,4 @@ def _fetch(request: Request, port: int) -> Fetched:
         endless = "event-stream" in header(sent, "content-type")
         location = header(sent, "location") if 300 <= response.status < 400 else ""
         body = decompress(sent, response.read1() if endless else response.read())[1]
-        return Fetched(response.status, location and urljoin(request.url, location), body)
+        return Fetched(response.status, location and urljoin(request.url, location), body, tuple(response.headers.get_all("set-cookie", ())))

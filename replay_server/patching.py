@@ -6,6 +6,7 @@ so they can only ever be served in the state in which they were fetched.
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from http.cookies import SimpleCookie
 from urllib.parse import quote_plus
 
 from recorder.capture import LiveVisit, Studio, studio
@@ -175,7 +176,12 @@ async def _send(live: LiveVisit, request: Request) -> Fetched | None:
     """With this session's cookies: the recorded ones belong to a session that has since moved on."""
     cookies = (await live.driver.window.tab.call("Network.getCookies", urls=[request.url]))["cookies"]
     jar = (("Cookie", "; ".join(f"{each['name']}={each['value']}" for each in cookies)),) if cookies else ()
-    return await fetch(replace(request, headers=without(request.headers, {"cookie"}) + jar), live.tap)
+    answer = await fetch(replace(request, headers=without(request.headers, {"cookie"}) + jar), live.tap)
+    for line in answer.cookies if answer else ():
+        for name, cookie in SimpleCookie(line).items():
+            place = {key: cookie[key] for key in ("path", "domain") if cookie[key]}
+            await live.driver.window.tab.call("Network.setCookie", name=name, value=cookie.coded_value, url=request.url, **place)
+    return answer
 
 
 async def _with_fresh_tokens(live: LiveVisit, request: Request) -> Request:

@@ -47,14 +47,13 @@ class Stage:
         self._driver: OfflineDriver | None = None
         self._uses = 0
 
-    async def begin(self, episode: Episode, seed: int, url: str) -> OfflineDriver:
-        """A driver that is ready to load `url`."""
+    async def begin(self, episode: Episode, seed: int) -> OfflineDriver:
+        """A driver whose window is blank."""
         browser, clock = await self._browser.get(), clock_for(episode, seed, frozen=True)
         if self._port is None:
             self._port = await self._resources.enter_async_context(listening(Only(episode), passing_authority()))
         last, self._driver = self._driver, None
-        # A URL with a fragment would not load a new document.
-        if last and "#" not in url and await self._recycled(last, episode, browser):
+        if last and await self._recycled(last, episode, browser):
             window, self._uses = last.window, self._uses + 1
             window.conditions, window.clock = episode.visit.conditions, clock
             self._port.drop_clients(only_waiting=True)

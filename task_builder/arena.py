@@ -65,7 +65,7 @@ class Arena:
         episode = Episode(index, task.visit, stepped=True)
         url = task.check.url if task.check.kind == "page" else episode.start_url
         try:
-            self.driver = await self._stage.begin(episode, seed, url)
+            self.driver = await self._stage.begin(episode, seed)
             self._judge = judge_for(task, self.driver)
             self.driver.pictures = self._pictures and task.check.kind != "page"
             await self.driver.open(url)

@@ -14,6 +14,7 @@ from storage.tasks import Task
 if TYPE_CHECKING:
     from replay_server.index import Index
     from wobrec.environment import AsyncEnvironment, Environment
+    from wobrec.hosting import HostedEpisode
     from wobrec.vector import VectorEnvironment
 
 OPEN_SITES = 16
@@ -75,6 +76,12 @@ class Bundle:
         from wobrec.vector import VectorEnvironment
 
         return VectorEnvironment(self, count, **options)
+
+    def host(self, task_id: str, seed: int = 0, port: int = 0) -> "HostedEpisode":
+        """An episode for an agent that brings its own browser: a proxy address, and a score on request."""
+        from wobrec.hosting import HostedEpisode
+
+        return HostedEpisode(self, self.task(task_id), seed, port)
 
     def index(self, site: str) -> "Index":
         """Internal: a site's recording, filed for matching."""

@@ -36,6 +36,11 @@ DISABLED_FEATURES = (
     # A new document would otherwise rebuild the frame and its compositor.
     "RenderDocument",
 )  # fmt: skip
+# Nothing may go around a window's proxy.
+OFFLINE_FLAGS = (
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+)  # fmt: skip
 FLAGS = (
     f"--disable-features={','.join(DISABLED_FEATURES)}",
     "--disable-site-isolation-trials", "--disable-field-trial-config", "--no-first-run", "--no-default-browser-check",
@@ -44,10 +49,8 @@ FLAGS = (
     "--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-hang-monitor",
     "--disable-renderer-backgrounding", "--disable-ipc-flooding-protection", "--allow-pre-commit-input",
     "--password-store=basic", "--use-mock-keychain", "--force-color-profile=srgb", "--disable-smooth-scrolling",
-    # Nothing may go around a window's proxy: no name resolves, and the browser's own requests lead nowhere.
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--proxy-server=http://nowhere.invalid:9",
-    "--proxy-bypass-list=<-loopback>", "--disable-quic", "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    # The browser's own requests lead nowhere.
+    "--proxy-server=http://nowhere.invalid:9", "--proxy-bypass-list=<-loopback>", *OFFLINE_FLAGS,
 )  # fmt: skip
 HEADLESS_FLAGS = (
     "--headless", "--disable-gpu", "--mute-audio", "--disable-partial-raster", "--disable-skia-runtime-opts",
@@ -134,14 +137,13 @@ async def _over_pipe(command: list[str], profile: Path, log: int, connection: Co
     ours, theirs = socket.socketpair()
     with theirs:
         wrapped = ["/bin/sh", "-c", PIPE_WRAPPER, "sh", str(profile), *command, "--remote-debugging-pipe"]
-        process = subprocess.Popen(wrapped, stdin=theirs, stdout=theirs, stderr=log, start_new_session=True)
+        process = subprocess.Popen(wrapped, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=log, start_new_session=True)
     transport, _ = await asyncio.get_running_loop().create_connection(lambda: connection, sock=ours)
     try:
         yield
     finally:
         transport.abort()
-        with suppress(subprocess.TimeoutExpired):
-            await asyncio.to_thread(process.wait, 3)
+        await asyncio.wait([spawn(asyncio.to_thread(process.wait))], timeout=3)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()

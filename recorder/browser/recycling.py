@@ -24,5 +24,9 @@ async def recycle(window: Window, keep_cache: bool) -> bool:
     ]
     tab.call("Input.dispatchMouseEvent", type="mouseMoved", x=-1, y=-1)  # or the next page would feel it hovering
     await asyncio.gather(tab.draw(), *wipes)
+    await tab.call("Page.navigate", url="about:blank")
+    while tab.loading or tab.main.url != "about:blank":
+        await window.next_change(0.05)
+    await tab.call("Page.resetNavigationHistory")
     window.traffic, window.origins, window.downloads, window.next_uid = Traffic(), set(), [], 1
     return True

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from recorder.browser.locate import Located, frames_for, locate
+from replay_server.episode import Episode
 from replay_server.fields import parse
 from replay_server.offline import OfflineDriver
 from storage import codec
@@ -13,6 +14,7 @@ from storage.tasks import AnswerCheck, FormCheck
 from storage.traffic import Request
 from task_builder.checks.form import FormJudge
 from task_builder.checks.judge import Score
+from task_builder.checks.submissions import Submission, score_submissions
 from task_builder.spellings import normalise_answer
 
 
@@ -31,6 +33,17 @@ def is_right(recorded: str, sighted: Sighted | None, text: str | None) -> bool:
     return given is not None and normalise_answer(given) == normalise_answer(recorded)
 
 
+def texts_in(check: AnswerCheck, answer: str) -> list[str]:
+    """Where every element is asked for, a text answer has one on each line."""
+    return [line for line in answer.splitlines() if line.strip()] if check.every else [answer]
+
+
+def is_complete(check: AnswerCheck, matched: Sequence[set[int]]) -> bool:
+    """`matched` has, for each pick, the elements that it is right for."""
+    covered = set().union(*matched)
+    return all(matched) and (len(covered) == len(check.elements) if check.every else len(matched) == 1)
+
+
 class AnswerJudge(FormJudge):
     def __init__(self, driver: OfflineDriver, check: AnswerCheck) -> None:
         super().__init__(driver, FormCheck(check.targets, allow_url=True))
@@ -45,18 +58,13 @@ class AnswerJudge(FormJudge):
         for pick in picks:
             worded = pick.uid is None and pick.element is None and pick.x is None
             located = None if worded else await locate(tab, pick)
-            for text in self._texts(pick.value) if worded else [None]:
+            for text in texts_in(check, pick.value) if worded else [None]:
                 sightings = [await self._sight(element, located) for element in check.elements]
                 matched.append(
                     {place for place, each in enumerate(sightings) if is_right(check.texts[place], each, text)}
                 )
-        covered = set().union(*matched)
-        complete = len(covered) == len(check.elements) if check.every else len(matched) == 1
-        success = complete and all(matched) and await self._led_here()
+        success = is_complete(check, matched) and led_to(check, tab.main.url, self.driver.episode, self.sent)
         return Score(float(success), success, True)
-
-    def _texts(self, text: str) -> list[str]:
-        return [line for line in text.splitlines() if line.strip()] if self._answer.every else [text]
 
     async def _sight(self, element: Element, pick: Located | None) -> Sighted | None:
         tab = self.driver.window.tab
@@ -67,17 +75,14 @@ class AnswerJudge(FormJudge):
                 return Sighted(found["expected"], found["picked"])
         return None
 
-    async def _led_here(self) -> bool:
-        check, episode = self._answer, self.driver.episode
-        here, there = urlsplit(self.driver.window.tab.main.url), urlsplit(check.url)
-        fields = [
-            episode.index.reducer.reduce(parse(Request("GET", url.geturl())), episode.present).fields
-            for url in (here, there)
-        ]
-        if check.targets:
-            paths = [{name: value for name, value in each.items() if name.startswith("path.")} for each in fields]
-            return paths[0] == paths[1] and (await super().score()).success
-        routed = there.fragment.startswith(("/", "!"))
-        return (
-            here.netloc == there.netloc and fields[0] == fields[1] and (not routed or here.fragment == there.fragment)
-        )
+
+def led_to(check: AnswerCheck, url: str, episode: Episode, sent: Sequence[Submission]) -> bool:
+    """Whether the page at this URL is one that the query leads to."""
+    here, there = urlsplit(url), urlsplit(check.url)
+    calls = (parse(Request("GET", each.geturl())) for each in (here, there))
+    fields = [episode.index.reducer.reduce(call, episode.present).fields for call in calls]
+    if check.targets:
+        paths = [{name: value for name, value in each.items() if name.startswith("path.")} for each in fields]
+        return paths[0] == paths[1] and score_submissions(check.targets, sent, allow_url=True).success
+    routed = there.fragment.startswith(("/", "!"))
+    return here.netloc == there.netloc and fields[0] == fields[1] and (not routed or here.fragment == there.fragment)

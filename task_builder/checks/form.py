@@ -11,17 +11,17 @@ class FormJudge(Judge):
     def __init__(self, driver: OfflineDriver, check: FormCheck) -> None:
         super().__init__(driver)
         self._check = check
-        self._sent: list[Submission] = []
+        self.sent: list[Submission] = []
         driver.episode.listeners.append(self._hear)
 
     def _hear(self, asked: Asked) -> None:
         if self.trigger:
             submission = Submission(asked.call, self.trigger, self.driver.episode.ticks)
             if any(aims_at(submission, target, self._check.allow_url) for target in self._check.targets):
-                self._sent.append(submission)
+                self.sent.append(submission)
 
     async def score(self) -> Score:
         check = self._check
         return score_submissions(
-            check.targets, self._sent, check.allow_url, self.driver.episode.progress.left is not None
+            check.targets, self.sent, check.allow_url, self.driver.episode.progress.left is not None
         )

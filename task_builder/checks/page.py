@@ -33,13 +33,17 @@ class PageJudge(Judge):
         if self.driver.window.tabs[0].main.url.partition("#")[0] != self._check.url:
             return Score(-1.0, False, True, -1.0)
         with suppress(DevToolsError):  # a dialog is open
-            done, reward, raw = await self._ask("outcome")
-            if done:
-                return Score(max(-1.0, min(float(reward), 1.0)), raw == 1, True, float(raw))
+            return page_score(*await self._ask("outcome"))
         return Score()
 
     async def _ask(self, function: str, *arguments: object) -> Any:
         tab = self.driver.window.tabs[0]
-        return await tab.evaluate(
-            tab.main.page_world, invocation(f"{source('miniwob').rstrip().removesuffix(';')}.{function}", *arguments)
-        )
+        return await tab.evaluate(tab.main.page_world, protocol_call(function, *arguments))
+
+
+def protocol_call(function: str, *arguments: object) -> str:
+    return invocation(f"{source('miniwob').rstrip().removesuffix(';')}.{function}", *arguments)
+
+
+def page_score(done: bool, reward: float, raw: float) -> Score:
+    return Score(max(-1.0, min(float(reward), 1.0)), raw == 1, True, float(raw)) if done else Score()

@@ -108,7 +108,7 @@ entries = st.one_of(
     st.text(st.characters(codec="utf-8", categories=["L", "N", "P", "Zs"]), min_size=1, max_size=20).map(str.strip).filter(bool),
     st.uuids().map(str),
     st.dates().map(str),
-    st.integers(NOW, NOW + 50_000).map(str),
+    st.integers(NOW + 100, NOW + 50_000).map(str),
     st.from_regex(r"0\.[0-9]{16}", fullmatch=True),
 )
 

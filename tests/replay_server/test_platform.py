@@ -169,7 +169,7 @@ def test_workers_and_preflights(serve, capture, replay):
         const far = await fetch("{serve(api).url}data?t=" + Date.now(), {{headers: {{"X-Key": "k"}}}});
         out.textContent = [await (await fetch("/virtual")).text(), worked, await far.text()];</script>""")
     scripts = {
-        "service.js": "onactivate = (e) => e.waitUntil(clients.claim()); onfetch = (e) => e.request.url.endsWith('virtual') && e.respondWith(fetch('/real'))",
+        "service.js": "onactivate = (e) => e.waitUntil(clients.claim()); onfetch = (e) => { if (/virtual/.test(e.request.url)) e.respondWith(fetch('/real')) }",
         "worker.js": "fetch('/real?r=' + Math.random()).then((r) => r.text()).then(postMessage)",
     }  # fmt: skip
     app.add_url_rule("/<name>", "any", lambda name: Response(scripts[name], mimetype="text/javascript") if name in scripts else name)

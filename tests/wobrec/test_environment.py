@@ -150,13 +150,13 @@ def test_the_clock_starts_at_the_recording_and_moves_only_with_steps(play):
 def test_nothing_carries_over_between_episodes(play, worker):
     home = f"""{OUT}{LOG}<a id=a href=/b>B</a><style>a:hover {{ font-size: 40px }}</style><script type=module>
         const found = [document.cookie, localStorage.length, sessionStorage.length, name, (await indexedDB.databases()).length,
-          (await caches.keys()).length, (await navigator.serviceWorker.getRegistrations()).length, navigation.entries().length];
+          (await caches.keys()).length, (await navigator.serviceWorker.getRegistrations()).length, navigation.entries().length, history.length];
         log(JSON.stringify(found))</script>"""
     dirty = f"""<script>document.cookie = "a=1"; localStorage.a = sessionStorage.a = name = 1; indexedDB.open("a"); caches.open("a");
         {worker} onpagehide = () => (localStorage.b = 1)</script>"""
     env, first = play({"/": home, "/b": dirty, "/w.js": ""})
     step(env, click_at(find(first, id="a")))
-    assert text_of(first) == '["",0,0,"",0,0,0,1]'
+    assert text_of(first) == '["",0,0,"",0,0,0,1,2]'
     assert env.reset(seed=0)[0]["dom"] == first["dom"]
 
 

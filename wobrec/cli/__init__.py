@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from wobrec.cli import bundles, demo, doctor, recording, replaying, sites, tasks
+from wobrec.cli import bundles, demo, doctor, environments, recording, replaying, sites, tasks
 from wobrec.cli.terminal import common_options
 
 
@@ -21,7 +21,7 @@ def cli(**_: object) -> None:
 
 for each in (
     recording.capture, recording.import_, recording.patch, replaying.replay, replaying.serve, sites.sites, tasks.tasks,
-    bundles.export, bundles.eval_, demo.demo, doctor.doctor,
+    bundles.export, bundles.eval_, environments.environments, demo.demo, doctor.doctor,
 ):  # fmt: skip
     cli.add_command(each)
 

@@ -73,8 +73,9 @@ def capture(
 @click.command("import")
 @click.argument("file")
 @click.option("--name", help="The site to add it to [default: the file's name].")
+@click.option("--screen", type=(click.IntRange(50, 4000),) * 2, metavar="WIDTH HEIGHT", help="For pages [default: MiniWoB's].")
 @command
-def import_(terminal: Terminal, file: str, name: str | None) -> Result:
+def import_(terminal: Terminal, file: str, name: str | None, screen: tuple[int, int] | None) -> Result:
     """Add a HAR, WARC, WACZ or mitmproxy file to a site, or MiniWoB pages as tasks.
 
     FILE may also be "miniwob", for the installed package, or a folder of pages that follow its protocol.
@@ -90,7 +91,7 @@ def import_(terminal: Terminal, file: str, name: str | None) -> Result:
     if path.is_dir() or (file == "miniwob" and not path.exists()):
         from task_builder.pages import import_pages
 
-        tasks = import_pages(workspace, path if path.is_dir() else None, site)
+        tasks = import_pages(workspace, path if path.is_dir() else None, site, screen)
         terminal.say(f'Imported {count(len(tasks), "page")} as tasks of "{site}". Next: wobrec export {site}.wob')
         return {
             "site": site,

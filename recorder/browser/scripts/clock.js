@@ -32,7 +32,7 @@
       born({ now: start, offset, seed, frozen, document }) {
         Object.assign(state, { now: start, origin: start, offset, frozen });
         position = 0;
-        for (const letter of `${seed} ${document} ${start} ${globalThis.location?.pathname}`) {
+        for (const letter of `${seed} ${document ?? realNow()} ${start} ${globalThis.location?.pathname}`) {
           position = mix(position + letter.codePointAt(0));
         }
       },

@@ -1,0 +1,73 @@
+"""`env`: a bundle's episodes for other programs."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from storage.errors import WobrecError
+from wobrec.cli import options
+from wobrec.cli.terminal import Terminal, command
+
+
+@click.group("env")
+def environments() -> None:
+    """Offer a bundle's episodes to other programs."""
+
+
+@environments.command()
+@click.argument("bundle", type=options.PATH)
+@options.host
+@click.option("--port", type=options.PORT, default=8000, show_default=True, help="0 takes any free one.")
+@click.option("--observe", default="screenshot,dom", show_default=True, help="Any of screenshot, dom, axtree, html, marks.")
+@click.option("--sessions", type=click.IntRange(1), default=16, show_default=True, help="The most clients at once.")
+@command
+def serve(terminal: Terminal, bundle: Path, host: str, port: int, observe: str, sessions: int) -> None:
+    """Serve a bundle as an OpenEnv environment. It has no login, so keep it on a private network.
+
+    Example: wobrec env serve flights.wob
+    """
+    import socket
+
+    from wobrec.bundle import load
+
+    try:
+        import uvicorn
+
+        from wobrec.openenv import create_app
+    except ImportError:
+        raise WobrecError('The openenv package is not installed. In wobrec\'s folder, run: pip install ".[openenv]"') from None
+    app = create_app(load(bundle), observe.split(","), sessions)
+    try:
+        listener = socket.create_server((host, port))
+    except OSError as error:
+        raise WobrecError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from None
+    with listener, suppress(KeyboardInterrupt):
+        url = f"http://{host}:{listener.getsockname()[1]}"
+        terminal.say(f"Serving {bundle} at {url}. Ctrl-C stops.")
+        terminal.emit({"url": url, "port": listener.getsockname()[1]})
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+@environments.command("host")
+@click.argument("bundle", type=options.PATH)
+@click.option("--task", "task_id", required=True, help="The task's id.")
+@click.option("--port", type=options.PORT, default=0, help="[default: any free one]")
+@command
+def host_episode(terminal: Terminal, bundle: Path, task_id: str, port: int) -> None:
+    """Host one episode as a proxy, for an agent that brings its own browser.
+
+    Example: wobrec env host flights.wob --task t0123456789
+    """
+    import asyncio
+
+    from recorder.loop import run
+    from replay_server.switchboard import CONTROL_URL
+    from wobrec.bundle import load
+
+    with load(bundle).host(task_id, port=port) as episode, suppress(KeyboardInterrupt):
+        terminal.say(f'"{episode.query}"\nOpen {episode.start_url} through the proxy {episode.proxy}.')
+        terminal.say(f"For the score: curl -x {episode.proxy} '{CONTROL_URL}score?answer=TEXT'")
+        facts = {"query": episode.query, "start_url": episode.start_url, "proxy": episode.proxy}
+        terminal.emit(facts | {"score_url": f"{CONTROL_URL}score", "chromium_args": episode.chromium_args})
+        run(asyncio.Event().wait())

@@ -1,0 +1,69 @@
+"""A bundle as an OpenEnv server, for remote trainers. Needs the `openenv` extra."""
+
+import base64
+import io
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from openenv.core.env_server.http_server import create_fastapi_app
+from openenv.core.env_server.interfaces import Environment
+from openenv.core.env_server.types import Action, Observation, State
+from PIL import Image
+
+from storage.demonstration import KeyEvent, PointerEvent
+from wobrec.bundle import Bundle
+
+
+class WebAction(Action):
+    """Raw `events`, then steps as `text`. With neither, it waits."""
+
+    text: str = ""
+    events: tuple[KeyEvent | PointerEvent, ...] = ()
+
+
+class WebObservation(Observation):
+    """`page` is the Gymnasium observation, with pictures as base64 PNG."""
+
+    page: dict[str, Any]
+    info: dict[str, Any]
+    truncated: bool = False
+
+
+class BundleEnvironment(Environment):
+    SUPPORTS_CONCURRENT_SESSIONS = True
+
+    def __init__(self, bundle: Bundle, observe: Sequence[str]) -> None:
+        super().__init__()
+        self._env = bundle.env(observe=observe)
+        self._state = State()
+
+    def reset(self, seed: int | None = None, episode_id: str | None = None, task: str | None = None, **_: Any) -> WebObservation:
+        observation, info = self._env.reset(seed=seed, options={"task": task})
+        self._state = State(episode_id=episode_id or f"{info['task']}/{info['seed']}")
+        return WebObservation(page=_portable(observation), info=info)
+
+    def step(self, action: WebAction, timeout_s: float | None = None, **_: Any) -> WebObservation:
+        observation, reward, terminated, truncated, info = self._env.step([*action.events, *filter(None, [action.text])])
+        self._state.step_count += 1
+        return WebObservation(page=_portable(observation), info=info, reward=reward, done=terminated or truncated, truncated=truncated)
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    def close(self) -> None:
+        self._env.close()
+
+
+def _portable(observation: dict[str, Any]) -> dict[str, Any]:
+    for name in observation.keys() & {"screenshot", "marks"}:
+        png = io.BytesIO()
+        Image.fromarray(observation[name]).save(png, "PNG", compress_level=1)
+        observation[name] = base64.b64encode(png.getvalue()).decode()
+    return observation
+
+
+def create_app(bundle: Bundle, observe: Sequence[str], sessions: int) -> Any:
+    bundle.env(observe=observe).close()  # so that a bad option fails now, and not for each client
+    return create_fastapi_app(partial(BundleEnvironment, bundle, observe), WebAction, WebObservation, sessions, env_name="wobrec")
