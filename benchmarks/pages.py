@@ -15,7 +15,7 @@ class Page:
 
 PAGES = {
     "enter-text": Page("miniwob/enter-text.html", "miniwob.enter-text", (160, 210), (60, 70)),
-    "Alaska": Page("flight/Alaska/wrapper.html", "miniwob.flight.Alaska", (375, 667), (200, 20)),
+    "Alaska": Page("flight/Alaska/wrapper.html", "miniwob.flight.Alaska", (375, 667), (300, 75)),
     "3,000 elements": Page("miniwob/large.html", "large.large", (1280, 720), (60, 70)),
 }
 LARGE = """<!doctype html><link rel="icon" href="data:,"><script src="../core/core.js"></script>

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -18,6 +18,7 @@ from replay_server.replies import Echo, echoes_for
 from replay_server.state import History
 from storage.traffic import Miss, Request, header
 
+REPEAT_LIMIT = 25
 MISS_LIMIT = 1000
 PAUSE_LIMIT_SECONDS = 1.0
 CLOCK_SLACK_SECONDS = 60
@@ -54,6 +55,7 @@ class Episode:
         self.changed = 0.0
         self._stepped = stepped
         self.ticks = 0
+        self._repeats: Counter[str] = Counter()
         self.cached_pages = False
         self._news = asyncio.Event()
 
@@ -134,7 +136,14 @@ class Episode:
 
     def tick(self) -> None:
         self.ticks += 1
+        self._repeats.clear()
         self.wake()
+
+    def is_spinning(self, asked: Asked) -> bool:
+        """Whether a page asks for one thing over and over within a step, and should be made to wait for the next."""
+        if self._stepped:
+            self._repeats[asked.reduced.key] += 1
+        return self._repeats[asked.reduced.key] > REPEAT_LIMIT
 
     async def until(self, condition: Callable[[], bool], url: str = "", sent: int = -1) -> None:
         """Keep a request waiting. `sent` is how much of its body has gone out."""

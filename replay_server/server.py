@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import hashlib
+import math
 import re
 import ssl
 from collections import deque
@@ -154,6 +155,9 @@ class _Client(asyncio.Protocol):
     def _answer(self, episode: Episode, request: Request, keep_alive: bool) -> Reply | None:
         try:
             asked = episode.ask(request)
+            if episode.is_spinning(asked):
+                self._slow = asyncio.get_running_loop().create_task(self._defer(episode, request, keep_alive))
+                return None
             if answer := episode.answer(asked):
                 return self._serve(episode, asked, *answer, keep_alive)
             if request.method == "OPTIONS" and header(request.headers, "access-control-request-method"):
@@ -163,6 +167,12 @@ class _Client(asyncio.Protocol):
             miss = Miss(request, "error", nearest=f"{type(error).__name__}: {first_line(error)}", home=episode.visit.id)
             episode.note_miss(f"error {request.method} {request.url}"[:500], miss)
         return miss_reply(miss, episode.start_url)
+
+    async def _defer(self, episode: Episode, request: Request, keep_alive: bool) -> None:
+        await episode.pause(math.inf, request.url)
+        self._queue.appendleft((request, keep_alive))
+        self._slow = None
+        self._work()
 
     def _serve(self, episode: Episode, asked: Asked, hit: Hit, echoes: list[Echo], keep_alive: bool) -> Reply | None:
         entry, request = hit.entry, asked.request

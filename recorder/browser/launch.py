@@ -35,6 +35,8 @@ DISABLED_FEATURES = (
     "LocalNetworkAccessChecks",
     # A new document would otherwise rebuild the frame and its compositor.
     "RenderDocument",
+    # After a click, the page's tasks would wait for a frame that waits for them.
+    "DeferRendererTasksAfterInput",
 )  # fmt: skip
 # Nothing may go around a window's proxy.
 OFFLINE_FLAGS = (

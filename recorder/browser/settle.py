@@ -15,6 +15,7 @@ from recorder.browser.window import Clock, Window
 
 REACTION_LIMIT_MS = 3000  # of virtual time, for pages that animate or poll for ever
 RESTLESS_FRAMES = 12  # for pages that change with every frame drawn
+ROUND_LIMIT = 400
 REAL_LIMIT_SECONDS = 20
 LOST_SECONDS = 2.0  # the server has answered, and Chromium has not said so: it never will
 BUFFERED_SECONDS = 0.25  # Chromium may hold back the start of a stream while it guesses the type
@@ -52,7 +53,7 @@ class VirtualSettler:
         clock, window = self._clock, self._window
         floor, ceiling = clock.now + least_ms, clock.now + max(least_ms, REACTION_LIMIT_MS)
         self._deadline = time.monotonic() + REAL_LIMIT_SECONDS
-        fire, frame, frames, drawn = False, b"", 0, None
+        fire, frame, frames, rounds, drawn = False, b"", 0, 0, None
         while not window.tab.dialog:
             try:
                 await self._network()
@@ -62,7 +63,8 @@ class VirtualSettler:
                     continue
                 reacting = report.next_reaction is not None and report.next_reaction <= ceiling
                 if report.next_timer is not None and (reacting or report.next_timer <= floor) and not late:
-                    clock.now, fire = max(clock.now, report.next_timer), True
+                    rounds += 1  # timers that keep asking for "now" would otherwise hold the clock for ever
+                    clock.now, fire = max(clock.now + 16 * (rounds > ROUND_LIMIT), report.next_timer), True
                     continue
                 if report.next_reaction is not None:
                     await self._tell_pages("giveUp()")

@@ -140,6 +140,11 @@ def test_a_page_that_never_rests_gives_the_same_dom_and_pixels_for_the_same_seed
     assert trajectory(env, 1) == first
 
 
+def test_a_page_that_polls_without_a_pause_is_held_until_the_next_step(play):
+    env, observation = play({"/": f"{OUT}<script>(async () => {{ for (let n = 1; ; n++) {{ await fetch('/t.txt'); out.textContent = n }} }})()</script>", "/t.txt": ""})
+    assert [text_of(observation), text_of(step(env, []))] == ["25", "50"]
+
+
 def test_the_clock_starts_at_the_recording_and_moves_only_with_steps(play):
     env, observation = play(f"{OUT}{LOG}<script>log(new Date().toLocaleString('sv')); setTimeout(log, 5000, 'late')</script>", time_zone="Asia/Tokyo")
     assert text_of(observation) == text_of(step(env, "noop(4)")) == "2023-11-15 07:13:20"

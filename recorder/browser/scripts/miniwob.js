@@ -1,6 +1,10 @@
 // The MiniWoB protocol, as one expression. Runs in the page's own world.
 ({
   start(seed) {
+    // The screen is the task's area exactly, so a scrollbar would cover part of it.
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("html { scrollbar-width: none }");
+    document.adoptedStyleSheets.push(sheet);
     Math.seedrandom(seed);
     globalThis.core.setDataMode?.("train");
     globalThis.core.startEpisodeReal();
