@@ -58,9 +58,9 @@ def browsergym_driver(page, base, bundle, delays=True):
             self.viewport = dict(zip(("width", "height"), page.screen, strict=True))
             self.slow_mo = 100 * delays  # as BrowserGym's own MiniWoB tasks have it; its general default is 1000
 
-        def setup(self, tab):
-            goal = super().setup(tab)
-            tab.evaluate(f"core.EPISODE_MAX_TIME = 1e6; {START}")
+        def setup(self, page):
+            goal = super().setup(page)
+            page.evaluate(f"core.EPISODE_MAX_TIME = 1e6; {START}")
             return goal
 
     actions = HighLevelActionSet(["coord"]).to_python_code

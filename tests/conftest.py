@@ -86,3 +86,12 @@ def play(tmp_path):
             return env, env.reset(seed=0)[0]
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """What `wobrec demo` prints, run once from a folder outside the checkout."""
+    command = [sys.executable, "-m", "wobrec", "demo", "--json"]
+    done = subprocess.run(command, cwd=tmp_path_factory.mktemp("demo"), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)

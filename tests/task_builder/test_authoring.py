@@ -1,0 +1,176 @@
+"""Making, expanding and verifying tasks on small live sites."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from flask import redirect, request
+
+import wobrec
+from recorder.loop import run
+from storage.errors import WobrecError
+from task_builder import verification
+from task_builder.authoring import Draft, add_task
+from task_builder.expansion import Expansion, Settings
+from task_builder.values import Row
+from tests.support.origins import app_with, eventually, page
+
+
+@pytest.fixture
+def add(workspace):
+    return lambda template, values, **options: run(add_task(workspace, "site", Draft(template, values, **options))).task
+
+
+@pytest.fixture
+def expand(workspace):
+    def start(task, *rows, **settings):
+        expansion = Expansion(workspace, task, Settings(jobs=2, **settings), lambda *_: None)
+        expanded = run(expansion.run([Row(line, task.slots | values) for line, values in enumerate(rows)]))
+        return [workspace.tasks.get(each) for each in expanded.tasks], expanded.failures
+
+    return start
+
+
+def hotel():
+    app = app_with("""<form action=/rooms><label>Arrival <input name=from></label>
+        <label>Room <select name=room><option value=1>Single<option value=2>Double<option value=3>Suite</select></label>
+        <label><input type=radio name=board value=bb>Breakfast</label><label><input type=radio name=board value=hb>Half board</label>
+        <label>Guests <input name=guests value=2></label><input type=hidden name=page value=2><button>Look</button></form>""")
+    app.add_url_rule("/rooms", "rooms", lambda: page("<h1>Rooms</h1>"))
+    return app
+
+
+def book(page, url):
+    page.goto(url)
+    page.get_by_label("Arrival").press_sequentially("03/25/2031")
+    page.get_by_label("Room").select_option("Double")
+    page.get_by_text("Breakfast").click()
+    page.get_by_role("button").click()
+
+
+STAY = ("A {room} with {board} from {day}", {"room": "Double", "board": "breakfast", "day": "2031-03-25"})
+
+
+def test_slots_are_bound_through_formats_and_codes(serve, capture, add, expand, cli):
+    capture(serve(hotel()).url, book)
+    task = add(*STAY)
+    assert task.check.targets[0].pairs == {"query.room": "2", "query.board": "bb", "query.from": "03/25/2031"}
+    (made,), (failure,) = expand(task, {"room": "Suite", "board": "half board", "day": "2032-01-02"}, {"room": "Attic"})
+    assert made.check.targets[0].pairs == {"query.room": "3", "query.board": "hb", "query.from": "01/02/2032"}
+    assert 'no option "Attic"' in failure.reason
+    assert failure.screenshot.read_bytes().startswith(b"\xff\xd8")
+    assert add(*STAY, fields=["guests"]).check.targets[0].pairs == {"query.guests": "2"}
+    suggested = {slot["name"]: (slot["value"], slot["values"]) for slot in cli("task", "suggest", "site")["slots"]}
+    assert suggested == {"arrival": ("2031-03-25", []), "room": ("Double", ["Single", "Double", "Suite"]), "board": ("Breakfast", ["Breakfast", "Half board"])}
+
+
+def test_a_value_that_does_not_reach_the_site_yields_no_task(serve, capture, add, expand):
+    app = app_with("<form><input name=q maxlength=4><button>Go</button></form>")
+    capture(serve(app).url, lambda page, url: [page.goto(url).ok, page.type("input", "tea"), page.click("button")])
+    made, (failure,) = expand(add("Find {q}", {"q": "tea"}), {"q": "jam"}, {"q": "coffee"})
+    assert [task.query for task in made] == ["Find jam"]
+    assert "did not reach the site" in failure.reason
+
+
+def catalogue():
+    facts = {"Tea": {"Weight": "1 kg", "Price": "$5"}, "Jam": {"Price": "$3", "Weight": "2 kg"}, "Egg": {"Weight": "3 kg"}}
+    app = app_with("".join(f"<li><a href=/item/{number}>{name}</a>" for number, name in enumerate(facts)))
+    rows = [page("<table>" + "".join(f"<tr><th>{key}<td>{value}" for key, value in each.items())) for each in facts.values()]
+    app.add_url_rule("/item/<int:number>", "item", lambda number: rows[number])
+    return app
+
+
+def open_tea(page, url):
+    page.goto(url)
+    page.get_by_text("Tea").click()
+
+
+def test_an_answer_is_found_again_by_its_label(serve, capture, add, expand):
+    capture(serve(catalogue()).url, open_tea)
+    task = add("What does {item} cost?", {"item": "Tea"}, answer="tr:nth-child(2) td")
+    (made,), (failure,) = expand(task, {"item": "Jam"}, {"item": "Egg"})
+    assert made.check.texts == ("$3",)
+    assert "no result" in failure.reason
+
+
+def test_a_slot_can_choose_the_answers_row(serve, capture, add, expand, workspace):
+    url = serve(app_with("<table><tr><th>Name<th>Age<th>Town<tr><td>Ada<td>36<td>Oslo<tr><td>Bob<td>41<td>Lima</table>")).url
+    capture(url, lambda page, url: page.goto(url).ok)
+    task = add("How old is {name}?", {"name": "Ada"}, answer="tr:nth-child(2) td:nth-child(2)")
+    (made,), _ = expand(task, {"name": "Bob"})
+    assert made.check.texts == ("41",)
+    assert workspace.tasks.verification(made.id).flags == ("the answer is on the first screen",)
+
+
+def notes():
+    app = app_with("<form method=post action=/review><input name=text><button>Next</button></form>")
+    app.add_url_rule("/review", "review", lambda: page("<form method=post action=/confirm><button>Confirm</button></form>"), methods=["POST"])
+    app.add_url_rule("/confirm", "confirm", lambda: redirect("/", 303), methods=["POST"])
+    return app
+
+
+def write_note(page, url):
+    page.goto(url)
+    page.fill("input", "hello")
+    page.get_by_text("Next").click()
+    page.get_by_text("Confirm").click()
+
+
+def test_writes_are_repeated_only_with_consent_and_a_confirmation_is_part_of_the_task(serve, capture, add, expand):
+    origin = serve(notes())
+    capture(origin.url, write_note)
+    task = add("Write {text}", {"text": "hello"})
+    assert [target.endpoint.rpartition("/")[2] for target in task.check.targets] == ["review", "confirm"]
+    with pytest.raises(WobrecError, match="--allow-writes"):
+        expand(task, {"text": "bye"})
+    assert origin.requests.count("POST /confirm") == 1
+    assert len(expand(task, {"text": "bye"}, allow_writes=True)[0]) == 1
+
+
+def test_robots_txt_is_obeyed(serve, capture, add, expand):
+    app = hotel()
+    app.add_url_rule("/robots.txt", "robots", lambda: "User-agent: *\nDisallow: /rooms")
+    capture(serve(app).url, book)
+    with pytest.raises(WobrecError, match=r"robots\.txt"):
+        expand(add(*STAY), {"room": "Suite"})
+
+
+def test_a_killed_expansion_resumes_without_duplicates(serve, capture, add, workspace, cli, tmp_path):
+    origin = serve(hotel())
+    capture(origin.url, book)
+    task = add(*STAY)
+    (tmp_path / "v.jsonl").write_text("\n".join(json.dumps(task.slots | {"day": f"2031-04-{day}"}) for day in range(11, 16)))
+    words = ["task", "expand", task.id, "--values", "v.jsonl", "--jobs", "1"]
+    with subprocess.Popen([sys.executable, "-m", "wobrec", *words], cwd=tmp_path) as process:
+        eventually(lambda: len(workspace.tasks.all()) > 2)
+        process.kill()
+    assert len(cli(*words)["tasks"]) == 5
+    assert len(workspace.tasks.all()) == len(workspace.visits("site")) == 6
+    assert sum("04%2F11" in line for line in origin.requests) == 1
+
+
+def test_twins_with_fresh_ids_are_found_again_through_frames_and_shadow_roots(serve, capture, add, workspace):
+    buy = "<button id=b${Math.random()} onclick=\"fetch('/buy?n=${n}', {method: 'POST'})\">Buy</button>"
+    inner = app_with(f"<div id=host></div><script>host.attachShadow({{mode: 'open'}}).innerHTML = [1, 2, 3].map((n) => `{buy}`).join('')</script>")
+    inner.add_url_rule("/buy", "buy", lambda: request.args["n"], methods=["POST"])
+    outer = app_with(f"<button>Buy</button><iframe src={serve(inner).url.replace('127.0.0.1', 'localhost')}></iframe>")
+    capture(serve(outer).url, lambda page, url: [page.goto(url).ok, page.frame_locator("iframe").get_by_text("Buy").nth(1).click()])
+    task = add("Buy the second", {}, fields=["n"])
+    proof = run(verification.verify(workspace, [task]))[task.id]
+    assert (proof.failure, proof.rewards["nothing"], proof.rewards["wrong"]) == (None, 0, 0)
+
+
+def test_export_leaves_out_what_fails_and_proofs_last_until_the_recording_changes(serve, capture, add, workspace, cli, tmp_path, monkeypatch):
+    capture(serve(hotel()).url, book)
+    good, lax = add(*STAY, paraphrases=["From {day}: {room}, {board}"]), add("Look from {day}", {"day": "2031-03-25"}, fields=["page"])
+    exported = cli("export", "out.wob")
+    assert (exported["tasks"], exported["left_out"][0]["task"]) == (1, lax.id)
+    assert "solves it too" in exported["left_out"][0]["reason"]
+    with wobrec.load(tmp_path / "out.wob").env() as env:
+        assert [env.reset(seed=seed)[0]["query"] for seed in (0, 1)] == [good.query, "From 2031-03-25: Double, breakfast"]
+    monkeypatch.setattr(verification, "_prove", None)
+    assert not run(verification.verify(workspace, [good]))[good.id].failure
+    workspace.add_rule("site", "static GET /")
+    with pytest.raises(TypeError):
+        run(verification.verify(workspace, [good]))

@@ -1,0 +1,44 @@
+import re
+
+import pytest
+
+import wobrec
+from storage.bundle.writing import write_bundle
+from storage.tasks import Verification
+from task_builder.pages import import_pages
+from tests.support.bundles import click_at, find
+
+OWN = """<div id=query></div><button id=b>Go</button><script>
+    var WOB_DONE_GLOBAL = false, WOB_REWARD_GLOBAL = 0, WOB_RAW_REWARD_GLOBAL = 0;
+    Math.seedrandom = (seed) => (query.textContent = `Press ${seed}`);
+    var core = {getUtterance: () => query.textContent, startEpisodeReal() {
+      b.onclick = () => { WOB_DONE_GLOBAL = true; WOB_RAW_REWARD_GLOBAL = WOB_REWARD_GLOBAL = 0.2 } }};</script>"""
+
+
+def test_a_folder_of_own_pages_imports_and_a_small_reward_is_no_success(cli, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/press.html").write_text(OWN)
+    assert cli("import", "mine")["tasks"] == ["mine.press"]
+    cli("export", "mine.wob")
+    with wobrec.load(tmp_path / "mine.wob").env() as env:
+        observation, _ = env.reset(seed=7)
+        assert observation["query"] == "Press 7"
+        _, reward, terminated, _, info = env.step(click_at(find(observation, id="b")))
+        assert (reward, terminated, info["success"]) == (0.2, True, False)
+
+
+def test_miniwob_rewards_are_scaled_by_virtual_time(workspace, tmp_path):
+    pytest.importorskip("miniwob")
+    tasks = import_pages(workspace, None, "miniwob")
+    assert {"miniwob.enter-text", "miniwob.flight.Alaska", "miniwob.flight.AA"} <= {task.id for task in tasks}
+    write_bundle(workspace, [(task, Verification("")) for task in tasks], 0, tmp_path / "m.wob", as_zip=False)
+    with wobrec.load(tmp_path / "m.wob").env() as env:
+        observation, _ = env.reset(seed=1, options={"task": "miniwob.enter-text"})
+        assert observation["screenshot"].shape == (210, 160, 3)
+        word = re.search('"(.*)"', observation["query"])[1]
+        env.step("noop(2)")
+        env.step(f"text_input('{word}', '{find(observation, id='tt')['uid']}')")
+        _, reward, terminated, _, info = env.step(click_at(find(observation, id="subbtn")))
+        assert (reward, terminated, info["success"], info["raw_reward"]) == (pytest.approx(0.79), True, True, 1)
+        env.reset(seed=1, options={"task": "miniwob.enter-text"})
+        assert env.step("noop(11)")[1:3] == (-1, True)

@@ -1,0 +1,93 @@
+from contextlib import suppress
+from datetime import date, datetime
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from storage.errors import WobrecError
+from storage.tasks import FormCheck, Task
+from task_builder.spellings import DATE_FORMATS, date_formats_in, normalise_answer, write_date
+from task_builder.splits import Splitter
+from task_builder.templates import Template
+from task_builder.values import read_values
+
+TYPES = {"city": "text", "day": "date", "max_price": "number"}
+EXPECTED = [{"city": "Zürich", "day": "2027-03-04", "max_price": "1200.5"}, {"city": "Oslo", "day": "2027-03-25", "max_price": "80"}]
+
+
+def read(tmp_path, data, types=TYPES, **options):
+    (tmp_path / "values").write_bytes(data)
+    return [row.values for row in read_values(tmp_path / "values", types, **options)]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("city,day,max_price\nZürich,2027-03-04,1200.5\nOslo,2027-03-25,80\n", "utf-8"),
+        ("My trips\r\n\r\nCITY;Day;Max price;Note\r\nZürich;04.03.2027;1.200,5;\r\n;;;\r\nOslo;25.03.2027;80;x\r\n", "cp1252"),
+        ('day\tcity\tmax_price\n3/4/2027\t Zürich \t"1,200.5"\n3/25/27\tOslo\t80.0', "utf-16"),
+        ('{"City": "Zürich", "day": "4 March 2027", "max_price": 1200.5}\n\n{"city": "Oslo", "day": "Mar 25, 2027", "max_price": 80}', "utf-8-sig"),
+    ],
+)
+def test_files_are_read_as_people_save_them(tmp_path, text, encoding):
+    assert read(tmp_path, text.encode(encoding)) == EXPECTED
+
+
+def test_a_workbook_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Trips"], [], ["City", "Day", "max_price"], ["Zürich", datetime(2027, 3, 4), 1200.5], ["Oslo", date(2027, 3, 25), 80]):
+        book.active.append(row)
+    book.save(tmp_path / "values.xlsx")
+    assert read(tmp_path, (tmp_path / "values.xlsx").read_bytes()) == EXPECTED
+
+
+def test_an_ambiguous_date_gets_a_message_and_not_a_guess(tmp_path):
+    with pytest.raises(WobrecError, match=r"line 2.*2027-04-03 or 2027-03-04.*--date-order"):
+        read(tmp_path, b"day\n03/04/2027", {"day": "date"})
+    assert read(tmp_path, b"day\n03/04/2027", {"day": "date"}, date_order="dmy") == [{"day": "2027-04-03"}]
+
+
+def test_a_single_column_keeps_its_commas(tmp_path):
+    assert read(tmp_path, b"city\nParis, Texas\n", {"city": "text"}) == [{"city": "Paris, Texas"}]
+
+
+@given(st.binary(max_size=80))
+def test_any_file_is_read_or_refused_plainly(tmp_path, data):
+    with suppress(WobrecError):
+        assert all(row["city"] for row in read(tmp_path, b"city\n" + data, {"city": "text"}))
+
+
+@given(st.dates(date(1970, 1, 1), date(2060, 1, 1)), st.sampled_from(DATE_FORMATS))
+def test_a_date_is_found_in_every_format(day, form):
+    assert form in date_formats_in(f"on {write_date(day, form)}.", day)
+
+
+@pytest.mark.parametrize(("one", "other"), [("$1,200.50", "$ 1200.5"), ("OSLO  Central", "oslo central."), ("4 March 2027", "2027-03-04"), ("25/03/2027", "March 25, 2027")])
+def test_answers_are_equal_across_spellings(one, other):
+    assert normalise_answer(one) == normalise_answer(other)
+
+
+@pytest.mark.parametrize(("one", "other"), [("$120", "$12"), ("1.5", "15"), ("-3", "3"), ("$5", "€5"), ("1.10.2", "1.1.2"), ("07:15", "7:51"), ("100", "1")])
+def test_different_answers_stay_different(one, other):
+    assert normalise_answer(one) != normalise_answer(other)
+
+
+@given(st.text("ab{}: ", max_size=12), st.text())
+def test_a_template_is_refused_or_filled_with_values_as_text(source, value):
+    with suppress(WobrecError):
+        template = Template.parse(source + "{z}")
+        assert template.fill(dict.fromkeys(template.slots, value)).endswith(value if "z" in template.slots else "}")
+
+
+def test_splits_are_seeded_and_keep_groups_together():
+    def task(template, city):
+        return Task("t", "site", "v", f"{template} {city}", template, {"city": city}, FormCheck(()))
+
+    cities = [f"city {n}" for n in range(500)]
+    splits = [Splitter().split_of(task("Go to", city)) for city in cities]
+    assert splits == [Splitter().split_of(task("Fly to", city.upper())) for city in cities]
+    assert splits != [Splitter(seed=1).split_of(task("Go to", city)) for city in cities]
+    assert 360 < splits.count("train") < 440
+    assert len({Splitter("template").split_of(task("Go to", city)) for city in cities}) == 1
