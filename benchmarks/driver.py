@@ -31,7 +31,11 @@ def miniwob_driver(page, base, bundle):
     from miniwob.action import ActionTypes
     from miniwob.environment import MiniWoBEnvironment
 
-    os.environ.update(MINIWOB_CHROME_BINARY=shutil.which("chromium"), MINIWOB_CHROMEDRIVER=shutil.which("chromedriver"), SE_OFFLINE="true")
+    os.environ.update(
+        MINIWOB_CHROME_BINARY=shutil.which("chromium"),
+        MINIWOB_CHROMEDRIVER=shutil.which("chromedriver"),
+        SE_OFFLINE="true",
+    )
     flight = "flight" in page.task
     name = page.task.partition(".")[2]
     env = MiniWoBEnvironment(name, base_url=base + "miniwob/" * (not flight), field_extractor=lambda _: [])
@@ -50,7 +54,9 @@ def browsergym_driver(page, base, bundle, delays=True):
     from playwright.sync_api import BrowserType
 
     usual = BrowserType.launch
-    BrowserType.launch = lambda self, **given: usual(self, **given, executable_path=shutil.which("chromium-headless-shell"))
+    BrowserType.launch = lambda self, **given: usual(
+        self, **given, executable_path=shutil.which("chromium-headless-shell")
+    )
 
     class Task(OpenEndedTask):
         def __init__(self, seed):
@@ -81,7 +87,9 @@ def limit_driver(page, base, bundle):
     call, walk, now = browser.connection.call, Path(__file__).with_name("bare_walk.js").read_text(), {"keep": running}
 
     async def observe():
-        while "screenshotData" not in (frame := await call("HeadlessExperimental.beginFrame", now["tab"], screenshot=JPEG)):
+        while "screenshotData" not in (
+            frame := await call("HeadlessExperimental.beginFrame", now["tab"], screenshot=JPEG)
+        ):
             pass
         walking = call("Runtime.evaluate", now["tab"], expression=walk)
         decode(b64decode(frame["screenshotData"]))
@@ -96,7 +104,13 @@ def limit_driver(page, base, bundle):
             await call("Target.disposeBrowserContext", browserContextId=now["context"])
         now["context"] = (await call("Target.createBrowserContext"))["browserContextId"]
         size = dict(zip(("width", "height"), page.screen, strict=True))
-        target = await call("Target.createTarget", url="about:blank", browserContextId=now["context"], enableBeginFrameControl=True, **size)
+        target = await call(
+            "Target.createTarget",
+            url="about:blank",
+            browserContextId=now["context"],
+            enableBeginFrameControl=True,
+            **size,
+        )
         now["tab"] = (await call("Target.attachToTarget", flatten=True, **target))["sessionId"]
         await call("Page.navigate", now["tab"], url=base + page.path)
         await until("Boolean(globalThis.core?.cover_div)")
@@ -107,7 +121,10 @@ def limit_driver(page, base, bundle):
     async def step():
         place = dict(zip("xy", page.click, strict=True))
         kinds = ("mouseMoved", "mousePressed", "mouseReleased")
-        await [call("Input.dispatchMouseEvent", now["tab"], type=kind, button="left", clickCount=1, **place) for kind in kinds][-1]
+        await [
+            call("Input.dispatchMouseEvent", now["tab"], type=kind, button="left", clickCount=1, **place)
+            for kind in kinds
+        ][-1]
         await observe()
 
     return lambda: run(reset()), lambda: run(step())

@@ -39,7 +39,9 @@ class Quiet(SimpleHTTPRequestHandler):
 def make_bundle(folder):
     lay_out(folder)
     with Workspace(folder / "data") as workspace:
-        tasks = import_pages(workspace, None, "miniwob") + import_pages(workspace, folder / "large", "large", (1280, 720))
+        tasks = import_pages(workspace, None, "miniwob") + import_pages(
+            workspace, folder / "large", "large", (1280, 720)
+        )
         write_bundle(workspace, [(task, Verification("")) for task in tasks], 0, folder / "pages.wob", as_zip=False)
     return folder / "pages.wob"
 
@@ -51,7 +53,9 @@ def measure(names, page, base, bundle):
         for name in names:
             python = HERE.parent / ".venv/adapters/bin/python" if "BrowserGym" in name else sys.executable
             command = [python, HERE / "driver.py", name, page, base, bundle]
-            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True)
+            process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
+            )
             stack.callback(os.killpg, process.pid, signal.SIGTERM)
             processes[name] = process
 
@@ -79,7 +83,10 @@ def main():
     for action in ("step", "reset"):
         print(f"\n| {action}, ms (times wobrec's) | {' | '.join(PAGES)} |\n|---|---|---|---|")
         for name in names:
-            cells = (f"{each[name, action]:,.0f} ({each[name, action] / each['wobrec', action]:.2f})" for each in results.values())
+            cells = (
+                f"{each[name, action]:,.0f} ({each[name, action] / each['wobrec', action]:.2f})"
+                for each in results.values()
+            )
             print(f"| {name} | {' | '.join(cells)} |")
 
 

@@ -91,7 +91,7 @@ class Studio:
         try:
             async with self.proxy.tapped(tap), opened(window, tap.port):
                 watcher = Watcher(window, workspace, visit)
-                tap.step_at = watcher.step_at
+                tap.attribute = watcher.attribute
                 try:
                     yield LiveVisit(visit, tap, Driver(window, LiveSettler(window, SERVER_PATIENCE_SECONDS)), watcher)
                 finally:

@@ -55,4 +55,9 @@ def _fetch(request: Request, port: int) -> Fetched:
         endless = "event-stream" in header(sent, "content-type")
         location = header(sent, "location") if 300 <= response.status < 400 else ""
         body = decompress(sent, response.read1() if endless else response.read())[1]
-        return Fetched(response.status, location and urljoin(request.url, location), body, tuple(response.headers.get_all("set-cookie", ())))
+        return Fetched(
+            response.status,
+            location and urljoin(request.url, location),
+            body,
+            tuple(response.headers.get_all("set-cookie", ())),
+        )

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from mitmproxy import http
@@ -28,7 +28,7 @@ class Tap:
     store: Callable[[Exchange], None]
     admit: Admit | None = None
     keep: Callable[[Exchange], bool] = lambda _exchange: True
-    step_at: Callable[[float], int | None] = lambda _moment: None
+    attribute: Callable[[Exchange], Exchange] = lambda exchange: exchange
     port: int = 0
     count: int = 0
     size: int = 0
@@ -43,7 +43,7 @@ class Tap:
             exchange, size = unfinished.exchange(self.blobs, fault)
             if not self.keep(exchange):
                 return
-            self.store(replace(exchange, step=self.step_at(exchange.started)))
+            self.store(self.attribute(exchange))
         except Exception as error:  # mitmproxy would log it and carry on, and the visit would have a silent gap
             self.trouble = self.trouble or error
         else:

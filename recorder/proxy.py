@@ -82,7 +82,7 @@ class _Recorder:
             if tap and admitted:
                 tap.open[flow.id] = OpenFlow(flow)
             elif flow.killable:
-                flow.kill()
+                flow.kill()  # type: ignore[no-untyped-call,unused-ignore]
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         tap, response = self._tap(flow), flow.response

@@ -64,7 +64,7 @@ class _Relay:
             params.setdefault("browserContextId", self._window.context)
         code = _code(params) if method == "Runtime.callFunctionOn" else ""
         acts = method.startswith("Input.") or method in (*NAVIGATIONS, "DOM.getContentQuads", "DOM.setFileInputFiles")
-        if acts or any(marker in code for marker in (*PREPARING, *SCRIPTED)):
+        if acts or _is_users_own(code) or any(marker in code for marker in (*PREPARING, *SCRIPTED)):
             self._actions.put_nowait((message, code))
         else:
             self._connection.send(message)
@@ -79,6 +79,8 @@ class _Relay:
             if self._watcher and any(marker in code for marker in SCRIPTED):
                 self._scripted_call = message["id"]
                 self._watcher.expect_scripted(True)
+            if self._watcher and _is_users_own(code):
+                self._watcher.note_evaluation()
             self._connection.send(message)
 
     def _begins_step(self, message: Json, code: str) -> bool:
@@ -112,6 +114,11 @@ class _Relay:
         with suppress(ConnectionClosed):
             while True:
                 await self._link.send(await self._answers.get(), text=True)
+
+
+def _is_users_own(code: str) -> bool:
+    """Whether it is a script's `evaluate`. Playwright's own calls use its injected helper."""
+    return "utilityScript.evaluate(" in code and "injected" not in code
 
 
 def _code(call: Json) -> str:

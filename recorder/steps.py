@@ -128,7 +128,7 @@ class StepReader:
 
 
 def element_of(described: Json, frames: tuple[str, ...]) -> Element:
-    return Element(**described | {"box": tuple(described["box"]), "frames": frames})
+    return replace(Element(**described), box=tuple(described["box"]), frames=frames)
 
 
 def _step(kind: StepKind, report: Json, value: str = "", label: str = "") -> Step:

@@ -18,6 +18,7 @@ from recorder.loop import spawn
 from recorder.steps import StepReader
 from storage.demonstration import Step, StepKind
 from storage.recording import Visit
+from storage.traffic import Exchange
 from storage.workspace import Workspace
 
 SNAPSHOT_SECONDS = 5
@@ -45,16 +46,24 @@ class Watcher:
         self._stored: list[Step] = []
         self._requested: set[str] = set()
         self._scripted_until = 0.0
+        self._evaluations: list[float] = []
         self._commanded = False
         self._stopped_at = math.inf
         self._tab: Tab | None = None
         self._history: dict[Tab, Json] = {}
         window.watchers.append(self._on_event)
 
-    def step_at(self, moment: float) -> int | None:
-        steps = list(self.reader.steps)
-        found = (place for place in reversed(range(len(steps))) if steps[place].at <= moment)
-        return None if moment > self._stopped_at else next(found, None)
+    def attribute(self, exchange: Exchange) -> Exchange:
+        """Tie an exchange to the step that it followed. Called from the proxy's thread."""
+        moment, steps = exchange.started, list(self.reader.steps)
+        if moment > self._stopped_at:
+            return exchange
+        step = next((place for place in reversed(range(len(steps))) if steps[place].at <= moment), None)
+        since = steps[step].at if step is not None else 0
+        return replace(exchange, step=step, scripted=any(since < at <= moment for at in self._evaluations[-100:]))
+
+    def note_evaluation(self) -> None:
+        self._evaluations.append(time.time())
 
     def expect_scripted(self, expected: bool) -> None:
         # The page's report can arrive after the call that caused it has returned, so times are compared.

@@ -87,7 +87,7 @@ async def _rehearse(
 ) -> Run:
     episode = Rehearsal(index, timeline.visit.id, loose=altered is not None)
     clock = clock_for(episode, seed=1000 + run, frozen=True, shift=_shift(timeline.visit.conditions, run))
-    start, drawn = clock.now / 1000, []
+    start, drawn = clock.now / 1000, list[str]()
     with suppress(BrowserLost):
         async with offline_session(browser, episode, clock) as driver:
             for place, step in enumerate(steps):

@@ -110,9 +110,11 @@ def _seeds(index: Index, visit: Visit, writes: int | None = None) -> list[str]:
     shown = {step.url.partition("#")[0] for step in index.recording.steps[visit.id]}
     last = max((each.page for each in entries), default=0)
     urls = [
-        each.exchange.request.url for each in pages
-        if writes in (None, each.writes) and (each.exchange.request.url in shown or (each.page == last and each.is_page))
-    ]  # fmt: skip
+        each.exchange.request.url
+        for each in pages
+        if writes in (None, each.writes)
+        and (each.exchange.request.url in shown or (each.page == last and each.is_page))
+    ]
     return list(dict.fromkeys(urls))
 
 

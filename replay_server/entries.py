@@ -1,6 +1,7 @@
 """A visit's exchanges, each placed among the writes and steps around it."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ from storage.recording import Recording, Visit
 from storage.traffic import Exchange, header
 
 UNATTENDED_STEPS = ("load", "reload", "back", "forward", "new_tab", "text_input", "type", "scroll")
+IDLE_SECONDS = 3.0
 HELD_SECONDS = 0.25
 LONG_POLL_SECONDS = 1.0
 CAUSE_SECONDS = 1.0
@@ -130,16 +132,22 @@ class Placer:
         return entries
 
     def _assign_roles(self, timeline: Timeline, steps: Sequence[Step]) -> None:
-        page, loaded_in, led = 0, None, None
+        page, loaded_in, led, busy_until = 0, None, None, 0.0
+        repeats = Counter((entry.step, entry.key) for entry in timeline.entries)
         for entry in timeline.entries:
             call, exchange = entry.call, entry.exchange
             navigation = entry.message is None and roles.is_navigation(exchange.request)
             step = steps[entry.step] if entry.step is not None and entry.step < len(steps) else None
-            unattended = step is not None and (step.kind in UNATTENDED_STEPS or loaded_in == entry.step)
-            entry.deliberate = navigation or not unattended
+            # What comes again and again, or long after the step has played out, is sent by a timer.
+            timed = step is not None and (
+                repeats[entry.step, entry.key] > 2 or entry.at > max(step.at, busy_until) + IDLE_SECONDS
+            )
+            unattended = timed or (step is not None and (step.kind in UNATTENDED_STEPS or loaded_in == entry.step))
+            entry.deliberate = navigation or exchange.scripted or not unattended
             if navigation and header(exchange.request.headers, "sec-fetch-dest") in ("", "document"):
                 page, loaded_in = page + 1, entry.step
             entry.page = page
+            busy_until = max(busy_until, exchange.answered) if entry.deliberate else busy_until
             entry.role = self.ruled_role(call) or self._role(entry)
             entry.stateless = entry.role != "write" and self._is_stateless(entry)
             entry.follows = timeline.leads[-1] if timeline.leads else None

@@ -41,23 +41,23 @@ def _before_a_change(index: Index, timeline: Timeline) -> Iterator[Entry]:
     places = {entry: place for place, entry in enumerate(timeline.entries)}
     for before, after in _changes(index, timeline):
         for entry in timeline.entries[places[before] + 1 : places[after]][-REACH:]:
-            if (
-                entry.role == "read"
-                and entry.deliberate
-                and entry.step not in (None, before.step)
-                and _may_act(index, entry)
-            ):
+            if entry.role in ("read", "beacon") and entry.key != after.key and _may_have_changed(index, entry, after):
                 yield entry
 
 
-def _may_act(index: Index, entry: Entry) -> bool:
+def _may_have_changed(index: Index, entry: Entry, read: Entry) -> bool:
+    call, said = entry.call, roles.words(entry.call)
+    if roles.graphql_role(call) or call.method in ("HEAD", "OPTIONS"):
+        return False
+    if entry.role == "beacon" or not entry.deliberate:
+        return call.method != "GET" and bool(said & roles.WRITING)
     if entry.message is not None:
-        return not roles.looks_like_search(entry.call) and len(entry.call.fields) > len(entry.call.path) + 1
+        return not roles.looks_like_search(call) and len(call.fields) > len(call.path) + 1
     acknowledged = roles.only_acknowledges(entry.exchange, index.body(entry.exchange))
-    if entry.call.method == "GET":
-        leads = entry in index.timeline_of(entry).leads
-        return leads and acknowledged and not roles.only_moves(entry.exchange)
-    return entry.call.method == "POST" and acknowledged and roles.graphql_role(entry.call) is None
+    if call.method == "GET":
+        caused = entry.exchange.scripted or entry in index.timeline_of(entry).leads
+        return caused and acknowledged and not roles.only_moves(entry.exchange)
+    return acknowledged or (read.call.method == "GET" and read.call.path[-1] in call.path)
 
 
 def _before_a_quotation(index: Index, timeline: Timeline) -> Iterator[Entry]:

@@ -33,7 +33,7 @@ def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set
 
 
 def _unrelated_earlier(read: Entry, timeline: Timeline, index: Index) -> set[Write]:
-    """Imported traffic cannot tell a user's write from a page's chatter. One counts if anything links it to the read."""
+    """With no steps to tell a user's write from a page's chatter, one counts if anything links it to the read."""
     earlier, body = timeline.writes[: read.writes], index.body(read.exchange)
     subject = roles.words(replace(read.call, path=read.call.path[-1:])) - GENERIC_WORDS
     for write in earlier:

@@ -32,5 +32,5 @@ class Periods:
             else:
                 self._edges += [start - SLACK_SECONDS, end + SLACK_SECONDS]
 
-    def __contains__(self, moment: float | None) -> bool:
-        return moment is not None and bisect_right(self._edges, moment) % 2 == 1
+    def __contains__(self, moment: object) -> bool:
+        return isinstance(moment, float) and bisect_right(self._edges, moment) % 2 == 1

@@ -124,7 +124,7 @@ def plainly_carried(step: Step, entry: Entry, noisy: set[str]) -> bool:
 
 
 def without_demonstration(index: Index, timeline: Timeline) -> Iterator[Noise]:
-    """For requests that followed no step: well-known cache-busters, and fields that are seen to follow the time of their own requests."""
+    """For requests that followed no step: well-known cache-busters, and fields that follow their request's time."""
     timed: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in (each for each in timeline.entries if each.step is None):
         for name, value in entry.call.fields.items():

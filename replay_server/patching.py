@@ -180,7 +180,9 @@ async def _send(live: LiveVisit, request: Request) -> Fetched | None:
     for line in answer.cookies if answer else ():
         for name, cookie in SimpleCookie(line).items():
             place = {key: cookie[key] for key in ("path", "domain") if cookie[key]}
-            await live.driver.window.tab.call("Network.setCookie", name=name, value=cookie.coded_value, url=request.url, **place)
+            await live.driver.window.tab.call(
+                "Network.setCookie", name=name, value=cookie.coded_value, url=request.url, **place
+            )
     return answer
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from replay_server.moments import ISO_MOMENT
 
@@ -21,11 +21,16 @@ def pattern_of(samples: Sequence[str]) -> str:
             _mixes_case(_without_affixes(column)[1]) and not ISO_MOMENT.fullmatch(column[0]) for column in varying
         ):
             return "".join(_run_pattern(column) if column in varying else re.escape(column[0]) for column in columns)
-    head = re.sub(r"[\w+/-]*$", "", commonprefix(list(samples)))
-    tail = re.sub(r"[\w+/=-]*$", "", commonprefix([sample[len(head) :][::-1] for sample in samples]))[::-1]
+    head = re.sub(r"[\w+/-]*$", "", _shared_start(samples))
+    tail = re.sub(r"[\w+/=-]*$", "", _shared_start([sample[len(head) :][::-1] for sample in samples]))[::-1]
     middles = [sample[len(head) : len(sample) - len(tail)] for sample in samples]
     others = "".join(sorted(set(re.sub(r"[\w+/=.-]", "", "".join(middles)))))
     return f"{re.escape(head)}([\\w+/=.{re.escape(others)}-]{_lengths(middles)}){re.escape(tail)}"
+
+
+def _shared_start(texts: Sequence[str]) -> str:
+    columns = zip(*texts, strict=False)
+    return "".join(column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns))
 
 
 def _mixes_case(runs: Sequence[str]) -> bool:
@@ -35,7 +40,7 @@ def _mixes_case(runs: Sequence[str]) -> bool:
 
 def _without_affixes(runs: Sequence[str]) -> tuple[str, list[str]]:
     """A word that all runs start with, such as the "jQuery" of a callback's name, and what follows it."""
-    word = re.match(r"([A-Za-z]{3,}|[A-Za-z]+(?=\d{8}))?", commonprefix(list(runs)) if len(runs[0]) < 8 else runs[0])
+    word = re.match(r"([A-Za-z]{3,}|[A-Za-z]+(?=\d{8}))?", runs[0])
     head = word[0] if word and all(run.startswith(word[0]) for run in runs) else ""
     return head, [run[len(head) :] for run in runs]
 

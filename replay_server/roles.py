@@ -1,4 +1,4 @@
-"""What a request does: read, write, or only report to a tracker. Where unsure it is a write, which costs only misses."""
+"""What a request does: read, write, or report to a tracker. When unsure it is a write, which costs only misses."""
 
 import re
 from typing import Literal

@@ -14,7 +14,7 @@ EPISODE_LIMIT = 10_000
 
 
 class Switchboard:
-    """The proxy user name picks the episode. `GET /episode` at `CONTROL_URL` reports on it; `POST /reset` restarts it."""
+    """The proxy user name picks the episode. At `CONTROL_URL`, `GET /episode` reports and `POST /reset` restarts."""
 
     def __init__(self, new_episode: Callable[[], Episode]) -> None:
         self._new_episode = new_episode

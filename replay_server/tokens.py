@@ -56,7 +56,7 @@ class _Finder:
         examined = set()
         for name, prefix, issuer, spot in self._uses():
             forgery = FORGERY_NAMES.search(leaf(name)) is not None
-            spot_name = f"{issuer.call.method} /{'/'.join(issuer.call.path)} after {spot.before!r} {digest(self._place(issuer))[:6]}"
+            spot_name = f"{issuer.call.endpoint} after {spot.before!r} {digest(self._place(issuer))[:6]}"
             place = f"anti-forgery field {name}" if forgery else f"{name} from {spot_name}"
             if (place, spot) not in examined:
                 examined.add((place, spot))
@@ -67,7 +67,7 @@ class _Finder:
         return tuple(_merged(token for token in tokens if len(token.values) > 1 and not self._selects_content(token)))
 
     def _uses(self) -> Iterator[tuple[str, str, Entry, _Spot]]:
-        """Each field whose value an earlier response had supplied: its name, its own prefix, the issuer and the spot."""
+        """Each field whose value an earlier response supplied: its name, its own prefix, the issuer and the spot."""
         for timeline in self._index.timelines.values():
             typed = entered(self._index.recording.steps.get(timeline.visit.id, ()))
             earlier: list[Entry] = []

@@ -61,7 +61,10 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
-    """Times are Unix seconds. `step` is the position of the demonstration's step that the request followed."""
+    """Times are Unix seconds. `step` is the position of the demonstration's step that the request followed.
+
+    `scripted` marks one that a capture script's own JavaScript caused, which no step shows.
+    """
 
     request: Request
     response: Response | None
@@ -72,6 +75,7 @@ class Exchange:
     step: int | None = None
     protocol: str = "HTTP/1.1"
     visit: str = ""
+    scripted: bool = False
 
     def pieces(self, body: bytes) -> Iterator[tuple[Message, bytes]]:
         offset = 0

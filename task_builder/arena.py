@@ -23,8 +23,14 @@ from task_builder.checks.judge import Judge, Score
 Item = TypeVar("Item")
 
 STEP_TRIGGERS: dict[str, Trigger] = {
-    "text_input": "typing", "type": "typing", "load": "url", "new_tab": "url", "reload": "url", "back": "url", "forward": "url",
-}  # fmt: skip
+    "text_input": "typing",
+    "type": "typing",
+    "load": "url",
+    "new_tab": "url",
+    "reload": "url",
+    "back": "url",
+    "forward": "url",
+}
 PASSIVE_STEPS = ("noop", "say", "scroll", "hover", "switch_tab")
 
 

@@ -61,7 +61,8 @@ def demonstrated_visit(index: Index, named: str | None) -> str:
     own = [each.id for each in recording.visits if each.kind in ("script", "window") and recording.steps.get(each.id)]
     if not (named or own) or not recording.steps.get(named or own[-1]):
         raise WobrecError(
-            f'"{recording.name}" has no demonstration there. Record one with: wobrec capture URL --name {recording.name}'
+            f'"{recording.name}" has no demonstration there. Record one with: '
+            f"wobrec capture URL --name {recording.name}"
         )
     return named or own[-1]
 
@@ -98,9 +99,16 @@ async def add_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
         )
     values = {slot.name: slot.value for slot in slots}
     task = Task(
-        task_id(site, visit, template.text, values, draft.answer), site, visit, template.fill(values), template.text, values, check,
-        {slot.name: slot.type for slot in slots}, tuple(each.text for each in paraphrases),
-    )  # fmt: skip
+        task_id(site, visit, template.text, values, draft.answer),
+        site,
+        visit,
+        template.fill(values),
+        template.text,
+        values,
+        check,
+        {slot.name: slot.type for slot in slots},
+        tuple(each.text for each in paraphrases),
+    )
     workspace.tasks.put(task)
     return Authored(task, chosen, found)
 
@@ -141,7 +149,8 @@ def _form_check(draft: Draft, slots: Sequence[Slot], chosen: list[Candidate], ma
     if unsent or not chosen:
         missing = f'carries {unsent[0].name}="{unsent[0].value}" or a code for it' if unsent else "follows a step"
         raise WobrecError(
-            f"No request of the demonstration {missing}. Name one with --request and --field, or check the page with --answer."
+            f"No request of the demonstration {missing}. "
+            "Name one with --request and --field, or check the page with --answer."
         )
     if not draft.allow_url and any(each.trigger == "url" for each in chosen):
         raise WobrecError(
@@ -193,5 +202,6 @@ async def _final_page(index: Index, visit: str, selector: str) -> tuple[str, lis
                 return driver.window.tab.main.url, answers
             await driver.do([])
         raise WobrecError(
-            f'"{selector}" matches nothing visible on the demonstration\'s last page, {driver.window.tab.main.url}. Check the selector.'
+            f'"{selector}" matches nothing visible on the demonstration\'s last page, '
+            f"{driver.window.tab.main.url}. Check the selector."
         )

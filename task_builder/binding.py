@@ -123,12 +123,8 @@ def _prefixes(use: Use, steps: Sequence[Step], slot: Slot) -> list[Use]:
 def _keyboard_pick(slot: Slot, steps: Sequence[Step]) -> list[Use]:
     """The start of the value was typed, and a suggestion taken with the arrow keys."""
     for place, (step, following) in enumerate(pairwise(steps)):
-        if (
-            step.kind == "text_input"
-            and step.value
-            and fold(slot.value).startswith(fold(step.value))
-            and following.kind == "press"
-        ):
+        begun = step.kind == "text_input" and step.value and fold(slot.value).startswith(fold(step.value))
+        if begun and following.kind == "press" and following.value in ("ArrowDown", "Enter", "Tab"):
             return [Use(place, "prefix")]
     return []
 
@@ -146,6 +142,7 @@ def codes(uses: Sequence[Use], steps: Sequence[Step]) -> tuple[set[str], set[str
         if use.way in ("clicked", "calendar", "prefix"):
             later = next((each for each in steps[use.step + 1 :] if each.element and each.url == step.url), None)
             filled = set(later.edited) - set(step.edited) if later else set()
+            filled -= {(attributes.get("name", ""), step.value)}  # what was typed is no code
             values |= {value for _, value in filled}
             names |= {name for name, _ in filled}
         if use.way == "clicked" and step.element:
@@ -219,7 +216,8 @@ def _spelling(slot: Slot, use: Use, value: str) -> tuple[str, str]:
     fitting = [form for form in use.formats if write_date(slot.day, form) == old]
     if len({form.index("{d") < form.index("{m") for form in fitting if "{m" in form}) > 1:
         raise Ambiguous(
-            f'The demonstration typed "{old}", which does not show whether the day or the month comes first. Record one with a day above 12.'
+            f'The demonstration typed "{old}", which does not show whether the day or the month comes first. '
+            "Record one with a day above 12."
         )
     return old, write_date(date.fromisoformat(value), fitting[0])
 

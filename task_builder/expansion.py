@@ -97,7 +97,8 @@ class Expansion:
         write = next((each for each in timeline.writes if guards.changes_site(each.call, each.role)), None)
         if write and not self._settings.allow_writes:
             raise WobrecError(
-                f"Each row would send {write.call.endpoint} to the live site, which may change it. Pass --allow-writes to consent."
+                f"Each row would send {write.call.endpoint} to the live site, which may change it. "
+                "Pass --allow-writes to consent."
             )
 
     def _discard_orphans(self) -> None:

@@ -19,7 +19,9 @@ FLIGHT_SIZE = (375, 667)
 PROTOCOL_MARKS = ("startEpisode", "genProblem")
 
 
-def import_pages(workspace: Workspace, folder: Path | None, site: str, screen: tuple[int, int] | None = None) -> list[Task]:
+def import_pages(
+    workspace: Workspace, folder: Path | None, site: str, screen: tuple[int, int] | None = None
+) -> list[Task]:
     """From a folder, or with None from the installed `miniwob` package."""
     root = folder or _package_folder()
     files = sorted(path for path in root.rglob("*") if path.is_file() and not path.name.startswith("."))
@@ -32,7 +34,10 @@ def import_pages(workspace: Workspace, folder: Path | None, site: str, screen: t
         raise WobrecError(f'The site "{site}" exists. Choose another --name, or remove it first.')
     now, visits, tasks = time.time(), {}, []
     for page in pages:
-        url, size = f"{ORIGIN}/{quote(page.as_posix())}", screen or (FLIGHT_SIZE if page.stem == "wrapper" else TASK_SIZE)
+        url, size = (
+            f"{ORIGIN}/{quote(page.as_posix())}",
+            screen or (FLIGHT_SIZE if page.stem == "wrapper" else TASK_SIZE),
+        )
         if size not in visits:  # a visit for each screen size; the first holds the files
             visits[size] = workspace.add_visit(site, "import", url, Conditions(now, width=size[0], height=size[1]))
             workspace.add_exchanges(visits[size], _exchanges(workspace, root, files, now) if len(visits) == 1 else ())

@@ -18,7 +18,8 @@ NUMERIC_DATE = re.compile(r"(\d{1,4})[-/. ] ?(\d{1,2})[-/. ] ?(\d{1,4})\.?(?:[T 
 MONTH_NAME = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 WORDED_DATE = re.compile(
-    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{DAY}[ .-]+(?:of )?{MONTH_NAME}[ ,-]+\d\d(?:\d\d)?|{MONTH_NAME} {DAY},? \d{{4}})",
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?:{DAY}[ .-]+(?:of )?{MONTH_NAME}[ ,-]+\d\d(?:\d\d)?|{MONTH_NAME} {DAY},? \d{{4}})",
     re.IGNORECASE,
 )
 NUMBER = re.compile(r"(?<![\w.,])(\d{1,3}(?:,\d{3})+|\d+)(?:\.(\d+))?(?![.,]?\d)")

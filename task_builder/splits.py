@@ -16,7 +16,7 @@ DEFAULT_SHARES = "train=0.8,validation=0.1,test=0.1"
 def parse_shares(text: str) -> dict[str, float]:
     try:
         shares = {name.strip(): float(share) for name, share in (part.split("=") for part in text.split(","))}
-        if all(name.isidentifier() and 0 <= share < float("inf") for name, share in shares.items()) and sum(
+        if all(name.isidentifier() and 0 <= share < float("inf") for name, share in shares.items()) and any(
             shares.values()
         ):
             return shares

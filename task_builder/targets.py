@@ -200,7 +200,8 @@ def pick(
     numbered = {each.number: each for each in found}
     for number in set(numbers) - numbered.keys():
         raise WobrecError(
-            f"Request #{number} cannot be a target. Choose from {', '.join(f'#{each}' for each in numbered)}; see: wobrec site show SITE"
+            f"Request #{number} cannot be a target. Choose from {', '.join(f'#{each}' for each in numbered)}; "
+            "see: wobrec site show SITE"
         )
     chosen = [numbered[number] for number in sorted(set(numbers))] or automatic
     if fields:

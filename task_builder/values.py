@@ -102,7 +102,7 @@ def _rows(path: Path, slots: list[str]) -> tuple[list[Row], str]:
     separator, table, (place, columns) = max(headed, key=lambda each: len(each[1][each[2][0]][1]))
     head, rows = table[place][1], []
     if len(head) == 1 and separator:  # with one column, a comma is part of the value
-        table = [(line, [separator.join(cells).rstrip(",;\t")]) for line, cells in table]
+        return _single_column(_delimited(text, "\x1f")[place + 1 :], slots[0]), ""
     for line, cells in table[place + 1 :]:
         if len(cells) > len(head) and any(map(_clean, cells[len(head) :])):
             raise WobrecError(
@@ -113,6 +113,11 @@ def _rows(path: Path, slots: list[str]) -> tuple[list[Row], str]:
         if any(map(_clean, cells)) and not repeated_header:
             rows.append(Row(line, values))
     return rows, separator
+
+
+def _single_column(table: list[Line], name: str) -> list[Row]:
+    values = ((line, _clean("".join(cells).rstrip(",;"))) for line, cells in table)
+    return [Row(line, {name: value}) for line, value in values if value and _key(value) != _key(name)]
 
 
 def _decode(data: bytes) -> str:

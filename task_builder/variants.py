@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from replay_server.index import Index
 from replay_server.rules import covers
@@ -63,7 +64,7 @@ class Parent:
                 replace(
                     sent,
                     slots=model.slots,
-                    touched=[name for name in target.pairs if name not in sum(model.slots.values(), [])],
+                    touched=[name for name in target.pairs if name not in chain(*model.slots.values())],
                 )
             )
         check: Check = self._task.check
@@ -80,7 +81,8 @@ class Parent:
             same_value = values[name].casefold() == self._task.slots[name].casefold()
             if name not in sent.slots or not (changed or same_value):
                 raise Unusable(
-                    f'{name}="{values[name]}" did not reach the site: it sent {fields[0]}="{after.get(fields[0], "")[:80]}".'
+                    f'{name}="{values[name]}" did not reach the site: '
+                    f'it sent {fields[0]}="{after.get(fields[0], "")[:80]}".'
                 )
         expected, got = (each.entry.exchange.response for each in (model, sent))
         refused = (
@@ -91,7 +93,8 @@ class Parent:
         )
         if expected and (got is None or refused):
             raise Unusable(
-                f"The site answered {sent.entry.call.endpoint} with {got.status if got else 'nothing'}, not {expected.status}."
+                f"The site answered {sent.entry.call.endpoint} with {got.status if got else 'nothing'}, not "
+                f"{expected.status}."
             )
 
 

@@ -15,7 +15,9 @@ from storage.workspace import Workspace
 from tests.support.bundles import bundle_of
 from tests.support.origins import Origin
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.lower().endswith("_proxy") or name == "WOBREC_WORKSPACE"]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count
@@ -141,7 +141,7 @@ class Seat:
         template = self._query if task.check.kind == "page" else task.template
         observation: Observation = {"query": self._query, "template": template, "slots": dict(task.slots)}
         observation |= {"url": view.url, "tabs": tabs, "error": error}
-        makers = {
+        makers: dict[str, Callable[[], object]] = {
             "screenshot": self._pixels,
             "dom": lambda: tuple(view.dom),
             "axtree": lambda: renderings.accessibility_tree(view.dom),

@@ -93,7 +93,11 @@ class HostedEpisode:
     def route(self, request: Request, credentials: str) -> Episode | Reply:
         """`GET /score?answer=TEXT` at the control address is `score`, for clients outside Python."""
         # A browser says where a request comes from, and the task's own page is not told its score.
-        if not request.url.startswith(f"{CONTROL_URL}score") or header(request.headers, "upgrade-insecure-requests") or header(request.headers, "referer"):
+        if (
+            not request.url.startswith(f"{CONTROL_URL}score")
+            or header(request.headers, "upgrade-insecure-requests")
+            or header(request.headers, "referer")
+        ):
             return self._episode
         try:
             status, body = 200, self.score(next(iter(parse_qs(urlsplit(request.url).query).get("answer", ())), None))
@@ -107,7 +111,11 @@ class HostedEpisode:
         if navigation and header(request.headers, "sec-fetch-dest") in ("", "document"):
             self._url = request.url
         if check.kind != "page":
-            typed_in = navigation and not header(request.headers, "referer") and header(request.headers, "sec-fetch-site") in ("", "none")
+            typed_in = (
+                navigation
+                and not header(request.headers, "referer")
+                and header(request.headers, "sec-fetch-site") in ("", "none")
+            )
             self._sent.append(Submission(asked.call, "url" if typed_in else "submit", len(self._sent)))
             self._navigations += self._sent[-1:] * navigation
 
@@ -115,7 +123,9 @@ class HostedEpisode:
         check = self._task.check
         if check.kind == "page":
             if page is None:
-                raise WobrecError("This task's page reports its own reward. Call score(page=page) with the Playwright page.")
+                raise WobrecError(
+                    "This task's page reports its own reward. Call score(page=page) with the Playwright page."
+                )
             return page_score(*page.evaluate(protocol_call("outcome")))
         if isinstance(check, AnswerCheck):
             return Score() if answer is None else self._score_answer(check, answer, page.url if page else self._url)
@@ -126,6 +136,9 @@ class HostedEpisode:
 
     def _score_answer(self, check: AnswerCheck, answer: str, url: str) -> Score:
         expected = list(map(normalise_answer, check.texts))
-        matched = [{place for place, text in enumerate(expected) if text == normalise_answer(each)} for each in texts_in(check, answer)]
+        matched = [
+            {place for place, text in enumerate(expected) if text == normalise_answer(each)}
+            for each in texts_in(check, answer)
+        ]
         success = is_complete(check, matched) and led_to(check, url, self._episode, self._sent)
         return Score(float(success), success, True)

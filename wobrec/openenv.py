@@ -38,15 +38,21 @@ class BundleEnvironment(Environment):
         self._env = bundle.env(observe=observe)
         self._state = State()
 
-    def reset(self, seed: int | None = None, episode_id: str | None = None, task: str | None = None, **_: Any) -> WebObservation:
+    def reset(
+        self, seed: int | None = None, episode_id: str | None = None, task: str | None = None, **_: Any
+    ) -> WebObservation:
         observation, info = self._env.reset(seed=seed, options={"task": task})
         self._state = State(episode_id=episode_id or f"{info['task']}/{info['seed']}")
         return WebObservation(page=_portable(observation), info=info)
 
     def step(self, action: WebAction, timeout_s: float | None = None, **_: Any) -> WebObservation:
-        observation, reward, terminated, truncated, info = self._env.step([*action.events, *filter(None, [action.text])])
+        observation, reward, terminated, truncated, info = self._env.step(
+            [*action.events, *filter(None, [action.text])]
+        )
         self._state.step_count += 1
-        return WebObservation(page=_portable(observation), info=info, reward=reward, done=terminated or truncated, truncated=truncated)
+        return WebObservation(
+            page=_portable(observation), info=info, reward=reward, done=terminated or truncated, truncated=truncated
+        )
 
     @property
     def state(self) -> State:
@@ -66,4 +72,6 @@ def _portable(observation: dict[str, Any]) -> dict[str, Any]:
 
 def create_app(bundle: Bundle, observe: Sequence[str], sessions: int) -> Any:
     bundle.env(observe=observe).close()  # so that a bad option fails now, and not for each client
-    return create_fastapi_app(partial(BundleEnvironment, bundle, observe), WebAction, WebObservation, sessions, env_name="wobrec")
+    return create_fastapi_app(
+        partial(BundleEnvironment, bundle, observe), WebAction, WebObservation, sessions, env_name="wobrec"
+    )

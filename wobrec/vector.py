@@ -93,7 +93,8 @@ class VectorEnvironment(VectorEnv[Observation, Any, Any]):
         for place, info in enumerate(own_infos):
             infos = self._add_info(infos, info, place)
         space = self.single_observation_space
-        batch: Any = concatenate(space, observations, create_empty_array(space, self.num_envs))
+        empty: Any = create_empty_array(space, self.num_envs)
+        batch: Any = concatenate(space, observations, empty)
         return batch, np.array(rewards), np.array(terminated), np.array(truncated), infos
 
 

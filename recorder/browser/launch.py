@@ -139,7 +139,9 @@ async def _over_pipe(command: list[str], profile: Path, log: int, connection: Co
     ours, theirs = socket.socketpair()
     with theirs:
         wrapped = ["/bin/sh", "-c", PIPE_WRAPPER, "sh", str(profile), *command, "--remote-debugging-pipe"]
-        process = subprocess.Popen(wrapped, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=log, start_new_session=True)
+        process = subprocess.Popen(
+            wrapped, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=log, start_new_session=True
+        )
     transport, _ = await asyncio.get_running_loop().create_connection(lambda: connection, sock=ours)
     try:
         yield

@@ -40,7 +40,8 @@ def data_card(proven: Sequence[tuple[Task, Verification]], visits: Mapping[str, 
         )
     lines += ["", "## Verification", ""]
     lines.append(
-        f"{len(proven)} tasks passed, and {left_out} failed and were left out. Offline, each demonstration solved its task "
+        f"{len(proven)} tasks passed, and {left_out} failed and were left out. "
+        "Offline, each demonstration solved its task "
         "under three seeds, while doing nothing and a wrong attempt did not."
     )
     return "\n".join([*lines, ""])

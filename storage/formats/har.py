@@ -16,7 +16,7 @@ from storage.traffic import Exchange, Headers, Message, Request, Response, heade
 Entry = dict[str, Any]
 BOMS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")
-codecs.register_error("as_windows", lambda error: (_windows_text(error), error.end))  # type: ignore[attr-defined]
+codecs.register_error("as_windows", lambda error: (_windows_text(error), error.end))
 
 
 def _windows_text(error: Any) -> str:

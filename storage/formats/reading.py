@@ -66,13 +66,19 @@ def _is_page(exchange: Exchange) -> bool:
     )
 
 
+class _Unzipped(gzip.GzipFile):
+    def read(self, size: int | None = -1) -> bytes:
+        """In small pieces, because a full read that meets a cut loses all that came before the cut too."""
+        return self.read1(size or 0)
+
+
 def _read(path: Path, source: Source) -> Iterator[Exchange]:
     if not path.is_file():
         raise WobrecError(f"There is no file at {path}. Give a HAR, WARC, WACZ or mitmproxy file.")
     with path.open("rb") as raw:
         zipped = raw.read(2) == b"\x1f\x8b"
         raw.seek(0)
-        file = cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if zipped else raw
+        file = cast(BinaryIO, _Unzipped(fileobj=raw)) if zipped else raw
         try:
             head = file.read(1024)
             file.seek(0)

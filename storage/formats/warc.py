@@ -85,7 +85,7 @@ def _partner(half: _Half, waiting: list[_Half]) -> _Half | None:
     others = [other for other in waiting if other.url == half.url and bool(other.exchange) != bool(half.exchange)]
     linked = [other for other in others if other.names & half.names]
     unlinked = [other for other in others if len(other.names) == len(half.names) == 1]
-    return (linked or unlinked or [None])[-1]
+    return next(reversed(linked or unlinked), None)
 
 
 def _halves(file: IO[bytes], source: Source, originals: dict[str, Response]) -> Iterator[_Half]:

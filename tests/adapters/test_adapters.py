@@ -51,8 +51,16 @@ def test_a_browsergym_agent_solves_a_task(demo, kind):
 
         def act(template, name):
             nodes = observation["axtree_object"]["nodes"]
-            usable = (node for node in nodes if "browsergym_id" in node and node["role"]["value"] not in ("LabelText", "generic"))
-            return env.step(template.format(next(node for node in usable if node.get("name", {}).get("value") == name)["browsergym_id"]))
+            usable = (
+                node
+                for node in nodes
+                if "browsergym_id" in node and node["role"]["value"] not in ("LabelText", "generic")
+            )
+            return env.step(
+                template.format(
+                    next(node for node in usable if node.get("name", {}).get("value") == name)["browsergym_id"]
+                )
+            )
 
         for template, name in (
             ("fill('{}', 'Bos')", "From"), ("click('{}')", "Boston (BOS)"), ("fill('{}', 'Lis')", "To"),

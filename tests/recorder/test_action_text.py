@@ -14,7 +14,9 @@ def test_calls_become_steps():
     assert parse_steps("answer(uid=['e1', 'e2'])") == [Step("answer", "e1"), Step("answer", "e2")]
 
 
-@pytest.mark.parametrize("text", ["", "click(", "fly()", "click(uid=open('x'))", "click(x='a')", "load()", "click(z=1)", "a.b()", "(" * 999])
+@pytest.mark.parametrize(
+    "text", ["", "click(", "fly()", "click(uid=open('x'))", "click(x='a')", "load()", "click(z=1)", "a.b()", "(" * 999]
+)
 def test_anything_else_is_refused(text):
     with pytest.raises(Impossible):
         parse_steps(text)

@@ -40,7 +40,9 @@ def steps_of(workspace):
 
 def test_a_demonstration_has_events_steps_and_observations(serve, capture, replay, workspace):
     app = app_with(FORM)
-    app.add_url_rule("/send", "send", lambda: redirect(f"/done-{request.files['file'].read().decode()}", 303), methods=["POST"])
+    app.add_url_rule(
+        "/send", "send", lambda: redirect(f"/done-{request.files['file'].read().decode()}", 303), methods=["POST"]
+    )
     app.add_url_rule("/<name>", "any", lambda name: page(f"<h1>{name}</h1><button>Fine</button>"))
 
     def journey(page, url):
@@ -68,17 +70,27 @@ def test_a_demonstration_has_events_steps_and_observations(serve, capture, repla
         ("click", ""), ("switch_tab", ""), ("click", ""), ("switch_tab", ""), ("text_input", "Ada"), ("change", "l"),
         ("click", ""), ("upload", ""), ("change", "2031-02-03"), ("submit", ""), ("back", ""), ("reload", ""),
     ]  # fmt: skip
-    assert [each.event.key for each in demonstration.events if getattr(each.event, "down", False)][:4] == [*"Adx", "Backspace"]
+    assert [each.event.key for each in demonstration.events if getattr(each.event, "down", False)][:4] == [
+        *"Adx",
+        "Backspace",
+    ]
     assert any(getattr(each.event, "buttons", 0) for each in demonstration.events)
     before_choosing = json.loads(workspace.blobs.get(steps[6].dom))
-    assert {node["name"]: node["value"] for node in before_choosing if node["name"] in ("Name", "Size")} == {"Name": "Ada", "Size": "Small"}
+    assert {node["name"]: node["value"] for node in before_choosing if node["name"] in ("Name", "Size")} == {
+        "Name": "Ada",
+        "Size": "Small",
+    }
     assert workspace.blobs.get(steps[6].screenshot).startswith(b"\xff\xd8")
     assert next(each.step for each in workspace.recording("site").exchanges if each.request.method == "POST") == 10
 
 
 def test_the_page_is_left_unaltered_and_its_cache_hides_nothing(serve, capture, workspace):
     app = app_with("<script src=/a.js></script>")
-    app.add_url_rule("/a.js", "a", lambda: ("", 304) if request.if_none_match else ("1", {"ETag": '"1"', "Cache-Control": "max-age=999"}))
+    app.add_url_rule(
+        "/a.js",
+        "a",
+        lambda: ("", 304) if request.if_none_match else ("1", {"ETag": '"1"', "Cache-Control": "max-age=999"}),
+    )
 
     def journey(page, url):
         page.goto(url)
@@ -86,13 +98,19 @@ def test_the_page_is_left_unaltered_and_its_cache_hides_nothing(serve, capture, 
         return page.evaluate("[typeof wobrec, typeof wobrecReport, String(Date.now).includes('native')]")
 
     assert capture(serve(app).url, journey) == ["undefined", "undefined", True]
-    assert [each.response.status for each in workspace.recording("site").exchanges if "a.js" in each.request.url] == [200, 200]
+    assert [each.response.status for each in workspace.recording("site").exchanges if "a.js" in each.request.url] == [
+        200,
+        200,
+    ]
 
 
 def test_a_dropped_connection_is_marked_incomplete(serve, capture, workspace):
     app = app_with("<h1>Hi</h1>")
     app.add_url_rule("/cut", "cut", lambda: (iter([b"hal"]), {"Content-Length": "100", "Connection": "close"}))
-    capture(serve(app).url, lambda page, url: [title(page, url), page.evaluate("fetch('/cut').then((r) => r.text()).catch(() => 0)")])
+    capture(
+        serve(app).url,
+        lambda page, url: [title(page, url), page.evaluate("fetch('/cut').then((r) => r.text()).catch(() => 0)")],
+    )
     assert {each.fault for each in workspace.recording("site").exchanges if "cut" in each.request.url} == {"incomplete"}
 
 
@@ -160,7 +178,9 @@ def test_what_had_finished_survives_kill_9_and_nothing_is_left_running(serve, wo
         assert list(scratch.glob("wobrec-chromium-*"))
         process.kill()
     eventually(lambda: not list(scratch.glob("wobrec-chromium-*")))  # removed only once Chromium has exited
-    assert {f"{origin.url}{n}" for n in range(20)} <= {each.request.url for each in workspace.recording("site").exchanges}
+    assert {f"{origin.url}{n}" for n in range(20)} <= {
+        each.request.url for each in workspace.recording("site").exchanges
+    }
     assert replay(title).result == "Kept"
 
 
@@ -181,7 +201,9 @@ def test_a_person_browses_in_a_window_and_closes_it(serve, workspace, tmp_path):
     app = app_with('<form action=/find><input name=q style="position: fixed; inset: 0; width: 100%; height: 100%" onfocus="fetch(`/focused`)"></form><img src=/ready>')  # fmt: skip
     app.add_url_rule("/<name>", "any", lambda name: page("<img src=/shown>"))
     origin = serve(app)
-    with subprocess.Popen(["Xvfb", "-displayfd", "1", "-screen", "0", "1400x1000x24"], stdout=subprocess.PIPE) as screen:
+    with subprocess.Popen(
+        ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x1000x24"], stdout=subprocess.PIPE
+    ) as screen:
         display = f":{int(screen.stdout.readline())}"
 
         def hand(*words):
@@ -190,7 +212,12 @@ def test_a_person_browses_in_a_window_and_closes_it(serve, workspace, tmp_path):
         process = started(tmp_path, "capture", origin.url, DISPLAY=display)
         try:
             eventually(lambda: "GET /ready" in origin.requests)
-            eventually(lambda: hand("mousemove", "400", "400", "click", "1", "sleep", "0.6") or "click" in [step.kind for step in steps_of(workspace)])
+            eventually(
+                lambda: (
+                    hand("mousemove", "400", "400", "click", "1", "sleep", "0.6")
+                    or "click" in [step.kind for step in steps_of(workspace)]
+                )
+            )
             hand("type", "tea\n")
             eventually(lambda: "GET /shown" in origin.requests)
             hand("key", "ctrl+w")
@@ -201,12 +228,18 @@ def test_a_person_browses_in_a_window_and_closes_it(serve, workspace, tmp_path):
     steps = steps_of(workspace)
     assert [(step.kind, step.value) for step in steps if step.kind in ("load", "text_input", "submit")] == [("load", origin.url), ("text_input", "tea"), ("submit", "")]  # fmt: skip
     assert steps[-1].screenshot
-    assert {each.request.url.split("/")[2] for each in workspace.recording("site").exchanges} == {f"127.0.0.1:{origin.port}"}
+    assert {each.request.url.split("/")[2] for each in workspace.recording("site").exchanges} == {
+        f"127.0.0.1:{origin.port}"
+    }
 
 
 @pytest.mark.parametrize(
     ("given", "url"),
-    [("example.com", "https://example.com/"), ("localhost:8000/a?b", "http://localhost:8000/a?b"), ("127.0.0.1:81", "http://127.0.0.1:81/")],
+    [
+        ("example.com", "https://example.com/"),
+        ("localhost:8000/a?b", "http://localhost:8000/a?b"),
+        ("127.0.0.1:81", "http://127.0.0.1:81/"),
+    ],
 )
 def test_a_url_with_no_scheme_gets_one(given, url):
     assert complete_url(given) == url

@@ -36,9 +36,17 @@ def test_time_and_chance_in_urls_headers_and_bodies_are_learned(serve, capture, 
           const r = await fetch(`/rpc/${{session}}?${{Date.now()}}`, {{method: "POST", body, headers: {{"X-Trace": nano()}}}});
           out.textContent = r.ok && (await r.json()).id === id ? "echoed" : "miss";
         }}</script>""")
-    app.add_url_rule("/rpc/<session>", "rpc", lambda session: jsonify(id=request.get_json(force=True)["id"]), methods=["POST"])
+    app.add_url_rule(
+        "/rpc/<session>", "rpc", lambda session: jsonify(id=request.get_json(force=True)["id"]), methods=["POST"]
+    )
     assert capture(serve(app).url, search("tea")) == "echoed"
-    assert {each.field for each in workspace.learned("site").noise} == {"path.2", "query", "header.x-trace", "json.id", "json.at"}
+    assert {each.field for each in workspace.learned("site").noise} == {
+        "path.2",
+        "query",
+        "header.x-trace",
+        "json.id",
+        "json.at",
+    }
     assert replay(search("tea"), seed=5).result == "echoed"
     assert replay(search("jam")).result == "miss"
 
@@ -51,18 +59,25 @@ def test_a_blob_that_alone_carries_the_input_is_not_noise(serve, capture, replay
 
 def test_a_signature_beside_the_input_is_noise(serve, capture, replay):
     signature = "[...q.value + Date.now()].reduce((h, c) => (h * 31 + c.charCodeAt(0)) % 1e15, 7).toString(16)"
-    capture(serve(searching(f"go.onclick = () => fetch(`/find?q=${{q.value}}&s=` + {signature}).then(show)")).url, search("tea"))
+    capture(
+        serve(searching(f"go.onclick = () => fetch(`/find?q=${{q.value}}&s=` + {signature}).then(show)")).url,
+        search("tea"),
+    )
     assert [replay(search(word)).result for word in ("tea", "jam")] == ["found", "miss"]
 
 
 def test_a_typed_value_joined_to_a_time_still_counts(serve, capture, replay):
-    capture(serve(searching("go.onclick = () => fetch(`/find?p=${q.value}|${Date.now()}`).then(show)")).url, search("tea"))
+    capture(
+        serve(searching("go.onclick = () => fetch(`/find?p=${q.value}|${Date.now()}`).then(show)")).url, search("tea")
+    )
     assert [replay(search(word)).result for word in ("tea", "jam")] == ["found", "miss"]
 
 
 def test_a_time_worked_out_from_a_choice_is_not_noise(serve, capture, replay):
     app = searching("days.onchange = () => fetch(`/find?since=${Date.now() - days.value * 864e5}`).then(show)")
-    app.view_functions["home"] = lambda home=app.view_functions["home"]: home().replace("<input", "<select id=days><option><option>7<option>30</select><input")
+    app.view_functions["home"] = lambda home=app.view_functions["home"]: home().replace(
+        "<input", "<select id=days><option><option>7<option>30</select><input"
+    )
 
     def choose(days):
         def journey(page, url):
@@ -94,4 +109,8 @@ def test_a_recording_replays_five_years_later_in_another_zone(serve, capture, cl
     recorded = capture(serve(app).url, scope["run"], conditions_now(time_zone="Asia/Tokyo"))
     assert re.fullmatch(r"\d{4}-\d\d-\d\d,.*,own=1,theirs=1,Asia/Tokyo", recorded)
     later = {"prefix": ("faketime", "-m", "-f", "+5y"), "TZ": "America/Lima", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
-    assert cli("replay", "site", "--script", "journey.py", **later) == {"result": recorded, "misses": [], "left_recording": False}
+    assert cli("replay", "site", "--script", "journey.py", **later) == {
+        "result": recorded,
+        "misses": [],
+        "left_recording": False,
+    }

@@ -1,3 +1,4 @@
+import re
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -22,7 +23,14 @@ def test_the_body_decides_the_answer():
 
 
 def test_a_useless_capture_does_not_hide_a_good_one():
-    ask = client([got("GET /a", "hal", fault="incomplete"), got("GET /a", "whole"), got("GET /b", "b"), got("GET /b", status=304)])
+    ask = client(
+        [
+            got("GET /a", "hal", fault="incomplete"),
+            got("GET /a", "whole"),
+            got("GET /b", "b"),
+            got("GET /b", status=304),
+        ]
+    )
     assert [ask("GET /a"), ask("GET /b"), ask("GET /b")] == ["whole", "b", "b"]
 
 
@@ -35,7 +43,9 @@ def test_only_a_matching_validator_gets_a_304():
     assert [ask.reply(request("GET /a", if_none_match=tag)).status for tag in ('"1"', '"2"')] == [304, 200]
 
 
-@pytest.mark.parametrize(("asked", "status", "body"), [("2-4", 206, b"234"), ("7-", 206, b"789"), ("-2", 206, b"89"), ("20-", 416, b"")])
+@pytest.mark.parametrize(
+    ("asked", "status", "body"), [("2-4", 206, b"234"), ("7-", 206, b"789"), ("-2", 206, b"89"), ("20-", 416, b"")]
+)
 def test_ranges_are_cut_from_a_whole_body(asked, status, body):
     reply = client([got("GET /v.mp4", "0123456789")]).reply(request("GET /v.mp4", range=f"bytes={asked}"))
     assert (reply.status, reply.body) == (status, body)
@@ -55,7 +65,11 @@ def test_headers_select_a_response():
         + [got(request("GET /b", accept_language="de"), "Hallo", headers=[("Vary", "Accept-Language")])]
         + [got(request("GET /c", x_tenant="one"), "one")]
     )
-    assert [ask("GET /a", accept=kind) for kind in ("text/html", "application/json", "text/html")] == ["<p>", "{}", "<p>"]
+    assert [ask("GET /a", accept=kind) for kind in ("text/html", "application/json", "text/html")] == [
+        "<p>",
+        "{}",
+        "<p>",
+    ]
     assert isinstance(ask("GET /a", accept="text/csv"), Miss)
     assert isinstance(ask("GET /b", accept_language="fr"), Miss)
     assert isinstance(ask("GET /c", x_tenant="two"), Miss)
@@ -88,7 +102,10 @@ def test_a_time_far_from_the_clock_is_not_noise():
 
 
 def test_one_of_the_pages_own_ids_does_not_stand_for_another():
-    noise = [Noise(f"POST {ORIGIN}/todos", "json.id", "chance", r"(\w{8})", ""), Noise(f"GET {ORIGIN}/todos/*", "path.2", "chance", r"(\w{8})", "")]
+    noise = [
+        Noise(f"POST {ORIGIN}/todos", "json.id", "chance", r"(\w{8})", ""),
+        Noise(f"GET {ORIGIN}/todos/*", "path.2", "chance", r"(\w{8})", ""),
+    ]
     added = [got(request("POST /todos", {"id": letter * 8, "text": letter})) for letter in "ab"]
     ask = client([*added, got("GET /todos/bbbbbbbb", "bbbbbbbb is b")], noise=noise)
     ask("POST /todos", {"id": "xxxxxxxx", "text": "a"})
@@ -101,11 +118,15 @@ CARRIERS = {
     "query": lambda value, now: request(f"GET /find?{urlencode({'t': value, '_': now})}"),
     "path": lambda value, now: request(f"GET /find/{quote(value, safe='')}?_={now}"),
     "form": lambda value, now: request(f"POST /find?_={now}", urlencode({"token": value})),
-    "json": lambda value, now: request(f"POST /graphql?_={now}", {"query": "query A { a }", "variables": {"id": value}}),
+    "json": lambda value, now: request(
+        f"POST /graphql?_={now}", {"query": "query A { a }", "variables": {"id": value}}
+    ),
     "cache-buster's name": lambda value, now: request(f"GET /find?{urlencode({'_': value})}"),
 }
 entries = st.one_of(
-    st.text(st.characters(codec="utf-8", categories=["L", "N", "P", "Zs"]), min_size=1, max_size=20).map(str.strip).filter(bool),
+    st.text(st.characters(codec="utf-8", categories=["L", "N", "P", "Zs"]), min_size=1, max_size=20)
+    .map(str.strip)
+    .filter(bool),
     st.uuids().map(str),
     st.dates().map(str),
     st.integers(NOW + 100, NOW + 50_000).map(str),
@@ -130,14 +151,20 @@ def form(token, name="csrf"):
 @pytest.mark.parametrize("name", ["csrf", "k"])
 def test_tokens_from_one_place_join_visits(name):
     one, two = "aaaa1111bbbb2222", "cccc3333dddd4444"
-    visits = [[form(token, name), got(request("POST /buy", f"{name}={token}&item={item}"), item)] for token, item in ((one, "tea"), (two, "jam"))]
+    visits = [
+        [form(token, name), got(request("POST /buy", f"{name}={token}&item={item}"), item)]
+        for token, item in ((one, "tea"), (two, "jam"))
+    ]
     assert client(*visits)("POST /buy", f"{name}={one}&item=jam") == "jam"
     assert isinstance(client(*visits)("POST /buy", f"{name}=forged9999forged&item=jam"), Miss)
 
 
 def test_an_id_that_differs_between_visits_is_not_a_token():
     first = [got("GET /", '<a href="/story?id=aaaa1111bbbb2222">Floods</a>')]
-    second = [got("GET /", '<a href="/story?id=cccc3333dddd4444">Elections</a>'), got("GET /story?id=cccc3333dddd4444", "Votes")]
+    second = [
+        got("GET /", '<a href="/story?id=cccc3333dddd4444">Elections</a>'),
+        got("GET /story?id=cccc3333dddd4444", "Votes"),
+    ]
     assert isinstance(client(first, second)("GET /story?id=aaaa1111bbbb2222"), Miss)
 
 
@@ -160,3 +187,16 @@ def test_beacons_are_told_from_needed_misses():
     assert not ask("GET https://www.google-analytics.com/g/collect?v=2").needed
     assert ask("GET /track?parcel=1").needed
     assert ask("GET /") == "home"
+
+
+SHAPES = [
+    st.uuids().map(str),
+    st.from_regex(r"jQuery3610[0-9]{15,17}_18[0-9]{11}", fullmatch=True),
+    st.from_regex(r"[A-Za-z0-9_-]{21}", fullmatch=True),
+    st.from_regex(r"tea[|]0[.][0-9]{15,17}", fullmatch=True),
+]
+
+
+@given(st.one_of(*(st.lists(shape, min_size=3, max_size=3, unique=True) for shape in SHAPES)))
+def test_a_pattern_matches_the_samples_it_was_made_from(samples):
+    assert all(re.fullmatch(pattern_of(samples), sample) for sample in samples)

@@ -22,7 +22,9 @@ def shop(shared=None):
 
     app.add_url_rule("/add", "add", add, methods=["POST"])
     app.add_url_rule("/robots.txt", "robots", lambda: "User-agent: *\nDisallow: /private")
-    app.add_url_rule("/<name>", "any", lambda name: page(f"<h1>{name}: {len(cart())}</h1><a href=/deep-{name}>More</a>"))
+    app.add_url_rule(
+        "/<name>", "any", lambda name: page(f"<h1>{name}: {len(cart())}</h1><a href=/deep-{name}>More</a>")
+    )
     return app
 
 

@@ -29,7 +29,9 @@ def test_replay_opens_no_connection_to_the_live_site(serve, capture, replay, mon
     origin = serve(app)
     capture(origin.url, read)
     before, real_match = origin.connections, episode.match
-    monkeypatch.setattr(episode, "match", lambda asked, *rest: 1 / 0 if "boom" in asked.request.url else real_match(asked, *rest))
+    monkeypatch.setattr(
+        episode, "match", lambda asked, *rest: 1 / 0 if "boom" in asked.request.url else real_match(asked, *rest)
+    )
     with socket.socket(type=socket.SOCK_DGRAM) as stun:
         stun.bind(("127.0.0.1", 0))
         stun.setblocking(False)
@@ -56,7 +58,12 @@ def test_replay_opens_no_connection_to_the_live_site(serve, capture, replay, mon
         with pytest.raises(BlockingIOError):
             stun.recv(1)
     assert replayed.result == ["home", [504, 504], "This page was not recorded", "home"]
-    assert sorted(miss.reason for _, miss in replayed.episode.misses) == ["error", "unrecorded", "unrecorded", "unrecorded"]
+    assert sorted(miss.reason for _, miss in replayed.episode.misses) == [
+        "error",
+        "unrecorded",
+        "unrecorded",
+        "unrecorded",
+    ]
     assert origin.connections == before
 
 
@@ -78,7 +85,9 @@ def test_bytes_and_headers_survive(serve, capture, replay):
 
     def journey(page, url):
         page.goto(url)
-        bodies = page.evaluate("Promise.all(['/gzip', '/br', '/chunked'].map(async (u) => [...await (await fetch(u)).bytes()]))")
+        bodies = page.evaluate(
+            "Promise.all(['/gzip', '/br', '/chunked'].map(async (u) => [...await (await fetch(u)).bytes()]))"
+        )
         with page.expect_download() as download:
             page.evaluate("location = '/file'")
         text = page.frame_locator("iframe").locator("body").inner_text()
@@ -115,7 +124,11 @@ def listen(page, url):
 def test_an_event_stream_that_never_ends_is_released_by_what_preceded_it(serve, capture, replay, news):
     app = notifying("new EventSource('/events').onmessage = ({data}) => add(data)", news)
     news.put("hello")
-    app.add_url_rule("/events", "events", lambda: Response((f"data: {each}\n\n" for each in iter(news.get, None)), mimetype="text/event-stream"))
+    app.add_url_rule(
+        "/events",
+        "events",
+        lambda: Response((f"data: {each}\n\n" for each in iter(news.get, None)), mimetype="text/event-stream"),
+    )
     assert capture(serve(app).url, listen) == replay(listen).result == [["hello"], ["hello", "said"]]
 
 
@@ -172,7 +185,9 @@ def test_workers_and_preflights(serve, capture, replay):
         "service.js": "onactivate = (e) => e.waitUntil(clients.claim()); onfetch = (e) => { if (/virtual/.test(e.request.url)) e.respondWith(fetch('/real')) }",
         "worker.js": "fetch('/real?r=' + Math.random()).then((r) => r.text()).then(postMessage)",
     }  # fmt: skip
-    app.add_url_rule("/<name>", "any", lambda name: Response(scripts[name], mimetype="text/javascript") if name in scripts else name)
+    app.add_url_rule(
+        "/<name>", "any", lambda name: Response(scripts[name], mimetype="text/javascript") if name in scripts else name
+    )
     assert capture(serve(app).url, read) == replay(read, seed=3).result == "real,real,far"
 
 
@@ -186,3 +201,18 @@ def test_an_episode_starts_with_the_recordings_cookies_and_storage(serve, captur
     (tmp_path / "state.json").write_text(json.dumps({"cookies": [cookie], "origins": [stored]}))
     assert capture(origin.url, read, conditions_now(storage_state=tmp_path / "state.json")) == "ada"
     assert replay(lambda page, url: [read(page, url), page.evaluate("document.cookie")]).result == ["ada", "session=1"]
+
+
+def test_a_write_made_by_the_scripts_own_javascript_is_a_write(serve, capture, replay):
+    cart = []
+    app = app_with("")
+    app.add_url_rule("/cart", "cart", lambda: f"{len(cart)} items")
+    app.add_url_rule("/x", "x", lambda: cart.append(1) or "Thank you for your purchase", methods=["POST"])
+
+    def journey(*calls):
+        send = "([method, url]) => fetch(url, {method}).then((r) => r.text())"
+        return lambda page, url: [page.goto(url).ok, *(page.evaluate(send, call.split()) for call in calls)][-1]
+
+    assert capture(serve(app).url, journey("GET /cart", "POST /x", "GET /cart")) == "1 items"
+    assert replay(journey("GET /cart", "GET /cart")).result == "0 items"
+    assert replay(journey("POST /x", "GET /cart")).result == "1 items"

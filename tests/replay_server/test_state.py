@@ -9,7 +9,12 @@ NAVIGATION = {"sec_fetch_mode": "navigate"}
 def test_reads_follow_writes_and_episodes_do_not_see_each_other():
     buyer = client(CART)
     browser = Client(buyer.episode.index)
-    assert [buyer("GET /cart"), buyer("GET /cart"), buyer("POST /add", "item=bag"), buyer("GET /cart")] == ["empty", "empty", "ok", "bag"]
+    assert [buyer("GET /cart"), buyer("GET /cart"), buyer("POST /add", "item=bag"), buyer("GET /cart")] == [
+        "empty",
+        "empty",
+        "ok",
+        "bag",
+    ]
     assert [browser("GET /cart") for _ in range(3)] == ["empty"] * 3
 
 
@@ -36,10 +41,25 @@ def test_a_read_recorded_only_before_a_write_is_not_served_after_it():
 def test_login_and_logout_by_get():
     login = request("POST /login", "user=ada&password=pw")
     out = got("GET /logout", status=302, headers=[("Location", "/")])
-    ask = client([got("GET /", "guest"), got(login, status=303), got("GET /", "ada"), got("GET /secret", "s"), out, got("GET /", "bye")])
+    ask = client(
+        [
+            got("GET /", "guest"),
+            got(login, status=303),
+            got("GET /", "ada"),
+            got("GET /secret", "s"),
+            out,
+            got("GET /", "bye"),
+        ]
+    )
     assert isinstance(ask("GET /secret"), Miss)
     ask(login)
-    assert [ask("GET /"), ask("GET /secret"), ask("GET /logout"), ask("GET /logout"), ask("GET /")] == ["ada", "s", "", "", "bye"]
+    assert [ask("GET /"), ask("GET /secret"), ask("GET /logout"), ask("GET /logout"), ask("GET /")] == [
+        "ada",
+        "s",
+        "",
+        "",
+        "bye",
+    ]
     assert isinstance(ask("GET /secret"), Miss)
 
 
@@ -63,7 +83,9 @@ def test_a_write_cannot_overtake_one_that_its_answer_quotes():
 
 
 def test_clearing_cannot_change_places_with_adding():
-    assert isinstance(client([got(request("POST /cart/add", "i=1")), got("POST /cart/clear")])("POST /cart/clear"), Miss)
+    assert isinstance(
+        client([got(request("POST /cart/add", "i=1")), got("POST /cart/clear")])("POST /cart/clear"), Miss
+    )
 
 
 def test_a_read_seen_unchanged_by_a_write_is_served_on_both_sides():
@@ -107,9 +129,22 @@ def test_an_autosave_is_learned_to_be_a_write():
 
 def test_the_home_visit_comes_first_and_others_fill_in():
     visits = [got("GET /", "Monday")], [got("GET /", "Tuesday"), got("GET /more", "more")]
-    assert [client(*visits)("GET /"), client(*visits, home="v1")("GET /"), client(*visits)("GET /more")] == ["Monday", "Tuesday", "more"]
+    assert [client(*visits)("GET /"), client(*visits, home="v1")("GET /"), client(*visits)("GET /more")] == [
+        "Monday",
+        "Tuesday",
+        "more",
+    ]
 
 
 def test_a_visit_that_began_logged_in_lends_no_pages():
     conditions = {1: {"cookies": ({"name": "session", "value": "1"},)}}
-    assert isinstance(client([got("GET /", "guest")], [got("GET /account", "ada")], conditions=conditions)("GET /account"), Miss)
+    assert isinstance(
+        client([got("GET /", "guest")], [got("GET /account", "ada")], conditions=conditions)("GET /account"), Miss
+    )
+
+
+def test_a_poll_sent_by_post_is_not_a_write():
+    visit = [got(request("POST /job", {"n": 1}), state, step=0) for state in ("queued", "running", "done")]
+    ask = client([got("GET /", "home", step=0), *visit], steps=[Step("click")])
+    assert [ask("POST /job", {"n": 1}) for _ in range(4)] == ["queued", "running", "done", "done"]
+    assert ask("GET /") == "home"

@@ -23,7 +23,10 @@ EVERY_BYTE = bytes(range(256))
 def entry(path, text=None, status=200, **content):
     headers = [{"name": "Set-Cookie", "value": "a=1\nb=2"}, {"name": "Content-Encoding", "value": "gzip"}]
     content |= {} if text is None else {"text": text}
-    return {"request": {"method": "GET", "url": ORIGIN + path}, "response": {"status": status, "headers": headers, "content": content}}
+    return {
+        "request": {"method": "GET", "url": ORIGIN + path},
+        "response": {"status": status, "headers": headers, "content": content},
+    }
 
 
 def har(*entries):
@@ -49,14 +52,18 @@ def imported(workspace, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_har_is_read_in_any_usual_encoding(imported, encoding):
-    _, ask = imported(har(entry("/a", "café"), entry("/b", base64.b64encode(EVERY_BYTE).decode(), encoding="base64")).encode(encoding))
+    _, ask = imported(
+        har(entry("/a", "café"), entry("/b", base64.b64encode(EVERY_BYTE).decode(), encoding="base64")).encode(encoding)
+    )
     assert ask("GET /a") == "café"
     reply = ask.reply(request("GET /b"))
     assert (reply.body, reply.headers) == (EVERY_BYTE, (("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")))
 
 
 def test_entries_without_a_body_or_a_response_are_counted_and_never_served(imported):
-    report, ask = imported(har(entry("/a", size=9), entry("/b", status=0), entry("/c", status=204), {"request": 1}).encode())
+    report, ask = imported(
+        har(entry("/a", size=9), entry("/b", status=0), entry("/c", status=204), {"request": 1}).encode()
+    )
     assert (report.exchanges, report.faults, len(report.warnings)) == (2, {"no body": 1, "no response": 1}, 1)
     assert [ask("GET /a").reason, ask("GET /b").reason, ask("GET /c")] == ["not saved", "not saved", ""]
 
@@ -80,7 +87,12 @@ def flows():
     return file.getvalue()
 
 
-FILES = {"har": har(entry("/a", "a"), entry("/b", "b" * 200)).encode(), "warc": gzip.decompress(warc()), "warc.gz": warc(), "flows": flows()}
+FILES = {
+    "har": har(entry("/a", "a"), entry("/b", "b" * 200)).encode(),
+    "warc": gzip.decompress(warc()),
+    "warc.gz": warc(),
+    "flows": flows(),
+}
 
 
 @pytest.mark.parametrize("name", FILES)

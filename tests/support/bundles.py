@@ -18,11 +18,19 @@ NEVER = FormCheck((Target(f"POST {HOME}/never", {"form.x": "1"}),))
 def bundle_of(folder, pages, check=NEVER, **conditions):
     """`pages` maps paths or URLs to their text. The task starts at "/"."""
     with Workspace(folder / "pages") as workspace:
-        visit = workspace.add_visit("app", "import", f"{HOME}/", Conditions(CLOCK, **{"width": 640, "height": 480, **conditions}))
+        visit = workspace.add_visit(
+            "app", "import", f"{HOME}/", Conditions(CLOCK, **{"width": 640, "height": 480, **conditions})
+        )
         for path, text in pages.items():
             kind = mimetypes.guess_type(path.partition("?")[0])[0] or "text/html"
-            response = Response(200, (("Content-Type", kind),), workspace.blobs.put((page(text) if kind == "text/html" else text).encode()))
-            workspace.add_exchanges(visit, [Exchange(Request("GET", path if "://" in path else HOME + path), response, CLOCK, CLOCK)])
+            response = Response(
+                200,
+                (("Content-Type", kind),),
+                workspace.blobs.put((page(text) if kind == "text/html" else text).encode()),
+            )
+            workspace.add_exchanges(
+                visit, [Exchange(Request("GET", path if "://" in path else HOME + path), response, CLOCK, CLOCK)]
+            )
         task = Task("task", "app", visit.id, "Do it", "Do it", {}, check)
         write_bundle(workspace, [(task, Verification(""))], 0, folder / "pages.wob", as_zip=False)
     return wobrec.load(folder / "pages.wob")

@@ -10,4 +10,6 @@ def search(env, observation, origin, destination, day, submit="click(uid='{butto
         option = next(node for node in observation["dom"] if node["role"] == "option" and node["text"].startswith(city))
         observation = env.step(f"click(uid='{option['uid']}')")[0]
     observation = env.step(f"text_input(text={day!r}, uid='{find(observation, id='day')['uid']}')")[0]
-    return env.step(submit.format(button=find(observation, name="Search flights")["uid"], field=find(observation, id="day")["uid"]))
+    return env.step(
+        submit.format(button=find(observation, name="Search flights")["uid"], field=find(observation, id="day")["uid"])
+    )

@@ -1,6 +1,7 @@
 """Recordings written out by hand, for testing decisions without a browser."""
 
 import json
+from dataclasses import replace
 
 from replay_server.episode import Episode
 from replay_server.learning import with_evidence
@@ -16,7 +17,9 @@ START = 1_800_000_000.0
 def request(line, body=b"", **headers):
     """`line` is "METHOD /path". A dict is sent as JSON, and a string as a form."""
     method, path = line.split(" ", 1)
-    kind = {dict: "application/json", list: "application/json", str: "application/x-www-form-urlencoded"}.get(type(body))
+    kind = {dict: "application/json", list: "application/json", str: "application/x-www-form-urlencoded"}.get(
+        type(body)
+    )
     data = body if isinstance(body, bytes) else body.encode() if isinstance(body, str) else json.dumps(body).encode()
     named = {"content-type": kind} if kind else {}
     named |= {name.replace("_", "-"): value for name, value in headers.items()}
@@ -33,14 +36,18 @@ def recording(*visits, rules="", noise=(), steps=(), conditions=None):
     blobs, exchanges, records = {}, [], []
     for number, visit in enumerate(visits):
         clock = START + 10_000 * number
-        records.append(Visit(f"v{number}", "script", f"{ORIGIN}/", Conditions(clock, **(conditions or {}).get(number, {}))))
+        records.append(
+            Visit(f"v{number}", "script", f"{ORIGIN}/", Conditions(clock, **(conditions or {}).get(number, {})))
+        )
         for place, (sent, body, status, headers, fault, step) in enumerate(visit):
             blobs[digest_of(body)] = body
             at = clock + place / 10
             response = Response(status, headers, digest_of(body))
             exchanges.append(Exchange(sent, response, at, at + 0.01, fault=fault, step=step, visit=f"v{number}"))
-    demonstrations = {visit.id: tuple(steps) for visit in records}
-    return Recording("site", f"{ORIGIN}/", records, exchanges, blobs.__getitem__, demonstrations, Learned(tuple(noise)), rules)
+    demonstrations = {visit.id: tuple(replace(step, at=visit.conditions.clock) for step in steps) for visit in records}
+    return Recording(
+        "site", f"{ORIGIN}/", records, exchanges, blobs.__getitem__, demonstrations, Learned(tuple(noise)), rules
+    )
 
 
 class Client:

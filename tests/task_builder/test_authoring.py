@@ -62,7 +62,11 @@ def test_slots_are_bound_through_formats_and_codes(serve, capture, add, expand, 
     assert failure.screenshot.read_bytes().startswith(b"\xff\xd8")
     assert add(*STAY, fields=["guests"]).check.targets[0].pairs == {"query.guests": "2"}
     suggested = {slot["name"]: (slot["value"], slot["values"]) for slot in cli("task", "suggest", "site")["slots"]}
-    assert suggested == {"arrival": ("2031-03-25", []), "room": ("Double", ["Single", "Double", "Suite"]), "board": ("Breakfast", ["Breakfast", "Half board"])}
+    assert suggested == {
+        "arrival": ("2031-03-25", []),
+        "room": ("Double", ["Single", "Double", "Suite"]),
+        "board": ("Breakfast", ["Breakfast", "Half board"]),
+    }
 
 
 def test_a_value_that_does_not_reach_the_site_yields_no_task(serve, capture, add, expand):
@@ -74,9 +78,15 @@ def test_a_value_that_does_not_reach_the_site_yields_no_task(serve, capture, add
 
 
 def catalogue():
-    facts = {"Tea": {"Weight": "1 kg", "Price": "$5"}, "Jam": {"Price": "$3", "Weight": "2 kg"}, "Egg": {"Weight": "3 kg"}}
+    facts = {
+        "Tea": {"Weight": "1 kg", "Price": "$5"},
+        "Jam": {"Price": "$3", "Weight": "2 kg"},
+        "Egg": {"Weight": "3 kg"},
+    }
     app = app_with("".join(f"<li><a href=/item/{number}>{name}</a>" for number, name in enumerate(facts)))
-    rows = [page("<table>" + "".join(f"<tr><th>{key}<td>{value}" for key, value in each.items())) for each in facts.values()]
+    rows = [
+        page("<table>" + "".join(f"<tr><th>{key}<td>{value}" for key, value in each.items())) for each in facts.values()
+    ]
     app.add_url_rule("/item/<int:number>", "item", lambda number: rows[number])
     return app
 
@@ -95,7 +105,9 @@ def test_an_answer_is_found_again_by_its_label(serve, capture, add, expand):
 
 
 def test_a_slot_can_choose_the_answers_row(serve, capture, add, expand, workspace):
-    url = serve(app_with("<table><tr><th>Name<th>Age<th>Town<tr><td>Ada<td>36<td>Oslo<tr><td>Bob<td>41<td>Lima</table>")).url
+    url = serve(
+        app_with("<table><tr><th>Name<th>Age<th>Town<tr><td>Ada<td>36<td>Oslo<tr><td>Bob<td>41<td>Lima</table>")
+    ).url
     capture(url, lambda page, url: page.goto(url).ok)
     task = add("How old is {name}?", {"name": "Ada"}, answer="tr:nth-child(2) td:nth-child(2)")
     (made,), _ = expand(task, {"name": "Bob"})
@@ -105,7 +117,12 @@ def test_a_slot_can_choose_the_answers_row(serve, capture, add, expand, workspac
 
 def notes():
     app = app_with("<form method=post action=/review><input name=text><button>Next</button></form>")
-    app.add_url_rule("/review", "review", lambda: page("<form method=post action=/confirm><button>Confirm</button></form>"), methods=["POST"])
+    app.add_url_rule(
+        "/review",
+        "review",
+        lambda: page("<form method=post action=/confirm><button>Confirm</button></form>"),
+        methods=["POST"],
+    )
     app.add_url_rule("/confirm", "confirm", lambda: redirect("/", 303), methods=["POST"])
     return app
 
@@ -140,7 +157,9 @@ def test_a_killed_expansion_resumes_without_duplicates(serve, capture, add, work
     origin = serve(hotel())
     capture(origin.url, book)
     task = add(*STAY)
-    (tmp_path / "v.jsonl").write_text("\n".join(json.dumps(task.slots | {"day": f"2031-04-{day}"}) for day in range(11, 16)))
+    (tmp_path / "v.jsonl").write_text(
+        "\n".join(json.dumps(task.slots | {"day": f"2031-04-{day}"}) for day in range(11, 16))
+    )
     words = ["task", "expand", task.id, "--values", "v.jsonl", "--jobs", "1"]
     with subprocess.Popen([sys.executable, "-m", "wobrec", *words], cwd=tmp_path) as process:
         eventually(lambda: len(workspace.tasks.all()) > 2)
@@ -152,23 +171,36 @@ def test_a_killed_expansion_resumes_without_duplicates(serve, capture, add, work
 
 def test_twins_with_fresh_ids_are_found_again_through_frames_and_shadow_roots(serve, capture, add, workspace):
     buy = "<button id=b${Math.random()} onclick=\"fetch('/buy?n=${n}', {method: 'POST'})\">Buy</button>"
-    inner = app_with(f"<div id=host></div><script>host.attachShadow({{mode: 'open'}}).innerHTML = [1, 2, 3].map((n) => `{buy}`).join('')</script>")
+    inner = app_with(
+        f"<div id=host></div><script>host.attachShadow({{mode: 'open'}}).innerHTML = [1, 2, 3].map((n) => `{buy}`).join('')</script>"
+    )
     inner.add_url_rule("/buy", "buy", lambda: request.args["n"], methods=["POST"])
     outer = app_with(f"<button>Buy</button><iframe src={serve(inner).url.replace('127.0.0.1', 'localhost')}></iframe>")
-    capture(serve(outer).url, lambda page, url: [page.goto(url).ok, page.frame_locator("iframe").get_by_text("Buy").nth(1).click()])
+    capture(
+        serve(outer).url,
+        lambda page, url: [page.goto(url).ok, page.frame_locator("iframe").get_by_text("Buy").nth(1).click()],
+    )
     task = add("Buy the second", {}, fields=["n"])
     proof = run(verification.verify(workspace, [task]))[task.id]
     assert (proof.failure, proof.rewards["nothing"], proof.rewards["wrong"]) == (None, 0, 0)
 
 
-def test_export_leaves_out_what_fails_and_proofs_last_until_the_recording_changes(serve, capture, add, workspace, cli, tmp_path, monkeypatch):
+def test_export_leaves_out_what_fails_and_proofs_last_until_the_recording_changes(
+    serve, capture, add, workspace, cli, tmp_path, monkeypatch
+):
     capture(serve(hotel()).url, book)
-    good, lax = add(*STAY, paraphrases=["From {day}: {room}, {board}"]), add("Look from {day}", {"day": "2031-03-25"}, fields=["page"])
+    good, lax = (
+        add(*STAY, paraphrases=["From {day}: {room}, {board}"]),
+        add("Look from {day}", {"day": "2031-03-25"}, fields=["page"]),
+    )
     exported = cli("export", "out.wob")
     assert (exported["tasks"], exported["left_out"][0]["task"]) == (1, lax.id)
     assert "solves it too" in exported["left_out"][0]["reason"]
     with wobrec.load(tmp_path / "out.wob").env() as env:
-        assert [env.reset(seed=seed)[0]["query"] for seed in (0, 1)] == [good.query, "From 2031-03-25: Double, breakfast"]
+        assert [env.reset(seed=seed)[0]["query"] for seed in (0, 1)] == [
+            good.query,
+            "From 2031-03-25: Double, breakfast",
+        ]
     monkeypatch.setattr(verification, "_prove", None)
     assert not run(verification.verify(workspace, [good]))[good.id].failure
     workspace.add_rule("site", "static GET /")

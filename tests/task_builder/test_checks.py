@@ -52,7 +52,9 @@ def price(row, name, text):
 
 
 def test_the_grader_accepts_the_answers_and_nothing_near_them(play):
-    env, _ = play(TABLE, check=AnswerCheck("b", (price(1, "Tea", "$5"), price(3, "Egg", "$7")), ("$5", "$7"), f"{HOME}/"))
+    env, _ = play(
+        TABLE, check=AnswerCheck("b", (price(1, "Tea", "$5"), price(3, "Egg", "$7")), ("$5", "$7"), f"{HOME}/")
+    )
 
     def succeeds(*picks):
         redrawn = env.step(f"click('{find(env.reset()[0], tag='button')['uid']}')")[0]

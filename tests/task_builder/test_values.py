@@ -14,7 +14,10 @@ from task_builder.templates import Template
 from task_builder.values import read_values
 
 TYPES = {"city": "text", "day": "date", "max_price": "number"}
-EXPECTED = [{"city": "Zürich", "day": "2027-03-04", "max_price": "1200.5"}, {"city": "Oslo", "day": "2027-03-25", "max_price": "80"}]
+EXPECTED = [
+    {"city": "Zürich", "day": "2027-03-04", "max_price": "1200.5"},
+    {"city": "Oslo", "day": "2027-03-25", "max_price": "80"},
+]
 
 
 def read(tmp_path, data, types=TYPES, **options):
@@ -26,9 +29,15 @@ def read(tmp_path, data, types=TYPES, **options):
     ("text", "encoding"),
     [
         ("city,day,max_price\nZürich,2027-03-04,1200.5\nOslo,2027-03-25,80\n", "utf-8"),
-        ("My trips\r\n\r\nCITY;Day;Max price;Note\r\nZürich;04.03.2027;1.200,5;\r\n;;;\r\nOslo;25.03.2027;80;x\r\n", "cp1252"),
+        (
+            "My trips\r\n\r\nCITY;Day;Max price;Note\r\nZürich;04.03.2027;1.200,5;\r\n;;;\r\nOslo;25.03.2027;80;x\r\n",
+            "cp1252",
+        ),
         ('day\tcity\tmax_price\n3/4/2027\t Zürich \t"1,200.5"\n3/25/27\tOslo\t80.0', "utf-16"),
-        ('{"City": "Zürich", "day": "4 March 2027", "max_price": 1200.5}\n\n{"city": "Oslo", "day": "Mar 25, 2027", "max_price": 80}', "utf-8-sig"),
+        (
+            '{"City": "Zürich", "day": "4 March 2027", "max_price": 1200.5}\n\n{"city": "Oslo", "day": "Mar 25, 2027", "max_price": 80}',
+            "utf-8-sig",
+        ),
     ],
 )
 def test_files_are_read_as_people_save_them(tmp_path, text, encoding):
@@ -37,7 +46,13 @@ def test_files_are_read_as_people_save_them(tmp_path, text, encoding):
 
 def test_a_workbook_is_read(tmp_path):
     book = openpyxl.Workbook()
-    for row in (["Trips"], [], ["City", "Day", "max_price"], ["Zürich", datetime(2027, 3, 4), 1200.5], ["Oslo", date(2027, 3, 25), 80]):
+    for row in (
+        ["Trips"],
+        [],
+        ["City", "Day", "max_price"],
+        ["Zürich", datetime(2027, 3, 4), 1200.5],
+        ["Oslo", date(2027, 3, 25), 80],
+    ):
         book.active.append(row)
     book.save(tmp_path / "values.xlsx")
     assert read(tmp_path, (tmp_path / "values.xlsx").read_bytes()) == EXPECTED
@@ -64,12 +79,23 @@ def test_a_date_is_found_in_every_format(day, form):
     assert form in date_formats_in(f"on {write_date(day, form)}.", day)
 
 
-@pytest.mark.parametrize(("one", "other"), [("$1,200.50", "$ 1200.5"), ("OSLO  Central", "oslo central."), ("4 March 2027", "2027-03-04"), ("25/03/2027", "March 25, 2027")])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("$1,200.50", "$ 1200.5"),
+        ("OSLO  Central", "oslo central."),
+        ("4 March 2027", "2027-03-04"),
+        ("25/03/2027", "March 25, 2027"),
+    ],
+)
 def test_answers_are_equal_across_spellings(one, other):
     assert normalise_answer(one) == normalise_answer(other)
 
 
-@pytest.mark.parametrize(("one", "other"), [("$120", "$12"), ("1.5", "15"), ("-3", "3"), ("$5", "€5"), ("1.10.2", "1.1.2"), ("07:15", "7:51"), ("100", "1")])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("$120", "$12"), ("1.5", "15"), ("-3", "3"), ("$5", "€5"), ("1.10.2", "1.1.2"), ("07:15", "7:51"), ("100", "1")],
+)
 def test_different_answers_stay_different(one, other):
     assert normalise_answer(one) != normalise_answer(other)
 

@@ -22,9 +22,13 @@ def python(code, cwd=None):
 
 
 def test_help_imports_nothing_heavy():
-    done = python("import sys; from wobrec.cli import cli; cli.main(['--help'], standalone_mode=False); print(*sys.modules)")
+    done = python(
+        "import sys; from wobrec.cli import cli; cli.main(['--help'], standalone_mode=False); print(*sys.modules)"
+    )
     assert "capture" in done.stdout
-    assert not {"mitmproxy", "playwright", "sqlalchemy", "gymnasium"} & set(done.stdout.split())
+    assert not {"mitmproxy", "playwright", "sqlalchemy", "gymnasium", "pydantic"} & set(
+        done.stdout.splitlines()[-1].split()
+    )
 
 
 def test_a_users_own_module_that_shadows_ours_is_named(tmp_path):
@@ -45,7 +49,9 @@ def test_every_command_takes_json_and_is_in_the_manual():
 
 def test_bad_input_gets_one_clear_line_and_harms_nothing(cli, serve, tmp_path):
     url = serve(app_with("<form><input name=q><button>Go</button></form>")).url
-    (tmp_path / "good.py").write_text("def run(page, url):\n    print('noise')\n    page.goto(url)\n    page.fill('input', 'tea')\n    page.click('button')\n")
+    (tmp_path / "good.py").write_text(
+        "def run(page, url):\n    print('noise')\n    page.goto(url)\n    page.fill('input', 'tea')\n    page.click('button')\n"
+    )
     (tmp_path / "bad.py").write_text("def run(page, url):\n    page.goto(url)\n    raise KeyError('oops')\n")
     (tmp_path / "taken").mkdir()
     cli("capture", url.removeprefix("http://"), "--name", "flights", "--script", "good.py")
@@ -83,15 +89,30 @@ def test_doctor_says_what_is_missing(cli):
 def test_serve_keeps_an_episode_for_each_proxy_user(serve, capture, tmp_path):
     cart = []
     app = app_with("")
-    app.add_url_rule("/cart", "cart", lambda: (request.method == "PUT" and cart.append(1)) or str(len(cart)), methods=["GET", "PUT"])
+    app.add_url_rule(
+        "/cart", "cart", lambda: (request.method == "PUT" and cart.append(1)) or str(len(cart)), methods=["GET", "PUT"]
+    )
     url = serve(app).url
-    capture(url, lambda page, url: [page.goto(url).ok, *(page.evaluate("(method) => fetch('/cart', {method}).then((r) => r.text())", each) for each in ("GET", "PUT", "GET"))])
-    with subprocess.Popen([sys.executable, "-m", "wobrec", "serve", "site", "--port", "0", "--json"], cwd=tmp_path, stdout=subprocess.PIPE) as server:
+    capture(
+        url,
+        lambda page, url: [
+            page.goto(url).ok,
+            *(
+                page.evaluate("(method) => fetch('/cart', {method}).then((r) => r.text())", each)
+                for each in ("GET", "PUT", "GET")
+            ),
+        ],
+    )
+    with subprocess.Popen(
+        [sys.executable, "-m", "wobrec", "serve", "site", "--port", "0", "--json"], cwd=tmp_path, stdout=subprocess.PIPE
+    ) as server:
         try:
             proxy = json.loads(server.stdout.readline())["proxy"]
 
             def ask(user, address, method="GET"):
-                opener = urllib.request.build_opener(urllib.request.ProxyHandler({"http": proxy.replace("//", f"//{user}:x@")}))
+                opener = urllib.request.build_opener(
+                    urllib.request.ProxyHandler({"http": proxy.replace("//", f"//{user}:x@")})
+                )
                 return opener.open(urllib.request.Request(address, method=method)).read()
 
             ask("a", url + "cart", "PUT")

@@ -64,7 +64,9 @@ def test_only_the_answer_on_the_right_page_succeeds(env, bundle):
     assert attempt(picking(lambda page, fare: find(page, text=fare)["uid"]))
     assert attempt(lambda _, fare: f"answer(text=' {fare}.00 ')")
     assert not attempt(picking(lambda page, fare: find(page, text=fare)["parent"]))
-    assert not attempt(picking(lambda page, fare: next(n["uid"] for n in page["dom"] if n["classes"] == "fare" and n["text"] != fare)))
+    assert not attempt(
+        picking(lambda page, fare: next(n["uid"] for n in page["dom"] if n["classes"] == "fare" and n["text"] != fare))
+    )
     task, _ = begin(env, bundle, "answer")
     assert env.step(f"answer(text='{task.check.texts[0]}')")[1:3] == (0, True)
 
@@ -97,7 +99,11 @@ def test_the_bundle_alone_gives_each_step_in_order_with_its_observation(bundle):
 
 
 def test_warcio_accepts_the_traffic(bundle):
-    checked = subprocess.run([Path(sys.executable).with_name("warcio"), "check", "-v", bundle.path / "sites/flights/traffic.warc.gz"], capture_output=True, text=True)
+    checked = subprocess.run(
+        [Path(sys.executable).with_name("warcio"), "check", "-v", bundle.path / "sites/flights/traffic.warc.gz"],
+        capture_output=True,
+        text=True,
+    )
     assert (checked.returncode, "digest pass" in checked.stdout, "revisit" in checked.stdout) == (0, True, True)
 
 

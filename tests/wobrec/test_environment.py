@@ -28,18 +28,24 @@ def step(env, action):
 def test_elements_come_through_frames_and_shadow_roots(play):
     inner = """<div id=host></div><script>host.attachShadow({mode: "open"}).innerHTML =
         '<button style="margin: 10px" onclick="this.textContent = `Bought`">Buy</button>'</script>"""
-    env, observation = play({"/": '<iframe src="http://other.localhost/" style="margin: 50px"></iframe>', "http://other.localhost/": inner})
+    env, observation = play(
+        {"/": '<iframe src="http://other.localhost/" style="margin: 50px"></iframe>', "http://other.localhost/": inner}
+    )
     button = find(observation, role="button")
     assert (button["name"], button["visible"], button["box"][:2]) == ("Buy", True, (78, 78))
     assert find(step(env, f"click(uid='{button['uid']}')"), uid=button["uid"])["text"] == "Bought"
 
 
 def test_elements_know_their_state_and_whether_they_can_be_seen(play):
-    _, observation = play("""<label>Tick <input type=checkbox checked disabled></label><input type=password value=secret>
+    _, observation = (
+        play("""<label>Tick <input type=checkbox checked disabled></label><input type=password value=secret>
         <p hidden>Gone</p><p id=under style="position: absolute; top: 200px">Under</p><p id=far style="margin-top: 900px">Far</p>
         <div style="position: fixed; inset: 150px 0 0; background: red"></div>""")
+    )
     assert set(find(observation, name="Tick")["state"]) == {"checked", "disabled"}
-    assert [(find(observation, id=name)["visible"], find(observation, id=name)["covered"]) for name in ("under", "far")] == [(True, True), (False, False)]
+    assert [
+        (find(observation, id=name)["visible"], find(observation, id=name)["covered"]) for name in ("under", "far")
+    ] == [(True, True), (False, False)]
     assert not {"Gone", "secret"} & {node[key] for node in observation["dom"] for key in ("text", "value")}
     assert observation["screenshot"].shape == (480, 640, 3)
     assert observation["screenshot"][400, 300].tolist() == pytest.approx([255, 0, 0], abs=3)
@@ -47,7 +53,10 @@ def test_elements_know_their_state_and_whether_they_can_be_seen(play):
 
 def test_other_forms_come_on_request_and_observing_changes_nothing(play):
     watch = "<script>let n = 0; onload = () => new MutationObserver(() => n++).observe(document, {subtree: true, attributes: true, childList: true})</script>"
-    env, observation = play(f'<a href="/a?b&c">A &lt;b&gt;</a><button onclick="this.textContent = n">Count</button>{watch}', observe=("dom", "axtree", "html", "marks", "screenshot"))
+    env, observation = play(
+        f'<a href="/a?b&c">A &lt;b&gt;</a><button onclick="this.textContent = n">Count</button>{watch}',
+        observe=("dom", "axtree", "html", "marks", "screenshot"),
+    )
     assert '[e2] link "A <b>"' in observation["axtree"]
     assert '<a uid="e2" href="/a?b&amp;c">A &lt;b&gt;</a>' in observation["html"]
     assert not np.array_equal(observation["marks"], observation["screenshot"])
@@ -57,22 +66,39 @@ def test_other_forms_come_on_request_and_observing_changes_nothing(play):
 def test_keys_type_any_text_and_take_modifiers(play):
     env, observation = play("<input id=a autofocus>")
     step(env, [KeyEvent(letter) for letter in "old"])
-    observation = step(env, [KeyEvent("Control", down=True), KeyEvent("a"), KeyEvent("Control", down=False), *map(KeyEvent, "é日😀")])
+    observation = step(
+        env, [KeyEvent("Control", down=True), KeyEvent("a"), KeyEvent("Control", down=False), *map(KeyEvent, "é日😀")]
+    )
     assert find(observation, id="a")["value"] == "é日😀"
 
 
 def test_the_pointer_drags_and_turns_the_wheel(play):
     env, observation = play('<input id=a type=range style="width: 200px" value=0><div style="height: 3000px"></div>')
     x, y, *_ = find(observation, id="a")["box"]
-    observation = step(env, [PointerEvent(x + 5, y + 8, 1), PointerEvent(x + 100, y + 8, 1), PointerEvent(x + 250, y + 8, 1), PointerEvent(x + 250, y + 8)])
+    observation = step(
+        env,
+        [
+            PointerEvent(x + 5, y + 8, 1),
+            PointerEvent(x + 100, y + 8, 1),
+            PointerEvent(x + 250, y + 8, 1),
+            PointerEvent(x + 250, y + 8),
+        ],
+    )
     assert find(observation, id="a")["value"] == "100"
     assert find(step(env, [PointerEvent(300, 300, wheel_y=200)]), id="a")["box"][1] == y - 200
 
 
 def test_native_controls_are_drawn_and_worked_by_pointer(play):
-    env, observation = play(f"""{OUT}{LOG}<select id=s onchange="log(value)"><option>Red<option>Green<option>Blue</select>
+    env, observation = (
+        play(f"""{OUT}{LOG}<select id=s onchange="log(value)"><option>Red<option>Green<option>Blue</select>
         <input id=d type=date onchange="log(value)"><button id=b onclick="log(confirm('Sure?'))">Ask</button>""")
-    for control, choice, outcome in (("s", "Green", "Green"), ("d", "20", "2023-11-20"), ("b", "Cancel", "false"), ("b", "OK", "true")):
+    )
+    for control, choice, outcome in (
+        ("s", "Green", "Green"),
+        ("d", "20", "2023-11-20"),
+        ("b", "Cancel", "false"),
+        ("b", "OK", "true"),
+    ):
         opened = step(env, click_at(find(observation, id=control)))
         cell = find(opened, text=choice, visible=True, covered=False)
         x, y, width, height = map(int, cell["box"])
@@ -141,12 +167,20 @@ def test_a_page_that_never_rests_gives_the_same_dom_and_pixels_for_the_same_seed
 
 
 def test_a_page_that_polls_without_a_pause_is_held_until_the_next_step(play):
-    env, observation = play({"/": f"{OUT}<script>(async () => {{ for (let n = 1; ; n++) {{ await fetch('/t.txt'); out.textContent = n }} }})()</script>", "/t.txt": ""})
+    env, observation = play(
+        {
+            "/": f"{OUT}<script>(async () => {{ for (let n = 1; ; n++) {{ await fetch('/t.txt'); out.textContent = n }} }})()</script>",
+            "/t.txt": "",
+        }
+    )
     assert [text_of(observation), text_of(step(env, []))] == ["25", "50"]
 
 
 def test_the_clock_starts_at_the_recording_and_moves_only_with_steps(play):
-    env, observation = play(f"{OUT}{LOG}<script>log(new Date().toLocaleString('sv')); setTimeout(log, 5000, 'late')</script>", time_zone="Asia/Tokyo")
+    env, observation = play(
+        f"{OUT}{LOG}<script>log(new Date().toLocaleString('sv')); setTimeout(log, 5000, 'late')</script>",
+        time_zone="Asia/Tokyo",
+    )
     assert text_of(observation) == text_of(step(env, "noop(4)")) == "2023-11-15 07:13:20"
     assert text_of(step(env, "noop(1)")) == "late"
 
@@ -165,7 +199,9 @@ def test_nothing_carries_over_between_episodes(play, worker):
     assert env.reset(seed=0)[0]["dom"] == first["dom"]
 
 
-@pytest.mark.parametrize(("script", "cause"), [("for (;;);", "hung"), ("for (const a = []; ; ) a.push(Array(1e8).fill(0.5))", "crashed")])
+@pytest.mark.parametrize(
+    ("script", "cause"), [("for (;;);", "hung"), ("for (const a = []; ; ) a.push(Array(1e8).fill(0.5))", "crashed")]
+)
 def test_a_lost_page_ends_only_its_own_episode(tmp_path, monkeypatch, script, cause):
     monkeypatch.setattr(launch, "FLAGS", (*launch.FLAGS, "--js-flags=--max-old-space-size=200"))
     with bundle_of(tmp_path, {"/": f'<button onclick="{script}">Go</button>'}).vector_env(2) as envs:

@@ -26,7 +26,7 @@ class Noop:
     """Waits a little, and gives up."""
 
     def __init__(self, bundle: Bundle, task: Task, seed: int) -> None:
-        self._waits = iter([[]] * FINAL_WAITS)
+        self._waits = iter([Step("noop")] * FINAL_WAITS)
 
     def act(self, observation: dict[str, Any]) -> Any:
         return next(self._waits, None)

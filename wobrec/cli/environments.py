@@ -19,7 +19,9 @@ def environments() -> None:
 @click.argument("bundle", type=options.PATH)
 @options.host
 @click.option("--port", type=options.PORT, default=8000, show_default=True, help="0 takes any free one.")
-@click.option("--observe", default="screenshot,dom", show_default=True, help="Any of screenshot, dom, axtree, html, marks.")
+@click.option(
+    "--observe", default="screenshot,dom", show_default=True, help="Any of screenshot, dom, axtree, html, marks."
+)
 @click.option("--sessions", type=click.IntRange(1), default=16, show_default=True, help="The most clients at once.")
 @command
 def serve(terminal: Terminal, bundle: Path, host: str, port: int, observe: str, sessions: int) -> None:
@@ -36,7 +38,9 @@ def serve(terminal: Terminal, bundle: Path, host: str, port: int, observe: str, 
 
         from wobrec.openenv import create_app
     except ImportError:
-        raise WobrecError('The openenv package is not installed. In wobrec\'s folder, run: pip install ".[openenv]"') from None
+        raise WobrecError(
+            'The openenv package is not installed. In wobrec\'s folder, run: pip install ".[openenv]"'
+        ) from None
     app = create_app(load(bundle), observe.split(","), sessions)
     try:
         listener = socket.create_server((host, port))

@@ -73,7 +73,9 @@ def capture(
 @click.command("import")
 @click.argument("file")
 @click.option("--name", help="The site to add it to [default: the file's name].")
-@click.option("--screen", type=(click.IntRange(50, 4000),) * 2, metavar="WIDTH HEIGHT", help="For pages [default: MiniWoB's].")
+@click.option(
+    "--screen", type=(click.IntRange(50, 4000),) * 2, metavar="WIDTH HEIGHT", help="For pages [default: MiniWoB's]."
+)
 @command
 def import_(terminal: Terminal, file: str, name: str | None, screen: tuple[int, int] | None) -> Result:
     """Add a HAR, WARC, WACZ or mitmproxy file to a site, or MiniWoB pages as tasks.

@@ -2,12 +2,15 @@
 
 import shlex
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import click
 
 from storage.errors import WobrecError
-from storage.traffic import Miss
 from wobrec.cli.terminal import Result, Terminal, command, count
+
+if TYPE_CHECKING:
+    from storage.traffic import Miss
 
 
 @click.group("site")
@@ -15,7 +18,7 @@ def sites() -> None:
     """List, inspect and remove recorded sites."""
 
 
-def describe_miss(site: str, miss: Miss) -> str:
+def describe_miss(site: str, miss: "Miss") -> str:
     lines = [f"{miss.request.method} {miss.request.url[:160]} ({miss.reason})"]
     lines += [f"nearest: {miss.nearest[:160]}"] if miss.nearest else []
     lines += [f"{each.field}: sent {each.sent!r}, recorded {each.recorded!r}" for each in miss.differing[:5]]
@@ -94,7 +97,8 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
             terminal.say(f"      #{each['number']} {each['role']} {each['method']} {str(each['url'])[:110]}")
     learned = recording.learned
     terminal.say(
-        f"\nLearned: {count(len(learned.noise), 'noise field')}, {count(len(learned.tokens), 'token')}. See {workspace.learned_path(site)}"
+        f"\nLearned: {count(len(learned.noise), 'noise field')}, {count(len(learned.tokens), 'token')}. "
+        f"See {workspace.learned_path(site)}"
     )
     terminal.say(f"Rules: {workspace.rules_path(site)}")
     return {

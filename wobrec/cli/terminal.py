@@ -123,7 +123,10 @@ def _explained(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted. What had finished is kept."
     if isinstance(error, OSError):
-        return f"Cannot use {error.filename or 'a file'}: {error.strerror or first_line(error)}. Check the path, its permissions and the disk."
+        return (
+            f"Cannot use {error.filename or 'a file'}: {error.strerror or first_line(error)}. "
+            "Check the path, its permissions and the disk."
+        )
     return " ".join(str(error).split())
 
 

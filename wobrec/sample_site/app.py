@@ -4,6 +4,7 @@ import random
 import secrets
 from dataclasses import dataclass
 from datetime import date
+from urllib.parse import urlencode
 
 from flask import Flask, abort, jsonify, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -62,9 +63,8 @@ def create_app() -> Flask:
     def search() -> ResponseReturnValue:
         if not secrets.compare_digest(request.form.get("csrf", "").encode(), session.get("csrf", "?").encode()):
             abort(403)
-        return redirect(
-            url_for("flights", **{name: request.form.get(name, "") for name in ("from", "to", "day", "cabin")}), 303
-        )  # type: ignore[arg-type]
+        trip = {name: request.form.get(name, "") for name in ("from", "to", "day", "cabin")}
+        return redirect(f"{url_for('flights')}?{urlencode(trip)}", 303)
 
     @app.get("/flights")
     def flights() -> ResponseReturnValue:

@@ -36,7 +36,9 @@
 
   wobrec.aim = enabled((target, preferred, inFrame) => {
     if (target.localName === "option" && !isShown(target)) return { option: true };
-    const element = isShown(target) && clearSpot(target, preferred) ? target : ([...(target.labels ?? [])].find(isShown) ?? target);
+    const element = isShown(target) && clearSpot(target, preferred)
+      ? target
+      : ([...(target.labels ?? [])].find(isShown) ?? target);
     if (!isShown(element)) return { error: "is not visible" };
     let point = inFrame ? null : clearSpot(element, preferred);
     const scrolled = !point;
@@ -55,8 +57,8 @@
     const options = [...select.options].filter((option) => !option.disabled);
     const named = (text) =>
       options.find((option) => option.value === text) ??
-      options.find((option) => squeeze(option.label).toLowerCase() === squeeze(text).toLowerCase()) ??
-      options.filter((option) => text && wobrec.shows(option.label, text)).find((_, __, all) => all.length === 1);
+        options.find((option) => squeeze(option.label).toLowerCase() === squeeze(text).toLowerCase()) ??
+        options.filter((option) => text && wobrec.shows(option.label, text)).find((_, __, all) => all.length === 1);
     const chosen = (select.multiple ? value.split("\n").filter(Boolean) : [value]).map(named);
     if (chosen.includes(undefined)) return { error: `has no option "${value}"` };
     for (const option of select.options) option.selected = chosen.includes(option);

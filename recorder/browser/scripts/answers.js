@@ -6,7 +6,8 @@
   const entry = (element) => ({ element: describe(element), text: valueOf(element), place: placeOf(element) });
   const matching = (selector) => everyElement().filter((element) => element.matches(selector) && isShown(element));
 
-  const columnOf = (cell) => [...cell.parentElement.cells].slice(0, cell.cellIndex).reduce((sum, { colSpan }) => sum + colSpan, 0);
+  const columnOf = (cell) =>
+    [...cell.parentElement.cells].slice(0, cell.cellIndex).reduce((sum, { colSpan }) => sum + colSpan, 0);
 
   // Where an element stands: under which column heading, and beside which label.
   function placeOf(element) {
@@ -15,7 +16,8 @@
     const headed = top && top !== cell.parentElement && !top.querySelector("td");
     const heading = headed && [...top.cells].findLast((each) => columnOf(each) <= columnOf(cell));
     const first = cell?.parentElement.cells[0];
-    const labelled = first && first !== cell && !headed && (first.localName === "th" || cell.parentElement.cells.length === 2);
+    const labelled = first && first !== cell && !headed &&
+      (first.localName === "th" || cell.parentElement.cells.length === 2);
     let label = labelled ? first : element.closest("dd");
     while (label?.localName === "dd") label = label.previousElementSibling;
     return { column: heading ? textOf(heading).replace(/[▲▼↑↓]/g, "").trim() : "", label: label ? textOf(label) : "" };

@@ -37,7 +37,9 @@
         }
       },
       drawn: () =>
-        drawn.splice(0).flatMap((value) => (value.toFixed ? [10, 16, 32, 36].map((base) => value.toString(base)) : value)),
+        drawn.splice(0).flatMap((
+          value,
+        ) => (value.toFixed ? [10, 16, 32, 36].map((base) => value.toString(base)) : value)),
     },
   });
 

@@ -3,17 +3,54 @@ globalThis.wobrec ??= (() => {
   const words = (list) => new Set(list.split(" "));
   const squeeze = (text) => (text ?? "").replace(/\s+/g, " ").trim();
   const ROLES = {
-    button: "button", summary: "button", textarea: "textbox", option: "option", img: "img", nav: "navigation",
-    main: "main", form: "form", table: "table", tr: "row", td: "cell", th: "columnheader", ul: "list", ol: "list",
-    li: "listitem", dialog: "dialog", h1: "heading", h2: "heading", h3: "heading", h4: "heading", h5: "heading",
-    h6: "heading", p: "paragraph", output: "status", progress: "progressbar", fieldset: "group", header: "banner",
-    footer: "contentinfo", aside: "complementary", article: "article", iframe: "iframe",
+    button: "button",
+    summary: "button",
+    textarea: "textbox",
+    option: "option",
+    img: "img",
+    nav: "navigation",
+    main: "main",
+    form: "form",
+    table: "table",
+    tr: "row",
+    td: "cell",
+    th: "columnheader",
+    ul: "list",
+    ol: "list",
+    li: "listitem",
+    dialog: "dialog",
+    h1: "heading",
+    h2: "heading",
+    h3: "heading",
+    h4: "heading",
+    h5: "heading",
+    h6: "heading",
+    p: "paragraph",
+    output: "status",
+    progress: "progressbar",
+    fieldset: "group",
+    header: "banner",
+    footer: "contentinfo",
+    aside: "complementary",
+    article: "article",
+    iframe: "iframe",
   };
   const INPUT_ROLES = {
-    checkbox: "checkbox", radio: "radio", range: "slider", number: "spinbutton", search: "searchbox",
-    submit: "button", button: "button", reset: "button", image: "button", file: "button", color: "button",
+    checkbox: "checkbox",
+    radio: "radio",
+    range: "slider",
+    number: "spinbutton",
+    search: "searchbox",
+    submit: "button",
+    button: "button",
+    reset: "button",
+    image: "button",
+    file: "button",
+    color: "button",
   };
-  const NAMED_BY_CONTENT = words("button link option menuitem menuitemradio menuitemcheckbox tab treeitem heading checkbox radio switch");
+  const NAMED_BY_CONTENT = words(
+    "button link option menuitem menuitemradio menuitemcheckbox tab treeitem heading checkbox radio switch",
+  );
   const STABLE = words("id name type href placeholder title class for data-testid data-test data-qa");
   const ROW = "tr, li, [role=row], [role=listitem], article, fieldset, dl > div";
 
@@ -31,17 +68,23 @@ globalThis.wobrec ??= (() => {
 
   const labelText = (node) => {
     if (node.nodeType === Node.TEXT_NODE) return node.data;
-    return node.matches?.("select, textarea, script, style, [role=listbox]") ? "" : [...node.childNodes].map(labelText).join("");
+    return node.matches?.("select, textarea, script, style, [role=listbox]")
+      ? ""
+      : [...node.childNodes].map(labelText).join("");
   };
 
   function nameOf(element, role) {
     const stated = element.getAttribute("aria-label");
     if (stated) return squeeze(stated);
     if (!role) return "";
-    const sources = element.getAttribute("aria-labelledby")?.split(" ").map((id) => element.getRootNode().getElementById(id));
+    const sources = element.getAttribute("aria-labelledby")?.split(" ").map((id) =>
+      element.getRootNode().getElementById(id)
+    );
     const labels = sources?.filter(Boolean) ?? element.labels;
     if (labels?.length) return squeeze([...labels].map(labelText).join(" "));
-    if (element.localName === "input" && role === "button" && element.type !== "file") return element.value || element.alt;
+    if (element.localName === "input" && role === "button" && element.type !== "file") {
+      return element.value || element.alt;
+    }
     if (NAMED_BY_CONTENT.has(role)) {
       const content = squeeze(element.textContent) || element.querySelector("[alt]")?.getAttribute("alt");
       if (content) return content.slice(0, 200);
@@ -75,7 +118,8 @@ globalThis.wobrec ??= (() => {
 
   function attributesOf(element) {
     const chosen = element.matches("button, option, [type=radio], [type=checkbox], [type=submit]");
-    const kept = ({ name, value }) => (STABLE.has(name) || name.startsWith("data-") || (chosen && name === "value")) && value.length < 300;
+    const kept = ({ name, value }) =>
+      (STABLE.has(name) || name.startsWith("data-") || (chosen && name === "value")) && value.length < 300;
     return Object.fromEntries([...element.attributes].filter(kept).map(({ name, value }) => [name, value]));
   }
 
@@ -130,10 +174,26 @@ globalThis.wobrec ??= (() => {
     const element = byUid.get(uid)?.deref();
     return element?.isConnected ? element : null;
   };
-  const isShown = (element) => element.checkVisibility({ visibilityProperty: true }) && element.getClientRects().length > 0;
+  const isShown = (element) =>
+    element.checkVisibility({ visibilityProperty: true }) && element.getClientRects().length > 0;
 
   return {
-    words, squeeze, parentOf, textOf, roleOf, nameOf, pathOf, contextOf, describe, everyElement, elementAt, contains,
-    uids, byUid, handleOf, elementOf, isShown,
+    words,
+    squeeze,
+    parentOf,
+    textOf,
+    roleOf,
+    nameOf,
+    pathOf,
+    contextOf,
+    describe,
+    everyElement,
+    elementAt,
+    contains,
+    uids,
+    byUid,
+    handleOf,
+    elementOf,
+    isShown,
   };
 })();

@@ -31,7 +31,9 @@
     }
     const nameless = !wanted.name && !wanted.text;
     const choice = wanted.attributes.value !== undefined;
-    const identified = equal.some((key) => key in IDENTIFYING && (key !== "name" || !choice || equal.includes("value")));
+    const identified = equal.some((key) =>
+      key in IDENTIFYING && (key !== "name" || !choice || equal.includes("value"))
+    );
     const placed = path === wanted.path;
     const alike = nameless && (placed || (sameShape && equal.includes("class")));
     if (!(sameName || sameText || identified || alike || (byPlace && placed))) return 0;
@@ -61,10 +63,14 @@
     const shape = shapeOf(pathOf(element));
     const says = (node) => `${nameOf(node, roleOf(node))} ${textOf(node)} ${contextOf(node)}`;
     const peers = everyElement().filter(
-      (other) => other.localName === element.localName && other.type === element.type && shapeOf(pathOf(other)) === shape && isShown(other),
+      (other) =>
+        other.localName === element.localName && other.type === element.type && shapeOf(pathOf(other)) === shape &&
+        isShown(other),
     );
     const place = peers.indexOf(element);
-    const other = [...peers.slice(place + 1), ...peers.slice(0, place).reverse()].find((peer) => says(peer) !== says(element));
+    const other = [...peers.slice(place + 1), ...peers.slice(0, place).reverse()].find((peer) =>
+      says(peer) !== says(element)
+    );
     return other ? handleOf(other) : null;
   };
   Object.assign(wobrec, { shows, shapeOf });

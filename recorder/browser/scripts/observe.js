@@ -46,7 +46,9 @@
     for (let node = element.parentElement; node && node !== document.body; node = node.parentElement) {
       const around = node.getBoundingClientRect();
       const outside = x < around.left || x > around.right || y < around.top || y > around.bottom;
-      if (outside && getComputedStyle(node).overflow !== "visible" && getComputedStyle(element).position !== "fixed") return 0;
+      if (outside && getComputedStyle(node).overflow !== "visible" && getComputedStyle(element).position !== "fixed") {
+        return 0;
+      }
     }
     return contains(top, element) || element.getClientRects().length > 1 || box.width < 2 ? VISIBLE : VISIBLE | COVERED;
   }
@@ -83,11 +85,28 @@
       const [x0, y0] = [Math.max(box.left, clipLeft), Math.max(box.top, clipTop)];
       const [x1, y1] = [Math.min(box.right, clipRight), Math.min(box.bottom, clipBottom)];
       if (sized && x0 < x1 && y0 < y1) state |= sightOf(element, box, (x0 + x1) / 2, (y0 + y1) / 2);
-      const row = [uid, parent, tag, role, nameOf(element, role), "", control ? valueOf(element) : "", state,
-        pixel(box.x + left), pixel(box.y + top), pixel(box.width), pixel(box.height),
-        element.getAttribute("id") ?? "", element.getAttribute("class") ?? ""];
+      const row = [
+        uid,
+        parent,
+        tag,
+        role,
+        nameOf(element, role),
+        "",
+        control ? valueOf(element) : "",
+        state,
+        pixel(box.x + left),
+        pixel(box.y + top),
+        pixel(box.width),
+        pixel(box.height),
+        element.getAttribute("id") ?? "",
+        element.getAttribute("class") ?? "",
+      ];
       if (withAttributes) {
-        row.push(Object.fromEntries([...element.attributes].filter(({ name }) => KEPT.has(name)).map(({ name, value }) => [name, value])));
+        row.push(
+          Object.fromEntries(
+            [...element.attributes].filter(({ name }) => KEPT.has(name)).map(({ name, value }) => [name, value]),
+          ),
+        );
       }
       rows.push(row);
       if (tag === "iframe" || tag === "frame") {

@@ -18,7 +18,9 @@ globalThis.paint = (width, height, cells) => {
       lines[lines.length - 1] += letter.replace("\n", "");
     }
     const shown = lines.slice(0, Math.max(1, Math.floor(tall / 16)));
-    shown.forEach((line, row) => pen.fillText(line, x + 5, y + tall / 2 + 16 * (row - (shown.length - 1) / 2), wide - 7));
+    shown.forEach((line, row) =>
+      pen.fillText(line, x + 5, y + tall / 2 + 16 * (row - (shown.length - 1) / 2), wide - 7)
+    );
   }
   pen.strokeStyle = "#70757d";
   pen.strokeRect(0.5, 0.5, width - 1, height - 1);

@@ -92,10 +92,16 @@
   };
   const until = (target, events) =>
     track(new RealPromise((resolve) => events.forEach((name) => target.addEventListener(name, resolve))));
-  after(globalThis.SubtleCrypto?.prototype, "digest encrypt decrypt sign verify importKey exportKey generateKey", track);
+  after(
+    globalThis.SubtleCrypto?.prototype,
+    "digest encrypt decrypt sign verify importKey exportKey generateKey",
+    track,
+  );
   after(globalThis.WebAssembly, "compile instantiate compileStreaming instantiateStreaming", track);
-  after(globalThis.ServiceWorkerContainer?.prototype, "register", (registration, container) =>
-    track(registration.then(() => container.ready)),
+  after(
+    globalThis.ServiceWorkerContainer?.prototype,
+    "register",
+    (registration, container) => track(registration.then(() => container.ready)),
   );
   after(globalThis.CacheStorage?.prototype, "open match keys", track);
   after(globalThis.Cache?.prototype, "match put", track);
@@ -110,8 +116,10 @@
   // Chromium reports a fetch as finished only once its body has been read, and a page need not read it.
   const { arrayBuffer } = Response.prototype;
   const sized = (response) => response.headers.has("content-length") || response.status === 204;
-  after(globalThis, "fetch", (pending) =>
-    pending.then((response) => sized(response) && arrayBuffer.call(response.clone())).catch(() => {}),
+  after(
+    globalThis,
+    "fetch",
+    (pending) => pending.then((response) => sized(response) && arrayBuffer.call(response.clone())).catch(() => {}),
   );
   after(Response.prototype, "text json arrayBuffer blob formData", (body, response) => sized(response) && track(body));
 

@@ -3,7 +3,8 @@
   if (wobrec.watching) return;
   wobrec.watching = true;
   const { describe, parentOf, textOf } = wobrec;
-  const ACTIONABLE = "a[href], button, input, select, textarea, label, summary, [role=button], [role=link], [role=option], [role^=menuitem], [role=tab], [role=checkbox], [role=radio], [role=switch], [role=treeitem]";
+  const ACTIONABLE =
+    "a[href], button, input, select, textarea, label, summary, [role=button], [role=link], [role=option], [role^=menuitem], [role=tab], [role=checkbox], [role=radio], [role=switch], [role=treeitem]";
   const DECORATION = "b, i, u, em, strong, mark, small, svg, svg *";
   const CLICKED = wobrec.words("checkbox radio submit button reset image");
   const SET_DIRECTLY = wobrec.words("date time month week datetime-local color range select-one select-multiple");
@@ -11,7 +12,8 @@
 
   const now = () => (performance.timeOrigin + performance.now()) / 1000;
   const report = (type, facts, at = now()) => wobrecReport(JSON.stringify({ type, at, ...facts }));
-  const on = (name, listener) => addEventListener(name, (event) => listener(event, event.composedPath()[0]), { capture: true, passive: true });
+  const on = (name, listener) =>
+    addEventListener(name, (event) => listener(event, event.composedPath()[0]), { capture: true, passive: true });
   const trusted = (name, listener) => on(name, (event, target) => event.isTrusted && listener(event, target));
 
   const ids = new WeakMap();
@@ -22,7 +24,9 @@
 
   // Controls whose value is no longer the first one seen, hidden ones that a picker filled in included.
   const firstValues = new WeakMap();
-  const valueOf = (control) => (control.matches("[type=checkbox], [type=radio]") ? (control.checked ? control.value : "") : control.value);
+  const valueOf = (
+    control,
+  ) => (control.matches("[type=checkbox], [type=radio]") ? (control.checked ? control.value : "") : control.value);
   const edited = () =>
     [...document.querySelectorAll("input[name], select[name], textarea[name]")].flatMap((control) => {
       if (!firstValues.has(control)) firstValues.set(control, valueOf(control));
@@ -43,9 +47,11 @@
   function isOpaque(element) {
     if (!element.matches?.("input, textarea")) return true;
     const holder = element.parentElement?.getBoundingClientRect();
-    const clipped = holder && Math.min(holder.width, holder.height) < 4 && getComputedStyle(element.parentElement).overflow === "hidden";
+    const clipped = holder && Math.min(holder.width, holder.height) < 4 &&
+      getComputedStyle(element.parentElement).overflow === "hidden";
     const { width, height } = element.getBoundingClientRect();
-    return element.localName === "textarea" && (clipped || Math.min(width, height) < 4 || getComputedStyle(element).opacity === "0");
+    return element.localName === "textarea" &&
+      (clipped || Math.min(width, height) < 4 || getComputedStyle(element).opacity === "0");
   }
   const takesText = (element) => element.matches?.(":read-write") && !SET_DIRECTLY.has(element.type);
 
@@ -61,7 +67,8 @@
     const element = intended(target);
     const { x, y, width, height } = element.getBoundingClientRect();
     const within = [(event.clientX - x) / (width || 1), (event.clientY - y) / (height || 1)];
-    const native = element.matches("select, [type=file], [type=range], [type=color], html") || element.control?.type === "file";
+    const native = element.matches("select, [type=file], [type=range], [type=color], html") ||
+      element.control?.type === "file";
     const date = element.textContent.length < 40 ? wobrec.dateOf(element) : null;
     report("down", { ...point(event), ...about(element), within, native, date, button: event.button });
   });
@@ -101,7 +108,12 @@
     } else if (SET_DIRECTLY.has(target.type)) {
       const options = [...(target.selectedOptions ?? [])];
       const joined = (key) => options.map((option) => option[key]).join("\n");
-      report("change", { ...about(target), scripted, value: target.options ? joined("value") : target.value, label: joined("label") }, at);
+      report("change", {
+        ...about(target),
+        scripted,
+        value: target.options ? joined("value") : target.value,
+        label: joined("label"),
+      }, at);
     } else if (!scripted && !CLICKED.has(target.type) && target instanceof Element) {
       const opaque = isOpaque(target);
       const value = opaque ? (event.data ?? event.dataTransfer?.getData("text/plain") ?? null) : target.value;
@@ -109,6 +121,8 @@
     }
   });
   trusted("compositionend", (event, target) => {
-    if (isOpaque(target)) report("input", { ...about(target), value: event.data, opaque: true, replacesAll, composing: false });
+    if (isOpaque(target)) {
+      report("input", { ...about(target), value: event.data, opaque: true, replacesAll, composing: false });
+    }
   });
 })();

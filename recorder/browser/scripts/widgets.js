@@ -4,7 +4,8 @@
   if (wobrec.takeWidget) return;
   let asked = null;
   const isList = (element) =>
-    element.localName === "select" && !element.multiple && element.size < 2 && getComputedStyle(element).appearance !== "base-select";
+    element.localName === "select" && !element.multiple && element.size < 2 &&
+    getComputedStyle(element).appearance !== "base-select";
   const isCalendar = (element) => element.localName === "input" && element.type === "date" && !element.readOnly;
 
   // Decided at the target, after the page's own listeners there have had their say.
@@ -17,13 +18,18 @@
     };
     const notice = (event) => {
       const target = event.composedPath()[0];
-      if (event.isTrusted && !target.disabled && applies(target, event)) target.addEventListener(name, decide, { once: true });
+      if (event.isTrusted && !target.disabled && applies(target, event)) {
+        target.addEventListener(name, decide, { once: true });
+      }
     };
     addEventListener(name, notice, true);
   };
   intercept("mousedown", (target, { button }) => button === 0 && isList(target));
   intercept("click", isCalendar);
-  intercept("keydown", (target, { key, altKey }) => isList(target) && (key === "Enter" || (altKey && key === "ArrowDown")));
+  intercept(
+    "keydown",
+    (target, { key, altKey }) => isList(target) && (key === "Enter" || (altKey && key === "ArrowDown")),
+  );
 
   wobrec.wantsWidget = () => asked !== null;
   wobrec.takeWidget = () => {
@@ -36,7 +42,9 @@
       value: element.value,
       min: element.min,
       max: element.max,
-      options: isList(element) ? options.map((option) => [option.value, option.label, option.matches(":disabled")]) : null,
+      options: isList(element)
+        ? options.map((option) => [option.value, option.label, option.matches(":disabled")])
+        : null,
     };
   };
 })();

@@ -1,0 +1,48 @@
+"""One demonstration and 100 rows on the sample site, timed. Leaves OUT/flights.wob for `check_errors.py`.
+
+python benchmarks/expansion.py OUT
+"""
+
+import json
+import random
+import subprocess
+import sys
+import time
+from datetime import date, timedelta
+from pathlib import Path
+
+from wobrec.cli.demo import FORM, QUESTION
+from wobrec.sample_site import journey, running
+from wobrec.sample_site.app import AIRPORTS
+
+out = Path(sys.argv[1])
+out.mkdir()
+
+
+def wobrec(*words):
+    return json.loads(
+        subprocess.run([sys.executable, "-m", "wobrec", *words, "--json"], cwd=out, stdout=subprocess.PIPE).stdout
+    )
+
+
+draw = random.Random(0)
+with running() as url:
+    trip = wobrec("capture", url, "--name", "flights", "--script", journey.__file__)["result"]
+    slots = [f"--slot={name}={trip[name]}" for name in ("origin", "destination", "day")]
+    for template, answer, count in ((FORM, [], 100), (QUESTION, ["--answer", ".cheapest .fare"], 20)):
+        rows = [
+            (*draw.sample(sorted(AIRPORTS.values()), 2), date.today() + timedelta(draw.randint(2, 90)))
+            for _ in range(count)
+        ]
+        (out / "trips.csv").write_text(
+            "origin,destination,day\n" + "".join(f"{a},{b},{day}\n" for a, b, day in rows), "utf-8"
+        )
+        task, began = (
+            wobrec("task", "add", "flights", "--template", template, *slots, *answer)["task"],
+            time.monotonic(),
+        )
+        made = wobrec("task", "expand", task, "--values", "trips.csv")["tasks"]
+        print(
+            f"{template}: {len(made)} verified tasks from {count} rows in {time.monotonic() - began:.0f} s", flush=True
+        )
+wobrec("export", "flights.wob")

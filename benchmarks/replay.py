@@ -1,0 +1,115 @@
+"""Requests a second beside `mitmdump --server-replay`, and the time to match as a recording grows.
+
+python benchmarks/replay.py
+"""
+
+import asyncio
+import json
+import random
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from mitmproxy import http, io
+from mitmproxy.test import tflow
+
+from replay_server.episode import Episode
+from replay_server.index import Index
+from storage.blobs import EMPTY
+from storage.recording import Conditions, Recording, Visit
+from storage.traffic import Exchange, Request, Response
+
+BIN = Path(sys.executable).parent
+HEADERS = (("User-Agent", "Mozilla/5.0"), ("Accept", "*/*"), ("Accept-Language", "en-US"), ("Cookie", "session=1"))
+EXCHANGES, BODY, CONNECTIONS, SECONDS, ROUNDS = 1000, b"x" * 5000, 8, 2, 3
+SHAPES = {
+    "a path each": lambda n: Request("GET", f"http://site.test/items/{n}", HEADERS),
+    "one path, by query": lambda n: Request("GET", f"http://site.test/find?q={n}&page=1", HEADERS),
+    "one path, by JSON": lambda n: Request("POST", "http://site.test/find", HEADERS, json.dumps({"q": n}).encode()),
+}
+
+
+async def load(port):
+    async def connection():
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        lines, done = "".join(f"{name}: {value}\r\n" for name, value in HEADERS), 0
+        while time.monotonic() < deadline:
+            url = SHAPES["one path, by query"](random.randrange(EXCHANGES)).url
+            writer.write(f"GET {url} HTTP/1.1\r\nHost: site.test\r\n{lines}\r\n".encode())
+            assert (await reader.readuntil(b"\r\n\r\n")).startswith(b"HTTP/1.1 200")
+            assert await reader.readexactly(len(BODY)) == BODY
+            done += 1
+        writer.close()
+        return done
+
+    deadline = time.monotonic() + SECONDS
+    return sum(await asyncio.gather(*(connection() for _ in range(CONNECTIONS)))) / SECONDS
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def throughput(folder):
+    with (folder / "site.mitm").open("wb") as file:
+        for number in range(EXCHANGES):
+            request = http.Request.make("GET", SHAPES["one path, by query"](number).url, b"", dict(HEADERS))
+            io.FlowWriter(file).add(tflow.tflow(req=request, resp=http.Response.make(200, BODY)))
+    subprocess.run([BIN / "wobrec", "import", "site.mitm"], cwd=folder, check=True, capture_output=True)
+    settings = ("server_replay_reuse=true", "server_replay_extra=404", "connection_strategy=lazy", f"confdir={folder}")
+    commands = {
+        "wobrec": [BIN / "wobrec", "serve", "site", "--port"],
+        "mitmdump": [
+            BIN / "mitmdump",
+            "-q",
+            "-S",
+            "site.mitm",
+            *(f"--set={each}" for each in settings),
+            "--listen-host",
+            "127.0.0.1",
+            "-p",
+        ],
+    }
+    ports, servers = {}, []
+    try:
+        for name, command in commands.items():
+            with socket.create_server(("127.0.0.1", 0)) as free:
+                ports[name] = free.getsockname()[1]
+            servers.append(subprocess.Popen([*command, str(ports[name])], cwd=folder, stdout=subprocess.DEVNULL))
+            while servers[-1].poll() is None and not listening(ports[name]):
+                time.sleep(0.1)
+        rounds = [{name: asyncio.run(load(port)) for name, port in ports.items()} for _ in range(ROUNDS)]
+    finally:
+        for server in servers:
+            server.terminate()
+            server.wait()
+    ours, theirs = (median(each[name] for each in rounds) for name in commands)
+    print(f"requests a second: wobrec {ours:,.0f}, mitmdump {theirs:,.0f}, ratio {ours / theirs:.1f}")
+
+
+def match_microseconds(shape, size):
+    response, visit = Response(200, (), "found"), Visit("v", "import", "http://site.test/", Conditions(0))
+    exchanges = [Exchange(shape(number), response, number, number, visit="v") for number in range(size)]
+    blobs = {EMPTY: b"", "found": b"[1, 2, 3]"}
+    episode = Episode(Index(Recording("site", visit.url, [visit], exchanges, blobs.__getitem__)))
+    times = {True: [], False: []}
+    for number in (random.randrange(2 * size) for _ in range(4000)):
+        request, began = shape(number), time.perf_counter()
+        asked = episode.ask(request)
+        hit = episode.answer(asked) or not episode.missed(asked)
+        times[bool(hit)].append(time.perf_counter() - began)
+        assert bool(hit) == (number < size)
+    return " / ".join(f"{median(each) * 1e6:.0f}" for each in times.values())
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        throughput(Path(scratch))
+    print("\n| microseconds, hit / miss | 1,000 | 10,000 | 100,000 |\n|---|---|---|---|")
+    for name, shape in SHAPES.items():
+        print(f"| {name} | {' | '.join(match_microseconds(shape, size) for size in (10**3, 10**4, 10**5))} |")
