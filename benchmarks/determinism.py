@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import wobrec
@@ -16,6 +17,7 @@ from storage.bundle.writing import write_bundle
 from storage.tasks import FormCheck, Target, Task, Verification
 from storage.workspace import Workspace
 from task_builder.oracle import Follower, solution
+from task_builder.redaction import Published
 
 NEVER = FormCheck((Target("POST http://never.invalid/", {}),))
 
@@ -62,7 +64,7 @@ for folder in sys.argv[1:]:
     with tempfile.TemporaryDirectory() as scratch, Workspace(Path(folder)) as workspace:
         visits = [(site, workspace.visits(site)[0]) for site in workspace.sites()]
         tasks = [(Task(visit.id, site, visit.id, "", "", {}, NEVER), Verification("")) for site, visit in visits]
-        write_bundle(workspace, tasks, 0, Path(scratch, "bundle"), as_zip=False)
+        write_bundle(partial(Published, workspace), tasks, 0, Path(scratch, "bundle"), as_zip=False)
         loaded = wobrec.load(Path(scratch, "bundle"))
         results += [compare(loaded, task) for task in loaded.tasks]
 print(f"{sum(results)} of {len(results)} demonstrations run through and repeat exactly")

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from replay_server import roles
-from replay_server.fields import Call, parse, parse_message
+from replay_server.fields import Call, parse, parse_message, plain_value
+from replay_server.inputs import entered
 from replay_server.keys import Reduced, Reducer, digest
 from replay_server.roles import Role
 from replay_server.rules import Rules, covers
@@ -133,6 +134,8 @@ class Placer:
 
     def _assign_roles(self, timeline: Timeline, steps: Sequence[Step]) -> None:
         page, loaded_in, led, busy_until = 0, None, None, 0.0
+        on_load: dict[str, list[Entry]] = {}
+        inputs = entered(steps)
         repeats = Counter((entry.step, entry.key) for entry in timeline.entries)
         for entry in timeline.entries:
             call, exchange = entry.call, entry.exchange
@@ -148,7 +151,14 @@ class Placer:
                 page, loaded_in = page + 1, entry.step
             entry.page = page
             busy_until = max(busy_until, exchange.answered) if entry.deliberate else busy_until
-            entry.role = self.ruled_role(call) or self._role(entry)
+            guessed = self._role(entry)
+            if guessed == "read" and not entry.deliberate and call.method == "POST" and loaded_in == entry.step:
+                on_load.setdefault(call.endpoint, []).append(entry)
+            elif guessed == "write" and any(
+                _same_question(entry, each, inputs) for each in on_load.get(call.endpoint, ())[:20]
+            ):
+                guessed = "read"
+            entry.role = self.ruled_role(call) or guessed
             entry.stateless = entry.role != "write" and self._is_stateless(entry)
             entry.follows = timeline.leads[-1] if timeline.leads else None
             if entry.role == "read" and entry.deliberate and entry.message is None and step and led != entry.step:
@@ -184,6 +194,16 @@ class Placer:
                 timeline.writes.append(entry)
                 timeline.states.append(history.state)
         timeline.made = history.writes
+
+
+def _same_question(entry: Entry, on_load: Entry, inputs: set[str]) -> bool:
+    """Whether the page asked this by itself while loading, only without the user's input. Then it is a view."""
+    ours, theirs = entry.reduced.fields, on_load.reduced.fields
+    shared = [name for name in ours.keys() & theirs.keys() if name.startswith(("json", "form"))]
+    same = [name for name in shared if ours[name] == theirs[name]]
+    carries_input = any(plain_value(value) in inputs for value in ours.values())
+    others_agree = all(plain_value(ours[name]) in inputs for name in shared if name not in same)
+    return carries_input and others_agree and len(same) > 1 and not roles.words(entry.call) & roles.WRITING
 
 
 def _find_long_polls(timeline: Timeline) -> None:

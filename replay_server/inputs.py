@@ -15,5 +15,6 @@ def entered(steps: Iterable[Step]) -> set[str]:
         elif step.kind == "dialog":
             values.add(step.label)
         elif step.element and step.kind == "click":
-            values.add(step.element.attributes.get("value", ""))
+            chooses = step.element.tag == "label" or step.element.role in ("radio", "checkbox", "option")
+            values.update((step.element.attributes.get("value", ""), step.element.text * chooses))
     return {value.strip() for value in values} - {""}

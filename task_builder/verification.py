@@ -19,6 +19,7 @@ from task_builder.arena import Arena, Outcome, arenas, share_out
 from task_builder.authoring import slots_of
 from task_builder.binding import bind
 from task_builder.oracle import play, solution
+from task_builder.redaction import Published
 from task_builder.spellings import fold, normalise_answer, shows
 
 SEEDS = (0, 1, 2)
@@ -28,7 +29,8 @@ Progress = Callable[[int, int], None]
 
 def _recording_digest(recording: Recording) -> str:
     visits = [visit.id for visit in recording.visits]
-    return digest(METHOD, visits, len(recording.exchanges), codec.dump(recording.learned), recording.rules)
+    bodies = digest([(each.request.url, each.response and each.response.body) for each in recording.exchanges])
+    return digest(METHOD, visits, bodies, codec.dump(recording.learned), recording.rules)
 
 
 async def verify(
@@ -37,17 +39,22 @@ async def verify(
     jobs: int = 4,
     progress: Progress = lambda *_: None,
     afresh: bool = False,
+    secrets: Sequence[str] = (),
 ) -> dict[str, Verification]:
-    """Each task's verification, by its id. Those whose task and recording are unchanged are not run again."""
+    """Each task's verification, by its id. Those whose task and recording are unchanged are not run again.
+
+    It runs on the site as it would be exported, with stand-ins for its secrets and for those named here.
+    """
     results: dict[str, Verification] = {}
     by_site: dict[str, list[Task]] = defaultdict(list)
     for task in tasks:
         by_site[task.site].append(task)
     async with arenas(jobs) as seats:
         for site, own in by_site.items():
-            recording, siblings = workspace.recording(site), workspace.tasks.all(site)
+            published = Published(workspace, site, secrets)
+            recording, siblings = published.recording, list(map(published.task, workspace.tasks.all(site)))
             base, stale = _recording_digest(recording), []
-            for task in own:
+            for task in map(published.task, own):
                 known, fingerprint = workspace.tasks.verification(task.id), digest(base, codec.dump(task))
                 if known and known.fingerprint == fingerprint and not afresh:
                     results[task.id] = known

@@ -60,8 +60,7 @@ class Driver:
     async def open(self, url: str) -> None:
         """Load the first page, with nothing to go back to."""
         await self.do([Step("load", value=url)], 0)
-        with suppress(DevToolsError):
-            await self.window.tab.call("Page.resetNavigationHistory")
+        self.window.tab.call("Page.resetNavigationHistory")
 
     async def repeat(self, step: Step, least_ms: float | None = None) -> str:
         """Perform a recorded step, giving a late or covered element a chance to become usable."""

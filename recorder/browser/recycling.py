@@ -27,6 +27,6 @@ async def recycle(window: Window, keep_cache: bool) -> bool:
     await tab.call("Page.navigate", url="about:blank")
     while tab.loading or tab.main.url != "about:blank":
         await window.next_change(0.05)
-    await tab.call("Page.resetNavigationHistory")
+    tab.call("Page.resetNavigationHistory")
     window.traffic, window.origins, window.downloads, window.next_uid = Traffic(), set(), [], 1
     return True

@@ -128,7 +128,7 @@ class VirtualSettler:
                 for each in window.started_workers
             ]
             await asyncio.wait(turns, timeout=LOST_SECONDS)
-        answers = await self._tell_pages(f"poll({self._clock.now if fire else 'null'})")
+        answers = await self._tell_pages(f"poll({self._clock.now if fire else 'null'})", fire)
         reports = [orjson.loads(answer) for answer in answers.values() if answer]
         return _Report(
             min((report[0] for report in reports if report[0] is not None), default=None),
@@ -136,13 +136,14 @@ class VirtualSettler:
             (window.tab.session, window.traffic.events, *answers, *(report[2] for report in reports)),
         )
 
-    async def _tell_pages(self, call: str) -> dict[str, str | None]:
-        answers = {}
-        for tab in list(self._window.tabs):
-            for frame in [] if tab.dialog else tab.live_frames():
-                world = frame.page_world
-                answers[world] = await tab.evaluate(world, f"globalThis.__wobrecClock?.{call}")
-        return answers
+    async def _tell_pages(self, call: str, in_turn: bool = False) -> dict[str, str | None]:
+        """Timers must run `in_turn`, or one frame's would interleave with another's by chance."""
+        expression = f"globalThis.__wobrecClock?.{call}"
+        worlds = {frame.page_world: tab for tab in self._window.tabs if not tab.dialog for frame in tab.live_frames()}
+        if in_turn or len(worlds) == 1:
+            return {world: await tab.evaluate(world, expression) for world, tab in worlds.items()}
+        answers = await asyncio.gather(*(tab.evaluate(world, expression) for world, tab in worlds.items()))
+        return dict(zip(worlds, answers, strict=True))
 
 
 class LiveSettler:

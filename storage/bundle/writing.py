@@ -6,20 +6,27 @@ import shutil
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from storage import codec
 from storage.bundle import FORMAT_VERSION
 from storage.bundle.card import data_card
 from storage.bundle.rows import to_row
 from storage.bundle.traffic import write_traffic
+from storage.demonstration import TimedEvent
 from storage.errors import WobrecError
 from storage.recording import Recording, Visit
 from storage.tasks import Task, Verification
-from storage.workspace import Workspace
 
 ZIP_DATE = (1980, 1, 1, 0, 0, 0)
+
+
+class Site(Protocol):
+    recording: Recording
+
+    def events(self, visit: str) -> Sequence[TimedEvent]: ...
 
 
 def check_destination(out: Path, overwrite: bool) -> None:
@@ -32,26 +39,29 @@ def check_destination(out: Path, overwrite: bool) -> None:
 
 
 def write_bundle(
-    workspace: Workspace, proven: Sequence[tuple[Task, Verification]], left_out: int, out: Path, as_zip: bool
+    sites: Callable[[str], Site], proven: Sequence[tuple[Task, Verification]], left_out: int, out: Path, as_zip: bool
 ) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".wobrec-export-", dir=out.parent) as scratch:
         folder = Path(scratch, "bundle")
-        _lay_out(workspace, proven, left_out, folder)
+        _lay_out(sites, proven, left_out, folder)
         finished = _zipped(folder) if as_zip else folder
         if out.exists():
             out.rename(Path(scratch, "replaced"))
         finished.rename(out)
 
 
-def _lay_out(workspace: Workspace, proven: Sequence[tuple[Task, Verification]], left_out: int, folder: Path) -> None:
+def _lay_out(
+    sites: Callable[[str], Site], proven: Sequence[tuple[Task, Verification]], left_out: int, folder: Path
+) -> None:
     visits: dict[str, Sequence[Visit]] = {}
     exchanges = 0
     for site in sorted({task.site for task, _ in proven}):
-        recording = workspace.recording(site)
+        source = sites(site)
+        recording = source.recording
         visits[site], exchanges = recording.visits, exchanges + len(recording.exchanges)
         _write_site(recording, folder / "sites" / site)
-        _write_demonstrations(workspace, recording, folder / "demonstrations")
+        _write_demonstrations(source, folder / "demonstrations")
     _put(folder / "tasks.jsonl", (to_row(*each) for each in proven))
     _put(folder / "README.md", [data_card(proven, visits, left_out).encode()])
     manifest = {
@@ -72,15 +82,15 @@ def _write_site(recording: Recording, folder: Path) -> None:
         _put(folder / "bodies.json", [json.dumps(write_traffic(recording, file)).encode()])
 
 
-def _write_demonstrations(workspace: Workspace, recording: Recording, folder: Path) -> None:
+def _write_demonstrations(site: Site, folder: Path) -> None:
+    recording = site.recording
     for visit in (each for each in recording.visits if recording.steps[each.id]):
-        demonstration = workspace.demonstration(visit.id)
-        _put(folder / visit.id / "steps.jsonl", _lines(demonstration.steps))
-        _put(folder / visit.id / "events.jsonl", _lines(demonstration.events))
-        for step in demonstration.steps:
+        _put(folder / visit.id / "steps.jsonl", _lines(recording.steps[visit.id]))
+        _put(folder / visit.id / "events.jsonl", _lines(site.events(visit.id)))
+        for step in recording.steps[visit.id]:
             for digest, suffix in ((step.screenshot, "jpg"), (step.dom, "json")):
                 if digest:
-                    _put(folder / "observations" / f"{digest}.{suffix}", [workspace.blobs.get(digest)])
+                    _put(folder / "observations" / f"{digest}.{suffix}", [recording.blob(digest)])
 
 
 def _lines(records: Iterable[object]) -> Iterable[bytes]:

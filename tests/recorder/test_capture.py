@@ -243,3 +243,41 @@ def test_a_person_browses_in_a_window_and_closes_it(serve, workspace, tmp_path):
 )
 def test_a_url_with_no_scheme_gets_one(given, url):
     assert complete_url(given) == url
+
+
+def test_a_stored_picture_and_dom_describe_one_moment(serve, capture, workspace):
+    banner = "setTimeout(() => document.body.insertAdjacentHTML('afterbegin', '<p style=height:200px>Sale</p>'), 300)"
+    app = app_with(
+        f"<button id=row style='background: #00f; width: 99px; height: 99px'></button><script>{banner}</script>"
+    )
+
+    def journey(page, url):
+        page.goto(url)
+        page.click("#row")
+        page.get_by_text("Sale").wait_for()
+        page.click("#row")
+
+    capture(serve(app).url, journey)
+    for step in steps_of(workspace)[1:]:
+        x, y, *_ = next(node["box"] for node in json.loads(workspace.blobs.get(step.dom)) if node["id"] == "row")
+        picture = Image.open(io.BytesIO(workspace.blobs.get(step.screenshot)))
+        assert picture.getpixel((x + 50, y + 50)) == pytest.approx((0, 0, 255), abs=9)
+    assert y > 200
+
+
+@needs("Xvfb", "xdotool")
+def test_a_person_browses_a_replay_in_a_window(serve, capture, workspace, tmp_path, display):
+    capture(
+        serve(app_with("<h1>Hi</h1><script>onkeydown = () => fetch('/key'); document.title = 'Replayed'</script>")).url,
+        title,
+    )
+    command = [sys.executable, "-m", "wobrec", "replay", "site", "--json"]
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, env=os.environ | {"DISPLAY": display.name}
+    ) as process:
+        try:
+            display.hand("search", "--sync", "--name", "Replayed")
+            display.hand("mousemove", "400", "400", "click", "1", "key", "a", "key", "ctrl+w")
+            assert json.loads(process.communicate()[0])["left_recording"] is False
+        finally:
+            process.kill()

@@ -148,3 +148,17 @@ def test_a_poll_sent_by_post_is_not_a_write():
     ask = client([got("GET /", "home", step=0), *visit], steps=[Step("click")])
     assert [ask("POST /job", {"n": 1}) for _ in range(4)] == ["queued", "running", "done", "done"]
     assert ask("GET /") == "home"
+
+
+def test_a_post_that_the_page_also_sends_while_loading_is_a_view():
+    def view(tree):
+        return request("POST /callback", {"output": "height", "input": "tree", "value": tree})
+
+    visit = [
+        got(request("GET /", **NAVIGATION), step=0),
+        got(view(None), "-", step=0),
+        got(view("Oak"), "40", step=1),
+        got(view("Elm"), "30", step=2),
+    ]
+    ask = client(visit, steps=[Step("load"), Step("change", value="Oak"), Step("change", value="Elm")])
+    assert [ask(view("Elm")), ask(view("Oak"))] == ["30", "40"]

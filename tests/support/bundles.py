@@ -1,6 +1,7 @@
 """Bundles of a few pages, made without a capture."""
 
 import mimetypes
+from functools import partial
 
 import wobrec
 from storage.bundle.writing import write_bundle
@@ -8,6 +9,7 @@ from storage.recording import Conditions
 from storage.tasks import FormCheck, Target, Task, Verification
 from storage.traffic import Exchange, Request, Response
 from storage.workspace import Workspace
+from task_builder.redaction import Published
 from tests.support.origins import page
 
 HOME = "http://app.localhost"
@@ -32,7 +34,7 @@ def bundle_of(folder, pages, check=NEVER, **conditions):
                 visit, [Exchange(Request("GET", path if "://" in path else HOME + path), response, CLOCK, CLOCK)]
             )
         task = Task("task", "app", visit.id, "Do it", "Do it", {}, check)
-        write_bundle(workspace, [(task, Verification(""))], 0, folder / "pages.wob", as_zip=False)
+        write_bundle(partial(Published, workspace), [(task, Verification(""))], 0, folder / "pages.wob", as_zip=False)
     return wobrec.load(folder / "pages.wob")
 
 

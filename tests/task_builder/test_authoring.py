@@ -206,3 +206,45 @@ def test_export_leaves_out_what_fails_and_proofs_last_until_the_recording_change
     workspace.add_rule("site", "static GET /")
     with pytest.raises(TypeError):
         run(verification.verify(workspace, [good]))
+
+
+def test_a_long_demonstration_keeps_its_order_and_its_identical_clicks(serve, capture, add, cli, tmp_path):
+    app = app_with(
+        "<output id=out></output>" + "".join(f"<button onclick='out.append({n})'>{n}</button>" for n in range(10))
+    )
+    presses = "31415926558"
+    capture(
+        serve(app).url,
+        lambda page, url: [page.goto(url).ok, *(page.get_by_role("button", name=n).click() for n in presses)],
+    )
+    assert add("Enter the code", {}, answer="output").check.texts == (presses,)
+    cli("export", "out.wob")
+    bundle = wobrec.load(tmp_path / "out.wob")
+    steps = bundle.demonstration(bundle.tasks[0].id).steps[1:]
+    assert "".join(step.element.text for step in steps) == presses
+    shown = [
+        next(node["text"] for node in json.loads(bundle.observation_file(step.dom)) if node["id"] == "out")
+        for step in steps
+    ]
+    assert shown == [presses[:count] for count in range(len(presses))]
+
+
+def test_a_menu_that_opens_on_hover_and_a_code_editor_are_repeated(serve, capture, add, workspace):
+    app = app_with(
+        """<style>nav a { display: none } nav:hover a { display: block }</style><nav>Menu<a href=/edit>Edit</a></nav>"""
+    )
+    editor = "<div id=e contenteditable>old</div><button onclick=\"fetch('/save', {method: 'PUT', body: e.innerText})\">Save</button>"
+    app.add_url_rule("/<name>", "any", lambda name: page(editor), methods=["GET", "PUT"])
+
+    def journey(page, url):
+        page.goto(url)
+        page.hover("nav")
+        page.get_by_text("Edit").click()
+        page.click("#e")
+        page.keyboard.press("Control+A")
+        page.keyboard.type("new words")
+        page.get_by_text("Save").click()
+
+    capture(serve(app).url, journey)
+    task = add("Write {text}", {"text": "new words"})
+    assert run(verification.verify(workspace, [task]))[task.id].failure is None

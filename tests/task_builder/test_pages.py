@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import pytest
 
@@ -6,6 +7,7 @@ import wobrec
 from storage.bundle.writing import write_bundle
 from storage.tasks import Verification
 from task_builder.pages import import_pages
+from task_builder.redaction import Published
 from tests.support.bundles import click_at, find
 
 OWN = """<div id=query></div><button id=b>Go</button><script>
@@ -31,7 +33,9 @@ def test_miniwob_rewards_are_scaled_by_virtual_time(workspace, tmp_path):
     pytest.importorskip("miniwob")
     tasks = import_pages(workspace, None, "miniwob")
     assert {"miniwob.enter-text", "miniwob.flight.Alaska", "miniwob.flight.AA"} <= {task.id for task in tasks}
-    write_bundle(workspace, [(task, Verification("")) for task in tasks], 0, tmp_path / "m.wob", as_zip=False)
+    write_bundle(
+        partial(Published, workspace), [(task, Verification("")) for task in tasks], 0, tmp_path / "m.wob", as_zip=False
+    )
     with wobrec.load(tmp_path / "m.wob").env() as env:
         observation, _ = env.reset(seed=1, options={"task": "miniwob.enter-text"})
         assert observation["screenshot"].shape == (210, 160, 3)

@@ -17,6 +17,7 @@ from wobrec.cli.terminal import Failed, Result, Terminal, command, count
 @click.option("--splits", default="train=0.8,validation=0.1,test=0.1", show_default=True)
 @click.option("--split-by", type=click.Choice(["query", "template", "site"]), default="query", show_default=True)
 @click.option("--split-seed", type=int, default=0, show_default=True)
+@click.option("--secret", "secrets", multiple=True, help="Also replace this text wherever it occurs.")
 @click.option("--overwrite", is_flag=True, help="Replace a bundle that is there.")
 @options.jobs
 @command
@@ -40,6 +41,7 @@ def export(
                 out,
                 sites,
                 splitter,
+                given["secrets"],
                 as_zip=as_zip,
                 overwrite=overwrite,
                 jobs=jobs,
@@ -55,7 +57,11 @@ def export(
     if not done.tasks:
         raise Failed("No task passed verification, so nothing was written. See: wobrec task show ID", result)
     terminal.say(f"Wrote {count(len(done.tasks), 'verified task')} to {out}.")
-    return result | {"bundle": str(out)}
+    if done.replaced:
+        terminal.say(
+            f"Replaced by stand-ins: {', '.join(count(number, kind) for kind, number in done.replaced.items())}."
+        )
+    return result | {"bundle": str(out), "replaced": dict(done.replaced)}
 
 
 @click.command("eval")

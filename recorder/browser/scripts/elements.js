@@ -73,14 +73,15 @@ globalThis.wobrec ??= (() => {
       : [...node.childNodes].map(labelText).join("");
   };
 
-  function nameOf(element, role) {
+  // Asking for `labels` searches the whole document, so a caller that knows of none can say so.
+  function nameOf(element, role, labelled = true) {
     const stated = element.getAttribute("aria-label");
     if (stated) return squeeze(stated);
     if (!role) return "";
     const sources = element.getAttribute("aria-labelledby")?.split(" ").map((id) =>
       element.getRootNode().getElementById(id)
     );
-    const labels = sources?.filter(Boolean) ?? element.labels;
+    const labels = sources?.filter(Boolean) ?? (labelled || element.getRootNode() !== document ? element.labels : null);
     if (labels?.length) return squeeze([...labels].map(labelText).join(" "));
     if (element.localName === "input" && role === "button" && element.type !== "file") {
       return element.value || element.alt;

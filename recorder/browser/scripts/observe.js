@@ -4,6 +4,7 @@
   const { words, squeeze, roleOf, nameOf, elementAt, contains, uids, byUid } = wobrec;
   const SKIPPED = words("script style template noscript head meta link br wbr defs");
   const CONTROLS = words("input textarea select");
+  const NAMED_TAGS = words("button summary option output progress h1 h2 h3 h4 h5 h6");
   const KEPT = words("href type name placeholder alt title role aria-label");
   const ELEMENT_LIMIT = 50000;
   const [VISIBLE, COVERED, FOCUSED, DISABLED, CHECKED, SELECTED, EXPANDED, EDITABLE] = [1, 2, 4, 8, 16, 32, 64, 128];
@@ -27,19 +28,19 @@
     return element.value;
   }
 
-  function stateOf(element, role, focused) {
+  function stateOf(element, role, control, focused) {
     let state = element === focused ? FOCUSED : 0;
     if (!role) return element.contentEditable === "true" ? state | EDITABLE : state;
     if (element.disabled || element.ariaDisabled === "true") state |= DISABLED;
     if (element.checked || element.ariaChecked === "true") state |= CHECKED;
     if (element.selected || element.ariaSelected === "true") state |= SELECTED;
     if (element.open || element.ariaExpanded === "true") state |= EXPANDED;
-    if (element.matches(":read-write")) state |= EDITABLE;
+    if (control ? element.matches(":read-write") : element.contentEditable === "true") state |= EDITABLE;
     return state;
   }
 
   // Out of sight under something else is "covered"; scrolled out of its own box is just not visible.
-  function sightOf(element, box, x, y) {
+  function sightOf(element, width, x, y) {
     if (!element.checkVisibility({ visibilityProperty: true })) return 0;
     const top = elementAt(x, y);
     if (!top || contains(element, top)) return VISIBLE;
@@ -50,7 +51,7 @@
         return 0;
       }
     }
-    return contains(top, element) || element.getClientRects().length > 1 || box.width < 2 ? VISIBLE : VISIBLE | COVERED;
+    return contains(top, element) || element.getClientRects().length > 1 || width < 2 ? VISIBLE : VISIBLE | COVERED;
   }
 
   // One JSON string of rows. `left` and `top` place this frame on the screen, and `clip` is its part of the screen.
@@ -65,13 +66,14 @@
     const scale = view?.scale ?? 1;
     const [clipLeft, clipTop] = [Math.max(clip[0] - left, 0), Math.max(clip[1] - top, 0)];
     const [clipRight, clipBottom] = [(clip[2] - left) / scale, (clip[3] - top) / scale];
+    const labelled = document.querySelector("label") !== null;
     const pixel = (length) => Math.round(length * scale * 10) / 10;
 
     function visit(element, parent, listed) {
       const tag = element.localName;
       if (SKIPPED.has(tag) || rows.length >= ELEMENT_LIMIT) return;
-      const box = element.getBoundingClientRect();
-      const sized = box.width > 0 && box.height > 0;
+      const { x, y, width, height } = element.getBoundingClientRect();
+      const sized = width > 0 && height > 0;
       if (!sized && !listed && getComputedStyle(element).display === "none") return;
       let uid = uids.get(element);
       if (!uid) {
@@ -81,25 +83,27 @@
       }
       const role = roleOf(element, tag);
       const control = CONTROLS.has(tag);
-      let state = stateOf(element, role, focused);
-      const [x0, y0] = [Math.max(box.left, clipLeft), Math.max(box.top, clipTop)];
-      const [x1, y1] = [Math.min(box.right, clipRight), Math.min(box.bottom, clipBottom)];
-      if (sized && x0 < x1 && y0 < y1) state |= sightOf(element, box, (x0 + x1) / 2, (y0 + y1) / 2);
+      // Most elements of a large page are like this, and each question put to the DOM costs time.
+      const plain = !control && !element.hasAttributes() && !NAMED_TAGS.has(tag);
+      let state = plain ? 0 : stateOf(element, role, control, focused);
+      const x0 = Math.max(x, clipLeft), x1 = Math.min(x + width, clipRight);
+      const y0 = Math.max(y, clipTop), y1 = Math.min(y + height, clipBottom);
+      if (sized && x0 < x1 && y0 < y1) state |= sightOf(element, width, (x0 + x1) / 2, (y0 + y1) / 2);
       const row = [
         uid,
         parent,
         tag,
         role,
-        nameOf(element, role),
+        plain ? "" : nameOf(element, role, labelled),
         "",
         control ? valueOf(element) : "",
         state,
-        pixel(box.x + left),
-        pixel(box.y + top),
-        pixel(box.width),
-        pixel(box.height),
-        element.getAttribute("id") ?? "",
-        element.getAttribute("class") ?? "",
+        pixel(x + left),
+        pixel(y + top),
+        pixel(width),
+        pixel(height),
+        plain ? "" : element.getAttribute("id") ?? "",
+        plain ? "" : element.getAttribute("class") ?? "",
       ];
       if (withAttributes) {
         row.push(
@@ -121,7 +125,7 @@
       const child = (node) => {
         if (node.nodeType === 3) text += node.data;
         else if (node.nodeType === 1) {
-          text += " ";
+          if (text) text += " ";
           visit(node, uid, listed || tag === "select");
         }
       };

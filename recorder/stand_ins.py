@@ -1,0 +1,96 @@
+"""Replacing secrets by stand-ins, in whatever spelling they occur."""
+
+import base64
+import hashlib
+import html
+import json
+import random
+import re
+import string
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from urllib.parse import quote, quote_plus
+
+BASE64_RUN = re.compile(rb"[A-Za-z0-9+/_-]{8,}={0,2}")
+URL_SAFE = bytes.maketrans(b"+/", b"-_")
+SPELLINGS: tuple[Callable[[str], str], ...] = (
+    str,
+    lambda text: quote(text, safe=""),
+    lambda text: quote(text, safe="!'()*"),
+    lambda text: quote_plus(text, safe="*").replace("~", "%7E"),
+    quote_plus,
+    lambda text: json.dumps(text)[1:-1],
+    lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
+    lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
+    html.escape,
+    lambda text: html.escape(text).replace("&quot;", "&#34;").replace("&#x27;", "&#39;"),
+)
+HASHES = ("md5", "sha1", "sha256")
+
+
+class StandIns:
+    """A stand-in has its secret's length and form, but comes from the order of finding, so it cannot be reversed."""
+
+    def __init__(self) -> None:
+        self.of: dict[str, str] = {}
+        self._spelled: dict[bytes, bytes] = {}
+        self._encoded: set[bytes] = set()
+
+    def add(self, secret: str, typed: bool = False, everywhere: bool = True) -> str:
+        """A token keeps its punctuation, which pages may parse. What a person `typed` keeps nothing."""
+        if secret not in self.of:
+            draw = random.Random(len(self.of))
+            self.of[secret] = "".join(_other(letter, secret, typed, draw) for letter in secret)
+            if everywhere:
+                self._spell(secret, self.of[secret], typed)
+        return self.of[secret]
+
+    def _spell(self, secret: str, stand_in: str, typed: bool) -> None:
+        for spell in SPELLINGS:
+            self._spelled.setdefault(spell(secret).encode(), spell(stand_in).encode())
+        for name in HASHES if typed else ():  # some login pages send a hash
+            old, new = (hashlib.new(name, each.encode()).hexdigest().encode() for each in (secret, stand_in))
+            self._spelled[old] = new
+        self._encoded.update(_base64_cores(secret.encode()))
+
+    def replace(self, data: bytes) -> bytes:
+        if found := [old for old in self._spelled if old in data]:
+            pattern = b"|".join(map(re.escape, sorted(found, key=len, reverse=True)))
+            data = re.sub(pattern, lambda match: self._spelled[match[0]], data)
+        if any(core in data for core in self._encoded):
+            data = BASE64_RUN.sub(self._replace_encoded, data)
+        return data
+
+    def replace_text(self, text: str, encoding: str = "utf-8") -> str:
+        return self.replace(text.encode(encoding, "replace")).decode(encoding)
+
+    def _replace_encoded(self, match: re.Match[bytes]) -> bytes:
+        run = match[0]
+        cores = [core for core in self._encoded if core in run]
+        with suppress(ValueError):
+            plain = base64.urlsafe_b64decode(run + b"==") if cores else b""
+            if (changed := self.replace(plain)) != plain:
+                encoded = base64.b64encode(changed)
+                encoded = encoded.translate(URL_SAFE) if re.search(rb"[_-]", run) else encoded
+                return encoded if len(run) % 4 == 0 else encoded.rstrip(b"=")
+        for core in cores:  # it starts in the middle of the run, so it can only be blanked
+            run = run.replace(core, b"A" * len(core))
+        return run
+
+
+def _other(letter: str, secret: str, typed: bool, draw: random.Random) -> str:
+    if typed:
+        return draw.choice(string.digits if secret.replace(" ", "").isdigit() else string.ascii_lowercase)
+    if not letter.isalnum():
+        return letter
+    # Hexadecimal stays hexadecimal, and a percent escape stays an escape.
+    alphabets = (string.digits, "abcdef", "ABCDEF", string.ascii_lowercase, string.ascii_uppercase)
+    return draw.choice(next((each for each in alphabets if letter in each), string.ascii_lowercase))
+
+
+def _base64_cores(secret: bytes) -> Iterator[bytes]:
+    """The characters that the secret alone decides, for each of the three places at which it can start."""
+    for offset in range(3):
+        encoded = base64.b64encode(bytes(offset) + secret)
+        core = encoded[(0, 2, 3)[offset] : (offset + len(secret)) * 4 // 3]
+        yield from (core, core.translate(URL_SAFE)) if len(core) >= 7 else ()

@@ -1,0 +1,202 @@
+"""A site as it leaves the workspace: its secrets replaced by stand-ins everywhere, so that a login still replays."""
+
+import base64
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+from urllib.parse import quote_plus
+
+from PIL import Image, ImageDraw
+
+from recorder.stand_ins import StandIns
+from storage import codec
+from storage.blobs import digest_of
+from storage.compression import decompress
+from storage.demonstration import KeyEvent, Step, TimedEvent
+from storage.recording import Recording
+from storage.tasks import Task
+from storage.traffic import Exchange, Headers, header
+from storage.workspace import Workspace
+from task_builder.secrets import find_secrets, is_password_step
+from task_builder.templates import Template
+
+Record = TypeVar("Record")
+
+DISTINCT_LENGTH = 6
+BEFORE_PASSWORD = rb'((?:pass\w*|pwd?)(?:%5D)?(?:=|"\s*:\s*"|\]?"\r\n\r\n))'
+
+
+class Published:
+    """`recording` and `task` are what verification runs on, and what an export writes.
+
+    A password that is short, or an ordinary word of the site such as "admin", is replaced only where it was entered
+    and sent as one: replacing it everywhere would break the pages, and show what it was.
+    """
+
+    def __init__(self, workspace: Workspace, site: str, named: Sequence[str] = ()) -> None:
+        self.replaced: Counter[str] = Counter()
+        self._workspace = workspace
+        self._original = original = workspace.recording(site)
+        self._stand_ins = StandIns()
+        self._ordinary: dict[str, str] = {}
+        self._blobs: dict[str, bytes] = {}
+        self._bodies: dict[str, str] = {}
+        for value in named:
+            self._note(value, "named text")
+        for secret in find_secrets(original):
+            self._note(secret.value, secret.kind)
+        self.recording = original
+        if self.replaced:
+            self.recording = Recording(
+                original.name,
+                self._stand_ins.replace_text(original.url),
+                [self._record(visit) for visit in original.visits],
+                [self._exchange(exchange) for exchange in original.exchanges],
+                self.blob,
+                {visit: tuple(map(self._step, steps)) for visit, steps in original.steps.items()},
+                self._record(original.learned),
+                self._stand_ins.replace_text(original.rules),
+            )
+
+    def blob(self, digest: str) -> bytes:
+        return self._blobs[digest] if digest in self._blobs else self._original.blob(digest)
+
+    def task(self, task: Task) -> Task:
+        task = self._record(task)
+        if not self._ordinary or task.check.kind == "page":
+            return task
+        slots = self._passwords_in(task.slots)
+        query = task.query if slots == task.slots else Template.parse(task.template).fill(slots)
+        targets = tuple(replace(each, pairs=self._passwords_in(each.pairs)) for each in task.check.targets)
+        return replace(task, slots=slots, query=query, check=replace(task.check, targets=targets))
+
+    def events(self, visit: str) -> list[TimedEvent]:
+        """The keys of a step that held a secret give way to those of its stand-in."""
+        events, steps = list(self._workspace.demonstration(visit).events), self._original.steps[visit]
+        for place, (step, published) in enumerate(zip(steps, self.recording.steps[visit], strict=True)):
+            if published.value != step.value and step.kind in ("text_input", "type"):
+                end = steps[place + 1].at if place + 1 < len(steps) else float("inf")
+                kept = [each for each in events if not _spells(each, step.at - 0.05, end + 1)]
+                keys = (TimedEvent(step.at, KeyEvent(key, down)) for key in published.value for down in (True, False))
+                events = sorted([*kept, *(() if step.pasted else keys)], key=lambda each: each.at)
+        return events
+
+    def _note(self, value: str, kind: str) -> None:
+        if value and value not in self._stand_ins.of:
+            ordinary = kind == "password" and (len(value) < DISTINCT_LENGTH or self._is_word_of_site(value))
+            stand_in = self._stand_ins.add(value, kind in ("password", "card number"), everywhere=not ordinary)
+            self._ordinary |= {value: stand_in} if ordinary else {}
+            self.replaced[kind] += 1
+
+    def _is_word_of_site(self, value: str) -> bool:
+        """Whether the site showed it before anybody had sent it."""
+        for exchange in self._original.exchanges:
+            if any(spelling.encode() in exchange.request.body for spelling in (value, quote_plus(value))):
+                break
+            if exchange.response and value.isalpha() and value.encode() in self._original.blob(exchange.response.body):
+                return True
+        return False
+
+    def _passwords_in(self, pairs: dict[str, str]) -> dict[str, str]:
+        return {
+            name: self._ordinary.get(value, value) if re.search("pass|pw", name, re.I) else value
+            for name, value in pairs.items()
+        }
+
+    def _plain(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: self._plain(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [self._plain(each) for each in value]
+        return self._stand_ins.replace_text(value) if isinstance(value, str) else value
+
+    def _record(self, record: Record) -> Record:
+        if not self._holds_secret(codec.dump(record).encode()):
+            return record
+        return codec.parse(type(record), json.dumps(self._plain(codec.plain(record))))
+
+    def _holds_secret(self, data: bytes) -> bool:
+        return self._stand_ins.replace(data) != data
+
+    def _headers(self, headers: Headers) -> Headers:
+        if not self._holds_secret("\n".join(value for _, value in headers).encode("latin-1", "replace")):
+            return headers
+        return tuple((name, self._stand_ins.replace_text(value, "latin-1")) for name, value in headers)
+
+    def _sent(self, data: bytes) -> bytes:
+        for value, stand_in in self._ordinary.items():
+            spelled = b"|".join(re.escape(each.encode()) for each in (value, quote_plus(value)))
+            data = re.sub(
+                BEFORE_PASSWORD + b"(?:" + spelled + rb')(?=[&"\r]|$)', rb"\g<1>" + stand_in.encode(), data, flags=re.I
+            )
+        return self._stand_ins.replace(data)
+
+    def _exchange(self, exchange: Exchange) -> Exchange:
+        request, response, messages = exchange.request, exchange.response, exchange.messages
+        headers, body = decompress(request.headers, request.body)
+        headers = self._headers(self._basic(headers))
+        url = self._sent(request.url.encode("latin-1", "replace")).decode("latin-1")
+        request = replace(request, url=url, headers=headers, body=self._sent(body))
+        if response and messages:
+            pieces = [
+                (message, self._sent(data)) for message, data in exchange.pieces(self._original.blob(response.body))
+            ]
+            messages = tuple(replace(message, size=len(data)) for message, data in pieces)
+            whole = self._stand_ins.replace(b"".join(data for _, data in pieces))  # one may straddle two pieces
+            response = replace(response, headers=self._headers(response.headers), body=self._put(whole))
+        elif response:
+            response = replace(response, headers=self._headers(response.headers), body=self._body(response.body))
+        return replace(exchange, request=request, response=response, messages=messages)
+
+    def _basic(self, headers: Headers) -> Headers:
+        scheme, _, credentials = header(headers, "authorization").partition(" ")
+        if scheme.lower() != "basic" or not self._ordinary:
+            return headers
+        user, _, password = base64.b64decode(credentials + "==").decode(errors="replace").partition(":")
+        encoded = base64.b64encode(f"{user}:{self._ordinary.get(password, password)}".encode()).decode()
+        return tuple(
+            (name, f"{scheme} {encoded}" if name.lower() == "authorization" else value) for name, value in headers
+        )
+
+    def _body(self, digest: str) -> str:
+        if digest not in self._bodies:
+            data = self._original.blob(digest)
+            changed = self._stand_ins.replace(data)
+            self._bodies[digest] = digest if changed == data else self._put(changed)
+        return self._bodies[digest]
+
+    def _put(self, data: bytes) -> str:
+        self._blobs[digest := digest_of(data)] = data
+        return digest
+
+    def _step(self, step: Step) -> Step:
+        published = self._record(step)
+        if self._ordinary:
+            value = self._ordinary.get(step.value, published.value) if is_password_step(step) else published.value
+            published = replace(
+                published, value=value, edited=tuple(self._passwords_in(dict(published.edited)).items())
+            )
+        if step.dom and step.screenshot and (dom := self._body(step.dom)) != step.dom:
+            published = replace(published, dom=dom, screenshot=self._blacked_out(step.screenshot, step.dom))
+        return published
+
+    def _blacked_out(self, screenshot: str, dom: str) -> str:
+        nodes = json.loads(self._original.blob(dom))
+        boxes = [node["box"] for node in nodes if self._holds_secret(f"{node['text']} {node['value']}".encode())]
+        if not boxes or not (picture := self._original.blob(screenshot)):
+            return screenshot
+        image, saved = Image.open(io.BytesIO(picture)), io.BytesIO()
+        for x, y, width, height in boxes:
+            ImageDraw.Draw(image).rectangle((x - 2, y - 2, x + width + 2, y + height + 2), fill="black")
+        image.save(saved, "JPEG", quality=90)
+        return self._put(saved.getvalue())
+
+
+def _spells(timed: TimedEvent, start: float, end: float) -> bool:
+    event = timed.event
+    # Keys come up late, so releases are dropped for a little longer than presses.
+    return isinstance(event, KeyEvent) and len(event.key) == 1 and start <= timed.at < end - bool(event.down)
