@@ -110,7 +110,7 @@ def _shift(conditions: Conditions, run: int) -> float:
 
 
 async def _drawn(driver: OfflineDriver) -> list[str]:
-    tab, drawn = driver.window.tab, []
+    tab, drawn = driver.window.tab, list[str]()
     for frame in tab.live_frames():
         with suppress(DevToolsError):
             drawn += await tab.evaluate(frame.page_world, "globalThis.__wobrecClock?.drawn()") or []

@@ -7,11 +7,12 @@ from functools import cached_property, lru_cache
 
 from replay_server import roles
 from replay_server.cookies import cookies_of, cookies_set
-from replay_server.entries import Entry, Placer, Timeline, parsed_by_visit
+from replay_server.entries import Entry, Timeline
 from replay_server.fields import Call, plain_value
 from replay_server.inputs import entered
 from replay_server.keys import Reducer, digest
 from replay_server.moments import Periods
+from replay_server.placing import Placer, parsed_by_visit
 from replay_server.roles import Role
 from replay_server.rules import Rules, covers
 from storage.recording import Noise, Recording

@@ -3,15 +3,17 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 
 SLACK_SECONDS = 60
 ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)")
 
 
 def moment_in(text: str) -> float | None:
-    """Unix seconds, if the text is a time in seconds, milli-, micro- or nanoseconds, base 36 or ISO 8601."""
+    """Unix seconds, if the text is a time in seconds, milli-, micro- or nanoseconds, base 36, or a UTC date and time."""
     try:
+        if re.fullmatch(r"20\d\d(0\d|1[0-2])[0-3]\d{7}(\d{3})?", text, re.ASCII):
+            return datetime.strptime(text[:14], "%Y%m%d%H%M%S").replace(tzinfo=UTC).timestamp()
         if re.fullmatch(r"\d{10}(\d{3}){0,3}(\.\d+)?", text, re.ASCII):
             return float(text) / float(10 ** (len(text.partition(".")[0]) - 10))
         if ISO_MOMENT.fullmatch(text):

@@ -41,12 +41,15 @@ class Rehearsal(Episode):
             return answer
         timeline = self.index.timelines[self.visit.id]
         alike = [each for each in timeline.entries if each.message is None and _same_form(each.call, asked.call)]
-        for entry in self._closest(asked, alike[:CANDIDATE_LIMIT])[:20]:
+        closest = self._closest(asked, alike[:CANDIDATE_LIMIT])[:20]
+        for entry in closest:
             posing = replace(asked, reduced=Reduced(entry.key, entry.reduced.fields, asked.reduced.noise))
             if hit := match(posing, self.index, self.progress):
                 self.accept(posing, hit)
                 return hit, self._sight(asked, hit.entry)
-        return None
+        # On virtual time a page may autosave more or less often than it did, and so be in no recorded state.
+        astray = next((entry for entry in closest if entry.servable), None)
+        return (Hit(astray), self._sight(asked, astray)) if astray else None
 
     def pick_message(self, asked: Asked, expected: list[Entry]) -> tuple[Entry, list[Echo]] | None:
         if picked := super().pick_message(asked, expected):
@@ -68,7 +71,7 @@ class Rehearsal(Episode):
         return [entry for rank, entry in ranked if rank[:2] == ranked[0][0][:2]]
 
     def _sight(self, asked: Asked, entry: Entry) -> list[Echo]:
-        self.sightings.setdefault(entry, Sighting(asked.call, self.step, exact=False))
+        self.sightings.setdefault(entry, Sighting(asked.call, self.step, exact=asked.reduced.key == entry.key))
         sent = {name: value for name, value in asked.call.fields.items() if entry.call.fields.get(name) != value}
         for name, value in sent.items():
             if len(recorded := entry.call.fields.get(name, "")) >= LASTING_LENGTH:

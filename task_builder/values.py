@@ -196,4 +196,4 @@ def _clean(text: str) -> str:
     # How exports keep a spreadsheet from reading text as a number or a formula.
     guarded = re.fullmatch(r"=\"(.*)\"|'([=+@-].*)", text.strip())
     text = unicodedata.normalize("NFC", guarded[guarded.lastindex or 1] if guarded else text)
-    return re.sub("[\u200b\ufeff]", "", text).replace("\xa0", " ").strip()
+    return re.sub(r"[\u200b\ufeff\x00]|\x1b\[[\d;]*m", "", text).replace("\xa0", " ").strip()

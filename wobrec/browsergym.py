@@ -45,6 +45,8 @@ class BundleTask(AbstractBrowserTask):
 
 
 class BundleEnv(BrowserEnv):
+    _episode: HostedEpisode
+
     def __init__(self, bundle: Bundle, task_id: str, **options: Any) -> None:
         super().__init__(lambda seed: BundleTask(seed, self._episode), **options)
         self._host = partial(bundle.host, task_id)

@@ -83,6 +83,7 @@ def _read(path: Path, source: Source) -> Iterator[Exchange]:
             head = file.read(1024)
             file.seek(0)
             yield from _reader(path, head)(file, source)
+            file.read(1)  # warcio takes a cut in a gzip stream for its end, so ask again
         except (CutOff, EOFError, zlib.error, gzip.BadGzipFile) as error:
             source.warnings.append(f"{path.name} is cut off or damaged ({error}); only what is whole was read.")
 

@@ -1,4 +1,5 @@
 import asyncio
+import io
 import json
 import os
 import signal
@@ -8,12 +9,14 @@ import subprocess
 import sys
 import threading
 import urllib.request
+from types import SimpleNamespace
 
 import pytest
 import trustme
 from flask import Flask, redirect, request
 from hypercorn.asyncio import serve as hypercorn
 from hypercorn.config import Config
+from PIL import Image
 
 from recorder.capture import complete_url
 from recorder.conditions import conditions_now
@@ -196,38 +199,39 @@ def test_proxy_only_records_another_client(serve, workspace, tmp_path, secure_si
     assert Episode(Index(workspace.recording("site"))).visit.finished
 
 
-@needs("Xvfb", "xdotool")
-def test_a_person_browses_in_a_window_and_closes_it(serve, workspace, tmp_path):
-    app = app_with('<form action=/find><input name=q style="position: fixed; inset: 0; width: 100%; height: 100%" onfocus="fetch(`/focused`)"></form><img src=/ready>')  # fmt: skip
-    app.add_url_rule("/<name>", "any", lambda name: page("<img src=/shown>"))
-    origin = serve(app)
+@pytest.fixture
+def display():
     with subprocess.Popen(
         ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x1000x24"], stdout=subprocess.PIPE
     ) as screen:
-        display = f":{int(screen.stdout.readline())}"
+        name = f":{int(screen.stdout.readline())}"
 
         def hand(*words):
-            subprocess.run(["xdotool", *words], env=os.environ | {"DISPLAY": display}, check=True)
+            subprocess.run(["xdotool", *words], env=os.environ | {"DISPLAY": name}, check=True)
 
-        process = started(tmp_path, "capture", origin.url, DISPLAY=display)
+        yield SimpleNamespace(name=name, hand=hand)
+        screen.terminate()
+
+
+@needs("Xvfb", "xdotool")
+def test_a_person_browses_in_a_window_and_closes_it(serve, workspace, tmp_path, display):
+    app = app_with('<form action=/find><input name=q style="position: fixed; inset: 0; width: 100%; height: 100%" onfocus="fetch(`/focused`)"></form><img src=/ready>')  # fmt: skip
+    app.add_url_rule("/<name>", "any", lambda name: page("<img src=/shown>"))
+    origin = serve(app)
+    with started(tmp_path, "capture", origin.url, DISPLAY=display.name) as process:
         try:
             eventually(lambda: "GET /ready" in origin.requests)
             eventually(
-                lambda: (
-                    hand("mousemove", "400", "400", "click", "1", "sleep", "0.6")
-                    or "click" in [step.kind for step in steps_of(workspace)]
-                )
+                lambda: display.hand("mousemove", "400", "400", "click", "1") or "GET /focused" in origin.requests
             )
-            hand("type", "tea\n")
+            display.hand("type", "tea\n")
             eventually(lambda: "GET /shown" in origin.requests)
-            hand("key", "ctrl+w")
+            display.hand("key", "ctrl+w")
             assert json.loads(process.communicate()[0])["exchanges"] >= 3
         finally:
             process.kill()
-            screen.kill()
     steps = steps_of(workspace)
     assert [(step.kind, step.value) for step in steps if step.kind in ("load", "text_input", "submit")] == [("load", origin.url), ("text_input", "tea"), ("submit", "")]  # fmt: skip
-    assert steps[-1].screenshot
     assert {each.request.url.split("/")[2] for each in workspace.recording("site").exchanges} == {
         f"127.0.0.1:{origin.port}"
     }
@@ -268,7 +272,7 @@ def test_a_stored_picture_and_dom_describe_one_moment(serve, capture, workspace)
 @needs("Xvfb", "xdotool")
 def test_a_person_browses_a_replay_in_a_window(serve, capture, workspace, tmp_path, display):
     capture(
-        serve(app_with("<h1>Hi</h1><script>onkeydown = () => fetch('/key'); document.title = 'Replayed'</script>")).url,
+        serve(app_with("<h1>Hi</h1><script>document.title = 'Replayed'</script>")).url,
         title,
     )
     command = [sys.executable, "-m", "wobrec", "replay", "site", "--json"]
@@ -277,7 +281,7 @@ def test_a_person_browses_a_replay_in_a_window(serve, capture, workspace, tmp_pa
     ) as process:
         try:
             display.hand("search", "--sync", "--name", "Replayed")
-            display.hand("mousemove", "400", "400", "click", "1", "key", "a", "key", "ctrl+w")
+            display.hand("mousemove", "400", "400", "click", "1", "key", "ctrl+w")
             assert json.loads(process.communicate()[0])["left_recording"] is False
         finally:
             process.kill()

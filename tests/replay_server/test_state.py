@@ -143,6 +143,16 @@ def test_a_visit_that_began_logged_in_lends_no_pages():
     )
 
 
+def test_what_a_page_saves_while_loading_does_not_stop_a_reload():
+    ask = client(
+        [got(request("GET /", **NAVIGATION), "home", step=0), got("PUT /layout", step=0)], steps=[Step("load")]
+    )
+    assert [ask(each, **headers) for each, headers in [("GET /", NAVIGATION), ("PUT /layout", {})] * 2] == [
+        "home",
+        "",
+    ] * 2
+
+
 def test_a_poll_sent_by_post_is_not_a_write():
     visit = [got(request("POST /job", {"n": 1}), state, step=0) for state in ("queued", "running", "done")]
     ask = client([got("GET /", "home", step=0), *visit], steps=[Step("click")])
@@ -152,7 +162,7 @@ def test_a_poll_sent_by_post_is_not_a_write():
 
 def test_a_post_that_the_page_also_sends_while_loading_is_a_view():
     def view(tree):
-        return request("POST /callback", {"output": "height", "input": "tree", "value": tree})
+        return request("POST /callback", {"output": "height", "input": "tree", "as": "text", "value": tree})
 
     visit = [
         got(request("GET /", **NAVIGATION), step=0),

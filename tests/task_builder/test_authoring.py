@@ -229,6 +229,15 @@ def test_a_long_demonstration_keeps_its_order_and_its_identical_clicks(serve, ca
     assert shown == [presses[:count] for count in range(len(presses))]
 
 
+def test_input_in_a_frame_that_the_page_wrote_is_recorded(serve, capture, workspace):
+    script = "<script>f.contentDocument.open(); f.contentDocument.write('<textarea></textarea>'); f.contentDocument.close()</script>"
+    capture(
+        serve(app_with(f"<iframe id=f></iframe>{script}")).url,
+        lambda page, url: [page.goto(url).ok, page.frame_locator("#f").locator("textarea").fill("hi")],
+    )
+    assert workspace.demonstration(workspace.visits("site")[0].id).steps[-1].value == "hi"
+
+
 def test_a_menu_that_opens_on_hover_and_a_code_editor_are_repeated(serve, capture, add, workspace):
     app = app_with(
         """<style>nav a { display: none } nav:hover a { display: block }</style><nav>Menu<a href=/edit>Edit</a></nav>"""

@@ -1,5 +1,6 @@
 """The command line. Commands parse, call and print; each imports what it needs only when it runs."""
 
+import io
 import json
 import sys
 
@@ -27,6 +28,8 @@ for each in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a site's text may not fit the console's code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli.main(prog_name="wobrec", standalone_mode=False)
     except click.ClickException as error:

@@ -178,7 +178,18 @@ globalThis.wobrec ??= (() => {
   const isShown = (element) =>
     element.checkVisibility({ visibilityProperty: true }) && element.getClientRects().length > 0;
 
+  // `document.open()` erases a window's listeners, so they are added again whenever the document is replaced.
+  const listeners = [];
+  const listen = (...parameters) => {
+    listeners.push(parameters);
+    addEventListener(...parameters);
+  };
+  new MutationObserver(() => listeners.forEach((each) => addEventListener(...each))).observe(document, {
+    childList: true,
+  });
+
   return {
+    listen,
     words,
     squeeze,
     parentOf,

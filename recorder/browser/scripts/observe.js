@@ -147,7 +147,7 @@
     if (!observer) {
       observer = new MutationObserver(() => changes++);
       observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
-      for (const name of ["scroll", "input", "focusin"]) addEventListener(name, () => changes++, true);
+      for (const name of ["scroll", "input", "focusin"]) wobrec.listen(name, () => changes++, true);
     }
     return `${performance.timeOrigin} ${changes}`;
   };

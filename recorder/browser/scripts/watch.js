@@ -13,7 +13,7 @@
   const now = () => (performance.timeOrigin + performance.now()) / 1000;
   const report = (type, facts, at = now()) => wobrecReport(JSON.stringify({ type, at, ...facts }));
   const on = (name, listener) =>
-    addEventListener(name, (event) => listener(event, event.composedPath()[0]), { capture: true, passive: true });
+    wobrec.listen(name, (event) => listener(event, event.composedPath()[0]), { capture: true, passive: true });
   const trusted = (name, listener) => on(name, (event, target) => event.isTrusted && listener(event, target));
 
   const ids = new WeakMap();

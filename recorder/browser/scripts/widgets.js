@@ -22,7 +22,7 @@
         target.addEventListener(name, decide, { once: true });
       }
     };
-    addEventListener(name, notice, true);
+    wobrec.listen(name, notice, true);
   };
   intercept("mousedown", (target, { button }) => button === 0 && isList(target));
   intercept("click", isCalendar);
