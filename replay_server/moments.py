@@ -10,7 +10,7 @@ ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:
 
 
 def moment_in(text: str) -> float | None:
-    """Unix seconds, if the text is a time in seconds, milli-, micro- or nanoseconds, base 36, or a UTC date and time."""
+    """Unix seconds, if the text counts seconds or their thousandths (also in base 36), or is a date and time."""
     try:
         if re.fullmatch(r"20\d\d(0\d|1[0-2])[0-3]\d{7}(\d{3})?", text, re.ASCII):
             return datetime.strptime(text[:14], "%Y%m%d%H%M%S").replace(tzinfo=UTC).timestamp()

@@ -6,21 +6,23 @@
   const PREVIOUS = /prev|back|‹|«|←|^<+$/i;
   const FOREIGN = /other-?month|outside|\b(old|new|off)\b|(prev|next)-?month|adjacent/i;
 
-  function monthNamed(text) {
-    for (const locale of [document.documentElement.lang, navigator.language, "en"].filter(Boolean)) {
-      for (let month = 0; month < 12; month++) {
-        for (const style of ["long", "short"]) {
-          let name;
-          try {
-            name = new Date(2001, month, 15).toLocaleString(locale, { month: style }).replace(".", "");
-          } catch {
-            continue; // the page's `lang` is not a locale
-          }
-          if (wobrec.shows(text, name)) return month + 1;
-        }
-      }
+  let months = null;
+  const namesIn = (locale) => {
+    try {
+      const formats = ["long", "short"].map((month) => new Intl.DateTimeFormat(locale, { month }));
+      const named = (
+        format,
+        month,
+      ) => [format.format(new Date(2001, month, 15)).replace(".", "").toLowerCase(), month + 1];
+      return formats.flatMap((format) => Array.from({ length: 12 }, (_, month) => named(format, month)));
+    } catch {
+      return []; // the page's `lang` is not a locale
     }
-    return 0;
+  };
+
+  function monthNamed(text) {
+    months ??= new Map(["en", navigator.language, document.documentElement.lang].flatMap(namesIn));
+    return text.toLowerCase().match(/\p{L}+|\d+月/gu)?.map((word) => months.get(word)).find(Boolean);
   }
 
   const monthIn = (text) => {
