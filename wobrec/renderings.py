@@ -30,7 +30,7 @@ MARK_COLOURS = ("#c2185b", "#1565c0", "#2e7d32", "#6a1b9a", "#bf360c", "#00695c"
 
 
 def is_actionable(node: Node) -> bool:
-    return node["role"] in ACTIONABLE_ROLES or "editable" in node["state"]
+    return (node["role"] in ACTIONABLE_ROLES or "editable" in node["state"]) and "disabled" not in node["state"]
 
 
 def _meaningful(dom: Sequence[Node]) -> list[tuple[Node, int]]:

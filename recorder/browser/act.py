@@ -125,12 +125,14 @@ class Actor:
         tab = self._window.tab
         if not step.element:
             raise Impossible("pick_date repeats a recorded step. Click the day instead.")
+        shown = set()
         for _ in range(MONTH_LIMIT):
             frame = next(iter(frames_for(tab, step.element)), tab.main)
             found = await tab.ask(frame, "findDay", step.element.tag, step.value)
             point = found and await Located(tab, frame, found["uid"], "The calendar's control").point()
-            if not point:
+            if not point or found.get("showing") in shown:
                 break
+            shown.add(found.get("showing"))
             self._click_at(*point)
             if found["day"]:
                 return

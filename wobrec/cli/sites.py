@@ -42,10 +42,7 @@ def list_sites(terminal: Terminal) -> Result:
         }
         for name, url in workspace.sites().items()
     ]
-    if rows:
-        terminal.table(list(rows[0]), (list(row.values()) for row in rows))
-    else:
-        terminal.say("No sites yet. Record one with: wobrec capture URL")
+    terminal.table(rows, "No sites yet. Record one with: wobrec capture URL")
     return {"sites": rows}
 
 
@@ -76,7 +73,7 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
         for each in recording.visits
     ]
     terminal.say(f"{site}: {recording.url}\n")
-    terminal.table(list(visits[0]), (list(row.values()) for row in visits))
+    terminal.table(visits)
     steps = [str(step) for step in recording.steps[visit]]
     requests = [
         {

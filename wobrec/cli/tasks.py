@@ -227,10 +227,7 @@ def list_tasks(terminal: Terminal, site: str | None) -> Result:
         rows.append(
             {"id": task.id, "site": task.site, "check": task.check.kind, "verification": status, "query": task.query}
         )
-    if rows:
-        terminal.table(list(rows[0]), (list(row.values()) for row in rows))
-    else:
-        terminal.say("No tasks yet. See: wobrec task suggest SITE")
+    terminal.table(rows, "No tasks yet. See: wobrec task suggest SITE")
     return {"tasks": rows}
 
 

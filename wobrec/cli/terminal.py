@@ -4,7 +4,7 @@ import functools
 import json
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,8 +44,12 @@ class Terminal:
         """Words for people. A site's text cannot move the cursor."""
         click.echo(text.translate(CONTROL_CHARACTERS), err=self.as_json)
 
-    def table(self, heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        cells = [list(heads), *([" ".join(str(cell).split()) for cell in row] for row in rows)]
+    def table(self, rows: Sequence[Mapping[str, object]], otherwise: str = "") -> None:
+        if not rows:
+            self.say(otherwise)
+            return
+        heads = list(rows[0])
+        cells = [heads, *([" ".join(str(cell).split()) for cell in row.values()] for row in rows)]
         widths = [max(len(row[column]) for row in cells) for column in range(len(heads))]
         for row in cells:
             self.say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

@@ -78,8 +78,9 @@
         (text) => towards.test(text ?? "") && !/year|disabled/i.test(text),
       );
     for (let node = parentOf(cells[0][1]); node; node = parentOf(node)) {
-      const control = [...node.querySelectorAll("a, button, [role=button], th, span, div")].find(pages);
-      if (control) return { uid: handleOf(control), day: false };
+      const controls = [...node.querySelectorAll("a, button, [role=button], th, span, div")].filter(pages);
+      const control = controls.find((each) => each.matches("a, button, [role=button]")) ?? controls.at(-1);
+      if (control) return { uid: handleOf(control), day: false, showing: days[0] };
     }
     return null;
   };
