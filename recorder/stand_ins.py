@@ -7,9 +7,11 @@ import json
 import random
 import re
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import quote, quote_plus
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 BASE64_RUN = re.compile(rb"[A-Za-z0-9+/_-]{8,}={0,2}")
 URL_SAFE = bytes.maketrans(b"+/", b"-_")
@@ -35,6 +37,7 @@ class StandIns:
         self.of: dict[str, str] = {}
         self._spelled: dict[bytes, bytes] = {}
         self._encoded: set[bytes] = set()
+        self._finders: tuple[BytesAhoCorasick, BytesAhoCorasick] | None = None
 
     def add(self, secret: str, typed: bool = False, everywhere: bool = True) -> str:
         """A token keeps its punctuation, which pages may parse. What a person `typed` keeps nothing."""
@@ -51,22 +54,27 @@ class StandIns:
         for name in HASHES if typed else ():  # some login pages send a hash
             old, new = (hashlib.new(name, each.encode()).hexdigest().encode() for each in (secret, stand_in))
             self._spelled[old] = new
+        self._finders = None
         self._encoded.update(_base64_cores(secret.encode()))
 
     def replace(self, data: bytes) -> bytes:
-        if found := [old for old in self._spelled if old in data]:
-            pattern = b"|".join(map(re.escape, sorted(found, key=len, reverse=True)))
-            data = re.sub(pattern, lambda match: self._spelled[match[0]], data)
-        if any(core in data for core in self._encoded):
-            data = BASE64_RUN.sub(self._replace_encoded, data)
+        if self._finders is None:
+            self._finders = _finder(self._spelled), _finder(self._encoded)
+        spelled, encoded = self._finders
+        pieces, done = [], 0
+        for _, start, end in spelled.find_matches_as_indexes(data):
+            pieces += [data[done:start], self._spelled[data[start:end]]]
+            done = end
+        data = b"".join([*pieces, data[done:]])
+        if cores := {data[start:end] for _, start, end in encoded.find_matches_as_indexes(data)}:
+            data = BASE64_RUN.sub(lambda match: self._replace_encoded(match[0], cores), data)
         return data
 
     def replace_text(self, text: str, encoding: str = "utf-8") -> str:
         return self.replace(text.encode(encoding, "replace")).decode(encoding)
 
-    def _replace_encoded(self, match: re.Match[bytes]) -> bytes:
-        run = match[0]
-        cores = [core for core in self._encoded if core in run]
+    def _replace_encoded(self, run: bytes, found: set[bytes]) -> bytes:
+        cores = [core for core in found if core in run]
         with suppress(ValueError):
             plain = base64.urlsafe_b64decode(run + b"==") if cores else b""
             if (changed := self.replace(plain)) != plain:
@@ -76,6 +84,10 @@ class StandIns:
         for core in cores:  # it starts in the middle of the run, so it can only be blanked
             run = run.replace(core, b"A" * len(core))
         return run
+
+
+def _finder(needles: Iterable[bytes]) -> BytesAhoCorasick:
+    return BytesAhoCorasick(list(needles), MatchKind.LeftmostLongest)
 
 
 def _other(letter: str, secret: str, typed: bool, draw: random.Random) -> str:
