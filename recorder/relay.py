@@ -41,6 +41,7 @@ class _Relay:
         self._actions: asyncio.Queue[tuple[Json, str]] = asyncio.Queue()
         self._answers: asyncio.Queue[bytes] = asyncio.Queue()
         self._scripted_call: int | None = None
+        self._page_worlds: set[tuple[str, ...]] = set()
         self._observed = False
         self._typing = False
 
@@ -64,10 +65,15 @@ class _Relay:
             params.setdefault("browserContextId", self._window.context)
         code = _code(params) if method == "Runtime.callFunctionOn" else ""
         acts = method.startswith("Input.") or method in (*NAVIGATIONS, "DOM.getContentQuads", "DOM.setFileInputFiles")
-        if acts or _is_users_own(code) or any(marker in code for marker in (*PREPARING, *SCRIPTED)):
+        if acts or self._is_users_own(message, code) or any(marker in code for marker in (*PREPARING, *SCRIPTED)):
             self._actions.put_nowait((message, code))
         else:
             self._connection.send(message)
+
+    def _is_users_own(self, message: Json, code: str) -> bool:
+        """Whether it is a script's `evaluate`. Playwright's own calls run in a world apart from the page's."""
+        world = message["params"].get("objectId", "..").split(".")[1:2] if code else []
+        return "injected" not in code and (message["sessionId"], *world) in self._page_worlds
 
     async def _send_actions(self) -> None:
         while True:
@@ -79,7 +85,7 @@ class _Relay:
             if self._watcher and any(marker in code for marker in SCRIPTED):
                 self._scripted_call = message["id"]
                 self._watcher.expect_scripted(True)
-            if self._watcher and _is_users_own(code):
+            if self._watcher and self._is_users_own(message, code):
                 self._watcher.note_evaluation()
             self._connection.send(message)
 
@@ -101,7 +107,11 @@ class _Relay:
                 await self._watcher.snapshot()
 
     def _from_browser(self, message: Json) -> None:
-        if message.get("method") == "Target.attachedToTarget":
+        if message.get("method") == "Runtime.executionContextCreated":
+            context = message["params"]["context"]
+            if context.get("auxData", {}).get("isDefault"):
+                self._page_worlds.add((message["sessionId"], str(context["id"])))
+        elif message.get("method") == "Target.attachedToTarget":
             self._sessions.append(message["params"]["sessionId"])
             self._connection.relayed[self._sessions[-1]] = self._from_browser
         if self._watcher and message.get("id", -1) == self._scripted_call:
@@ -114,11 +124,6 @@ class _Relay:
         with suppress(ConnectionClosed):
             while True:
                 await self._link.send(await self._answers.get(), text=True)
-
-
-def _is_users_own(code: str) -> bool:
-    """Whether it is a script's `evaluate`. Playwright's own calls use its injected helper."""
-    return "utilityScript.evaluate(" in code and "injected" not in code
 
 
 def _code(call: Json) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from replay_server import roles
@@ -77,14 +77,23 @@ class Episode:
         return asked
 
     def answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
-        hit = match(asked, self.index, self.progress)
-        if hit is None and asked.call.method == "HEAD":
-            as_get = replace(asked.call, method="GET")
+        if hit := match(asked, self.index, self.progress):
+            return hit, self.accept(asked, hit)
+        for call in self._equivalents(asked):
             hit = match(
-                Asked(asked.request, as_get, self.index.reducer.reduce(as_get, self.present)), self.index, self.progress
+                Asked(asked.request, call, self.index.reducer.reduce(call, self.present)), self.index, self.progress
             )
-            return (hit, []) if hit and not hit.write else None
-        return (hit, self.accept(asked, hit)) if hit else None
+            if hit and not hit.write:
+                return hit, []
+        return None
+
+    def _equivalents(self, asked: Asked) -> Iterator[Call]:
+        """Other calls whose recorded answer would be this one's too."""
+        if asked.call.method == "HEAD":
+            yield replace(asked.call, method="GET")
+        # A tool such as curl cannot know which headers the page's script added to an imported request.
+        if "Mozilla" not in header(asked.request.headers, "user-agent"):
+            yield from self.index.with_script_headers(asked.call)
 
     def accept(self, asked: Asked, hit: Hit) -> list[Echo]:
         progress, entry = self.progress, hit.entry

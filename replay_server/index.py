@@ -77,6 +77,22 @@ class Index:
             known = "write"
         return self.placer.ruled_role(call) or roles.graphql_role(call) or known or roles.unrecorded_role(call, request)
 
+    def with_script_headers(self, call: Call) -> list[Call]:
+        """The one imported GET that is this call with more headers, none of which is a credential."""
+        dressed = self._dressed.get(_bare_key(call), {})
+        return list(dressed.values()) if len(dressed) == 1 and not _script_headers(call) else []
+
+    @cached_property
+    def _dressed(self) -> dict[str, dict[str, Call]]:
+        dressed: dict[str, dict[str, Call]] = defaultdict(dict)
+        for entry in (
+            each for timeline in self.timelines.values() if timeline.visit.kind == "import" for each in timeline.entries
+        ):
+            names = _script_headers(entry.call)
+            if names and entry.call.method == "GET" and not re.search("auth|key|token|upgrade", " ".join(names)):
+                dressed[_bare_key(entry.call)][entry.key] = entry.call
+        return dressed
+
     @cached_property
     def known_cookies(self) -> set[str]:
         exchanges = self.recording.exchanges
@@ -133,6 +149,16 @@ def gist(body: bytes, without: Iterable[str] = ()) -> str:
 
 def terms(call: Call, fields: dict[str, str]) -> list[tuple[str, ...]]:
     return [(call.endpoint,), *((call.method, call.origin, name, value) for name, value in list(fields.items())[:64])]
+
+
+def _script_headers(call: Call) -> list[str]:
+    return [name for name in call.fields if name.startswith("header.")]
+
+
+def _bare_key(call: Call) -> str:
+    return digest(
+        call.method, call.origin, sorted(pair for pair in call.fields.items() if not pair[0].startswith("header."))
+    )
 
 
 def _states_seen(timeline: Timeline, entry: Entry) -> tuple[int, int]:

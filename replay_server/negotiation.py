@@ -35,7 +35,7 @@ def objections(request: Request, entry: Entry, index: Index) -> list[Difference]
         unsuited.append("accept")
     for name, gist in (("accept-language", _language), ("user-agent", _is_mobile), ("referer", str)):
         sent, known = header(request.headers, name) if name in varies else "", header(recorded.headers, name)
-        if sent and known and gist(sent) != gist(known):
+        if sent and known and gist(sent) not in (gist(known), ""):
             unsuited.append(name)
     found = [
         Difference(f"header.{n}", header(request.headers, n) or None, header(recorded.headers, n) or None)
@@ -76,7 +76,7 @@ def _language(accepted: str) -> str:
 
 
 def _is_mobile(user_agent: str) -> str:
-    return str("Mobile" in user_agent)
+    return str("Mobile" in user_agent) if "Mozilla" in user_agent else ""
 
 
 def _cookie_objections(request: Request, recorded: Request, varies: bool, index: Index) -> list[Difference]:

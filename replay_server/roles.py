@@ -136,7 +136,9 @@ def recorded_role(call: Call, exchange: Exchange, body: bytes, deliberate: bool)
         return stated
     if call.method in ("PUT", "PATCH", "DELETE") or is_redirect(exchange):
         return "write"
-    if looks_like_search(call) and not (deliberate and only_acknowledges(exchange, body)):
+    # A search that is only acknowledged was stored, for a later read to answer. An empty answer found nothing.
+    stored = only_acknowledges(exchange, body) and (body or not exchange.response or exchange.response.status != 200)
+    if looks_like_search(call) and not (deliberate and stored):
         return "read"
     return "write" if deliberate or sets_cookie else "read"
 

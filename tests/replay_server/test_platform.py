@@ -216,3 +216,13 @@ def test_a_write_made_by_the_scripts_own_javascript_is_a_write(serve, capture, r
     assert capture(serve(app).url, journey("GET /cart", "POST /x", "GET /cart")) == "1 items"
     assert replay(journey("GET /cart", "GET /cart")).result == "0 items"
     assert replay(journey("POST /x", "GET /cart")).result == "1 items"
+
+
+def test_playwrights_own_calls_are_not_taken_for_the_scripts(serve, capture, workspace):
+    app = app_with("<input onchange=\"fetch('/note', {method: 'POST'})\"><button>Go</button>")
+    app.add_url_rule("/note", "note", lambda: "", methods=["POST"])
+    capture(
+        serve(app).url,
+        lambda page, url: [page.goto(url).ok, page.fill("input", "a"), page.click("button"), page.title()],
+    )
+    assert [each.scripted for each in workspace.recording("site").exchanges] == [False, False]

@@ -153,6 +153,14 @@ def test_what_a_page_saves_while_loading_does_not_stop_a_reload():
     ] * 2
 
 
+def test_a_search_that_finds_nothing_is_still_a_read():
+    ask = client(
+        [got(request("POST /ajax", "call=suggest&q=zz"), "", step=0), got("GET /page", "page", step=0)],
+        steps=[Step("click")],
+    )
+    assert ask("GET /page") == "page"
+
+
 def test_a_poll_sent_by_post_is_not_a_write():
     visit = [got(request("POST /job", {"n": 1}), state, step=0) for state in ("queued", "running", "done")]
     ask = client([got("GET /", "home", step=0), *visit], steps=[Step("click")])

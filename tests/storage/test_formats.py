@@ -60,6 +60,16 @@ def test_a_har_is_read_in_any_usual_encoding(imported, encoding):
     assert (reply.body, reply.headers) == (EVERY_BYTE, (("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")))
 
 
+def test_a_plain_client_gets_an_imported_request_without_its_scripts_headers(imported):
+    entries = [entry("/a", "a"), entry("/b", "b")]
+    for each, name in zip(entries, ("X-Requested-With", "Authorization"), strict=True):
+        each["request"]["headers"] = [{"name": name, "value": "x"}]
+    _, ask = imported(har(*entries).encode())
+    assert ask("GET /a") == "a"
+    assert ask("GET /a", user_agent="Mozilla/5.0").differing[0].field == "header.x-requested-with"
+    assert ask("GET /b").differing[0].field == "header.authorization"
+
+
 def test_entries_without_a_body_or_a_response_are_counted_and_never_served(imported):
     report, ask = imported(
         har(entry("/a", size=9), entry("/b", status=0), entry("/c", status=204), {"request": 1}).encode()
