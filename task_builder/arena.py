@@ -78,9 +78,9 @@ class Arena:
             self.driver.pictures = self._pictures
             async with self.driver.watchdog():
                 return await self._judge.begin(seed) or task.query
-        except BrowserLost:
+        except (BrowserLost, DevToolsError) as error:
             await self._stage.discard()
-            raise
+            raise BrowserLost(str(error)) from None
 
     async def step(self, actions: Sequence[Action]) -> Outcome:
         picks = [each for each in actions if isinstance(each, Step) and each.kind == "answer"]

@@ -14,7 +14,7 @@ import numpy as np
 from recorder.browser.action_text import parse_steps
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost
-from recorder.browser.observe import View
+from recorder.browser.observe import Pixels, View, blank
 from recorder.browser.overlay import Action
 from replay_server.stage import SharedBrowser
 from storage.demonstration import KeyEvent, PointerEvent, Step, StepKind
@@ -150,10 +150,8 @@ class Seat:
         }
         return observation | {part: makers[part]() for part in self.parts}
 
-    def _pixels(self) -> Any:
-        if self._view.pixels is not None:
-            return self._view.pixels
-        return np.full((*self.bundle.screen(self._task)[::-1], 3), 255, np.uint8)
+    def _pixels(self) -> Pixels:
+        return blank(*self.bundle.screen(self._task)) if self._view.pixels is None else self._view.pixels
 
     def _info(self, outcome: Outcome) -> Info:
         info: Info = {"task": self._task.id, "seed": self._seed, "success": outcome.score.success}

@@ -9,7 +9,7 @@ from typing import Protocol
 from recorder.browser.act import Actor
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost, DevToolsError
-from recorder.browser.observe import View, decode, read_dom
+from recorder.browser.observe import View, blank, decode, read_dom
 from recorder.browser.overlay import Action, Overlay
 from recorder.browser.tab import DialogOpened
 from recorder.browser.window import Window
@@ -83,6 +83,8 @@ class Driver:
                 pixels = decode(self._picture) if self._picture else self._view.pixels
                 self._view = replace(await reading if reading else view, pixels=pixels)
             view, self._view = self._view, replace(self._view, widget=None)
+            if self.pictures and view.pixels is None:  # a dialog came before the first frame
+                view.pixels = blank(self.window.conditions.width, self.window.conditions.height)
             return await self._overlay.draw_over(view)
 
     @asynccontextmanager

@@ -53,6 +53,10 @@ def _states(bits: int) -> tuple[str, ...]:
     return tuple(name for bit, name in STATES.items() if bits & bit)
 
 
+def blank(width: int, height: int) -> Pixels:
+    return np.full((height, width, 3), 255, np.uint8)
+
+
 def decode(picture: bytes) -> Pixels:
     with Image.open(io.BytesIO(picture)) as image:
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))

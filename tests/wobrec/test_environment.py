@@ -108,6 +108,20 @@ def test_native_controls_are_drawn_and_worked_by_pointer(play):
         assert text_of(observation) == outcome
 
 
+def test_a_prompt_that_opens_while_the_page_loads_can_be_answered(play):
+    env, observation = play(f"{OUT}<script>out.textContent = prompt('Name?', 'Ada')</script>")
+    assert find(observation, role="alertdialog")["text"] == "Name?"
+    assert observation["screenshot"].min() < 100
+    assert text_of(step(env, [*map(KeyEvent, "Bo"), KeyEvent("Enter")])) == "Bo"
+
+
+def test_the_next_reset_works_after_chromium_has_died(play):
+    env, first = play("Hi")
+    env._seat._arena.driver.window.browser.connection.write(b'{"id": 0, "method": "Browser.crash"}')
+    assert "exited" in env.step([])[4]["cause"]
+    assert env.reset(seed=0)[0]["dom"] == first["dom"]
+
+
 def test_tabs_and_history(play):
     env, observation = play({"/": "<a id=a href=/b target=_blank>New</a> <a id=b href=/b>Same</a>", "/b": "<h1>B</h1>"})
     assert "no page to go back" in env.step("back()")[0]["error"]
