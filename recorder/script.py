@@ -4,8 +4,8 @@ import json
 import runpy
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,7 +52,7 @@ class Script:
             context.set_default_timeout(timeout * 1000)
             context.set_default_navigation_timeout(max(timeout * 1000, NAVIGATION_TIMEOUT_MS))
             try:
-                with redirect_stdout(sys.stderr):
+                with redirect_stdout(sys.stderr), _browser_requests_only():
                     result = self.function(context.pages[-1], url)
             except (Exception, SystemExit) as error:
                 raise _failure(self.path, error) from None
@@ -60,6 +60,24 @@ class Script:
             return json.loads(json.dumps(result, allow_nan=False))
         except (TypeError, ValueError) as error:
             raise ScriptFailed(f"run() in {self.path} must return what JSON can hold: {error}.") from None
+
+
+@contextmanager
+def _browser_requests_only() -> Iterator[None]:
+    """Playwright sends `page.request` calls itself, so they would go unrecorded, or from a replay to the live site."""
+    from playwright.sync_api import BrowserContext, Page
+
+    def refuse(_: object) -> None:
+        raise RuntimeError("page.request goes around the browser. Use page.evaluate with fetch instead.")
+
+    usual = {kind: kind.request for kind in (Page, BrowserContext)}
+    try:
+        for kind in usual:
+            kind.request = property(refuse)  # type: ignore[assignment,method-assign]
+        yield
+    finally:
+        for kind, request in usual.items():
+            kind.request = request  # type: ignore[method-assign]
 
 
 def _failure(path: Path, error: BaseException) -> ScriptFailed:

@@ -1,6 +1,7 @@
 """Evidence that a write leaves a read unchanged, so that the read can be served on either side of it."""
 
 import re
+from bisect import bisect_left
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ from replay_server.fields import plain_value
 from replay_server.index import Index
 from replay_server.state import Write
 
+REACH = 500  # entries on either side of a write
 GENERIC_WORDS = frozenset({"api", "v", "ajax", "rest", "json", "php", "index", "graphql"})
 
 
@@ -67,13 +69,14 @@ def _left_alone(read: Entry, write: Entry, timeline: Timeline, index: Index) -> 
         return False
     if (roles.words(read.call) & roles.words(write.call)) - GENERIC_WORDS and not read.is_page:
         return False
-    on_page = [each for each in timeline.entries if each.page == read.page and each.role == "read" and each.servable]
+    middle = bisect_left(timeline.entries, write.at, key=lambda each: each.at)
+    near = timeline.entries[max(0, middle - REACH) : middle + REACH]
+    on_page = [each for each in near if each.page == read.page and each.role == "read" and each.servable]
+    earlier = {each.key: each for each in on_page if each.writes <= write.writes}
     outdated: set[bytes] = set()
     refreshed = False
     for after in (each for each in on_page if each.writes == write.writes + 1):
-        before = next(
-            (each for each in reversed(on_page) if each.key == after.key and each.writes <= write.writes), None
-        )
+        before = earlier.get(after.key)
         if before and not index.same_answer(before, after):
             refreshed = True
             if before.writes == read.writes:

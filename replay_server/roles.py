@@ -63,6 +63,9 @@ def is_asset(call: Call, exchange: Exchange) -> bool:
     lasting = re.search(r"max-age=0*[1-9]", caching) is not None and not re.search("private|no-", caching)
     if not ASSET_TYPES.match(media_type(headers)) and not ASSET_NAMES.fullmatch(call.path[-1]):
         return lasting and "immutable" in caching
+    personal = re.search("private|no-store", caching) or "cookie" in header(headers, "vary").lower()
+    if personal and not header(headers, "last-modified"):
+        return False
     validated = header(headers, "etag") or header(headers, "last-modified")
     styles = "css" in media_type(headers)
     return lasting or styles or bool(validated) or ASSET_NAMES.fullmatch(call.path[-1]) is not None

@@ -15,7 +15,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from storage.errors import WobrecError, unknown
-from storage.formats.har import text_encoding
+from storage.files import text_encoding
 from storage.tasks import SlotType, Task
 from task_builder.spellings import DateOrder, read_date, read_number, readings
 

@@ -10,22 +10,17 @@ from urllib.parse import unquote_plus, urlencode
 import ijson
 
 from storage.compression import decompress
+from storage.files import text_encoding
 from storage.formats.source import CutOff, Source, as_wire, body_fault, timestamp
 from storage.traffic import Exchange, Headers, Message, Request, Response, header, without
 
 Entry = dict[str, Any]
-BOMS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")
 codecs.register_error("as_windows", lambda error: (_windows_text(error), error.end))
 
 
 def _windows_text(error: Any) -> str:
     return bytes(error.object[error.start : error.end]).decode("cp1252", "replace")
-
-
-def text_encoding(head: bytes) -> str:
-    unmarked = "utf-16-le" if head[1:2] == b"\0" else "utf-16-be" if head[:1] == b"\0" else "utf-8"
-    return next((name for mark, name in BOMS if head.startswith(mark)), unmarked)
 
 
 class _Utf8:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from storage.errors import WobrecError
-from storage.formats.har import read_har, text_encoding
+from storage.files import text_encoding
+from storage.formats.har import read_har
 from storage.formats.source import CutOff, Source
 from storage.formats.warc import read_wacz, read_warc
 from storage.recording import Conditions, Visit

@@ -107,6 +107,13 @@ def test_the_page_is_left_unaltered_and_its_cache_hides_nothing(serve, capture, 
     ]
 
 
+def test_a_script_cannot_go_around_the_proxy(serve, capture):
+    origin = serve(app_with(""))
+    with pytest.raises(WobrecError, match="goes around the browser"):
+        capture(origin.url, lambda page, url: page.request.get(url))
+    assert origin.connections == 0
+
+
 def test_a_dropped_connection_is_marked_incomplete(serve, capture, workspace):
     app = app_with("<h1>Hi</h1>")
     app.add_url_rule("/cut", "cut", lambda: (iter([b"hal"]), {"Content-Length": "100", "Connection": "close"}))

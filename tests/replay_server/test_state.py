@@ -161,6 +161,12 @@ def test_a_search_that_finds_nothing_is_still_a_read():
     assert ask("GET /page") == "page"
 
 
+def test_a_private_picture_is_not_served_before_the_login():
+    pictures = [got("GET /logo.png", "logo"), got("GET /me.png", "face", headers=[("Cache-Control", "private")])]
+    ask = client([got(request("POST /login", "password=pw")), *pictures])
+    assert (ask("GET /logo.png"), ask("GET /me.png").reason) == ("logo", "other state")
+
+
 def test_a_poll_sent_by_post_is_not_a_write():
     visit = [got(request("POST /job", {"n": 1}), state, step=0) for state in ("queued", "running", "done")]
     ask = client([got("GET /", "home", step=0), *visit], steps=[Step("click")])
