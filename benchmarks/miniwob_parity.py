@@ -12,6 +12,7 @@ from pathlib import Path
 import gymnasium
 import miniwob
 import numpy as np
+from miniwob import selenium_instance
 from miniwob.action import ActionTypes
 from steps import make_bundle
 
@@ -125,6 +126,7 @@ def play_theirs(env, seed, moves):
 os.environ.update(
     MINIWOB_CHROME_BINARY=shutil.which("chromium"), MINIWOB_CHROMEDRIVER=shutil.which("chromedriver"), SE_OFFLINE="true"
 )
+selenium_instance.WINDOW_HEIGHT = 500  # or Chromium's own bars cut the task off
 gymnasium.register_envs(miniwob)
 with tempfile.TemporaryDirectory() as scratch:
     bundle = wobrec.load(make_bundle(Path(scratch)))

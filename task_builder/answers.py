@@ -39,7 +39,7 @@ async def selected(tab: Tab, selector: str) -> list[Found]:
         found += _found(tab, frame, answer["found"])
     if len(found) > ELEMENT_LIMIT:
         raise WobrecError(f'"{selector}" matches {len(found)} elements. Narrow it to {ELEMENT_LIMIT} at most.')
-    return found
+    return [each for each in found if each.text] or found  # an empty twin of the answer is not one
 
 
 async def in_place(tab: Tab, check: AnswerCheck, values: Mapping[str, str]) -> list[Found]:

@@ -29,7 +29,7 @@ class Sighted:
 def is_right(recorded: str, sighted: Sighted | None, text: str | None) -> bool:
     if sighted is None or normalise_answer(sighted.expected) != normalise_answer(recorded):
         return False
-    given = sighted.picked if text is None else text
+    given = sighted.picked if text is None else text.strip() or None
     return given is not None and normalise_answer(given) == normalise_answer(recorded)
 
 
