@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip takes many minutes to resolve the test environments.
+UV := $(BIN)/uv --quiet
 export DENO_NO_UPDATE_CHECK := 1
 
 .PHONY: demo test lint format tools
@@ -8,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/wobrec doctor --install
 	$(BIN)/wobrec demo
 
-test: lint tools .venv/installed-adapters
+test: lint tools .venv/installed-adapters .venv/installed-readers
 	$(BIN)/wobrec doctor --install
 	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/adapters
 	.venv/adapters/bin/pytest tests/adapters
@@ -26,28 +28,40 @@ format: .venv/installed-dev
 	$(BIN)/ruff format .
 	$(BIN)/deno fmt --quiet
 
-# A screen, a hand and a false clock. Where they cannot be installed, the tests that need them are skipped.
+# A screen, a hand, a false clock, PostgreSQL and an S3 server. Outside CI, tests skip what could not be installed.
 tools:
-	@if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && ! { command -v Xvfb && command -v xdotool && command -v faketime; } >/dev/null; then \
-		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq xvfb xdotool faketime; \
+	@if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && ! dpkg -s xvfb xdotool faketime postgresql >/dev/null 2>&1; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq xvfb xdotool faketime postgresql; \
+	fi
+	@if [ ! -x .venv/conda/bin/weed ] && ! command -v weed >/dev/null && command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/conda" --channel conda-forge seaweedfs; \
 	fi
 
 # Debian's Python comes without the venv module.
-$(BIN)/pip:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv || { \
 		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
 		$$sudo apt-get update && $$sudo apt-get install -y python3-venv && $(PYTHON) -m venv --clear .venv; }
+	$(BIN)/pip install --quiet uv
 
-.venv/installed: setup.cfg | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+.venv/installed: setup.cfg | $(BIN)/uv
+	$(UV) pip install --python $(BIN)/python --compile-bytecode --editable .
 	touch $@
 
-.venv/installed-dev: setup.cfg | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev,miniwob]"
+# pip installs PyTorch, so that a CPU build named in its settings is used.
+.venv/installed-dev: setup.cfg | $(BIN)/uv
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(UV) pip install --python $(BIN)/python --compile-bytecode --editable ".[dev,miniwob,postgres,parquet,ray,train]"
 	touch $@ .venv/installed
 
 # BrowserGym pins an old Playwright, so the adapters are tested in an environment of their own.
-.venv/installed-adapters: setup.cfg | $(BIN)/pip
-	$(BIN)/python -m venv .venv/adapters
-	.venv/adapters/bin/pip install --quiet --editable ".[browsergym,openenv]" pytest pytest-timeout hypothesis
+.venv/installed-adapters: setup.cfg | $(BIN)/uv
+	$(UV) venv --clear --python $(BIN)/python .venv/adapters
+	$(UV) pip install --python .venv/adapters --editable ".[browsergym,openenv]" pytest pytest-timeout hypothesis
+	touch $@
+
+# Other people's tools, which must be able to read our exports. pywb pins an old Werkzeug.
+.venv/installed-readers: tests/readers.txt | $(BIN)/uv
+	$(UV) venv --clear --python $(BIN)/python .venv/readers
+	$(UV) pip install --python .venv/readers --requirements tests/readers.txt
 	touch $@
