@@ -9,15 +9,14 @@ import os
 import subprocess
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
+from pages import write_unproven
+
 import wobrec
-from storage.bundle.writing import write_bundle
-from storage.tasks import FormCheck, Target, Task, Verification
+from storage.tasks import FormCheck, Target, Task
 from storage.workspace import Workspace
 from task_builder.oracle import Follower, solution
-from task_builder.redaction import Published
 
 NEVER = FormCheck((Target("POST http://never.invalid/", {}),))
 
@@ -63,8 +62,8 @@ results = []
 for folder in sys.argv[1:]:
     with tempfile.TemporaryDirectory() as scratch, Workspace(Path(folder)) as workspace:
         visits = [(site, workspace.visits(site)[0]) for site in workspace.sites()]
-        tasks = [(Task(visit.id, site, visit.id, "", "", {}, NEVER), Verification("")) for site, visit in visits]
-        write_bundle(partial(Published, workspace), tasks, 0, Path(scratch, "bundle"), as_zip=False)
+        tasks = [Task(visit.id, site, visit.id, "", "", {}, NEVER) for site, visit in visits]
+        write_unproven(workspace, tasks, Path(scratch, "bundle"))
         loaded = wobrec.load(Path(scratch, "bundle"))
         results += [compare(loaded, task) for task in loaded.tasks]
 print(f"{sum(results)} of {len(results)} demonstrations run through and repeat exactly")

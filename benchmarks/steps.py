@@ -17,13 +17,10 @@ from pathlib import Path
 from statistics import median
 
 from driver import DRIVERS
-from pages import PAGES, lay_out
+from pages import PAGES, lay_out, write_unproven
 
-from storage.bundle.writing import write_bundle
-from storage.tasks import Verification
 from storage.workspace import Workspace
 from task_builder.pages import import_pages
-from task_builder.redaction import Published
 
 HERE = Path(__file__).parent
 ROUNDS = 5
@@ -43,13 +40,7 @@ def make_bundle(folder):
         tasks = import_pages(workspace, None, "miniwob") + import_pages(
             workspace, folder / "large", "large", (1280, 720)
         )
-        write_bundle(
-            partial(Published, workspace),
-            [(task, Verification("")) for task in tasks],
-            0,
-            folder / "pages.wob",
-            as_zip=False,
-        )
+        write_unproven(workspace, tasks, folder / "pages.wob")
     return folder / "pages.wob"
 
 

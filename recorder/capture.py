@@ -94,6 +94,7 @@ class Studio:
                 tap.attribute = watcher.attribute
                 try:
                     yield LiveVisit(visit, tap, Driver(window, LiveSettler(window, SERVER_PATIENCE_SECONDS)), watcher)
+                    await watcher.close()
                 finally:
                     watcher.stop()
                     await self.proxy.seal(tap)
@@ -107,7 +108,7 @@ class Studio:
             if kind != "window" or tap.count <= len(tap.failures):
                 workspace.discard_visit(visit)
             raise unreachable(tap) or error from None
-        workspace.finish_visit(visit)
+        workspace.finish_visit(replace(visit, last=watcher.last))
 
 
 def tap_for(workspace: Workspace, visit: Visit, admit: Admit | None = None) -> Tap:

@@ -21,7 +21,8 @@ STATIC_ACCEPTS = ("image/", "text/css")
 class Politeness:
     """`rate` is requests a second to one host. Scripts, styles and images come along with their page."""
 
-    def __init__(self, rate: float | None = None) -> None:
+    def __init__(self, rate: float | None = None, sharers: int = 1) -> None:
+        self._sharers = sharers
         self._rate = rate
         self._next: dict[str, float] = defaultdict(float)
         self._delays: dict[str, float] = defaultdict(float)
@@ -33,7 +34,7 @@ class Politeness:
             return
         host, now = urlsplit(request.url).hostname or "", time.monotonic()
         turn = max(now, self._next[host])
-        self._next[host] = turn + max(1 / (self._rate or _usual_rate(host)), self._delays[host])
+        self._next[host] = turn + self._sharers * max(1 / (self._rate or _usual_rate(host)), self._delays[host])
         await asyncio.sleep(turn - now)
 
     async def read_robots(self, url: str, tap: Tap) -> None:

@@ -1,10 +1,12 @@
 """Reading a page's input reports as raw events and steps."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from recorder.browser.devtools import Json
 from recorder.browser.keys import MODIFIERS
+from recorder.browser.observe import Node
 from storage.demonstration import Element, KeyEvent, PointerEvent, Step, StepKind, TimedEvent, Upload
 
 DRAG_PIXELS = 8
@@ -136,3 +138,22 @@ def _step(kind: StepKind, report: Json, value: str = "", label: str = "") -> Ste
     edited = tuple((name, text) for name, text in report.get("edited", ()))
     place = {"at": report["at"], "url": report["url"], "tab": report["tab"]}
     return Step(kind, element=element, value=value, label=label, edited=edited, **place)
+
+
+def steps_from(actions: Sequence[KeyEvent | PointerEvent | Step], dom: Sequence[Node]) -> list[Step]:
+    """An agent's actions as steps. A target is described too, since its uid means nothing in another episode."""
+    steps: list[Step] = []
+    held = 0
+    for action in actions:
+        if isinstance(action, Step):
+            node = next((node for node in dom if node["uid"] == action.uid), None)
+            element = node and Element(node["tag"], node["role"], node["name"], node["text"][:300], box=node["box"])
+            steps.append(replace(action, element=action.element or element, screenshot=None, dom=None))
+        elif isinstance(action, PointerEvent):
+            steps += [Step("click", x=action.x, y=action.y)] * bool(action.buttons & ~held)
+            steps += [Step("scroll", dx=action.wheel_x, dy=action.wheel_y)] * bool(action.wheel_x or action.wheel_y)
+            held = action.buttons
+        elif action.down is not False and action.key not in SILENT_KEYS:
+            typed = steps.pop().value if len(action.key) == 1 and steps and steps[-1].kind == "type" else ""
+            steps.append(Step("type" if len(action.key) == 1 else "press", value=typed + action.key))
+    return steps

@@ -32,6 +32,7 @@ class Snapshot:
     version: str
     screenshot: bytes
     dom: bytes
+    url: str
 
 
 class Watcher:
@@ -39,6 +40,7 @@ class Watcher:
 
     def __init__(self, window: Window, workspace: Workspace, visit: Visit) -> None:
         self.reader = StepReader()
+        self.last: Step | None = None
         self._window = window
         self._workspace = workspace
         self._visit = visit
@@ -83,7 +85,9 @@ class Watcher:
                         return
                     picture, view = await asyncio.gather(tab.draw(picture=True), read_dom(self._window, True))
                     if last_try or await self._version(tab) == version:
-                        self._snapshots.append(Snapshot(time.time(), version, picture, orjson.dumps(view.dom)))
+                        self._snapshots.append(
+                            Snapshot(time.time(), version, picture, orjson.dumps(view.dom), view.url)
+                        )
                         return
 
     async def keep_watching(self) -> None:
@@ -91,6 +95,15 @@ class Watcher:
         while True:
             await self.snapshot()
             await asyncio.sleep(WATCH_PAUSE_SECONDS)
+
+    async def close(self) -> None:
+        """Stop, after a look at the last page."""
+        if self._on_event in self._window.watchers:
+            await self.snapshot()
+            self.stop()
+            if self._snapshots:
+                seen, put = self._snapshots[-1], self._workspace.blobs.put
+                self.last = Step("noop", at=seen.at, url=seen.url, screenshot=put(seen.screenshot), dom=put(seen.dom))
 
     def stop(self) -> None:
         if self._on_event in self._window.watchers:

@@ -120,7 +120,7 @@ def _seeds(index: Index, visit: Visit, writes: int | None = None) -> list[str]:
 
 async def _crawl_last_state(workspace: Workspace, plan: Plan, live: LiveVisit) -> None:
     """In the visit's own session, so that what a login has opened is seen."""
-    live.watcher.stop()
+    await live.watcher.close()
     index, politeness = Index(workspace.recording(plan.site, only=live.visit)), Politeness(plan.rate)
     live.tap.admit = guards.reads_only(politeness, index)
     with suppress(BrowserLost):

@@ -2,10 +2,11 @@
 
 import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 
 from storage.errors import WobrecError
-from storage.files import write_whole
+from storage.stores import Store
+
+KEPT, TRASH = "blobs", "trash"
 
 
 def digest_of(data: bytes) -> str:
@@ -15,23 +16,29 @@ def digest_of(data: bytes) -> str:
 EMPTY = digest_of(b"")
 
 
+def key_of(digest: str, shelf: str = KEPT) -> str:
+    return f"{shelf}/{digest[:2]}/{digest[2:]}"
+
+
 @dataclass(frozen=True)
 class Blobs:
-    folder: Path
+    """A blob that `upkeep` has put in the trash can still be read: a writer may have been about to refer to it."""
+
+    store: Store
 
     def put(self, data: bytes) -> str:
         digest = digest_of(data)
-        if data and not self._path(digest).exists():
-            write_whole(self._path(digest), data)
+        if data and not self.store.has(key_of(digest)):
+            self.store.put(key_of(digest), data)
         return digest
 
     def get(self, digest: str) -> bytes:
         if digest == EMPTY:
             return b""
-        try:
-            return self._path(digest).read_bytes()
-        except FileNotFoundError:
-            raise WobrecError(f"{self._path(digest)} is missing. Restore it, or capture the site again.") from None
-
-    def _path(self, digest: str) -> Path:
-        return self.folder / digest[:2] / digest[2:]
+        for shelf in (KEPT, TRASH, KEPT):  # it may be restored between two looks
+            data = self.store.get(key_of(digest, shelf))
+            if data is not None and digest_of(data) == digest:
+                return data
+        raise WobrecError(
+            f"{self.store.where(key_of(digest))} is missing or damaged. Restore it, or capture the site again."
+        )

@@ -32,6 +32,18 @@ def parse(kind: type[Record], text: str | bytes, source: str = "A stored record"
     try:
         return cast(Record, _adapter(cast(Any, kind)).validate_json(text))
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
-        raise WobrecError(f"{source} is damaged: {place} {fault['msg']}. Restore it from a copy.") from None
+        raise _damaged(source, error) from None
+
+
+def build(kind: type[Record], value: Any, source: str = "A stored record") -> Record:
+    """The reverse of `plain`."""
+    try:
+        return cast(Record, _adapter(cast(Any, kind)).validator.validate_python(value))
+    except ValidationError as error:
+        raise _damaged(source, error) from None
+
+
+def _damaged(source: str, error: ValidationError) -> WobrecError:
+    fault = error.errors()[0]
+    place = ".".join(map(str, fault["loc"]))
+    return WobrecError(f"{source} is damaged: {place[:200]} {fault['msg']}. Restore it from a copy.")

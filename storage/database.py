@@ -1,27 +1,32 @@
-"""Opening the database, migrating it, and its transactions."""
+"""Opening the database, migrating it, and its transactions. Only here do SQLite and PostgreSQL differ."""
 
+import hashlib
+import secrets
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, event, inspect, text
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Connection, Engine, event, inspect, text
+from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlmodel import Session, create_engine
 
-from storage.errors import WobrecError
+from storage.errors import WobrecError, first_line, missing_extra
 
 REVISION = "1"
 BUSY_SECONDS = 60
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        path.touch(mode=0o600)
-        self._engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": BUSY_SECONDS})
-        event.listen(self._engine, "connect", _configure)
-        event.listen(self._engine, "begin", _begin)
+    """Writers take turns on both back ends, so a transaction may read, decide and write."""
+
+    def __init__(self, url: URL) -> None:
+        self._name = f"wobrec {secrets.token_hex(6)}"
+        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        self._shown = str(self.file or url.set(query={}))
+        self._engine = _sqlite(url, self.file) if self.file else _postgresql(url, self._name)
         self._writer = self._engine.execution_options(writing=True)
         self._migrate()
 
@@ -31,9 +36,45 @@ class Database:
             yield session
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
-        with self._explained(), Session(self._writer) as session, session.begin():
+    def writing(self, appends_only: bool = False) -> Iterator[Session]:
+        """On PostgreSQL, writers that only add rows of their own need not wait for each other."""
+        with self._explained(), Session(self._writer, expire_on_commit=False) as session, session.begin():
+            if not self.file and not appends_only:
+                session.connection().execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _lock_key("")})
             yield session
+
+    @contextmanager
+    def exclusively(self, job: str) -> Iterator[bool]:
+        """Whether this process got a job that only one may do at a time. A process that dies lets go of it."""
+        if self.file:
+            lock = FileLock(self.file.with_name("locks") / str(_lock_key(job)), 0, mode=0o600, thread_local=False)
+            try:
+                lock.acquire()
+            except Timeout:
+                yield False
+                return
+            try:
+                yield True
+            finally:
+                lock.release()
+        else:
+            with self._explained(), self._engine.connect() as connection:
+                yield bool(connection.scalar(text("SELECT pg_try_advisory_xact_lock(:key)"), {"key": _lock_key(job)}))
+
+    def is_alone(self) -> bool:
+        """Whether nobody else has the workspace open."""
+        if not self.file:
+            others = "datname = current_database() AND application_name LIKE 'wobrec %' AND application_name <> :own"
+            with self.reading() as session:
+                count = text(f"SELECT count(*) FROM pg_stat_activity WHERE {others}")
+                return not session.connection().scalar(count, {"own": self._name})
+        self._engine.dispose()
+        try:
+            with closing(sqlite3.connect(self.file, timeout=0, isolation_level=None)) as probe:
+                probe.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+        except sqlite3.OperationalError:
+            return False
+        return True
 
     def close(self) -> None:
         self._engine.dispose()
@@ -43,9 +84,13 @@ class Database:
         try:
             yield
         except IntegrityError as error:
-            raise WobrecError(f"The site was removed while this command ran ({error.orig}). Run it again.") from None
-        except DatabaseError as error:
-            raise WobrecError(f"Cannot use {self._path}: {error.orig}. Check the disk and the file.") from None
+            cause = first_line(error.orig or error)
+            raise WobrecError(
+                f"The site was changed or removed while this command ran ({cause}). Run it again."
+            ) from None
+        except DBAPIError as error:
+            check = "the disk and the file" if self.file else "the URL, and that the server is up"
+            raise WobrecError(f"Cannot use {self._shown}: {first_line(error.orig or error)}. Check {check}.") from None
 
     def _migrate(self) -> None:
         with self.reading() as session:
@@ -63,12 +108,40 @@ class Database:
             try:
                 command.upgrade(settings, "head")
             except util.CommandError:
-                raise WobrecError(f"{self._path} was written by a newer wobrec. Upgrade wobrec to open it.") from None
+                raise WobrecError(f"{self._shown} was written by a newer wobrec. Upgrade wobrec to open it.") from None
+
+
+def _lock_key(job: str) -> int:
+    return int(hashlib.sha256(f"wobrec {job}".encode()).hexdigest()[:15], 16)
+
+
+def _postgresql(url: URL, name: str) -> Engine:
+    arguments = {"application_name": name, "connect_timeout": 10}
+    try:
+        return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, connect_args=arguments)
+    except ImportError:
+        raise missing_extra("psycopg", "postgres") from None
+
+
+def _sqlite(url: URL, file: Path) -> Engine:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not file.exists():  # closing a file drops the locks that this process holds on it
+        file.touch(mode=0o600)
+    # Switching a new file to WAL does not wait for other processes that are doing the same.
+    with FileLock(file.with_name("locks") / "opening", mode=0o600):
+        engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1)
+        event.listen(engine, "connect", _configure)
+        event.listen(engine, "begin", _begin)
+        try:
+            engine.connect().close()
+        except DBAPIError as error:
+            raise WobrecError(f"Cannot use {file}: {error.orig}. Check the disk and the file.") from None
+    return engine
 
 
 def _configure(connection: Any, _record: object) -> None:
     connection.isolation_level = None
-    for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
+    for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

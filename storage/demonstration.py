@@ -106,3 +106,12 @@ class Step:
 class Demonstration:
     steps: tuple[Step, ...] = ()
     events: tuple[TimedEvent, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """A line of a dialogue. Its time places it among the steps."""
+
+    at: float
+    speaker: Literal["instructor", "navigator"]
+    text: str

@@ -16,3 +16,7 @@ def unknown(kind: str, name: str, known: Iterable[str], see: str = "") -> Wobrec
 
 def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def missing_extra(package: str, extra: str) -> WobrecError:
+    return WobrecError(f'The {package} package is not installed. In wobrec\'s folder, run: pip install ".[{extra}]"')

@@ -3,7 +3,10 @@
 import codecs
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 BOMS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 
@@ -13,12 +16,23 @@ def text_encoding(head: bytes) -> str:
     return next((name for mark, name in BOMS if head.startswith(mark)), unmarked)
 
 
+def files_in(folder: Path) -> list[tuple[str, Path]]:
+    """Each file with its name inside the folder, in a fixed order."""
+    return sorted((path.relative_to(folder).as_posix(), path) for path in folder.rglob("*") if path.is_file())
+
+
 def write_whole(path: Path, data: bytes) -> None:
+    with whole_file(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".part-")
     try:
         with os.fdopen(descriptor, "wb") as part:
-            part.write(data)
+            yield part
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)

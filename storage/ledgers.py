@@ -1,13 +1,14 @@
-"""A workspace's tasks and misses."""
+"""A workspace's tasks, misses and reports."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from sqlmodel import col, delete, func, select
+from sqlmodel import Session, col, delete, func, select, update
 
 from storage import codec
 from storage.database import Database
 from storage.errors import unknown
-from storage.tables import MissRow, TaskRow
+from storage.reports import Annotation, Report
+from storage.tables import AnnotationRow, MissRow, ReportRow, TaskRow
 from storage.tasks import Task, Verification
 from storage.traffic import Miss
 
@@ -16,13 +17,23 @@ class TaskLedger:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def put(self, task: Task) -> None:
+    def put(self, *tasks: Task) -> None:
         with self._database.writing() as session:
+            self.put_all(session, tasks)
+
+    def put_all(self, session: Session, tasks: Iterable[Task]) -> None:
+        last = session.exec(select(func.max(TaskRow.position))).one() or 0
+        for position, task in enumerate(tasks, last + 1):
             if row := session.get(TaskRow, task.id):
                 row.record = codec.dump(task)
             else:
-                last = session.exec(select(func.max(TaskRow.position))).one()
-                session.add(TaskRow(id=task.id, site=task.site, position=(last or 0) + 1, record=codec.dump(task)))
+                session.add(TaskRow(id=task.id, site=task.site, position=position, record=codec.dump(task)))
+
+    def sites(self) -> dict[str, int]:
+        """How many tasks each site has, in the order in which the sites got their first."""
+        query = select(TaskRow.site, func.count()).group_by(TaskRow.site).order_by(func.min(TaskRow.position))
+        with self._database.reading() as session:
+            return dict(session.exec(query).all())
 
     def all(self, site: str | None = None) -> list[Task]:
         query = select(TaskRow.record).order_by(col(TaskRow.position))
@@ -41,14 +52,16 @@ class TaskLedger:
         with self._database.writing() as session:
             session.exec(delete(TaskRow).where(col(TaskRow.id) == task_id))
 
-    def verification(self, task_id: str) -> Verification | None:
+    def verifications(self, site: str | None = None) -> dict[str, Verification]:
+        query = select(TaskRow.id, TaskRow.verification)
         with self._database.reading() as session:
-            stored = session.get_one(TaskRow, task_id).verification
-            return codec.parse(Verification, stored) if stored else None
+            rows = session.exec(query.where(TaskRow.site == site) if site else query)
+            return {task: codec.parse(Verification, stored) for task, stored in rows if stored}
 
-    def put_verification(self, task_id: str, verification: Verification) -> None:
+    def put_verifications(self, verifications: Mapping[str, Verification]) -> None:
         with self._database.writing() as session:
-            session.get_one(TaskRow, task_id).verification = codec.dump(verification)
+            for task, proof in verifications.items():
+                session.exec(update(TaskRow).where(col(TaskRow.id) == task).values(verification=codec.dump(proof)))
 
 
 class MissLedger:
@@ -76,3 +89,37 @@ class MissLedger:
         with self._database.writing() as session:
             for key in keys:
                 session.exec(delete(MissRow).where(col(MissRow.site) == site, col(MissRow.key) == key))
+
+
+class ReportLedger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, report: Report) -> None:
+        with self._database.writing() as session:
+            session.merge(ReportRow(id=report.id, site=report.site, record=codec.dump(report)))
+
+    def all(self) -> list[Report]:
+        with self._database.reading() as session:
+            reports = [codec.parse(Report, row) for row in session.exec(select(ReportRow.record))]
+        return sorted(reports, key=lambda report: (report.site, report.id))
+
+    def get(self, report_id: str) -> Report:
+        with self._database.reading() as session:
+            if row := session.get(ReportRow, report_id):
+                return codec.parse(Report, row.record)
+            raise unknown("report", report_id, session.exec(select(ReportRow.id)), "wobrec report list")
+
+    def annotate(self, annotation: Annotation) -> None:
+        with self._database.writing() as session:
+            session.merge(AnnotationRow(report=annotation.report, author=annotation.by, record=codec.dump(annotation)))
+
+    def annotations(self) -> list[Annotation]:
+        with self._database.reading() as session:
+            found = [codec.parse(Annotation, row) for row in session.exec(select(AnnotationRow.record))]
+        return sorted(found, key=lambda annotation: (annotation.report, annotation.by))
+
+    def withdraw(self, report_id: str, by: str) -> None:
+        own = (col(AnnotationRow.report) == report_id, col(AnnotationRow.author) == by)
+        with self._database.writing() as session:
+            session.exec(delete(AnnotationRow).where(*own))

@@ -1,13 +1,13 @@
 """A site: its visits, their traffic, and what is known about matching it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from storage.demonstration import Step
+from storage.demonstration import Step, Utterance
 from storage.traffic import Exchange
 
-VisitKind = Literal["window", "script", "expansion", "crawl", "proxy", "import", "patch"]
+VisitKind = Literal["window", "script", "expansion", "crawl", "proxy", "import", "patch", "crowd", "model", "attempt"]
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,35 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Visit:
-    """`finished` is false if the capture died."""
+    """`finished` is false if the capture died. `by` is "worker:PSEUDONYM" or "model:NAME", where one made it.
+
+    An attempt was made offline at a `task`, worded as `query`: it has a demonstration, and no traffic.
+    A dialogue has `utterances`. `last` is a step that does nothing, and holds the observation of the last page.
+    """
 
     id: str
     kind: VisitKind
     url: str
     conditions: Conditions
     finished: bool = False
+    by: str = ""
+    task: str = ""
+    query: str = ""
+    utterances: tuple[Utterance, ...] = ()
+    last: Step | None = None
+
+    def timeline(self, steps: Sequence[Step]) -> list[Step]:
+        """The steps and the utterances, which are `say` steps with the speaker as label, and the page as it stood."""
+        merged = list(steps)
+        for line in self.utterances:
+            opening = bool(merged) and merged[0].kind == "load"
+            place = next(
+                (place for place, step in enumerate(merged) if place >= opening and step.at > line.at), len(merged)
+            )
+            shown = next((step for step in merged[place:] if step.dom), self.last or Step("say"))
+            said = Step("say", value=line.text, label=line.speaker, at=line.at)
+            merged.insert(place, replace(said, url=shown.url, screenshot=shown.screenshot, dom=shown.dom))
+        return merged
 
 
 @dataclass(frozen=True, order=True)
@@ -82,3 +104,11 @@ class Recording:
     def visit(self, visit_id: str | None = None) -> Visit:
         """The visit with this id, or the site's first."""
         return next(visit for visit in self.visits if visit_id in (None, visit.id))
+
+    def digests(self) -> set[str]:
+        """Of all its bodies and observations."""
+        return {each.response.body for each in self.exchanges if each.response} | set(self.observations())
+
+    def observations(self) -> list[str]:
+        steps = (step for visit in self.visits for step in (*self.steps[visit.id], visit.last) if step)
+        return list(dict.fromkeys(each for step in steps for each in (step.screenshot, step.dom) if each))

@@ -1,5 +1,6 @@
 """The database's tables. A row has the columns that queries need, and its record as JSON."""
 
+from sqlalchemy import Double
 from sqlmodel import Field, SQLModel
 
 
@@ -50,6 +51,77 @@ class TaskRow(SQLModel, table=True):
     __tablename__ = "task"
     id: str = Field(primary_key=True)
     site: str = Field(foreign_key="site.name", ondelete="CASCADE", index=True)
-    position: int
+    position: int = Field(index=True)
     record: str
     verification: str | None = None
+
+
+class SettingRow(SQLModel, table=True):
+    __tablename__ = "setting"
+    name: str = Field(primary_key=True)
+    value: str
+
+
+class ReportRow(SQLModel, table=True):
+    __tablename__ = "report"
+    id: str = Field(primary_key=True)
+    site: str = Field(foreign_key="site.name", ondelete="CASCADE", index=True)
+    record: str
+
+
+class AnnotationRow(SQLModel, table=True):
+    __tablename__ = "annotation"
+    report: str = Field(foreign_key="report.id", ondelete="CASCADE", primary_key=True)
+    author: str = Field(primary_key=True)
+    record: str
+
+
+class CampaignRow(SQLModel, table=True):
+    __tablename__ = "campaign"
+    name: str = Field(primary_key=True)
+    record: str
+
+
+class WorkerRow(SQLModel, table=True):
+    """`id` is a pseudonym. `participant` and `submission` are the recruiter's names, and are never exported."""
+
+    __tablename__ = "worker"
+    id: str = Field(primary_key=True)
+    campaign: str = Field(foreign_key="campaign.name", ondelete="CASCADE", index=True)
+    recruiter: str
+    participant: str = ""
+    submission: str = ""
+    state: str = "new"
+    note: str = ""
+    code: str = ""
+    mistakes: int = 0
+
+
+class AssignmentRow(SQLModel, table=True):
+    """`key` says what it is for, so that none is made twice. `given` and `result` are JSON. Times are Unix seconds."""
+
+    __tablename__ = "assignment"
+    id: str = Field(primary_key=True)
+    campaign: str = Field(foreign_key="campaign.name", ondelete="CASCADE", index=True)
+    kind: str
+    key: str = Field(index=True)
+    given: str
+    state: str = Field(default="open", index=True)
+    worker: str = Field(default="", index=True)
+    created: float = Field(sa_type=Double)
+    leased: float = Field(default=0, sa_type=Double)
+    expires: float = Field(default=0, sa_type=Double)
+    submitted: float = Field(default=0, sa_type=Double)
+    result: str = "{}"
+    reason: str = ""
+
+
+class PaymentRow(SQLModel, table=True):
+    """The intent is stored before any money moves. `key` says what it pays for."""
+
+    __tablename__ = "payment"
+    key: str = Field(primary_key=True)
+    campaign: str = Field(foreign_key="campaign.name", ondelete="CASCADE", index=True)
+    worker: str
+    cents: int
+    state: str

@@ -63,12 +63,27 @@ class PageCheck:
     kind: Literal["page"] = "page"
 
 
-Check = Annotated[FormCheck | AnswerCheck | PageCheck, Field(discriminator="kind")]
+@dataclass(frozen=True)
+class ReportCheck:
+    """A model judges a free-text answer against `data` (JSON), on the page at `url`. `reference` is one that passed."""
+
+    data: str
+    reference: str
+    url: str
+    targets: tuple[Target, ...] = ()
+    kind: Literal["report"] = "report"
+
+
+Check = Annotated[FormCheck | AnswerCheck | PageCheck | ReportCheck, Field(discriminator="kind")]
 
 
 @dataclass(frozen=True)
 class Task:
-    """`visit` is its home visit and demonstration; `parent` the task it was expanded from."""
+    """`visit` is its home visit and demonstration; `parent` the task it was expanded from.
+
+    An empty `split` is drawn at export. `provenance` says who or what made it. A task that is `held`, for the reason
+    given, is left out of exports.
+    """
 
     id: str
     site: str
@@ -80,7 +95,10 @@ class Task:
     types: dict[str, SlotType] = field(default_factory=dict)
     paraphrases: tuple[str, ...] = ()
     parent: str | None = None
-    split: str = "train"
+    split: str = ""
+    campaign: str = ""
+    provenance: str = ""
+    held: str = ""
 
 
 @dataclass(frozen=True)

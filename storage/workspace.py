@@ -1,41 +1,28 @@
 """Where a user's work is kept: a database, blobs, and two readable files for each site."""
 
-import os
 import re
 import secrets
-import shutil
-import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from sqlmodel import col, delete, func, insert, select
+from sqlmodel import Session, SQLModel, col, delete, func, insert, select, update
 
 from storage import codec
-from storage.blobs import Blobs
+from storage.blobs import Blobs, digest_of
 from storage.database import Database
 from storage.demonstration import Demonstration, Step, TimedEvent
 from storage.errors import WobrecError, unknown
-from storage.files import write_whole
-from storage.ledgers import MissLedger, TaskLedger
+from storage.ledgers import MissLedger, ReportLedger, TaskLedger
+from storage.locations import EXAMPLE, Location
 from storage.recording import Conditions, Learned, Recording, Visit, VisitKind
-from storage.tables import EventRow, ExchangeRow, SiteRow, StepRow, VisitRow
+from storage.stores import cache_folder, is_s3, store_at
+from storage.tables import EventRow, ExchangeRow, SettingRow, SiteRow, StepRow, VisitRow
+from storage.tasks import Task
 from storage.traffic import Exchange
 
 SITE_NAME = re.compile(r"[^\W_](?:[\w.-]{0,78}\w)?")
-
-
-def locate(given: Path | None = None) -> Path:
-    """The workspace named by the option, the environment or `wobrec.toml`, in that order."""
-    if named := given or os.environ.get("WOBREC_WORKSPACE"):
-        return Path(named).expanduser()
-    settings = Path("wobrec.toml")
-    try:
-        folder = tomllib.loads(settings.read_text("utf-8-sig")).get("workspace") if settings.exists() else None
-        return Path(folder or "wobrec-data").expanduser()
-    except (ValueError, TypeError) as error:
-        raise WobrecError(f'Cannot read wobrec.toml: {error}. It should hold: workspace = "FOLDER"') from None
 
 
 def check_site_name(name: str) -> str:
@@ -45,42 +32,82 @@ def check_site_name(name: str) -> str:
 
 
 class Workspace:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
-        if folder.is_file():
-            raise WobrecError(f"{folder} is a file, but a workspace is a folder. Name another with --workspace.")
+    """`folder` is local, for what only this machine needs. Another process can open `location`."""
+
+    def __init__(self, location: str | Path) -> None:
+        named = Location.parse(location)
+        self.database = Database(named.database)
+        files = named.files or self.setting("files")
+        if not files:
+            raise WobrecError(f"Say once where this workspace's files go, a folder or S3, as in {EXAMPLE}")
+        if "://" in str(location) and self.setting("files") != files:
+            self.put_setting("files", files)
+        self.location = str(replace(named, files=files))
+        self.folder = cache_folder() / "workspaces" / digest_of(files.encode())[:16] if is_s3(files) else Path(files)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._database = Database(self.folder / "wobrec.sqlite")
-        self.blobs = Blobs(self.folder / "blobs")
-        self.tasks = TaskLedger(self._database)
-        self.misses = MissLedger(self._database)
+        self.store = store_at(files)
+        self.blobs = Blobs(self.store)
+        self.tasks = TaskLedger(self.database)
+        self.misses = MissLedger(self.database)
+        self.reports = ReportLedger(self.database)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._database.close()
+        self.database.close()
+
+    def setting(self, name: str) -> str:
+        with self.database.reading() as session:
+            return row.value if (row := session.get(SettingRow, name)) else ""
+
+    def put_setting(self, name: str, value: str, keep: bool = False) -> str:
+        """With `keep`, a value that is there stays. Returns the one that holds."""
+        with self.database.writing() as session:
+            known = session.get(SettingRow, name) if keep else None
+            return (known or session.merge(SettingRow(name=name, value=value))).value
 
     def sites(self) -> dict[str, str]:
         """Each site's start URL, by name."""
-        with self._database.reading() as session:
-            return {row.name: row.url for row in session.exec(select(SiteRow).order_by(SiteRow.name))}
+        with self.database.reading() as session:
+            return dict(sorted(session.exec(select(SiteRow.name, SiteRow.url))))
 
     def start_url(self, site: str) -> str:
-        sites = self.sites()
-        if site not in sites:
-            raise unknown("site", site, sites, "wobrec site list")
-        return sites[site]
+        with self.database.reading() as session:
+            if SITE_NAME.fullmatch(site) and (row := session.get(SiteRow, site)):
+                return row.url
+        raise unknown("site", site, self.sites(), "wobrec site list")
+
+    def add_site(
+        self, recording: Recording, events: Callable[[str], Iterable[TimedEvent]], tasks: Iterable[Task]
+    ) -> None:
+        """A whole new site, in one transaction."""
+        site = check_site_name(recording.name)
+        for digest in recording.digests():
+            self.blobs.put(recording.blob(digest))
+        self.put_learned(site, recording.learned)
+        self.store.put(_key(site, "rules.txt"), recording.rules.encode())
+        with self.database.writing() as session:
+            session.add(SiteRow(name=site, url=recording.url))
+            session.flush()
+            for position, visit in enumerate(recording.visits, 1):
+                session.add(VisitRow(id=visit.id, site=site, position=position, record=codec.dump(visit)))
+            session.flush()
+            _insert(session, ExchangeRow, ({"visit": e.visit, "record": codec.dump(e)} for e in recording.exchanges))
+            for visit in recording.visits:
+                _insert_demonstration(session, visit, recording.steps[visit.id], events(visit.id))
+            self.tasks.put_all(session, tasks)
 
     def remove_site(self, site: str) -> None:
         self.start_url(site)
-        with self._database.writing() as session:
+        with self.database.writing() as session:
             session.exec(delete(SiteRow).where(col(SiteRow.name) == site))
-        shutil.rmtree(self.rules_path(site).parent, ignore_errors=True)
+        for key, _ in list(self.store.listing(f"sites/{site}")):
+            self.store.delete(key)
 
-    def add_visit(self, site: str, kind: VisitKind, url: str, conditions: Conditions) -> Visit:
-        visit = Visit(f"v{secrets.token_hex(5)}", kind, url, conditions)
-        with self._database.writing() as session:
+    def add_visit(self, site: str, kind: VisitKind, url: str, conditions: Conditions, by: str = "") -> Visit:
+        visit = Visit(f"v{secrets.token_hex(5)}", kind, url, conditions, by=by)
+        with self.database.writing() as session:
             if not session.get(SiteRow, check_site_name(site)):
                 session.add(SiteRow(name=site, url=url))
                 session.flush()
@@ -89,94 +116,115 @@ class Workspace:
         return visit
 
     def finish_visit(self, visit: Visit) -> Visit:
-        visit = replace(visit, finished=True)
-        with self._database.writing() as session:
-            row = session.get_one(VisitRow, visit.id)
-            row.record = codec.dump(visit)
-            if row.position == 1:
-                session.get_one(SiteRow, row.site).url = visit.url
+        return self.update_visit(replace(visit, finished=True))
+
+    def update_visit(self, visit: Visit) -> Visit:
+        with self.database.writing() as session:
+            session.exec(update(VisitRow).where(col(VisitRow.id) == visit.id).values(record=codec.dump(visit)))
         return visit
+
+    def visit(self, visit_id: str) -> Visit | None:
+        with self.database.reading() as session:
+            row = session.get(VisitRow, visit_id)
+            return codec.parse(Visit, row.record) if row else None
+
+    def add_demonstration(self, visit: Visit, demonstration: Demonstration) -> None:
+        with self.database.writing(appends_only=True) as session:
+            _insert_demonstration(session, visit, demonstration.steps, demonstration.events)
 
     def discard_visit(self, visit: Visit) -> None:
         """Drop a visit that came to nothing, and its site if that has no other."""
-        with self._database.writing() as session:
-            site = session.get_one(VisitRow, visit.id).site
+        with self.database.writing() as session:
+            site = session.exec(select(VisitRow.site).where(VisitRow.id == visit.id)).first()
             session.exec(delete(VisitRow).where(col(VisitRow.id) == visit.id))
             if not session.exec(select(VisitRow.id).where(VisitRow.site == site)).first():
                 session.exec(delete(SiteRow).where(col(SiteRow.name) == site))
 
     def visits(self, site: str) -> list[Visit]:
         self.start_url(site)
-        with self._database.reading() as session:
+        with self.database.reading() as session:
             rows = session.exec(select(VisitRow.record).where(VisitRow.site == site).order_by(col(VisitRow.position)))
             return [codec.parse(Visit, row) for row in rows]
 
     def add_exchanges(self, visit: Visit, exchanges: Iterable[Exchange]) -> None:
         rows = [{"visit": visit.id, "record": codec.dump(replace(each, visit=visit.id))} for each in exchanges]
-        if rows:
-            with self._database.writing() as session:
-                session.exec(insert(ExchangeRow), params=rows)
+        with self.database.writing(appends_only=True) as session:
+            _insert(session, ExchangeRow, rows)
 
     def exchange_counts(self, site: str) -> dict[str, int]:
         """How many exchanges each visit has."""
         query = select(VisitRow.id, func.count()).join(ExchangeRow).where(VisitRow.site == site).group_by(VisitRow.id)
-        with self._database.reading() as session:
+        with self.database.reading() as session:
             return dict(session.exec(query).all())
 
     def put_step(self, visit: Visit, position: int, step: Step, total: int) -> None:
         """Store a step in place of any other at its position, and of a last one that it has absorbed."""
         absorbed = (col(StepRow.visit) == visit.id, col(StepRow.position) >= total)
-        with self._database.writing() as session:
+        with self.database.writing(appends_only=True) as session:
             session.exec(delete(StepRow).where(*absorbed))
             session.merge(StepRow(visit=visit.id, position=position, record=codec.dump(step)))
 
     def add_events(self, visit: Visit, events: Iterable[TimedEvent]) -> None:
-        with self._database.writing() as session:
-            session.add_all(EventRow(visit=visit.id, record=codec.dump(event)) for event in events)
+        self.add_demonstration(visit, Demonstration(events=tuple(events)))
 
-    def demonstration(self, visit_id: str) -> Demonstration:
-        with self._database.reading() as session:
-            events = session.exec(select(EventRow.record).where(EventRow.visit == visit_id).order_by(col(EventRow.id)))
-            return Demonstration(self._steps(visit_id), tuple(codec.parse(TimedEvent, row) for row in events))
-
-    def _steps(self, visit_id: str) -> tuple[Step, ...]:
-        with self._database.reading() as session:
+    def steps(self, visit_id: str) -> tuple[Step, ...]:
+        with self.database.reading() as session:
             rows = session.exec(select(StepRow.record).where(StepRow.visit == visit_id).order_by(col(StepRow.position)))
             return tuple(codec.parse(Step, row) for row in rows)
 
-    def recording(self, site: str, only: Visit | None = None) -> Recording:
-        visits = [visit for visit in self.visits(site) if only is None or visit.id == only.id]
-        exchanges: list[Exchange] = []
-        with self._database.reading() as session:
-            for visit in visits:
-                query = select(ExchangeRow.record).where(ExchangeRow.visit == visit.id).order_by(col(ExchangeRow.id))
-                exchanges += sorted((codec.parse(Exchange, row) for row in session.exec(query)), key=_start_of)
-        steps = {visit.id: self._steps(visit.id) for visit in visits}
-        url = self.start_url(site)
-        return Recording(site, url, visits, exchanges, self.blobs.get, steps, self.learned(site), self.rules(site))
+    def events(self, visit_id: str) -> tuple[TimedEvent, ...]:
+        with self.database.reading() as session:
+            rows = session.exec(select(EventRow.record).where(EventRow.visit == visit_id).order_by(col(EventRow.id)))
+            return tuple(codec.parse(TimedEvent, row) for row in rows)
 
-    def rules_path(self, site: str) -> Path:
-        return self.folder / "sites" / check_site_name(site) / "rules.txt"
+    def recording(self, site: str, only: Visit | None = None) -> Recording:
+        """A worker's or a model's visit is left out until it has been handed in."""
+        visits = self.visits(site)
+        visits = [v for v in visits if (v.id == only.id if only else v.finished or not v.by)]
+        exchanges: dict[str, list[Exchange]] = {visit.id: [] for visit in visits}
+        steps: dict[str, list[Step]] = {visit.id: [] for visit in visits}
+        own = VisitRow.id == only.id if only else VisitRow.site == site
+        with self.database.reading() as session:
+            traffic = select(ExchangeRow.visit, ExchangeRow.record).join(VisitRow).where(own)
+            for visit, record in session.exec(traffic.order_by(col(ExchangeRow.id))):
+                exchanges.get(visit, []).append(codec.parse(Exchange, record))
+            shown = select(StepRow.visit, StepRow.record).join(VisitRow).where(own)
+            for visit, record in session.exec(shown.order_by(col(StepRow.position))):
+                steps.get(visit, []).append(codec.parse(Step, record))
+        ordered = [each for made in exchanges.values() for each in sorted(made, key=lambda each: each.started)]
+        url = self.start_url(site)
+        return Recording(site, url, visits, ordered, self.blobs.get, steps, self.learned(site), self.rules(site))
+
+    def site_file(self, site: str, name: str) -> str:
+        """Where a person finds a site's `rules.txt` or `learned.json`."""
+        return self.store.where(_key(site, name))
 
     def rules(self, site: str) -> str:
-        path = self.rules_path(site)
-        return path.read_text("utf-8-sig", errors="replace") if path.exists() else ""
+        return (self.store.get(_key(site, "rules.txt")) or b"").decode("utf-8-sig", errors="replace")
 
     def add_rule(self, site: str, rule: str) -> None:
         lines = self.rules(site).splitlines()
         if rule not in lines:
-            write_whole(self.rules_path(site), "\n".join([*lines, rule, ""]).encode())
-
-    def learned_path(self, site: str) -> Path:
-        return self.rules_path(site).with_name("learned.json")
+            self.store.put(_key(site, "rules.txt"), "\n".join([*lines, rule, ""]).encode())
 
     def learned(self, site: str) -> Learned:
-        path = self.learned_path(site)
-        return codec.parse(Learned, path.read_bytes(), str(path)) if path.exists() else Learned()
+        text = self.store.get(_key(site, "learned.json"))
+        return Learned() if text is None else codec.parse(Learned, text, self.site_file(site, "learned.json"))
 
     def put_learned(self, site: str, learned: Learned) -> None:
-        write_whole(self.learned_path(site), codec.dump(learned, indent=2).encode())
+        self.store.put(_key(site, "learned.json"), codec.dump(learned, indent=2).encode())
 
 
-def _start_of(exchange: Exchange) -> float:
-    return exchange.started
+def _key(site: str, name: str) -> str:
+    return f"sites/{check_site_name(site)}/{name}"
+
+
+def _insert(session: Session, table: type[SQLModel], rows: Iterable[Mapping[str, object]]) -> None:
+    if listed := list(rows):
+        session.connection().execute(insert(table), listed)
+
+
+def _insert_demonstration(session: Session, visit: Visit, steps: Iterable[Step], events: Iterable[TimedEvent]) -> None:
+    numbered = enumerate(map(codec.dump, steps))
+    _insert(session, StepRow, ({"visit": visit.id, "position": place, "record": each} for place, each in numbered))
+    _insert(session, EventRow, ({"visit": visit.id, "record": codec.dump(each)} for each in events))

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TypeVar
@@ -19,6 +19,7 @@ from storage.demonstration import KeyEvent, PointerEvent, Step
 from storage.tasks import Task, Trigger
 from task_builder.checks import judge_for
 from task_builder.checks.judge import Judge, Score
+from task_builder.dialogues.prompter import Prompter
 
 Item = TypeVar("Item")
 
@@ -60,6 +61,7 @@ class Arena:
     """One episode at a time. With `pictures`, each step ends with a screenshot."""
 
     driver: OfflineDriver
+    prompter: Prompter
     _judge: Judge
 
     def __init__(self, browser: SharedBrowser, pictures: bool = False) -> None:
@@ -72,9 +74,10 @@ class Arena:
         url = task.check.url if task.check.kind == "page" else episode.start_url
         try:
             self.driver = await self._stage.begin(episode, seed)
-            self._judge = judge_for(task, self.driver)
+            self._judge, self._slow_judge = judge_for(task, self.driver), task.check.kind == "report"
             self.driver.pictures = self._pictures and task.check.kind != "page"
             await self.driver.open(url)
+            self.prompter = Prompter(self.driver)
             self.driver.pictures = self._pictures
             async with self.driver.watchdog():
                 return await self._judge.begin(seed) or task.query
@@ -87,7 +90,8 @@ class Arena:
         others = [each for each in actions if not (isinstance(each, Step) and each.kind == "answer")]
         try:
             error = await self._act(others) if others or not picks else ""
-            async with self.driver.watchdog():
+            await self.prompter.hear([] if error else others)
+            async with nullcontext() if picks and self._slow_judge else self.driver.watchdog():
                 try:
                     score = await (self._judge.answer(picks) if picks and not error else self._judge.score())
                 except (Impossible, DevToolsError) as impossible:

@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-
-from filelock import FileLock, Timeout
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from recorder.browser.devtools import DevToolsError
 from recorder.capture import LiveVisit, Studio, studio
+from recorder.loop import run
 from recorder.politeness import Politeness
 from recorder.proxy import Trust
 from replay_server import guards
@@ -17,17 +16,17 @@ from replay_server.index import Index
 from replay_server.learning import learn
 from storage.demonstration import Step
 from storage.errors import WobrecError
-from storage.files import write_whole
 from storage.tasks import AnswerCheck, Task
 from storage.workspace import Workspace
 from task_builder.answers import Found, in_place
 from task_builder.arena import share_out
 from task_builder.authoring import slots_of, task_id
 from task_builder.binding import bind, substitute
+from task_builder.cluster import spread
 from task_builder.oracle import OPTIONAL_STEPS
 from task_builder.values import Row
 from task_builder.variants import Parent, Unusable
-from task_builder.verification import verify
+from task_builder.verification import Verifier
 
 LAST_QUIET_MS = 150
 ANSWER_WAITS_MS = (0, 500, 1500)
@@ -40,13 +39,15 @@ class Settings:
     allow_writes: bool = False
     ignore_robots: bool = False
     trust: Trust = field(default_factory=Trust)
+    ray: str | None = None
+    sharers: int = 1  # processes that divide the rate limit among them
 
 
 @dataclass(frozen=True)
 class Failure:
     row: Row
     reason: str
-    screenshot: Path | None
+    screenshot: str | None
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Expansion:
     def __init__(
         self, workspace: Workspace, task: Task, settings: Settings, progress: Callable[[int, int, str], None]
     ) -> None:
-        if task.check.kind == "page" or not task.slots:
+        if task.check.kind in ("page", "report") or not task.slots:
             raise WobrecError(f"Task {task.id} has no slots to fill. Add one whose template has some.")
         self._workspace = workspace
         self._task = task
@@ -67,7 +68,7 @@ class Expansion:
         self._progress = progress
         self._index = Index(workspace.recording(task.site))
         self._parent = Parent(task, self._index)
-        self._politeness = Politeness(settings.rate)
+        self._politeness = Politeness(settings.rate, settings.sharers)
         self._failures: dict[str, Failure] = {}
 
     async def run(self, rows: Sequence[Row]) -> Expanded:
@@ -75,13 +76,14 @@ class Expansion:
         self._require_consent()
         workspace, site = self._workspace, self._task.site
         wanted = {self._id_of(row): row for row in rows}
-        try:
-            with FileLock(workspace.rules_path(site).with_name("expansion.lock"), timeout=0, thread_local=False):
+        with workspace.database.exclusively(f"expanding {site}") as alone:
+            if not alone:
+                raise WobrecError(f'Another expansion of "{site}" is running. Wait for it to end.')
+            self._discard_orphans()
+            if left := self._left(list(wanted.values())):
+                await (self._record_on_cluster(self._settings.ray, left) if self._settings.ray else self.record(left))
                 self._discard_orphans()
-                known = {task.id for task in workspace.tasks.all(site)}
-                await self._record([row for each, row in wanted.items() if each not in known])
-        except Timeout:
-            raise WobrecError(f'Another expansion of "{site}" is running. Wait for it to end.') from None
+                await learn(workspace, site)
         await self._verify({each: row for each, row in wanted.items() if each not in self._failures})
         return Expanded(
             [each for each in wanted if each not in self._failures],
@@ -108,12 +110,25 @@ class Expansion:
             if visit.kind == "expansion" and visit.id not in used:
                 self._workspace.discard_visit(visit)
 
-    async def _record(self, rows: Sequence[Row]) -> None:
-        if not rows:
-            return
+    def _left(self, rows: Sequence[Row]) -> list[Row]:
+        known = {task.id for task in self._workspace.tasks.all(self._task.site)}
+        return [row for row in rows if self._id_of(row) not in known]
+
+    async def _record_on_cluster(self, address: str, rows: Sequence[Row]) -> None:
+        def note(failures: dict[str, Failure]) -> None:
+            self._failures |= failures
+            self._progress(len(rows) - len(self._left(rows)) + len(self._failures), len(rows), "Recording")
+
+        jobs = self._settings.jobs
+        batch = partial(
+            _record_batch, self._workspace.location, self._task, replace(self._settings, jobs=1, sharers=jobs)
+        )
+        await spread(address, batch, rows, jobs, note)
+
+    async def record(self, rows: Sequence[Row]) -> dict[str, Failure]:
         slots, steps = slots_of(self._task), self._index.recording.steps[self._task.visit]
         bound, done = bind(slots, steps), 0
-        plans = [(row, substitute(steps, slots, bound, row.values)) for row in rows]
+        plans = [(row, substitute(steps, slots, bound, row.values)) for row in self._left(rows)]
         async with studio(self._workspace, self._settings.trust) as recording:
 
             async def record(plan: tuple[Row, list[Step]]) -> None:
@@ -123,8 +138,7 @@ class Expansion:
                 self._progress(done, len(rows), "Recording")
 
             await share_out(plans, [record] * self._settings.jobs)
-        self._discard_orphans()
-        await learn(self._workspace, self._task.site)
+        return self._failures
 
     async def _record_row(self, recording: Studio, row: Row, steps: list[Step]) -> None:
         home, settings = self._index.recording.visit(self._task.visit), self._settings
@@ -185,21 +199,17 @@ class Expansion:
         raise Unusable("The page shows no result where the answer stood.")
 
     async def _verify(self, rows: dict[str, Row]) -> None:
-        workspace, jobs = self._workspace, self._settings.jobs
+        workspace, verifier = self._workspace, Verifier(self._workspace, self._settings.jobs, self._settings.ray)
         tasks = [workspace.tasks.get(each) for each in rows]
-        results = await verify(workspace, tasks, jobs, lambda done, total: self._progress(done, total, "Verifying"))
+        results = await verifier.verify(tasks, lambda done, total: self._progress(done, total, "Verifying"))
         if failed := [task for task in tasks if results[task.id].failure]:
             # Other values can lead to endpoints that the demonstration's calibration never saw.
             await learn(workspace, self._task.site, [task.visit for task in failed])
-            results |= await verify(workspace, failed, jobs)
+            results |= await verifier.verify(failed)
         for task in failed:
             if reason := results[task.id].failure:
                 last = next(
-                    (
-                        step.screenshot
-                        for step in reversed(workspace.demonstration(task.visit).steps)
-                        if step.screenshot
-                    ),
+                    (step.screenshot for step in reversed(workspace.steps(task.visit)) if step.screenshot),
                     None,
                 )
                 self._fail(
@@ -209,10 +219,15 @@ class Expansion:
                 )
 
     def _fail(self, row: Row, reason: str, picture: bytes) -> None:
-        path = self._workspace.rules_path(self._task.site).with_name("failures") / f"{self._id_of(row)}.jpg"
+        store, key = self._workspace.store, f"sites/{self._task.site}/failures/{self._id_of(row)}.jpg"
         if picture:
-            write_whole(path, picture)
-        self._failures[self._id_of(row)] = Failure(row, reason, path if picture else None)
+            store.put(key, picture)
+        self._failures[self._id_of(row)] = Failure(row, reason, store.where(key) if picture else None)
+
+
+def _record_batch(location: str, task: Task, settings: Settings, rows: Sequence[Row]) -> dict[str, Failure]:
+    with Workspace(location) as workspace:
+        return run(Expansion(workspace, task, settings, lambda *_: None).record(rows))
 
 
 class _Forbidden(WobrecError):

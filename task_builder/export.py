@@ -1,59 +1,124 @@
 """Exporting: only tasks that pass verification go into a bundle."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from storage.bundle.writing import check_destination, write_bundle
+from storage.bundle.reading import BundleFiles
+from storage.bundle.rows import Proven
+from storage.bundle.writing import BundleWriter
+from storage.delivery import delivered, zip_folder
 from storage.errors import WobrecError
-from storage.tasks import Task, Verification
+from storage.formats.archiving import write_har, write_wacz
+from storage.reports import Annotation, Report
+from storage.tasks import Task
 from storage.workspace import Workspace
+from task_builder.dialogues.weblinx import write_weblinx
+from task_builder.personal import Personal
 from task_builder.redaction import Published
+from task_builder.reports.factgenie import write_factgenie
+from task_builder.spellings import fold
 from task_builder.splits import Splitter
-from task_builder.verification import Progress, verify
+from task_builder.templates import Template
+from task_builder.training_data import write_chat, write_parquet
+from task_builder.verification import Progress, Verifier
+
+# Other formats are made from a finished bundle, so that they hold only what is proven and free of secrets.
+CONVERSIONS: dict[str, Callable[[BundleFiles, Path], None]] = {
+    "zip": lambda files, out: zip_folder(Path(files.location), out),
+    "wacz": lambda files, out: write_wacz(files.recordings(), out),
+    "har": lambda files, out: write_har(files.recordings(), out),
+    "parquet": write_parquet,
+    "chat": write_chat,
+}
 
 
 @dataclass(frozen=True)
-class Exported:
-    """`left_out` has each failed task's reason. With no task in `tasks`, nothing was written."""
+class Selection:
+    """An empty list selects all."""
 
-    tasks: list[Task]
-    left_out: dict[str, str]
-    replaced: Counter[str]
+    sites: Sequence[str] = ()
+    templates: Sequence[str] = ()
+    splits: Sequence[str] = ()
+    campaigns: Sequence[str] = ()
+
+    def takes(self, task: Task) -> bool:
+        templates = [fold(Template.parse(each).text) for each in self.templates]
+        asked = ((templates, fold(task.template)), (self.splits, task.split), (self.campaigns, task.campaign))
+        return all(not wanted or value in wanted for wanted, value in asked)
+
+
+@dataclass
+class Exported:
+    """`left_out` has each failed or held task's reason."""
+
+    tasks: int = 0
+    left_out: dict[str, str] = field(default_factory=dict)
+    replaced: Counter[str] = field(default_factory=Counter)
+    personal: Personal = field(default_factory=Personal)
+
+
+class NothingProven(WobrecError):
+    def __init__(self, left_out: dict[str, str]) -> None:
+        super().__init__("No task passed verification, so nothing was written. See: wobrec task show ID")
+        self.left_out = left_out
 
 
 async def export(
-    workspace: Workspace,
-    out: Path,
-    sites: Sequence[str],
-    splitter: Splitter,
-    secrets: Sequence[str],
-    *,
-    as_zip: bool,
-    overwrite: bool,
-    jobs: int,
-    progress: Progress,
+    verifier: Verifier,
+    out: str | Path,
+    form: str,
+    selection: Selection = Selection(),
+    splitter: Splitter = Splitter(),  # noqa: B008
+    overwrite: bool = False,
+    progress: Progress = lambda *_: None,
 ) -> Exported:
-    check_destination(out, overwrite)
-    for site in sites:
+    workspace, exported, done = verifier.workspace, Exported(), 0
+    for site in selection.sites:
         workspace.start_url(site)
-    # By id, so that the order in which parallel rows happened to finish leaves no trace.
-    added = {task.id: place for place, task in enumerate(workspace.tasks.all()) if not task.parent}
-    tasks = [task for task in workspace.tasks.all() if not sites or task.site in sites]
-    tasks.sort(key=lambda task: (added.get(task.parent or task.id, len(added)), bool(task.parent), task.id))
-    if not tasks:
+    sites = {site: n for site, n in workspace.tasks.sites().items() if not selection.sites or site in selection.sites}
+    if not sites:
         raise WobrecError("There are no tasks to export. Add one with: wobrec task add SITE --template ...")
-    results = await verify(workspace, tasks, jobs, progress, secrets=secrets)
-    left_out = {name: result.failure for name, result in results.items() if result.failure}
-    proven: list[tuple[Task, Verification]] = []
-    replaced: Counter[str] = Counter()
-    published = lru_cache(1)(partial(Published, workspace, named=secrets))
-    for site in dict.fromkeys(task.site for task in tasks if task.id not in left_out):
-        own = (published(site).task(task) for task in tasks if task.site == site and task.id not in left_out)
-        proven += [(replace(task, split=splitter.split_of(task)), results[task.id]) for task in own]
-        replaced += published(site).replaced
-    if proven:
-        write_bundle(published, proven, len(left_out), out, as_zip)
-    return Exported([task for task, _ in proven], left_out, replaced)
+    with delivered(out, overwrite) as made:
+        folder = made if form == "folder" else made.with_name("bundle")
+        writer, total = BundleWriter(folder), sum(sites.values())
+        for site, size in sites.items():
+            published = Published(workspace, site, verifier.secrets)
+            tasks = [replace(task, split=task.split or splitter.split_of(task)) for task in published.tasks]
+            tasks = [task for task in tasks if selection.takes(task)]
+            ids = {task.id for task in tasks if not task.held}
+            results = await verifier.verify_site(published, ids, progress, done, total)
+            exported.left_out |= {task.id: why for task in tasks if (why := task.held or results[task.id].failure)}
+            if proven := [Proven(task, results[task.id].flags) for task in tasks if task.id not in exported.left_out]:
+                writer.add(published, proven)
+                exported.tasks += len(proven)
+                exported.replaced += published.replaced
+                exported.personal.search(published.recording)
+            done += size
+        if exported.left_out and not exported.tasks:
+            raise NothingProven(exported.left_out)
+        if not exported.tasks:
+            raise WobrecError("No task fits that selection. See: wobrec task list")
+        writer.finish(len(exported.left_out))
+        if form != "folder":
+            CONVERSIONS[form](BundleFiles(folder), made)
+    return exported
+
+
+def export_collected(
+    workspace: Workspace, out: str | Path, form: str, sites: Sequence[str], secrets: Sequence[str], overwrite: bool
+) -> dict[str, int]:
+    """Dialogues or reports, which are worth having whether or not a task came of them. Returns their count."""
+    published = (Published(workspace, site, secrets) for site in sites or workspace.sites())
+    with delivered(out, overwrite) as made:
+        if form == "weblinx":
+            return {"dialogues": write_weblinx((each.recording for each in published), made)}
+        reports, annotations = workspace.reports.all(), workspace.reports.annotations()
+        kept, marks = list[Report](), list[Annotation]()
+        for site in published:
+            own = {each.id: each for each in reports if each.site == site.recording.name}
+            kept += map(site.record, own.values())
+            marks += [site.record(each) for each in annotations if each.report in own]
+        write_factgenie(kept, marks, made)
+        return {"reports": len(kept)}

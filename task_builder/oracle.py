@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from recorder.browser.driver import PATIENCE_STEPS, remedy
 from recorder.browser.overlay import Action
 from storage.demonstration import Step
-from storage.tasks import AnswerCheck, Task
+from storage.tasks import AnswerCheck, ReportCheck, Task
 from task_builder.arena import Arena, Outcome
 
 OPTIONAL_STEPS = ("scroll", "hover", "dialog")
@@ -15,7 +15,10 @@ FINAL_WAITS = 3
 
 def solution(task: Task, steps: Sequence[Step]) -> list[list[Action]]:
     """The demonstration after its first page, and then the answer, if the task has one."""
-    actions: list[list[Action]] = [[step] for step in (steps[1:] if steps and steps[0].kind == "load" else steps)]
+    own = [step for step in steps if (step.kind, step.label) != ("say", "instructor")]
+    actions: list[list[Action]] = [[step] for step in (own[1:] if own and own[0].kind == "load" else own)]
+    if isinstance(task.check, ReportCheck):
+        actions.append([Step("answer", value=task.check.reference)])
     if isinstance(check := task.check, AnswerCheck):
         actions.append([Step("answer", element=element) for element in check.elements[: None if check.every else 1]])
     return actions

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
 
-from storage.errors import WobrecError
+from storage.errors import WobrecError, missing_extra
 from storage.recording import Conditions
 from storage.tasks import PageCheck, Task
 from storage.traffic import Exchange, Request, Response
@@ -56,7 +56,7 @@ def import_pages(
 def _package_folder() -> Path:
     spec = find_spec("miniwob")
     if not spec or not spec.origin:
-        raise WobrecError('The miniwob package is not installed. In wobrec\'s folder, run: pip install ".[miniwob]"')
+        raise missing_extra("miniwob", "miniwob")
     return Path(spec.origin).with_name("html")
 
 

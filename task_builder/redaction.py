@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import quote_plus
 
@@ -31,7 +32,7 @@ BEFORE_PASSWORD = rb'((?:pass\w*|pwd?)(?:%5D)?(?:=|"\s*:\s*"|\]?"\r\n\r\n))'
 
 
 class Published:
-    """`recording` and `task` are what verification runs on, and what an export writes.
+    """`recording` and `tasks` are what verification runs on, and what an export writes.
 
     A password that is short, or an ordinary word of the site such as "admin", is replaced only where it was entered
     and sent as one: replacing it everywhere would break the pages, and show what it was.
@@ -54,19 +55,27 @@ class Published:
             self.recording = Recording(
                 original.name,
                 self._stand_ins.replace_text(original.url),
-                [self._record(visit) for visit in original.visits],
+                [replace(self.record(visit), last=visit.last and self._step(visit.last)) for visit in original.visits],
                 [self._exchange(exchange) for exchange in original.exchanges],
                 self.blob,
                 {visit: tuple(map(self._step, steps)) for visit, steps in original.steps.items()},
-                self._record(original.learned),
+                self.record(original.learned),
                 self._stand_ins.replace_text(original.rules),
             )
 
     def blob(self, digest: str) -> bytes:
         return self._blobs[digest] if digest in self._blobs else self._original.blob(digest)
 
-    def task(self, task: Task) -> Task:
-        task = self._record(task)
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """Each is followed by its expansions, by id, so that the order in which rows finished leaves no trace."""
+        tasks = self._workspace.tasks.all(self._original.name)
+        added = {task.id: place for place, task in enumerate(tasks) if not task.parent}
+        tasks.sort(key=lambda task: (added.get(task.parent or task.id, len(added)), bool(task.parent), task.id))
+        return list(map(self._task, tasks))
+
+    def _task(self, task: Task) -> Task:
+        task = self.record(task)
         if not self._ordinary or task.check.kind == "page":
             return task
         slots = self._passwords_in(task.slots)
@@ -76,7 +85,7 @@ class Published:
 
     def events(self, visit: str) -> list[TimedEvent]:
         """The keys of a step that held a secret give way to those of its stand-in."""
-        events, steps = list(self._workspace.demonstration(visit).events), self._original.steps[visit]
+        events, steps = list(self._workspace.events(visit)), self._original.steps[visit]
         for place, (step, published) in enumerate(zip(steps, self.recording.steps[visit], strict=True)):
             if published.value != step.value and step.kind in ("text_input", "type"):
                 end = steps[place + 1].at if place + 1 < len(steps) else float("inf")
@@ -114,7 +123,7 @@ class Published:
             return [self._plain(each) for each in value]
         return self._stand_ins.replace_text(value) if isinstance(value, str) else value
 
-    def _record(self, record: Record) -> Record:
+    def record(self, record: Record) -> Record:
         if not self._holds_secret(codec.dump(record).encode()):
             return record
         return codec.parse(type(record), json.dumps(self._plain(codec.plain(record))))
@@ -174,7 +183,7 @@ class Published:
         return digest
 
     def _step(self, step: Step) -> Step:
-        published = self._record(step)
+        published = self.record(step)
         if self._ordinary:
             value = self._ordinary.get(step.value, published.value) if is_password_step(step) else published.value
             published = replace(

@@ -1,14 +1,16 @@
 """A loaded bundle, and the environments that it makes."""
 
 import os
+import threading
 from collections import OrderedDict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from storage.bundle.reading import BundleFiles
+from storage.bundle.reading import BundledSite, BundleFiles
 from storage.demonstration import Demonstration
 from storage.errors import WobrecError, unknown
+from storage.stores import is_s3
 from storage.tasks import Task
 
 if TYPE_CHECKING:
@@ -24,12 +26,12 @@ class Bundle:
     """Tasks, with the recordings and demonstrations behind them. A site is read when a task first needs it."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        if "://" in str(path):
-            raise WobrecError(f"{path} is a URL, and bundles load from folders and zip files. Download it first.")
-        self._files = BundleFiles(Path(path).expanduser())
-        self._indexes: OrderedDict[str, Index] = OrderedDict()
-        self.path = self._files.path
-        self.tasks: list[Task] = self._files.tasks()
+        self.files = BundleFiles(os.fspath(path))
+        self._sites: OrderedDict[str, BundledSite] = OrderedDict()
+        self._indexes: dict[str, Index] = {}
+        self._opening = threading.RLock()
+        self.path = self.files.location if is_s3(path) else Path(self.files.location)
+        self.tasks: list[Task] = self.files.tasks()
 
     def __repr__(self) -> str:
         return f"<Bundle {self.path}: {len(self.tasks)} tasks>"
@@ -47,17 +49,19 @@ class Bundle:
         tasks = [task for task in self.tasks if name in (None, task.split)]
         if not tasks:
             raise WobrecError(
-                f'The bundle has no "{name}" tasks. Its splits are: {", ".join(self._files.manifest.splits)}.'
+                f'The bundle has no "{name}" tasks. Its splits are: {", ".join(self.files.manifest.splits)}.'
             )
         return tasks
 
     def demonstration(self, task_id: str) -> Demonstration:
-        return self._files.demonstration(self.task(task_id).visit)
+        """A dialogue's utterances are among its steps, as `say` with the speaker as `label`."""
+        task = self.task(task_id)
+        site, visit = self._site(task.site), self.files.home(task)
+        return Demonstration(tuple(visit.timeline(site.recording.steps[visit.id])), tuple(site.events(visit.id)))
 
-    def observation_file(self, digest: str) -> bytes:
-        """A demonstration step's `screenshot` (JPEG) or `dom` (JSON)."""
-        names = [f"demonstrations/observations/{digest}.{suffix}" for suffix in ("jpg", "json")]
-        return self._files.read(names[names[0] not in self._files.manifest.files])
+    def observation_file(self, task_id: str, digest: str) -> bytes:
+        """The `screenshot` (JPEG) or `dom` (JSON) of a step of this task's demonstration."""
+        return self._site(self.task(task_id).site).recording.blob(digest)
 
     def env(self, **options: Any) -> "Environment":
         """A Gymnasium environment. The options are `split`, `observe`, `max_steps` and `render_mode`."""
@@ -87,16 +91,24 @@ class Bundle:
         """Internal: a site's recording, filed for matching."""
         from replay_server.index import Index
 
-        if site not in self._indexes:
-            self._indexes[site] = Index(self._files.recording(site))
-            if len(self._indexes) > OPEN_SITES:
-                self._indexes.popitem(last=False)
-        self._indexes.move_to_end(site)
-        return self._indexes[site]
+        with self._opening:
+            recording = self._site(site).recording
+            if site not in self._indexes:
+                self._indexes[site] = Index(recording)
+            return self._indexes[site]
+
+    def _site(self, name: str) -> BundledSite:
+        with self._opening:
+            if name not in self._sites:
+                self._sites[name] = self.files.site(name)
+                if len(self._sites) > OPEN_SITES:
+                    self._indexes.pop(self._sites.popitem(last=False)[0], None)
+            self._sites.move_to_end(name)
+            return self._sites[name]
 
     def screen(self, task: Task) -> tuple[int, int]:
         """A task's screen, as width and height."""
-        conditions = self._files.visits(task.site)[task.visit].conditions
+        conditions = self.files.home(task).conditions
         return conditions.width, conditions.height
 
     @cached_property
@@ -105,5 +117,5 @@ class Bundle:
 
 
 def load(path: str | os.PathLike[str]) -> Bundle:
-    """Open a bundle: a folder or a zip file written by `wobrec export`."""
+    """Open a bundle: a folder, a zip file or an `s3://` URL written by `wobrec export`."""
     return Bundle(path)

@@ -21,9 +21,13 @@ def as_bundle(bundle: Bundle | str | os.PathLike[str]) -> Bundle:
 
 
 def spaces_of(seat: Seat) -> tuple[gymnasium.spaces.Dict, Actions]:
-    tasks = {(task.site, task.visit): task for task in seat.tasks}
-    sites = list(dict.fromkeys(site for site, _ in tasks))
-    screens = {seat.bundle.screen(task) for task in tasks.values() if task.site in sites[:SCREENS_READ]}
+    sites: set[str] = set()
+    screens: set[tuple[int, int]] = set()
+    for task in seat.tasks:
+        sites.add(task.site)
+        if len(sites) > SCREENS_READ:
+            break
+        screens.add(seat.bundle.screen(task))
     unread = {(0, 0)} if len(sites) > SCREENS_READ else set()
     return observation_space(seat.parts, screens | unread), Actions(
         min(w for w, _ in screens), min(h for _, h in screens)

@@ -11,6 +11,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from recorder.browser import renderings
 from recorder.browser.action_text import parse_steps
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost
@@ -20,9 +21,9 @@ from replay_server.stage import SharedBrowser
 from storage.demonstration import KeyEvent, PointerEvent, Step, StepKind
 from storage.errors import WobrecError, unknown
 from storage.tasks import Task
+from storage.traffic import Miss
 from task_builder.arena import Arena, Outcome
 from task_builder.templates import Template
-from wobrec import renderings
 from wobrec.bundle import Bundle
 
 Observation = dict[str, Any]
@@ -120,6 +121,9 @@ class Seat:
         )
         return self._observation(outcome.error or outcome.lost), reward, score.done, truncated, info
 
+    def misses(self) -> list[tuple[str, Miss]]:
+        return list(self._arena.driver.episode.misses) if self._arena and not self._stillborn else []
+
     async def aclose(self) -> None:
         arena, self._arena, self._running = self._arena, None, False
         if arena:
@@ -141,6 +145,7 @@ class Seat:
         template = self._query if task.check.kind == "page" else task.template
         observation: Observation = {"query": self._query, "template": template, "slots": dict(task.slots)}
         observation |= {"url": view.url, "tabs": tabs, "error": error}
+        observation["chat"] = tuple(map(dict, self._arena.prompter.chat)) if self._arena and window else ()
         makers: dict[str, Callable[[], object]] = {
             "screenshot": self._pixels,
             "dom": lambda: tuple(view.dom),
@@ -161,6 +166,7 @@ class Seat:
             else {"misses": [], "left_recording": False}
         )
         info |= {"lost": outcome.lost} if outcome.lost else {}
+        info |= {"judged_by": outcome.score.judged_by} if outcome.score.judged_by else {}
         return info | ({"raw_reward": outcome.score.raw} if outcome.score.raw is not None else {})
 
 

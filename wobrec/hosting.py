@@ -35,6 +35,8 @@ class HostedEpisode:
     """
 
     def __init__(self, bundle: Bundle, task: Task, seed: int = 0, port: int = 0) -> None:
+        if task.check.kind == "report" or bundle.files.home(task).utterances[1:]:
+            raise WobrecError(f"Task {task.id} is a dialogue or is model-judged, so it needs bundle.env().")
         self._task = task
         self._seed = seed
         self._episode = Episode(bundle.index(task.site), task.visit)
@@ -129,6 +131,7 @@ class HostedEpisode:
             return page_score(*page.evaluate(protocol_call("outcome")))
         if isinstance(check, AnswerCheck):
             return Score() if answer is None else self._score_answer(check, answer, page.url if page else self._url)
+        assert check.kind == "form"
         left = self._episode.progress.left is not None
         score = score_submissions(check.targets, self._sent, check.allow_url, left)
         certain = score.success or left or score_submissions(check.targets, self._navigations, check.allow_url).done

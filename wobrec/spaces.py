@@ -71,7 +71,15 @@ class Actions(Anything):
 def observation_space(parts: Sequence[str], screens: set[tuple[int, int]]) -> spaces.Dict:
     width, height = next(iter(screens))
     picture: spaces.Space[Any] = spaces.Box(0, 255, (height, width, 3), np.uint8) if len(screens) == 1 else Screens()
-    always: Mapping[str, type] = {"query": str, "template": str, "slots": dict, "url": str, "tabs": tuple, "error": str}
+    always: Mapping[str, type] = {
+        "query": str,
+        "template": str,
+        "slots": dict,
+        "url": str,
+        "tabs": tuple,
+        "error": str,
+        "chat": tuple,
+    }
     optional = {
         "screenshot": picture,
         "marks": picture,

@@ -84,3 +84,18 @@ def _constant(name: str, node: ast.expr) -> Any:
     if isinstance(value, str) and name not in NUMBERS and not negative:
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     raise Impossible(f"{name}= takes {'a number' if name in NUMBERS else 'a string in quotes'}.")
+
+
+def as_text(step: Step) -> str:
+    """The call that `parse_steps` reads as this step. Empty if it has none, as for an element with no uid."""
+    if step.kind not in SIGNATURES or (step.element and step.uid is None and step.kind not in ("press", "type")):
+        return ""
+    names, required = SIGNATURES[step.kind]
+    usual, arguments = Step(step.kind), []
+    for place, name in enumerate(names):
+        own = OWN_FIELDS.get((step.kind, name), FIELDS.get(name, name))
+        if name == "seconds":
+            arguments += [f"seconds={step.dx / 1000:g}"] * bool(step.dx)
+        elif (place < required or getattr(step, own) != getattr(usual, own)) and not (own in ("x", "y") and step.uid):
+            arguments.append(f"{name}={getattr(step, own)!r}")
+    return f"{step.kind}({', '.join(arguments)})"

@@ -1,3 +1,3 @@
-"""The bundle format: `writing` lays one out, `reading` opens it, and `rows` has the form of `tasks.jsonl`."""
+"""The bundle format: `layout` and `rows` define it, `writing` lays one out, and `reading` opens it."""
 
 FORMAT_VERSION = 1

@@ -1,32 +1,42 @@
 """Reading a bundle. It is only data: nothing in it is run, and each file is checked against the manifest."""
 
+import gzip
 import hashlib
+import io
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 from warcio.exceptions import ArchiveLoadFailed
+from warcio.statusandheaders import StatusAndHeadersParserException
 
 from storage import codec
 from storage.blobs import EMPTY, digest_of
 from storage.bundle import FORMAT_VERSION
-from storage.bundle.rows import from_row
+from storage.bundle.layout import BlobOffsets, Manifest, VisitEvents, VisitSteps
+from storage.bundle.rows import Proven, proven_in, tasks_in
+from storage.bundle.sources import Unsafe, pieces, source_at
 from storage.bundle.traffic import read_body
-from storage.demonstration import Demonstration, Step, TimedEvent
+from storage.compression import BODY_LIMIT
+from storage.demonstration import Step, TimedEvent
 from storage.errors import WobrecError
 from storage.recording import Learned, Recording, Visit
+from storage.stores import is_s3
 from storage.tasks import Task
 from storage.traffic import Exchange
 
 Record = TypeVar("Record")
 FILE_LIMIT = 2**30
-ZIP_HEADER_SIZE = 30
+UNPACKING_FAULTS = (
+    zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, ArchiveLoadFailed, StatusAndHeadersParserException,
+    StopIteration, EOFError, struct.error, ValueError, NotImplementedError,
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -34,67 +44,46 @@ class _Version:
     format: int
 
 
-@dataclass(frozen=True)
-class Manifest:
-    counts: dict[str, int]
-    splits: dict[str, int]
-    files: dict[str, str]
-
-
 class BundleFiles:
-    """No file stays open, so it can be pickled and forked."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path.resolve()
-        if not path.exists():
-            raise WobrecError(f"There is no bundle at {path}. Make one with: wobrec export {path}")
+    def __init__(self, location: str | Path) -> None:
+        if "://" in str(location) and not is_s3(location):
+            raise WobrecError(f"{location} is a URL, and only s3:// URLs load. Download the bundle first.")
+        self.location = str(location) if is_s3(location) else str(Path(location).expanduser().resolve())
         self._visits: dict[str, dict[str, Visit]] = {}
-        self._members: dict[str, zipfile.ZipInfo] | None = None
-        if path.is_file():
-            with self._explained("its index"), zipfile.ZipFile(path) as archive:
-                self._members = {each.filename: each for each in archive.infolist()}
-            # A folder that somebody zipped has its own name in front of every member's.
-            root = min(
-                (name for name in self._members if name.endswith("manifest.json")), key=len, default=""
-            ).removesuffix("manifest.json")
-            self._members = {name.removeprefix(root): each for name, each in self._members.items()}
-        text, source = self._bytes("manifest.json"), f"{path}/manifest.json"
+        with self._explained("its index"):
+            self._source = source_at(self.location)
+        text, source = self._bytes("manifest.json"), f"{location}/manifest.json"
         if (version := codec.parse(_Version, text, source).format) > FORMAT_VERSION:
             raise WobrecError(
-                f"{path} has format {version}, and this wobrec reads up to {FORMAT_VERSION}. Upgrade wobrec."
+                f"{location} has format {version}, and this wobrec reads up to {FORMAT_VERSION}. Upgrade wobrec."
             )
         self.manifest = codec.parse(Manifest, text, source)
 
     def tasks(self) -> list[Task]:
-        return [from_row(line, f"{self.path}/tasks.jsonl") for line in self.read("tasks.jsonl").splitlines() if line]
+        return tasks_in(self.read("tasks.jsonl"), f"{self.location}/tasks.jsonl")
+
+    def proven(self) -> dict[str, list[Proven]]:
+        """The tasks with their flags, by site."""
+        sites: dict[str, list[Proven]] = {}
+        for each in proven_in(self.read("tasks.jsonl"), f"{self.location}/tasks.jsonl"):
+            sites.setdefault(each.task.site, []).append(each)
+        return sites
 
     def visits(self, site: str) -> dict[str, Visit]:
         if site not in self._visits:
-            self._visits[site] = {visit.id: visit for visit in self._records(Visit, f"sites/{site}/visits.jsonl")}
+            self._visits[site] = {visit.id: visit for visit in self.records(Visit, f"sites/{site}/visits.jsonl")}
         return self._visits[site]
 
-    def recording(self, site: str) -> Recording:
-        folder = f"sites/{site}"
-        visits, exchanges = list(self.visits(site).values()), self._records(Exchange, f"{folder}/index.jsonl")
-        blob = partial(
-            self._body, f"{folder}/traffic.warc.gz", codec.parse(dict[str, int], self.read(f"{folder}/bodies.json"))
-        )
-        steps = {visit.id: self.steps(visit.id) for visit in visits}
-        learned, rules = (
-            codec.parse(Learned, self.read(f"{folder}/learned.json")),
-            self.read(f"{folder}/rules.txt").decode(),
-        )
-        return Recording(site, visits[0].url, visits, exchanges, blob, steps, learned, rules)
+    def home(self, task: Task) -> Visit:
+        if visit := self.visits(task.site).get(task.visit):
+            return visit
+        raise self._damaged(f"sites/{task.site}/visits.jsonl", f"it lacks the visit of task {task.id}")
 
-    def steps(self, visit: str) -> tuple[Step, ...]:
-        name = f"demonstrations/{visit}/steps.jsonl"
-        return tuple(self._records(Step, name)) if name in self.manifest.files else ()
+    def site(self, name: str) -> "BundledSite":
+        return BundledSite(self, name)
 
-    def demonstration(self, visit: str) -> Demonstration:
-        steps = self.steps(visit)
-        return Demonstration(
-            steps, tuple(self._records(TimedEvent, f"demonstrations/{visit}/events.jsonl")) if steps else ()
-        )
+    def recordings(self) -> Iterator[Recording]:
+        return (self.site(name).recording for name in self.proven())
 
     def read(self, name: str) -> bytes:
         data = self._bytes(name) if name in self.manifest.files else None
@@ -102,47 +91,33 @@ class BundleFiles:
             raise self._damaged(name, "it does not match the manifest's checksum")
         return data
 
-    def _records(self, kind: type[Record], name: str) -> list[Record]:
-        return [codec.parse(kind, line, f"{self.path}/{name}") for line in self.read(name).splitlines()]
+    def check(self, name: str) -> None:
+        """As `read`, for a file of any size."""
+        found = hashlib.sha256()
+        with self._explained(name), self._source.open(name, self.manifest.files[name]) as (file, size):
+            for piece in pieces(file, size):
+                found.update(piece)
+        if found.hexdigest() != self.manifest.files[name]:
+            raise self._damaged(name, "it does not match the manifest's checksum")
+
+    def records(self, kind: type[Record], name: str) -> list[Record]:
+        return [codec.parse(kind, line, f"{self.location}/{name}") for line in self.read(name).splitlines()]
+
+    def blob(self, name: str, offsets: dict[str, int], digest: str) -> bytes:
+        """From a file of gzip members, which are WARC records in a `.warc.gz`."""
+        with self._explained(name), self._source.open(name, self.manifest.files[name]) as (file, _):
+            file.seek(offsets[digest], io.SEEK_CUR)
+            data = read_body(file) if ".warc" in name else _one_member(iter(partial(file.read, 2**16), b""))
+        if digest_of(data) != digest:
+            raise self._damaged(name, f"a part does not match its checksum {digest[:12]}")
+        return data
 
     def _bytes(self, name: str) -> bytes:
-        with self._explained(name):
-            if self._members is None:
-                return self._inside(name).read_bytes()
-            if self._members[name].file_size > FILE_LIMIT:
-                raise self._damaged(name, f"it unpacks to more than {FILE_LIMIT >> 20} MB")
-            with zipfile.ZipFile(self.path) as archive:
-                return archive.read(self._members[name])
-
-    def _body(self, name: str, offsets: dict[str, int], digest: str) -> bytes:
-        if digest == EMPTY:
-            return b""
-        with self._explained(name), self._opened(name) as (file, start):
-            body = read_body(file, start + offsets[digest])
-        if digest_of(body) != digest:
-            raise self._damaged(name, f"a body does not match its checksum {digest[:12]}")
-        return body
-
-    @contextmanager
-    def _opened(self, name: str) -> Iterator[tuple[BinaryIO, int]]:
-        """A file to seek in, and where in it the member starts."""
-        member = self._members[name] if self._members is not None else None
-        if member and member.compress_type != zipfile.ZIP_STORED:
-            with zipfile.ZipFile(self.path) as archive, archive.open(member) as packed:
-                yield packed, 0  # type: ignore[misc]
-            return
-        with (self.path if member else self._inside(name)).open("rb") as file:
-            start = 0
-            if member:
-                file.seek(member.header_offset + ZIP_HEADER_SIZE - 4)
-                start = member.header_offset + ZIP_HEADER_SIZE + sum(struct.unpack("<HH", file.read(4)))
-            yield file, start
-
-    def _inside(self, name: str) -> Path:
-        path = (self.path / name).resolve()
-        if not path.is_relative_to(self.path):
-            raise self._damaged(name, "it leads out of the bundle")
-        return path
+        checksum = "" if name == "manifest.json" else self.manifest.files[name]
+        with self._explained(name), self._source.open(name, checksum) as (file, size):
+            if size > FILE_LIMIT:
+                raise Unsafe(f"it is larger than {FILE_LIMIT >> 20} MB")
+            return file.read(size)
 
     @contextmanager
     def _explained(self, name: str) -> Iterator[None]:
@@ -151,11 +126,51 @@ class BundleFiles:
         except (KeyError, FileNotFoundError):
             if name == "manifest.json":
                 raise WobrecError(
-                    f"{self.path} is not a bundle: it has no manifest.json. Give what `wobrec export` wrote."
+                    f"{self.location} is not a bundle: it has no manifest.json. Give what `wobrec export` wrote."
                 ) from None
             raise self._damaged(name, "it is missing, or a part of it is") from None
-        except (zipfile.BadZipFile, zlib.error, ArchiveLoadFailed, StopIteration, EOFError, struct.error):
+        except Unsafe as unsafe:
+            raise self._damaged(name, str(unsafe)) from None
+        except UNPACKING_FAULTS:
             raise self._damaged(name, "it cannot be unpacked") from None
 
     def _damaged(self, name: str, cause: str) -> WobrecError:
-        return WobrecError(f"In the bundle {self.path}, {name} is damaged: {cause}. Copy or export the bundle again.")
+        return WobrecError(f"In the bundle {self.location}, {name} is damaged: {cause}. Copy or export it again.")
+
+
+def _one_member(packed: Iterator[bytes]) -> bytes:
+    stream, data = zlib.decompressobj(zlib.MAX_WBITS | 16), bytearray()
+    while not stream.eof and len(data) < BODY_LIMIT:
+        data += stream.decompress(next(packed), BODY_LIMIT - len(data))
+    return bytes(data)
+
+
+class BundledSite:
+    """A site's recording and demonstrations. Bodies, observations and events are read when asked for."""
+
+    def __init__(self, files: BundleFiles, name: str) -> None:
+        self._files, self._name = files, name
+        self._events: dict[str, Sequence[TimedEvent]] | None = None
+        self._offsets = codec.parse(BlobOffsets, files.read(f"sites/{name}/offsets.json"))
+        visits = list(files.visits(name).values())
+        steps: dict[str, Sequence[Step]] = {visit.id: () for visit in visits}
+        steps |= {each.visit: each.steps for each in files.records(VisitSteps, f"demonstrations/{name}/steps.jsonl")}
+        exchanges = files.records(Exchange, f"sites/{name}/index.jsonl")
+        if not visits or not {each.visit for each in exchanges} <= steps.keys():
+            raise WobrecError(f"In the bundle {files.location}, sites/{name} lacks a visit. Export it again.")
+        learned = codec.parse(Learned, files.read(f"sites/{name}/learned.json"))
+        rules = files.read(f"sites/{name}/rules.txt").decode(errors="replace")
+        self.recording = Recording(name, visits[0].url, visits, exchanges, self._blob, steps, learned, rules)
+
+    def events(self, visit: str) -> Sequence[TimedEvent]:
+        if self._events is None:
+            lines = self._files.records(VisitEvents, f"demonstrations/{self._name}/events.jsonl")
+            self._events = {each.visit: each.events for each in lines}
+        return self._events.get(visit, ())
+
+    def _blob(self, digest: str) -> bytes:
+        if digest == EMPTY:
+            return b""
+        if digest in self._offsets.observations:
+            return self._files.blob(f"demonstrations/{self._name}/observations.gz", self._offsets.observations, digest)
+        return self._files.blob(f"sites/{self._name}/traffic.warc.gz", self._offsets.bodies, digest)

@@ -1,44 +1,81 @@
 """A task as a line of `tasks.jsonl`. Every line has the same columns and types, so that table tools can load it."""
 
-import json
+import gc
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
 from storage import codec
 from storage.errors import WobrecError
-from storage.tasks import Task, Verification
+from storage.tasks import SlotType, Task
 
 
-def to_row(task: Task, verification: Verification) -> bytes:
-    row = {
-        "id": task.id,
-        "site": task.site,
-        "split": task.split,
-        "query": task.query,
-        "template": task.template,
-        "paraphrases": list(task.paraphrases),
-        "slots": [
-            {"name": name, "type": task.types.get(name, "text"), "value": value} for name, value in task.slots.items()
-        ],
-        "kind": task.check.kind,
-        "check": codec.dump(task.check),
-        "visit": task.visit,
-        "parent": task.parent or "",
-        "flags": list(verification.flags),
-    }
-    return json.dumps(row, ensure_ascii=False).encode() + b"\n"
+class Proven(NamedTuple):
+    """A task that passed verification, and what that flagged."""
+
+    task: Task
+    flags: tuple[str, ...] = ()
 
 
-def from_row(line: bytes, source: str) -> Task:
+@dataclass(frozen=True)
+class SlotValue:
+    name: str
+    type: SlotType
+    value: str
+
+
+@dataclass(frozen=True)
+class Row:
+    """A task. `check` is JSON text, and `kind` is its kind."""
+
+    id: str
+    site: str
+    split: str
+    query: str
+    template: str
+    paraphrases: tuple[str, ...]
+    slots: tuple[SlotValue, ...]
+    kind: str
+    check: str
+    visit: str
+    parent: str
+    campaign: str
+    provenance: str
+    flags: tuple[str, ...]
+
+
+def to_row(task: Task, flags: tuple[str, ...]) -> bytes:
+    slots = tuple(SlotValue(name, task.types.get(name, "text"), value) for name, value in task.slots.items())
+    row = Row(
+        task.id, task.site, task.split or "train", task.query, task.template, task.paraphrases, slots, task.check.kind,
+        codec.dump(task.check), task.visit, task.parent or "", task.campaign, task.provenance, flags,
+    )  # fmt: skip
+    return codec.dump(row).encode() + b"\n"
+
+
+def tasks_in(text: bytes, source: str) -> list[Task]:
+    collecting = gc.isenabled()
+    gc.disable()  # the collector would walk the growing list again and again, which doubles the time
+    try:
+        return [_task(line, source) for line in text.splitlines() if line]
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def proven_in(text: bytes, source: str) -> list[Proven]:
+    lines = (line for line in text.splitlines() if line)
+    return [Proven(_task(line, source), codec.parse(Row, line, source).flags) for line in lines]
+
+
+def _task(line: bytes, source: str) -> Task:
     try:
         row = orjson.loads(line)
-        slots, types = ({slot["name"]: slot[key] for slot in row["slots"]} for key in ("value", "type"))
-        record = row | {
-            "slots": slots,
-            "types": types,
-            "check": orjson.loads(row["check"]),
-            "parent": row["parent"] or None,
-        }
+        slots = row["slots"]
+        row["slots"] = {slot["name"]: slot["value"] for slot in slots}
+        row["types"] = {slot["name"]: slot["type"] for slot in slots}
+        row["check"], row["parent"] = orjson.loads(row["check"]), row["parent"] or None
     except (ValueError, KeyError, TypeError) as error:
         raise WobrecError(f"{source} is damaged: {error}. Export the bundle again.") from None
-    return codec.parse(Task, orjson.dumps(record), source)
+    return codec.build(Task, row, source)

@@ -4,7 +4,7 @@ import io
 import uuid
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 from urllib.parse import urlsplit
 
 from warcio.archiveiterator import ArchiveIterator
@@ -90,6 +90,5 @@ def _framed(headers: Headers, size: int | None) -> Headers:
     return without(headers, FRAMING_HEADERS) + ((("Content-Length", str(size)),) if size is not None else ())
 
 
-def read_body(file: BinaryIO, offset: int) -> bytes:
-    file.seek(offset)
+def read_body(file: IO[bytes]) -> bytes:
     return bytes(next(ArchiveIterator(file)).raw_stream.read(BODY_LIMIT))

@@ -10,7 +10,7 @@ from replay_server.fields import parse
 from replay_server.offline import OfflineDriver
 from storage import codec
 from storage.demonstration import Element, Step
-from storage.tasks import AnswerCheck, FormCheck
+from storage.tasks import AnswerCheck, FormCheck, ReportCheck
 from storage.traffic import Request
 from task_builder.checks.form import FormJudge
 from task_builder.checks.judge import Score
@@ -76,7 +76,7 @@ class AnswerJudge(FormJudge):
         return None
 
 
-def led_to(check: AnswerCheck, url: str, episode: Episode, sent: Sequence[Submission]) -> bool:
+def led_to(check: AnswerCheck | ReportCheck, url: str, episode: Episode, sent: Sequence[Submission]) -> bool:
     """Whether the page at this URL is one that the query leads to."""
     here, there = urlsplit(url), urlsplit(check.url)
     calls = (parse(Request("GET", each.geturl())) for each in (here, there))

@@ -17,6 +17,7 @@ class Score:
     success: bool = False
     done: bool = False
     raw: float | None = None
+    judged_by: str = ""
 
 
 class Judge:

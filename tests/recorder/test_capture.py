@@ -38,7 +38,7 @@ def title(page, url):
 
 
 def steps_of(workspace):
-    return workspace.demonstration(workspace.visits("site")[-1].id).steps
+    return workspace.steps(workspace.visits("site")[-1].id)
 
 
 def test_a_demonstration_has_events_steps_and_observations(serve, capture, replay, workspace):
@@ -67,17 +67,17 @@ def test_a_demonstration_has_events_steps_and_observations(serve, capture, repla
         return heading
 
     assert capture(serve(app).url, journey) == replay(journey).result == "done-abc"
-    demonstration = workspace.demonstration(workspace.visits("site")[0].id)
-    steps = demonstration.steps
+    visit = workspace.visits("site")[0].id
+    steps, events = workspace.steps(visit), workspace.events(visit)
     assert [(step.kind, step.value) for step in steps[1:]] == [
         ("click", ""), ("switch_tab", ""), ("click", ""), ("switch_tab", ""), ("text_input", "Ada"), ("change", "l"),
         ("click", ""), ("upload", ""), ("change", "2031-02-03"), ("submit", ""), ("back", ""), ("reload", ""),
     ]  # fmt: skip
-    assert [each.event.key for each in demonstration.events if getattr(each.event, "down", False)][:4] == [
+    assert [each.event.key for each in events if getattr(each.event, "down", False)][:4] == [
         *"Adx",
         "Backspace",
     ]
-    assert any(getattr(each.event, "buttons", 0) for each in demonstration.events)
+    assert any(getattr(each.event, "buttons", 0) for each in events)
     before_choosing = json.loads(workspace.blobs.get(steps[6].dom))
     assert {node["name"]: node["value"] for node in before_choosing if node["name"] in ("Name", "Size")} == {
         "Name": "Ada",

@@ -1,12 +1,12 @@
 """Bundles of a few pages, made without a capture."""
 
 import mimetypes
-from functools import partial
 
 import wobrec
-from storage.bundle.writing import write_bundle
+from storage.bundle.rows import Proven
+from storage.bundle.writing import BundleWriter
 from storage.recording import Conditions
-from storage.tasks import FormCheck, Target, Task, Verification
+from storage.tasks import FormCheck, Target, Task
 from storage.traffic import Exchange, Request, Response
 from storage.workspace import Workspace
 from task_builder.redaction import Published
@@ -34,8 +34,15 @@ def bundle_of(folder, pages, check=NEVER, **conditions):
                 visit, [Exchange(Request("GET", path if "://" in path else HOME + path), response, CLOCK, CLOCK)]
             )
         task = Task("task", "app", visit.id, "Do it", "Do it", {}, check)
-        write_bundle(partial(Published, workspace), [(task, Verification(""))], 0, folder / "pages.wob", as_zip=False)
+        write_unproven(workspace, [task], folder / "pages.wob")
     return wobrec.load(folder / "pages.wob")
+
+
+def write_unproven(workspace, tasks, out):
+    writer = BundleWriter(out)
+    for site in dict.fromkeys(task.site for task in tasks):
+        writer.add(Published(workspace, site), [Proven(task) for task in tasks if task.site == site])
+    writer.finish()
 
 
 def find(observation, **wanted):

@@ -112,7 +112,7 @@ def test_a_slot_can_choose_the_answers_row(serve, capture, add, expand, workspac
     task = add("How old is {name}?", {"name": "Ada"}, answer="tr:nth-child(2) td:nth-child(2)")
     (made,), _ = expand(task, {"name": "Bob"})
     assert made.check.texts == ("41",)
-    assert workspace.tasks.verification(made.id).flags == ("the answer is on the first screen",)
+    assert workspace.tasks.verifications()[made.id].flags == ("the answer is on the first screen",)
 
 
 def notes():
@@ -181,7 +181,7 @@ def test_twins_with_fresh_ids_are_found_again_through_frames_and_shadow_roots(se
         lambda page, url: [page.goto(url).ok, page.frame_locator("iframe").get_by_text("Buy").nth(1).click()],
     )
     task = add("Buy the second", {}, fields=["n"])
-    proof = run(verification.verify(workspace, [task]))[task.id]
+    proof = run(verification.Verifier(workspace).verify([task]))[task.id]
     assert (proof.failure, proof.rewards["nothing"], proof.rewards["wrong"]) == (None, 0, 0)
 
 
@@ -201,11 +201,11 @@ def test_export_leaves_out_what_fails_and_proofs_last_until_the_recording_change
             good.query,
             "From 2031-03-25: Double, breakfast",
         ]
-    monkeypatch.setattr(verification, "_prove", None)
-    assert not run(verification.verify(workspace, [good]))[good.id].failure
+    monkeypatch.setattr(verification, "prove", None)
+    assert not run(verification.Verifier(workspace).verify([good]))[good.id].failure
     workspace.add_rule("site", "static GET /")
     with pytest.raises(TypeError):
-        run(verification.verify(workspace, [good]))
+        run(verification.Verifier(workspace).verify([good]))
 
 
 def test_a_long_demonstration_keeps_its_order_and_its_identical_clicks(serve, capture, add, cli, tmp_path):
@@ -223,7 +223,11 @@ def test_a_long_demonstration_keeps_its_order_and_its_identical_clicks(serve, ca
     steps = bundle.demonstration(bundle.tasks[0].id).steps[1:]
     assert "".join(step.element.text for step in steps) == presses
     shown = [
-        next(node["text"] for node in json.loads(bundle.observation_file(step.dom)) if node["id"] == "out")
+        next(
+            node["text"]
+            for node in json.loads(bundle.observation_file(bundle.tasks[0].id, step.dom))
+            if node["id"] == "out"
+        )
         for step in steps
     ]
     assert shown == [presses[:count] for count in range(len(presses))]
@@ -235,7 +239,7 @@ def test_input_in_a_frame_that_the_page_wrote_is_recorded(serve, capture, worksp
         serve(app_with(f"<iframe id=f></iframe>{script}")).url,
         lambda page, url: [page.goto(url).ok, page.frame_locator("#f").locator("textarea").fill("hi")],
     )
-    assert workspace.demonstration(workspace.visits("site")[0].id).steps[-1].value == "hi"
+    assert workspace.steps(workspace.visits("site")[0].id)[-1].value == "hi"
 
 
 def test_a_menu_that_opens_on_hover_and_a_code_editor_are_repeated(serve, capture, add, workspace):
@@ -256,4 +260,4 @@ def test_a_menu_that_opens_on_hover_and_a_code_editor_are_repeated(serve, captur
 
     capture(serve(app).url, journey)
     task = add("Write {text}", {"text": "new words"})
-    assert run(verification.verify(workspace, [task]))[task.id].failure is None
+    assert run(verification.Verifier(workspace).verify([task]))[task.id].failure is None

@@ -80,7 +80,7 @@ def test_no_part_of_a_bundle_holds_a_secret_and_the_login_still_replays(serve, c
     typed = "".join(each.event.key for each in demonstration.events if getattr(each.event, "down", False))
     assert typed == demonstration.steps[2].value != password
     assert password not in dict(demonstration.steps[3].edited).values()
-    picture = Image.open(io.BytesIO(bundle.observation_file(demonstration.steps[-1].screenshot)))
+    picture = Image.open(io.BytesIO(bundle.observation_file(bundle.tasks[0].id, demonstration.steps[-1].screenshot)))
     assert max(picture.getpixel((600, 40))) < 30
 
 

@@ -94,8 +94,10 @@ def test_the_same_workspace_exports_the_same_bytes_as_folder_or_zip(demo, cli, t
 def test_the_bundle_alone_gives_each_step_in_order_with_its_observation(bundle):
     steps = bundle.demonstration(bundle.tasks[0].id).steps
     assert [step.kind for step in steps] == ["load", "text_input", "click", "text_input", *["click"] * 5]
-    assert "Lisbon (LIS)" in {node["text"] for node in json.loads(bundle.observation_file(steps[4].dom))}
-    assert bundle.observation_file(steps[4].screenshot).startswith(b"\xff\xd8")
+    assert "Lisbon (LIS)" in {
+        node["text"] for node in json.loads(bundle.observation_file(bundle.tasks[0].id, steps[4].dom))
+    }
+    assert bundle.observation_file(bundle.tasks[0].id, steps[4].screenshot).startswith(b"\xff\xd8")
 
 
 def test_warcio_accepts_the_traffic(bundle):

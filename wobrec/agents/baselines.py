@@ -3,11 +3,11 @@
 import random
 from typing import Any
 
+from recorder.browser.renderings import is_actionable
 from storage.demonstration import Step
 from storage.tasks import Task
 from task_builder.oracle import FINAL_WAITS, Follower, solution
 from wobrec.bundle import Bundle
-from wobrec.renderings import is_actionable
 
 RANDOM_STEPS = 15
 

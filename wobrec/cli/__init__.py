@@ -6,7 +6,20 @@ import sys
 
 import click
 
-from wobrec.cli import bundles, demo, doctor, environments, recording, replaying, sites, tasks
+from wobrec.cli import (
+    bundles,
+    demo,
+    doctor,
+    environments,
+    evaluating,
+    importing,
+    recording,
+    replaying,
+    reports,
+    sites,
+    tasks,
+    workspaces,
+)
 from wobrec.cli.terminal import common_options
 
 
@@ -21,8 +34,9 @@ def cli(**_: object) -> None:
 
 
 for each in (
-    recording.capture, recording.import_, recording.patch, replaying.replay, replaying.serve, sites.sites, tasks.tasks,
-    bundles.export, bundles.eval_, environments.environments, demo.demo, doctor.doctor,
+    recording.capture, importing.import_, recording.patch, replaying.replay, replaying.serve, sites.sites, tasks.tasks,
+    reports.reports, bundles.export, bundles.bundles, workspaces.workspaces, evaluating.eval_, evaluating.train,
+    environments.environments, demo.demo, doctor.doctor,
 ):  # fmt: skip
     cli.add_command(each)
 

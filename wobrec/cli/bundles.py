@@ -1,7 +1,6 @@
-"""`export` and `eval`."""
+"""`export` and `bundle`."""
 
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import click
@@ -9,89 +8,143 @@ import click
 from wobrec.cli import options
 from wobrec.cli.terminal import Failed, Result, Terminal, command, count
 
+FORMATS = ("folder", "zip", "wacz", "har", "parquet", "chat", "weblinx", "factgenie")
+ENDINGS = {".zip": "zip", ".wacz": "wacz", ".har": "har", ".parquet": "parquet", ".jsonl": "chat"}
+SHOWN = 5
+
 
 @click.command()
-@click.argument("out", type=options.PATH)
-@click.option("--format", "form", type=click.Choice(["folder", "zip"]), help="[default: zip if OUT ends in .zip]")
+@click.argument("out")
+@click.option("--format", "form", type=click.Choice(FORMATS), help="[default: by OUT's ending, or folder]")
 @click.option("--site", "sites", multiple=True, help="Only this site's tasks.")
+@click.option("--template", "templates", multiple=True, help="Only this template's tasks.")
+@click.option("--split", "only_splits", multiple=True, help="Only this split's tasks.")
+@click.option("--campaign", "campaigns", multiple=True, help="Only this campaign's tasks.")
 @click.option("--splits", default="train=0.8,validation=0.1,test=0.1", show_default=True)
 @click.option("--split-by", type=click.Choice(["query", "template", "site"]), default="query", show_default=True)
 @click.option("--split-seed", type=int, default=0, show_default=True)
 @click.option("--secret", "secrets", multiple=True, help="Also replace this text wherever it occurs.")
-@click.option("--overwrite", is_flag=True, help="Replace a bundle that is there.")
+@options.overwrite
 @options.jobs
+@options.ray
 @command
-def export(
-    terminal: Terminal, out: Path, form: str | None, sites: tuple[str, ...], overwrite: bool, jobs: int, **given: Any
-) -> Result:
-    """Verify the tasks, and write those that pass as a bundle.
+def export(terminal: Terminal, out: str, form: str | None, overwrite: bool, **given: Any) -> Result:
+    """Verify the tasks, and write those that pass as a bundle, to a path or an s3:// URL.
 
     Example: wobrec export flights.wob
     """
     from recorder.loop import run
     from task_builder import export as exporting
     from task_builder.splits import Splitter, parse_shares
+    from task_builder.verification import Verifier
 
+    form = form or ENDINGS.get(Path(out).suffix.lower(), "folder")
+    if form in ("weblinx", "factgenie"):
+        if given["templates"] or given["only_splits"] or given["campaigns"]:
+            raise click.UsageError(f"--format {form} is not made from tasks, so only --site selects.")
+        counts = exporting.export_collected(terminal.workspace, out, form, given["sites"], given["secrets"], overwrite)
+        terminal.say(f"Wrote {', '.join(count(number, name[:-1]) for name, number in counts.items())} to {out}.")
+        return {**counts, "out": out}
     splitter = Splitter(given["split_by"], parse_shares(given["splits"]), given["split_seed"])
-    as_zip = form == "zip" if form else out.suffix.lower() == ".zip"
-    with terminal.progress("Verifying") as progress:
-        done = run(
-            exporting.export(
-                terminal.workspace,
-                out,
-                sites,
-                splitter,
-                given["secrets"],
-                as_zip=as_zip,
-                overwrite=overwrite,
-                jobs=jobs,
-                progress=progress,
-            )
-        )
-    for task, reason in done.left_out.items():
-        terminal.say(f"Left out {task}: {reason}")
-    result = {
-        "tasks": len(done.tasks),
-        "left_out": [{"task": task, "reason": reason} for task, reason in done.left_out.items()],
-    }
-    if not done.tasks:
-        raise Failed("No task passed verification, so nothing was written. See: wobrec task show ID", result)
-    terminal.say(f"Wrote {count(len(done.tasks), 'verified task')} to {out}.")
+    selection = exporting.Selection(given["sites"], given["templates"], given["only_splits"], given["campaigns"])
+    verifier = Verifier(terminal.workspace, given["jobs"], given["ray"], given["secrets"])
+    try:
+        with terminal.progress("Exporting") as progress:
+            done = run(exporting.export(verifier, out, form, selection, splitter, overwrite, progress))
+    except exporting.NothingProven as error:
+        raise Failed(str(error), {"tasks": 0, "left_out": _left_out(terminal, error.left_out)}) from None
+    left_out, personal = _left_out(terminal, done.left_out), vars(done.personal)
+    terminal.say(f"Wrote {count(done.tasks, 'verified task')} to {out}.")
     if done.replaced:
         terminal.say(
             f"Replaced by stand-ins: {', '.join(count(number, kind) for kind, number in done.replaced.items())}."
         )
-    return result | {"bundle": str(out), "replaced": dict(done.replaced)}
+    for noun, found in (("e-mail address", personal["addresses"]), ("phone number", personal["phones"])):
+        if found:
+            terminal.say(
+                f"Left in, and perhaps personal: {count(len(found), noun)}, such as "
+                f"{', '.join(list(found)[:SHOWN])}. --secret TEXT replaces one."
+            )
+    return {
+        "tasks": done.tasks,
+        "left_out": left_out,
+        "bundle": out,
+        "replaced": dict(done.replaced),
+        "personal": personal,
+    }
 
 
-@click.command("eval")
-@click.argument("bundle", type=options.PATH)
-@click.option("--agent", required=True, help="oracle, noop or random.")
-@click.option("--split", help="Only this split's tasks.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="The first seed.")
-@click.option("--repeats", type=click.IntRange(1), default=1, show_default=True, help="Episodes for each task.")
-@options.jobs
+def _left_out(terminal: Terminal, reasons: dict[str, str]) -> list[dict[str, str]]:
+    for task, reason in reasons.items():
+        terminal.say(f"Left out {task}: {reason}")
+    return [{"task": task, "reason": reason} for task, reason in reasons.items()]
+
+
+@click.group("bundle")
+def bundles() -> None:
+    """Check, describe and merge bundles."""
+
+
+@bundles.command()
+@click.argument("bundle")
 @command
-def eval_(
-    terminal: Terminal, bundle: Path, agent: str, split: str | None, seed: int, repeats: int, jobs: int
-) -> Result:
-    """Run an agent on a bundle's tasks, offline.
+def check(terminal: Terminal, bundle: str) -> Result:
+    """Check every file, record and body. Exits with 1 if any is damaged."""
+    from storage.bundle.handling import faults_of
+    from storage.bundle.reading import BundleFiles
 
-    Example: wobrec eval flights.wob --agent oracle
+    files = BundleFiles(bundle)
+    if faults := faults_of(files):
+        for fault in faults[1:]:
+            terminal.say(fault)
+        raise Failed(faults[0], {"ok": False, "faults": faults})
+    terminal.say(f"{bundle} is whole: {count(len(files.manifest.files), 'file')} checked.")
+    return {"ok": True, "files": len(files.manifest.files)}
+
+
+@bundles.command()
+@click.argument("bundle")
+@command
+def info(terminal: Terminal, bundle: str) -> Result:
+    """Show a bundle's counts, splits and templates."""
+    from collections import Counter
+
+    from storage.bundle.reading import BundleFiles
+
+    files = BundleFiles(bundle)
+    manifest, kinds = files.manifest, Counter((task.site, task.check.kind, task.template) for task in files.tasks())
+    rows = [
+        {"site": site, "check": kind.replace("report", "report (model-judged)"), "tasks": number, "template": template}
+        for (site, kind, template), number in kinds.items()
+    ]
+    terminal.say(f"Format {manifest.format}: {', '.join(count(n, name[:-1]) for name, n in manifest.counts.items())}.")
+    terminal.say(f"Splits: {', '.join(f'{name} {number}' for name, number in manifest.splits.items())}.")
+    terminal.table(rows[:100])
+    return {"format": manifest.format, **manifest.counts, "splits": manifest.splits, "templates": rows}
+
+
+@bundles.command()
+@click.argument("paths", nargs=-1, required=True, metavar="BUNDLE...")
+@click.option("--out", required=True, help="The new bundle: a folder, a .zip or an s3:// URL.")
+@options.overwrite
+@command
+def merge(terminal: Terminal, paths: tuple[str, ...], out: str, overwrite: bool) -> Result:
+    """Join bundles into one.
+
+    Example: wobrec bundle merge shop.wob flights.wob --out all.wob
     """
-    from dataclasses import asdict
+    from storage.bundle import handling
+    from storage.bundle.reading import BundleFiles
+    from storage.delivery import delivered, zip_folder
 
-    from recorder.loop import run
-    from wobrec.bundle import load
-    from wobrec.evaluation import evaluate
-
-    with terminal.progress(agent) as progress:
-        played = run(evaluate(load(bundle), agent, split, range(seed, seed + repeats), jobs, progress))
-    success, reward = fmean(each.success for each in played), fmean(each.reward for each in played)
-    missed, lost = sum(each.missed for each in played), sum(bool(each.lost) for each in played)
-    notes = f"; {missed} met a miss" * bool(missed) + f"; {lost} crashed or hung" * bool(lost)
-    terminal.say(
-        f"{agent}: success rate {success:.2f}, mean reward {reward:.2f}, over {count(len(played), 'episode')}{notes}."
-    )
-    scores = {"episodes": len(played), "success_rate": success, "mean_reward": reward}
-    return {"agent": agent, **scores, "with_misses": missed, "lost": lost, "results": [asdict(each) for each in played]}
+    sources = [BundleFiles(path) for path in paths]
+    with delivered(out, overwrite) as made:
+        folder = made.with_name("bundle") if out.lower().endswith(".zip") else made
+        renamed = handling.merge(sources, folder)
+        tasks = BundleFiles(folder).manifest.counts["tasks"]
+        if folder != made:
+            zip_folder(folder, made)
+    for name, origin in renamed.items():
+        terminal.say(f'{origin} is another recording, and is now "{name}".')
+    terminal.say(f"Wrote {count(tasks, 'task')} to {out}.")
+    return {"tasks": tasks, "bundle": out, "renamed": renamed}

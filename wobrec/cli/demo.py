@@ -43,7 +43,9 @@ def demo(terminal: Terminal, out: Path) -> Result:
         wobrec("task", "expand", form, "--values", values)
     terminal.say("\nThe site is switched off. Everything from here on is offline.")
     tasks = wobrec("export", bundle, "--overwrite")["tasks"]
-    scores = {agent: wobrec("eval", bundle, "--agent", agent) for agent in ("oracle", "random")}
+    scores = {
+        agent: wobrec("eval", bundle, "--agent", agent, "--out", out / "runs" / agent) for agent in ("oracle", "random")
+    }
     terminal.say(
         f"\nTry next:\n    wobrec replay flights --workspace {shlex.quote(str(workspace))}    browse the recording\n"
         "    wobrec capture https://example.com    record a site of your own\n"

@@ -1,11 +1,10 @@
 """`env`: a bundle's episodes for other programs."""
 
 from contextlib import suppress
-from pathlib import Path
 
 import click
 
-from storage.errors import WobrecError
+from storage.errors import WobrecError, missing_extra
 from wobrec.cli import options
 from wobrec.cli.terminal import Terminal, command
 
@@ -16,7 +15,7 @@ def environments() -> None:
 
 
 @environments.command()
-@click.argument("bundle", type=options.PATH)
+@click.argument("bundle")
 @options.host
 @click.option("--port", type=options.PORT, default=8000, show_default=True, help="0 takes any free one.")
 @click.option(
@@ -24,7 +23,7 @@ def environments() -> None:
 )
 @click.option("--sessions", type=click.IntRange(1), default=16, show_default=True, help="The most clients at once.")
 @command
-def serve(terminal: Terminal, bundle: Path, host: str, port: int, observe: str, sessions: int) -> None:
+def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, sessions: int) -> None:
     """Serve a bundle as an OpenEnv environment. It has no login, so keep it on a private network.
 
     Example: wobrec env serve flights.wob
@@ -38,9 +37,7 @@ def serve(terminal: Terminal, bundle: Path, host: str, port: int, observe: str, 
 
         from wobrec.openenv import create_app
     except ImportError:
-        raise WobrecError(
-            'The openenv package is not installed. In wobrec\'s folder, run: pip install ".[openenv]"'
-        ) from None
+        raise missing_extra("openenv", "openenv") from None
     app = create_app(load(bundle), observe.split(","), sessions)
     try:
         listener = socket.create_server((host, port))
@@ -54,11 +51,11 @@ def serve(terminal: Terminal, bundle: Path, host: str, port: int, observe: str, 
 
 
 @environments.command("host")
-@click.argument("bundle", type=options.PATH)
+@click.argument("bundle")
 @click.option("--task", "task_id", required=True, help="The task's id.")
 @click.option("--port", type=options.PORT, default=0, help="[default: any free one]")
 @command
-def host_episode(terminal: Terminal, bundle: Path, task_id: str, port: int) -> None:
+def host_episode(terminal: Terminal, bundle: str, task_id: str, port: int) -> None:
     """Host one episode as a proxy, for an agent that brings its own browser.
 
     Example: wobrec env host flights.wob --task t0123456789

@@ -26,3 +26,8 @@ jobs = click.option(
 def trust(function: Callable[..., Any]) -> Callable[..., Any]:
     ca_file = click.option("--ca-file", type=PATH, help="Also trust this PEM certificate authority.")
     return ca_file(click.option("--insecure", is_flag=True, help="Do not verify the site's certificates.")(function))
+
+
+ray = click.option("--ray", metavar="ADDRESS", help="Spread the work over this Ray cluster.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace an export that is there.")
+model = click.option("--model", help="The model's name [default: WOBREC_MODEL, or the endpoint's only one].")

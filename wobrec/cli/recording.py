@@ -1,11 +1,10 @@
-"""`capture`, `import` and `patch`: getting traffic into a workspace."""
+"""`capture` and `patch`: recording live sites."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from storage.errors import WobrecError
 from wobrec.cli import options
 from wobrec.cli.terminal import Result, Terminal, command, count
 
@@ -70,58 +69,21 @@ def capture(
     return None if proxy_only else summary
 
 
-@click.command("import")
-@click.argument("file")
-@click.option("--name", help="The site to add it to [default: the file's name].")
-@click.option(
-    "--screen", type=(click.IntRange(50, 4000),) * 2, metavar="WIDTH HEIGHT", help="For pages [default: MiniWoB's]."
-)
-@command
-def import_(terminal: Terminal, file: str, name: str | None, screen: tuple[int, int] | None) -> Result:
-    """Add a HAR, WARC, WACZ or mitmproxy file to a site, or MiniWoB pages as tasks.
-
-    FILE may also be "miniwob", for the installed package, or a folder of pages that follow its protocol.
-
-    Example: wobrec import shop.har --name shop
-    """
-    from recorder.loop import run
-    from replay_server.learning import learn
-    from storage.formats.reading import import_file
-
-    path, workspace = Path(file), terminal.workspace
-    site = name or path.resolve().name.partition(".")[0].replace(" ", "-")
-    if path.is_dir() or (file == "miniwob" and not path.exists()):
-        from task_builder.pages import import_pages
-
-        tasks = import_pages(workspace, path if path.is_dir() else None, site, screen)
-        terminal.say(f'Imported {count(len(tasks), "page")} as tasks of "{site}". Next: wobrec export {site}.wob')
-        return {
-            "site": site,
-            "exchanges": sum(workspace.exchange_counts(site).values()),
-            "tasks": [task.id for task in tasks],
-        }
-    imported = import_file(workspace, path, site)
-    try:
-        run(learn(workspace, site, [imported.visit.id]))
-    except WobrecError as error:
-        imported.warnings.append(f"Its pages were not calibrated: {error}")
-    terminal.say(f'Imported {count(imported.exchanges, "exchange")} into "{site}".')
-    for fault, number in imported.faults.items():
-        terminal.say(f"{count(number, 'request')} will be misses: {fault} in the file.")
-    for warning in imported.warnings:
-        terminal.say(f"Warning: {warning}")
-    facts = {"exchanges": imported.exchanges, "unusable": dict(imported.faults), "warnings": imported.warnings}
-    return {"site": site, "visit": imported.visit.id, **facts}
-
-
 @click.command()
 @click.argument("site")
+@click.option("--from", "run_folder", type=options.PATH, help="Also the misses of this run of `wobrec eval`.")
 @options.allow_writes
 @options.rate
 @options.trust
 @command
 def patch(
-    terminal: Terminal, site: str, allow_writes: bool, rate: float | None, ca_file: Path | None, insecure: bool
+    terminal: Terminal,
+    site: str,
+    run_folder: Path | None,
+    allow_writes: bool,
+    rate: float | None,
+    ca_file: Path | None,
+    insecure: bool,
 ) -> Result:
     """Fill a site's recorded misses from the live site.
 
@@ -131,6 +93,12 @@ def patch(
     from recorder.proxy import Trust
     from replay_server import patching
 
+    if run_folder:
+        from wobrec.evaluation.harvest import add_misses
+        from wobrec.evaluation.trajectories import RunFolder
+
+        terminal.workspace.start_url(site)
+        add_misses(terminal.workspace, RunFolder(run_folder), site)
     patched = run(patching.patch(terminal.workspace, site, Trust(ca_file, insecure), allow_writes, rate))
     terminal.say(f"Filled {count(len(patched.filled), 'miss')}.")
     for miss, reason in patched.skipped:

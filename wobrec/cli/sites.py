@@ -95,9 +95,9 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
     learned = recording.learned
     terminal.say(
         f"\nLearned: {count(len(learned.noise), 'noise field')}, {count(len(learned.tokens), 'token')}. "
-        f"See {workspace.learned_path(site)}"
+        f"See {workspace.site_file(site, 'learned.json')}"
     )
-    terminal.say(f"Rules: {workspace.rules_path(site)}")
+    terminal.say(f"Rules: {workspace.site_file(site, 'rules.txt')}")
     return {
         "name": site,
         "url": recording.url,
@@ -106,7 +106,7 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
         "steps": steps,
         "requests": requests,
         "learned": codec.plain(learned),
-        "rules_file": str(workspace.rules_path(site)),
+        "rules_file": workspace.site_file(site, "rules.txt"),
     }
 
 
@@ -162,5 +162,5 @@ def rule(terminal: Terminal, site: str, line: tuple[str, ...]) -> Result:
     workspace, text = terminal.workspace, str(parse_rule(" ".join(" ".join(line).split())))
     workspace.start_url(site)
     workspace.add_rule(site, text)
-    terminal.say(f"Added to {workspace.rules_path(site)}: {text}")
-    return {"rule": text, "rules_file": str(workspace.rules_path(site))}
+    terminal.say(f"Added to {workspace.site_file(site, 'rules.txt')}: {text}")
+    return {"rule": text, "rules_file": workspace.site_file(site, "rules.txt")}

@@ -37,6 +37,8 @@ def _describe_check(terminal: Terminal, task: "Task") -> None:
     if check.kind == "page":
         terminal.say(f"Check: the reward that {check.url} reports.")
         return
+    if check.kind == "report":
+        terminal.say(f"Check: a few sentences, model-judged against the data on {check.url[:100]}")
     if check.kind == "answer":
         which = "every one of" if check.every else "any of" if len(check.texts) > 1 else "the element"
         terminal.say(f"Answer: {which} {', '.join(repr(text[:60]) for text in check.texts[:5])}, on {check.url[:100]}")
@@ -131,6 +133,7 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
 @click.option("--ignore-robots", is_flag=True, help="For a site of your own whose robots.txt forbids it.")
 @options.rate
 @options.jobs
+@options.ray
 @options.trust
 @command
 def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str, ...], **given: Any) -> Result:
@@ -154,6 +157,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
         given["allow_writes"],
         given["ignore_robots"],
         Trust(given["ca_file"], given["insecure"]),
+        given["ray"],
     )
     with terminal.progress("Recording") as progress:
         expansion = Expansion(terminal.workspace, task, settings, progress)
@@ -164,7 +168,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
             "line": each.row.line,
             "values": each.row.values,
             "reason": each.reason,
-            "screenshot": each.screenshot and str(each.screenshot),
+            "screenshot": each.screenshot,
         }
         for each in expanded.failures
     ]
@@ -183,16 +187,17 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
 @click.argument("ids", nargs=-1)
 @click.option("--afresh", is_flag=True, help="Ignore the stored results.")
 @options.jobs
+@options.ray
 @command
-def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int) -> Result:
+def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int, ray: str | None) -> Result:
     """Prove tasks offline: all of them, or those named. Exits with 1 if any fails."""
     from recorder.loop import run
-    from task_builder import verification
+    from task_builder.verification import Verifier
 
     workspace = terminal.workspace
     chosen = [workspace.tasks.get(each) for each in ids] or workspace.tasks.all()
     with terminal.progress("Verifying") as progress:
-        results = run(verification.verify(workspace, chosen, jobs, progress, afresh))
+        results = run(Verifier(workspace, jobs, ray, afresh=afresh).verify(chosen, progress))
     for name, result in results.items():
         if result.failure or result.flags:
             terminal.say(
@@ -221,11 +226,18 @@ def list_tasks(terminal: Terminal, site: str | None) -> Result:
     workspace, rows = terminal.workspace, []
     if site:
         workspace.start_url(site)
+    proofs = workspace.tasks.verifications(site)
     for task in workspace.tasks.all(site):
-        proof = workspace.tasks.verification(task.id)
-        status = "not run" if proof is None else "failed" if proof.failure else "passed"
+        proof = proofs.get(task.id)
+        status = "held" if task.held else "not run" if proof is None else "failed" if proof.failure else "passed"
         rows.append(
-            {"id": task.id, "site": task.site, "check": task.check.kind, "verification": status, "query": task.query}
+            {
+                "id": task.id,
+                "site": task.site,
+                "check": task.check.kind.replace("report", "report (model-judged)"),
+                "verification": status,
+                "query": task.query,
+            }
         )
     terminal.table(rows, "No tasks yet. See: wobrec task suggest SITE")
     return {"tasks": rows}
@@ -239,8 +251,9 @@ def show(terminal: Terminal, task_id: str) -> Result:
     from storage import codec
 
     workspace = terminal.workspace
-    task, proof = workspace.tasks.get(task_id), workspace.tasks.verification(task_id)
-    steps = [str(step) for step in workspace.demonstration(task.visit).steps]
+    task = workspace.tasks.get(task_id)
+    proof = workspace.tasks.verifications(task.site).get(task_id)
+    steps = [str(step) for step in workspace.steps(task.visit)]
     terminal.say(f'Task {task.id} on "{task.site}": "{task.query}"\nTemplate: {task.template}')
     terminal.say("\n".join(["Demonstration:", *(f"    {step}" for step in steps)]))
     _describe_check(terminal, task)

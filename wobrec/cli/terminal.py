@@ -6,7 +6,6 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,16 +28,17 @@ class Failed(WobrecError):
 
 
 class Terminal:
-    def __init__(self, as_json: bool, folder: Path | None, resources: ExitStack) -> None:
+    def __init__(self, as_json: bool, location: str | None, resources: ExitStack) -> None:
         self.as_json = as_json
-        self.folder = folder
-        self._resources = resources
+        self._location = location
+        self.resources = resources
 
     @functools.cached_property
     def workspace(self) -> "Workspace":
-        from storage.workspace import Workspace, locate
+        from storage.locations import locate
+        from storage.workspace import Workspace
 
-        return self._resources.enter_context(Workspace(locate(self.folder)))
+        return self.resources.enter_context(Workspace(locate(self._location)))
 
     def say(self, text: str = "") -> None:
         """Words for people. A site's text cannot move the cursor."""
@@ -84,7 +84,7 @@ class Terminal:
 
 def common_options(function: Callable[..., Any]) -> Callable[..., Any]:
     folder = click.option(
-        "--workspace", type=click.Path(path_type=Path), help="Where your work is kept [default: ./wobrec-data]."
+        "--workspace", help="Where your work is kept: a folder or a database URL [default: ./wobrec-data]."
     )
     return folder(click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")(function))
 
@@ -94,7 +94,7 @@ def command(function: Callable[..., Result | None]) -> Callable[..., Result | No
 
     @common_options
     @functools.wraps(function)
-    def run(as_json: bool, workspace: Path | None, **options: Any) -> Result | None:
+    def run(as_json: bool, workspace: str | None, **options: Any) -> Result | None:
         root = click.get_current_context().find_root()
         caller = root.find_object(Terminal)
         as_json = caller.as_json if caller else as_json or root.params.get("as_json", False)

@@ -49,6 +49,47 @@
     return everyElement().filter((element) => alike(element) && isShown(element) && fits(element)).map(entry);
   };
 
+  // The element's content as JSON: a table as its rows, a list as an array, labelled values as an object.
+  function structure(element) {
+    const children = [...element.children].filter((child) => isShown(child) && textOf(child));
+    const table = element.closest("table");
+    if (table && element.matches("table, tbody, tr")) {
+      const rows = [...(element.rows ?? [element])].filter((row) => row.querySelector("td") && isShown(row));
+      const named = (cell, place) => [placeOf(cell).column || `column ${place + 1}`, valueOf(cell)];
+      if (rows.every((row) => row.cells.length === 2 && placeOf(row.cells[1]).label)) {
+        return merged(rows.map((row) => [textOf(row.cells[0]), valueOf(row.cells[1])]));
+      }
+      return rows.map((row) => merged([...row.cells].map(named)));
+    }
+    if (element.localName === "dl") {
+      return merged([...element.querySelectorAll("dd")].map((each) => [placeOf(each).label, structure(each)]));
+    }
+    const worded = [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+    if (worded || !children.length) return valueOf(element);
+    return children.length === 1 ? structure(children[0]) : children.map(structure);
+  }
+
+  // Values under one name become a list, so that none is lost.
+  const merged = (pairs) =>
+    Object.fromEntries(
+      [...Map.groupBy(pairs, ([name]) => name)].map(([name, own]) => [
+        name,
+        own.length > 1 ? own.map(([, value]) => value) : own[0][1],
+      ]),
+    );
+
+  wobrec.dataOf = (uid) => JSON.stringify(structure(elementOf(uid)));
+
+  // A picked element, with a selector that finds it again.
+  wobrec.picked = (uid) => {
+    const element = elementOf(uid);
+    const parts = pathOf(element ?? document.body).split("/").map((part) =>
+      part.replace(/\[(\d+)\]/, ":nth-of-type($1)")
+    );
+    return element &&
+      { ...entry(element), selector: element.getRootNode() === document ? parts.join(" > ") : parts.at(-1) };
+  };
+
   // Whether the picked element is the expected one, or its wrapper or child, and the text of each.
   wobrec.relate = (uid, expected) => {
     const picked = elementOf(uid);

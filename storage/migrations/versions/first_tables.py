@@ -1,9 +1,9 @@
-"""Sites, visits, their traffic and demonstrations, misses and tasks."""
+"""Sites, visits, their traffic and demonstrations, misses, tasks, reports and the crowd."""
 
 from typing import Any
 
 from alembic import op
-from sqlalchemy import Column, ForeignKey, Integer, String
+from sqlalchemy import Column, Double, ForeignKey, Integer, String
 
 revision = "1"
 down_revision = None
@@ -28,10 +28,36 @@ def upgrade() -> None:
         "task": [
             _required("id", primary=True),
             _owner("site", "name"),
-            _required("position", Integer),
+            Column("position", Integer, nullable=False, index=True),
             Column("verification", String),
         ],
+        "report": [_required("id", primary=True), _owner("site", "name")],
+        "annotation": [_owner("report", "id", primary=True), _required("author", primary=True)],
+        "campaign": [_required("name", primary=True)],
     }
     op.create_table("site", _required("name", primary=True), _required("url"))
     for name, columns in tables.items():
         op.create_table(name, *columns, _required("record"))
+    op.create_table("setting", _required("name", primary=True), _required("value"))
+    op.create_table(
+        "worker",
+        _required("id", primary=True),
+        _owner("campaign", "name"),
+        *map(_required, ("recruiter", "participant", "submission", "state", "note", "code")),
+        _required("mistakes", Integer),
+    )
+    op.create_table(
+        "assignment",
+        _required("id", primary=True),
+        _owner("campaign", "name"),
+        *(Column(name, String, nullable=False, index=True) for name in ("key", "state", "worker")),
+        *map(_required, ("kind", "given", "result", "reason")),
+        *(_required(name, Double) for name in ("created", "leased", "expires", "submitted")),
+    )
+    op.create_table(
+        "payment",
+        _required("key", primary=True),
+        _owner("campaign", "name"),
+        *map(_required, ("worker", "state")),
+        _required("cents", Integer),
+    )

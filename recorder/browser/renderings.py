@@ -56,13 +56,13 @@ def accessibility_tree(dom: Sequence[Node]) -> str:
     return "\n".join(lines)
 
 
-def pruned_html(dom: Sequence[Node]) -> str:
+def pruned_html(dom: Sequence[Node], uid_name: str = "uid") -> str:
     pieces: list[str] = []
     unclosed: list[str] = []
     for node, depth in _meaningful(dom):
         while len(unclosed) > depth:
             pieces.append(unclosed.pop())
-        attributes = {"uid": node["uid"], "id": node["id"], **node.get("attributes", {}), "value": node["value"]}
+        attributes = {uid_name: node["uid"], "id": node["id"], **node.get("attributes", {}), "value": node["value"]}
         written = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items() if value)
         states = "".join(f" {state}" for state in node["state"] if state in ("checked", "disabled", "selected"))
         void = node["tag"] in VOID_TAGS

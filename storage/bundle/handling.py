@@ -1,0 +1,115 @@
+"""Checking bundles, merging them, and taking one back into a workspace."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from storage.blobs import digest_of
+from storage.bundle.layout import Site
+from storage.bundle.reading import BundleFiles
+from storage.bundle.rows import Proven
+from storage.bundle.writing import BundleWriter
+from storage.demonstration import TimedEvent
+from storage.errors import WobrecError
+from storage.recording import Recording
+from storage.tasks import Task
+from storage.workspace import Workspace, check_site_name
+
+
+def faults_of(files: BundleFiles) -> list[str]:
+    """Every file against its checksum; if they all pass, every record and every reference."""
+    faults = []
+    for name in files.manifest.files:
+        try:
+            files.check(name)
+        except WobrecError as error:
+            faults.append(str(error))
+    try:
+        for name, proven in {}.items() if faults else files.proven().items():
+            site = files.site(name)
+            site.events("")
+            for digest in site.recording.digests():
+                site.recording.blob(digest)
+            for task, _ in proven:
+                files.home(task)
+    except WobrecError as error:
+        faults.append(str(error))
+    return faults
+
+
+@dataclass
+class _Renamed:
+    """A site under another name, whose visits and tasks get other ids, so that it can stand beside the original."""
+
+    original: Site
+    name: str
+
+    def __post_init__(self) -> None:
+        old = self.original.recording
+        self._visits = {self._id(visit.id): visit.id for visit in old.visits}
+        self.recording: Recording = replace(
+            old,
+            name=self.name,
+            visits=[replace(each, id=self._id(each.id), task=each.task and self._id(each.task)) for each in old.visits],
+            exchanges=[replace(each, visit=self._id(each.visit)) for each in old.exchanges],
+            steps={self._id(visit): steps for visit, steps in old.steps.items()},
+        )
+
+    def events(self, visit: str) -> Sequence[TimedEvent]:
+        return self.original.events(self._visits[visit])
+
+    def task(self, task: Task) -> Task:
+        parent = task.parent and self._id(task.parent)
+        return replace(task, id=self._id(task.id), site=self.name, visit=self._id(task.visit), parent=parent)
+
+    def _id(self, old: str) -> str:
+        if self.name == self.original.recording.name:
+            return old
+        return old[0] + digest_of(f"{self.name} {old}".encode())[:10]
+
+
+def merge(bundles: Sequence[BundleFiles], folder: Path) -> dict[str, str]:
+    """A site recorded alike in several is kept once. Returns the new names of those that only share a name."""
+    groups: dict[tuple[str, ...], tuple[BundleFiles, dict[str, Proven]]] = {}
+    for files in bundles:
+        for name, proven in files.proven().items():
+            sums = (
+                files.manifest.files.get(f"sites/{name}/{part}", "")
+                for part in ("index.jsonl", "visits.jsonl", "rules.txt")
+            )
+            known = groups.setdefault((name, *sums), (files, {}))[1]
+            for each in proven:
+                known.setdefault(each.task.id, each)
+    writer, renamed, names, ids = BundleWriter(folder), {}, set[str](), set[str]()
+    for (name, *_), (files, tasks) in groups.items():
+        taken = names | {key[0] for key in groups}
+        site = _Renamed(files.site(name), _free(name, taken) if name in names or ids & tasks.keys() else name)
+        if site.name != name:
+            renamed[site.name] = f"{name} of {files.location}"
+        names.add(site.name)
+        ids.update(tasks)
+        writer.add(site, [Proven(site.task(task), flags) for task, flags in tasks.values()])
+    writer.finish()
+    return renamed
+
+
+def _free(name: str, taken: Collection[str]) -> str:
+    return next(other for number in count(2) if (other := f"{name[:70]}-{number}") not in taken)
+
+
+def import_bundle(workspace: Workspace, files: BundleFiles, new_name: str | None = None) -> list[Task]:
+    """Each site arrives whole or not at all. Tasks keep their splits, and are verified again before any export."""
+    sites, tasks = files.proven(), []
+    if new_name and len(sites) > 1:
+        raise WobrecError(f"The bundle has {len(sites)} sites, so --name cannot name them. Leave it out.")
+    for name in sites:
+        if check_site_name(new_name or name) in workspace.sites():
+            fix = "Choose another --name, or remove it" if len(sites) == 1 else "Remove it, or use another workspace"
+            raise WobrecError(f'The site "{new_name or name}" exists. {fix}.')
+    for name, proven in sites.items():
+        site = _Renamed(files.site(name), new_name or name)
+        own = [site.task(task) for task, _ in proven if files.home(task)]
+        workspace.add_site(site.recording, site.events, own)
+        tasks += own
+    return tasks

@@ -1,0 +1,70 @@
+"""The records that only bundles have, and the JSON Schema of each file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol
+
+from pydantic import Field, TypeAdapter
+
+from storage.bundle.rows import Row
+from storage.demonstration import Step, TimedEvent
+from storage.recording import Learned, Recording, Visit
+from storage.tasks import Check
+from storage.traffic import Exchange
+
+Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+# No part starts with a dot, so none is "..".
+InnerPath = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
+
+
+class Site(Protocol):
+    """What a bundle is written from."""
+
+    recording: Recording
+
+    def events(self, visit: str) -> Sequence[TimedEvent]: ...
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`files` has the SHA-256 of every other file."""
+
+    format: int
+    counts: dict[str, int]
+    splits: dict[str, int]
+    files: dict[InnerPath, Checksum]
+
+
+@dataclass(frozen=True)
+class BlobOffsets:
+    """Where the gzip member that holds each starts, by SHA-256."""
+
+    bodies: dict[str, Annotated[int, Field(ge=0, lt=2**62)]]
+    observations: dict[str, Annotated[int, Field(ge=0, lt=2**62)]]
+
+
+@dataclass(frozen=True)
+class VisitSteps:
+    """A demonstration's steps, in order."""
+
+    visit: str
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class VisitEvents:
+    """A demonstration's raw events, in order."""
+
+    visit: str
+    events: tuple[TimedEvent, ...]
+
+
+def schemas() -> dict[str, Any]:
+    """One JSON Schema document, whose properties are named after the files. Each describes one line or object."""
+    kinds: dict[str, Any] = {
+        "manifest.json": Manifest, "tasks.jsonl": Row, "check": Check, "visits.jsonl": Visit, "index.jsonl": Exchange,
+        "learned.json": Learned, "offsets.json": BlobOffsets, "steps.jsonl": VisitSteps, "events.jsonl": VisitEvents,
+    }  # fmt: skip
+    roots, shared = TypeAdapter.json_schemas([(name, "validation", TypeAdapter(kind)) for name, kind in kinds.items()])
+    properties = {name: schema for (name, _), schema in roots.items()}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "properties": properties, **shared}

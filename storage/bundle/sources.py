@@ -1,0 +1,124 @@
+"""Getting at a bundle's files, in a folder or a zip, here or on S3."""
+
+import hashlib
+import io
+import shutil
+import struct
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import IO, Protocol
+
+from filelock import FileLock
+
+from storage.errors import WobrecError
+from storage.files import whole_file
+from storage.stores import cache_folder, is_s3
+
+ZIP_HEADER_SIZE = 30
+RATIO_LIMIT = 500
+RATIO_FLOOR = 2**24  # smaller members may unpack at any ratio
+Opened = AbstractContextManager[tuple[IO[bytes], int]]
+
+
+class Unsafe(Exception):
+    """Says what is wrong with a file."""
+
+
+class Source(Protocol):
+    def open(self, name: str, checksum: str = "") -> Opened:
+        """A file to seek in, at the place where the named one starts; and the named one's size."""
+
+
+def source_at(location: str) -> Source:
+    if is_s3(location):
+        from storage.s3 import S3Store
+
+        store = S3Store(location)
+        return _Cached(_Zip(lambda: store.open("")) if store.has("") else _Folder(store.open))
+    path = Path(location)
+    if not path.exists():
+        raise WobrecError(f"There is no bundle at {path}. Check the path, or make one with `wobrec export`.")
+
+    def inside(name: str) -> IO[bytes]:
+        file = (path / name).resolve()
+        if not file.is_relative_to(path):
+            raise Unsafe("it leads out of the bundle")
+        if not file.is_file():
+            raise FileNotFoundError(name)
+        return file.open("rb")
+
+    return _Zip(lambda: path.open("rb")) if path.is_file() else _Folder(inside)
+
+
+class _Folder:
+    def __init__(self, opener: Callable[[str], IO[bytes]]) -> None:
+        self._opener = opener
+
+    @contextmanager
+    def open(self, name: str, checksum: str = "") -> Iterator[tuple[IO[bytes], int]]:
+        with self._opener(name) as file:
+            size = file.seek(0, io.SEEK_END)
+            file.seek(0)
+            yield file, size
+
+
+class _Zip:
+    """The index is read once, and no file stays open, so it can be used after a fork."""
+
+    def __init__(self, opener: Callable[[], IO[bytes]]) -> None:
+        self._opener = opener
+        with opener() as file, zipfile.ZipFile(file) as archive:
+            members = archive.infolist()
+        # A folder that somebody zipped has its own name in front of every member's.
+        manifests = (each.filename for each in members if each.filename.endswith("manifest.json"))
+        root = min(manifests, key=len, default="").removesuffix("manifest.json")
+        self._members = {each.filename.removeprefix(root): each for each in members}
+
+    @contextmanager
+    def open(self, name: str, checksum: str = "") -> Iterator[tuple[IO[bytes], int]]:
+        member = self._members[name]
+        if member.file_size > max(RATIO_FLOOR, RATIO_LIMIT * member.compress_size):
+            raise Unsafe(f"it unpacks to more than {RATIO_LIMIT} times its size")
+        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Unsafe("it is encrypted, or packed by another method than deflate")
+        with self._opener() as file:
+            file.seek(member.header_offset + ZIP_HEADER_SIZE - 4)
+            file.seek(sum(struct.unpack("<HH", file.read(4))), io.SEEK_CUR)
+            stored = member.compress_type == zipfile.ZIP_STORED
+            yield (file if stored else zipfile.ZipExtFile(file, "r", member)), member.file_size  # type: ignore[misc]
+
+
+def pieces(file: IO[bytes], size: int) -> Iterator[bytes]:
+    while size > 0 and (piece := file.read(min(size, 2**23))):
+        size -= len(piece)
+        yield piece
+
+
+class _Cached:
+    """Files are kept by checksum, so bundles and processes share them, and none is ever stale."""
+
+    def __init__(self, remote: Source) -> None:
+        self._remote = remote
+
+    def open(self, name: str, checksum: str = "") -> Opened:
+        if not checksum:
+            return self._remote.open(name)
+        path = cache_folder() / "files" / checksum
+        if not path.exists():
+            with FileLock(cache_folder() / "locks" / checksum[:2]):
+                if not path.exists():
+                    self._fetch(name, checksum, path)
+        return _Folder(lambda _: path.open("rb")).open(name)
+
+    def _fetch(self, name: str, checksum: str, path: Path) -> None:
+        with self._remote.open(name) as (file, size), whole_file(path) as copy:
+            if size > shutil.disk_usage(path.parent).free:
+                raise WobrecError(f"{name} does not fit in {path.parent}. Empty it, or set WOBREC_CACHE.")
+            found = hashlib.sha256()
+            for piece in pieces(file, size):
+                found.update(piece)
+                copy.write(piece)
+            if found.hexdigest() != checksum:
+                raise Unsafe("it does not match the manifest's checksum")

@@ -1,0 +1,84 @@
+"""Copying a workspace to another back end, and dropping the blobs that nothing refers to."""
+
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from sqlmodel import SQLModel, insert, select
+
+from storage.blobs import EMPTY, KEPT, TRASH, key_of
+from storage.errors import WobrecError
+from storage.tables import ExchangeRow, SettingRow, StepRow, VisitRow
+from storage.workspace import Workspace
+
+REFERENCE = re.compile(r'"(?:body|screenshot|dom)":"([0-9a-f]{64})"')
+GRACE_SECONDS = 3600  # far longer than a writer takes from storing a blob to referring to it
+BATCH = 2000
+THREADS = 8
+
+
+@dataclass(frozen=True)
+class Collected:
+    deleted: int
+    waiting: int
+
+
+def referenced(workspace: Workspace) -> set[str]:
+    digests: set[str] = set()
+    with workspace.database.reading() as session:
+        for column in (ExchangeRow.record, StepRow.record, VisitRow.record):
+            for record in session.exec(select(column).execution_options(yield_per=BATCH)):
+                digests.update(REFERENCE.findall(record))
+    return digests - {EMPTY}
+
+
+def collect_garbage(workspace: Workspace) -> Collected:
+    """Unused blobs go to the trash, where they can still be read. They are deleted once no writer can want them."""
+    store, used = workspace.store, referenced(workspace)
+    for key, written in list(store.listing(KEPT)):
+        being_written = ".part-" in key and time.time() - written < GRACE_SECONDS and not workspace.database.is_alone()
+        if _digest_in(key) not in used and not being_written:
+            store.move(key, TRASH + key.removeprefix(KEPT))
+    trashed = list(store.listing(TRASH))
+    deadline = float("inf") if workspace.database.is_alone() else time.time() - GRACE_SECONDS
+    used, deleted, waiting = referenced(workspace), 0, 0
+    for key, written in trashed:
+        if _digest_in(key) in used:
+            store.move(key, key_of(_digest_in(key)))
+        elif written < deadline:
+            store.delete(key)
+            deleted += 1
+        else:
+            waiting += 1
+    return Collected(deleted, waiting)
+
+
+def _digest_in(key: str) -> str:
+    return "".join(key.split("/")[1:])
+
+
+def copy_workspace(source: Workspace, target: Workspace) -> None:
+    """Files first, and then all rows in one transaction, so that a copy cut short can simply be run again."""
+    if target.sites() or target.setting("crowd secret"):
+        raise WobrecError("The destination is not empty. Copy into a new folder or an empty database.")
+
+    def copy_blob(digest: str) -> None:
+        target.blobs.put(source.blobs.get(digest))
+
+    with source.database.writing() as reading, ThreadPoolExecutor(THREADS) as threads:  # its writers wait meanwhile
+        for _ in threads.map(copy_blob, referenced(source)):
+            pass
+        for key, _written in source.store.listing("sites"):
+            target.store.put(key, source.store.get(key) or b"")
+        with target.database.writing() as writing:
+            for table in SQLModel.metadata.sorted_tables:
+                # The destination numbers rows itself, in the same order.
+                columns = [each for each in table.columns if each is not table.autoincrement_column]
+                query = table.select().with_only_columns(*columns).order_by(*table.primary_key)
+                if table.name == SettingRow.__tablename__:
+                    query = query.where(table.c.name != "files")
+                for rows in (
+                    reading.connection().execute(query.execution_options(yield_per=BATCH)).mappings().partitions()
+                ):
+                    writing.connection().execute(insert(table), [dict(row) for row in rows])

@@ -1,0 +1,107 @@
+"""Scoring predicted turns. The figures equal the `weblinx` package's, so its quirks are kept and marked."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import fmean
+from urllib.parse import urlparse
+
+from sacrebleu import sentence_chrf
+
+from storage.demonstration import Box
+from task_builder.dialogues.markup import UID
+from task_builder.dialogues.turns import ON_ELEMENTS, Turn
+
+CALL = re.compile(r'[^(]*?(\w*)\(((?:"[^"]*"?|[^")])*)')
+ARGUMENT = re.compile(r'(?:"[^"]*"?|[^",])+')
+TEXT_ARGUMENTS = {"say": ("utterance",), "text_input": ("text", "value"), "change": ("value",), "load": ("url",)}
+Arguments = Mapping[str, str | float]
+
+
+@dataclass(frozen=True)
+class TurnScore:
+    """A measure that does not apply is None. With a wrong intent, all are 0."""
+
+    intent_match: float
+    element_iou: float | None
+    text_f1: float | None
+    overall: float | None
+
+
+def parse_prediction(text: str) -> tuple[str, Arguments]:
+    call = CALL.match(text)
+    pairs = (each.partition("=") for each in ARGUMENT.findall(call[2] if call else ""))
+    arguments = {name.strip(): _value(value.strip()) for name, equals, value in pairs if equals}
+    intent = call[1].lower() if call else ""
+    intent = str(arguments.get("intent", "")).lower() if intent == "action" else intent
+    return intent.replace("_", "").replace("textinput", "text_input"), arguments
+
+
+def _value(text: str) -> str | float:
+    """A quirk: digits are a number even in quotes, and a number earns nothing as text."""
+    text = text[1:-1] if text.startswith('"') and text.endswith('"') else text
+    with suppress(ValueError):
+        return float(text) if "." in text or text.removeprefix("-").isdigit() else text
+    return text
+
+
+def score_turn(turn: Turn, prediction: str) -> TurnScore:
+    intent, arguments = parse_prediction(prediction)
+    if intent != turn.intent:
+        return TurnScore(0, 0, 0, 0)
+    iou = chrf = urlf = None
+    if intent in (*ON_ELEMENTS, "scroll"):  # a quirk: a scroll has no element, and so scores 0
+        box = _predicted_box(turn, arguments)
+        iou = round(overlap(box, turn.target["box"]), 2) if box and turn.target else 0
+    if intent in TEXT_ARGUMENTS:
+        text = next((arguments[name] for name in TEXT_ARGUMENTS[intent] if name in arguments), None)
+        chrf = round(sentence_chrf(text, [turn.step.value]).score / 100, 2) if isinstance(text, str) else 0
+        urlf = round(url_f1(str(text or ""), turn.step.value), 2) if intent == "load" else None
+    texts = [each for each in (chrf, urlf) if each is not None]
+    overall = iou * chrf if iou is not None and chrf is not None else texts[-1] if texts else iou
+    return TurnScore(1, iou, max(texts, default=None), overall)
+
+
+def _predicted_box(turn: Turn, arguments: Arguments) -> Box | None:
+    if (uid := arguments.get("uid", arguments.get(UID))) is not None:
+        return next((node["box"] for node in turn.dom if node["uid"] == uid), None)
+    numbers = {name: value for name, value in arguments.items() if isinstance(value, float)}
+    if {"left", "right", "top", "bottom"} <= numbers.keys():
+        numbers = {
+            "x": (numbers["left"] + numbers["right"]) / 2,
+            "y": (numbers["top"] + numbers["bottom"]) / 2,
+        } | numbers
+    point = (numbers.get("x", math.nan), numbers.get("y", math.nan))
+    around = (
+        box
+        for box in (node["box"] for node in turn.dom)
+        if box[2] * box[3]
+        and all(math.floor(box[axis]) <= point[axis] <= math.ceil(box[axis] + box[axis + 2]) for axis in (0, 1))
+    )
+    return min(around, key=lambda box: box[2] * box[3], default=None)
+
+
+def overlap(one: Box, other: Box) -> float:
+    spans = (min(one[a] + one[a + 2], other[a] + other[a + 2]) - max(one[a], other[a]) for a in (0, 1))
+    shared = math.prod(max(0, span) for span in spans)
+    return shared / (one[2] * one[3] + other[2] * other[3] - shared) if shared else 0
+
+
+def url_f1(predicted: str, reference: str) -> float:
+    try:
+        # A quirk: every leading "w" and "." is stripped, not only "www.".
+        ours, theirs = (
+            {url.netloc.lstrip("w."), *(url.path.strip("/").split("/") if url.path.strip("/") else ())}
+            for url in map(urlparse, (predicted, reference))
+        )
+    except ValueError:
+        return 0
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if predicted else 0
+
+
+def mean_scores(scores: Sequence[TurnScore]) -> dict[str, float | None]:
+    columns = {name: [getattr(each, name) for each in scores] for name in TurnScore.__annotations__}
+    applying = {name: [each for each in column if each is not None] for name, column in columns.items()}
+    return {name: fmean(column) if column else None for name, column in applying.items()}

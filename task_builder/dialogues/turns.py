@@ -1,0 +1,144 @@
+"""A dialogue as turns, and the input from which a model predicts the next one."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from recorder.browser.observe import Node
+from recorder.browser.renderings import pruned_html
+from storage.demonstration import Step
+from storage.recording import Recording, Visit
+from task_builder.dialogues.markup import UID, attributes_of, xpaths
+from task_builder.dialogues.ranking import Ranker
+from task_builder.examples import dom_before, target_of
+from task_builder.model import DATA_NOTE, as_data
+
+ON_ELEMENTS = ("click", "text_input", "change", "submit")
+PREDICTED = (*ON_ELEMENTS, "scroll", "load", "say")
+CANDIDATES = 10
+TOKEN = re.compile(r"\w{1,6}|[^\w\s]")
+GUIDE = (
+    "You are the navigator: you drive a browser for the instructor. Reply with only your next action, one of "
+    'click(uid="..."), text_input(text="...", uid="..."), change(value="...", uid="..."), submit(uid="..."), '
+    f'scroll(x=0, y=0), load(url="..."), say(speaker="navigator", utterance="..."). {DATA_NOTE}'
+)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """`number` is its place in the visit's timeline, and so in WebLINX's `replay.json`."""
+
+    visit: Visit
+    steps: Sequence[Step]
+    number: int
+    blob: Callable[[str], bytes]
+
+    @property
+    def step(self) -> Step:
+        return self.steps[self.number]
+
+    @property
+    def intent(self) -> str:
+        return "text_input" if self.step.kind == "type" else self.step.kind
+
+    @cached_property
+    def dom(self) -> list[Node]:
+        return dom_before(self.step, self.blob)
+
+    @cached_property
+    def target(self) -> Node | None:
+        return target_of(self.step, self.dom)
+
+    @property
+    def action(self) -> str:
+        """In WebLINX's spelling, which has no escape for a double quote."""
+        step, uid = self.step, {"uid": self.target["uid"]} if self.target else {}
+        arguments: dict[str, str | int] = {
+            "say": {"speaker": step.label, "utterance": step.value},
+            "text_input": {"text": step.value, **uid},
+            "change": {"value": step.value, **uid},
+            "load": {"url": step.value},
+            "scroll": {"x": round(step.dx), "y": round(step.dy)},
+        }.get(self.intent, uid)  # type: ignore[assignment]
+        spelled = (
+            f'{name}="{value}"' if isinstance(value, str) else f"{name}={value}" for name, value in arguments.items()
+        )
+        return f"{self.intent}({', '.join(spelled)})"
+
+
+def turns_of(recording: Recording, visit: Visit) -> list[Turn]:
+    steps = visit.timeline(recording.steps[visit.id])
+    return [Turn(visit, steps, number, recording.blob) for number in range(len(steps))]
+
+
+def navigator_turns(turns: Sequence[Turn]) -> Iterator[Turn]:
+    """Those that WebLINX scores. Nothing can be predicted before the instructor has spoken."""
+    begun = False
+    for turn, following in zip(turns, [*turns[1:], None], strict=True):
+        instructs = (turn.intent, turn.step.label) == ("say", "instructor")
+        begun |= instructs
+        submits = (
+            turn.intent == "click" and following and following.intent == "submit" and following.target == turn.target
+        )
+        if (
+            begun
+            and not instructs
+            and not submits
+            and turn.intent in PREDICTED
+            and (turn.target or turn.intent not in ON_ELEMENTS)
+        ):
+            yield turn
+
+
+def cut(text: str, tokens: int) -> str:
+    """Tokens are estimated, as up to six letters or one sign, so that no model's tokenizer is needed."""
+    ends = [found.end() for _, found in zip(range(tokens + 1), TOKEN.finditer(text), strict=False)]
+    return text if len(ends) <= tokens else text[: ends[tokens - 1]] if tokens > 0 else ""
+
+
+def model_input(turns: Sequence[Turn], number: int, ranker: Ranker, budget: int = 2048) -> dict[str, Any]:
+    turn = turns[number]
+    said = [each.step.value for each in turns[:number] if (each.intent, each.step.label) == ("say", "instructor")]
+    utterances, history = said[:1] + said[1:][-4:], [each.action for each in turns[max(0, number - 5) : number]]
+    best, paths = ranker(turn.dom, utterances)[:CANDIDATES], xpaths(turn.dom)
+    candidates = [
+        {"uid": node["uid"], "tag": node["tag"], "xpath": paths[node["uid"]], "box": node["box"]}
+        | {"attributes": {name: value for name, value in attributes_of(node).items() if name != UID}}
+        | {"text": node["text"] or node["name"], "children": [n["tag"] for n in turn.dom if n["parent"] == node["uid"]]}
+        for node in best
+    ]
+    viewport = {"width": turn.visit.conditions.width, "height": turn.visit.conditions.height}
+    parts = {"html": _pruned(turn.dom, best), "candidates": candidates, "utterances": utterances, "history": history}
+    return parts | {"viewport": viewport, "prompt": _prompt(parts, viewport, budget)}
+
+
+def _pruned(dom: Sequence[Node], candidates: Sequence[Node]) -> str:
+    """The candidates, their children and their ancestors."""
+    chosen = {node["uid"] for node in candidates}
+    kept = chosen | {node["uid"] for node in dom if node["parent"] in chosen}
+    for node in reversed(dom):
+        if node["uid"] in kept:
+            kept.add(node["parent"])
+    return pruned_html([node for node in dom if node["uid"] in kept], UID)
+
+
+def _prompt(parts: dict[str, Any], viewport: dict[str, int], budget: int) -> str:
+    def section(lines: Sequence[str], share: float) -> str:
+        return "\n".join(cut(line, int(room * share / len(lines))) for line in lines)
+
+    def assembled(page: str = "", candidates: str = "", said: str = "", history: str = "") -> str:
+        data = as_data(f"The page:\n{page}\nCandidate elements:\n{candidates}")
+        parts = (GUIDE, data, f"The instructor said:\n{said}", f"The last turns:\n{history}")
+        return "\n\n".join([*parts, f"Viewport: {viewport['width']} by {viewport['height']}"])
+
+    room = max(0, budget - len(TOKEN.findall(assembled())))
+    order = ("uid", "tag", "text", "box", "attributes", "xpath", "children")
+    listed = [
+        " ".join(f"{name}={json.dumps(each[name], ensure_ascii=False)}" for name in order)
+        for each in parts["candidates"]
+    ]
+    rest = section(listed, 0.5), section(parts["utterances"], 0.15), section(parts["history"], 0.15)
+    return assembled(cut(parts["html"], room - sum(len(TOKEN.findall(each)) for each in rest)), *rest)

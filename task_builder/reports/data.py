@@ -1,0 +1,66 @@
+"""Structured data from a task's picked element, or from a recorded JSON response."""
+
+import json
+from collections.abc import Sequence
+
+from recorder.browser.locate import described
+from replay_server.index import Index
+from storage.errors import WobrecError
+from storage.reports import Report
+from storage.tasks import AnswerCheck, Task
+from storage.workspace import Workspace
+from task_builder.arena import Arena, arenas
+from task_builder.oracle import play, solution
+from task_builder.redaction import Published
+
+DATA_LIMIT = 50_000
+
+
+async def subjects(workspace: Workspace, sources: Sequence[str], request: int | None) -> list[Report]:
+    """Reports with all but their text, for tasks and sites. Secrets are replaced before any model sees the data."""
+    found, sites = [], workspace.sites()
+    async with arenas(1) as (arena,):
+        for source in sources:
+            published = Published(workspace, source if source in sites else workspace.tasks.get(source).site)
+            index, site = Index(published.recording), published.recording.name
+            tasks = [t for t in published.tasks if t.id == source or (source == site and t.check.kind == "answer")]
+            if request and source == site:
+                visit = index.recording.visits[-1].id
+                found.append(Report("", site, "Describe this data.", response_data(index, visit, request), "", ""))
+                continue
+            if not tasks:
+                raise WobrecError(f'"{site}" has no answer task. Add one with --answer, or name a --request.')
+            for task in tasks:
+                data = response_data(index, task.visit, request) if request else await picked_data(arena, index, task)
+                found.append(Report("", site, task.query, data, "", "", task=task.id))
+    return found
+
+
+async def picked_data(arena: Arena, index: Index, task: Task) -> str:
+    if not isinstance(task.check, AnswerCheck):
+        raise WobrecError(f"Task {task.id} has no picked element. Add one with --answer, or name a --request.")
+    await arena.reset(task, index, 0)
+    outcome = await play(arena, solution(task, index.recording.steps[task.visit])[:-1])
+    if outcome.error or outcome.lost:
+        raise WobrecError(f"Task {task.id} does not replay: {outcome.error or outcome.lost} Capture it again.")
+    tab = arena.driver.window.tab
+    parts = [await (await described(tab, each, True)).ask("dataOf") for each in task.check.elements]
+    return _as_json([json.loads(each) for each in parts] if len(parts) > 1 else json.loads(parts[0]))
+
+
+def response_data(index: Index, visit: str, number: int) -> str:
+    entries = index.timelines[visit].entries
+    try:
+        return _as_json(json.loads(index.body(entries[number - 1].exchange)))
+    except (IndexError, ValueError, RecursionError):
+        see = f"wobrec site show {index.recording.name} --visit {visit}"
+        raise WobrecError(f"Request #{number} has no JSON response. Find one with: {see}") from None
+
+
+def _as_json(data: object) -> str:
+    text = json.dumps(data, ensure_ascii=False)
+    if len(text) > DATA_LIMIT:
+        raise WobrecError(
+            f"The data has {len(text):,} characters, and the limit is {DATA_LIMIT:,}. Pick a smaller part."
+        )
+    return text

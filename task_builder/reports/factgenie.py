@@ -1,0 +1,57 @@
+"""Reports and their spans as factgenie's inputs, outputs and campaign."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from storage import codec
+from storage.errors import WobrecError
+from storage.files import write_whole
+from storage.reports import ERROR_TYPES, Annotation, Report
+
+COLOURS = ("#ffbcbc", "#e9d2ff", "#fff79f", "#bbbbbb")
+
+
+def write_factgenie(reports: Sequence[Report], annotations: Sequence[Annotation], folder: Path) -> None:
+    """A site is a dataset, and the model that wrote a report is its set-up."""
+    if not reports:
+        raise WobrecError("There are no reports to export. Write some with: wobrec report write SITE")
+    inputs: dict[str, dict[str, int]] = defaultdict(dict)
+    places: dict[str, dict[str, object]] = {}
+    versions: Counter[tuple[str, str, str]] = Counter()
+    for report in reports:
+        number = inputs[report.site].setdefault(report.data, len(inputs[report.site]))
+        versions[key := (report.site, report.data, report.by)] += 1
+        setup = "".join(c if c.isalnum() else "-" for c in report.by.lower()) + f"-{versions[key]}" * (
+            versions[key] > 1
+        )
+        places[report.id] = {"dataset": report.site, "split": "all", "setup_id": setup, "example_idx": number}
+    for site, data in inputs.items():
+        _put(folder / "data/inputs" / site / "all.jsonl", map(json.loads, data))
+        outputs = (places[each.id] | {"output": each.text} for each in reports if each.site == site)
+        _put(folder / "data/outputs" / site / "all.jsonl", outputs)
+    listed = {"class": "basic.JSONLDataset", "description": "", "splits": ["all"], "enabled": True}
+    _put(folder / "data/datasets.yml", [{site: listed | {"name": site} for site in inputs}])  # JSON is YAML
+    categories = [
+        {"name": name, "description": f"The span {meaning}.", "color": colour}
+        for (name, meaning), colour in zip(ERROR_TYPES.items(), COLOURS, strict=True)
+    ]
+    campaign, groups = folder / "campaigns/wobrec", sorted({each.by for each in annotations})
+    _put(
+        campaign / "metadata.json",
+        [{"id": "wobrec", "mode": "external", "config": {"annotation_span_categories": categories}}],
+    )
+    marks = (
+        places[each.report]
+        | {"annotations": codec.plain(each.spans), "unlocated": codec.plain(each.unlocated)}
+        | {"metadata": {"annotator_id": each.by, "annotator_group": groups.index(each.by)}}
+        for each in annotations
+        if each.report in places
+    )
+    _put(campaign / "files/annotations.jsonl", marks)
+    _put(folder / "export.json", [{"format": "factgenie", "reports": len(reports)}])
+
+
+def _put(path: Path, lines: Iterable[object]) -> None:
+    write_whole(path, "".join(json.dumps(line) + "\n" for line in lines).encode())

@@ -1,0 +1,46 @@
+"""Having a model describe data, with no examples, and making a task of a report that passed."""
+
+from dataclasses import replace
+
+from replay_server.keys import digest
+from storage.errors import WobrecError
+from storage.reports import Report
+from storage.tasks import AnswerCheck, ReportCheck, Task
+from task_builder.model import DATA_NOTE, Model, Unreadable, as_data
+
+PROMPT = (
+    "Describe the data below in one short, neutral paragraph of up to five sentences. "
+    "Say only what the data supports.\n\nIt answers this request: {query}\n\n{data}"
+)
+PREFIX = "Report:"
+
+
+def write_report(model: Model, about: Report, prompt: str = PROMPT, prefix: str = PREFIX) -> Report:
+    """`about` has all but the text. The prefix is asked for, since many endpoints refuse a prefilled answer."""
+    if "{data}" not in prompt:
+        raise WobrecError("The prompt has no {data}. Write that where the data should go.")
+    asked = as_data(about.data).join(part.replace("{query}", about.query) for part in prompt.split("{data}"))
+    asked += f'\n\nStart your reply with "{prefix}".' * bool(prefix)
+    text = model.write([{"role": "system", "content": DATA_NOTE}, {"role": "user", "content": asked}])
+    start = text.casefold().find(prefix.casefold(), 0, len(prefix) + 80)
+    if prefix and start >= 0:
+        text = text[start + len(prefix) :].lstrip('*" \n')
+    if not text.strip():
+        raise Unreadable("The model's reply holds only the prefix.")
+    name = f"r{digest(about.site, about.task, about.data, model.label, asked)[:10]}"
+    return replace(about, id=name, text=text.strip(), by=model.label, prompt=asked)
+
+
+def report_task(report: Report, source: Task, query: str | None) -> Task:
+    """The report becomes the reference answer, so verification shows whether the judge accepts it."""
+    if not isinstance(source.check, AnswerCheck):
+        raise WobrecError(
+            f"Report {report.id} is not from an answer task, so no page is known for it. Use one that is."
+        )
+    check = ReportCheck(report.data, report.text, source.check.url, source.check.targets)
+    task = replace(source, id=f"t{digest(report.id, query)[:10]}", check=check, parent=None, paraphrases=())
+    task = replace(task, provenance=f"reference written by {report.by}")
+    if query:
+        return replace(task, query=query, template=query.replace("{", "{{").replace("}", "}}"), slots={}, types={})
+    ending = " Answer in a few sentences."
+    return replace(task, query=task.query + ending, template=task.template + ending)

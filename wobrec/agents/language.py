@@ -1,0 +1,20 @@
+"""A language model as an agent."""
+
+from typing import Any
+
+from storage.tasks import Task
+from task_builder.model import Model
+from task_builder.prompts import Pilot
+
+
+class LanguageAgent:
+    """It reads the page as text, and also sees the set-of-marks screenshot if that is observed."""
+
+    def __init__(self, model: Model, task: Task) -> None:
+        self._pilot = Pilot(model, task.check.kind)
+
+    def act(self, observation: dict[str, Any]) -> str | None:
+        query = "\n".join(f"{line['speaker']}: {line['text']}" for line in observation["chat"]) or observation["query"]
+        return self._pilot.next(
+            query, observation["url"], observation["dom"], observation["error"], observation.get("marks")
+        )

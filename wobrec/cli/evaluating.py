@@ -1,0 +1,191 @@
+"""`eval` and `train`."""
+
+import re
+from contextlib import suppress
+from itertools import count as numbers
+from pathlib import Path
+from typing import Any
+
+import click
+
+from storage.errors import WobrecError
+from wobrec.cli import options
+from wobrec.cli.terminal import Result, Terminal, command, count
+
+SHOWN_GROUPS = 20
+
+
+@click.command("eval")
+@click.argument("bundle")
+@click.option("--agent", required=True, help="oracle, noop, random, llm, llm-marks, a checkpoint, or module:Class.")
+@options.model
+@click.option("--split", help="Only this split's tasks.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="The first seed.")
+@click.option("--repeats", type=click.IntRange(1), default=1, show_default=True, help="Episodes for each task.")
+@click.option("--max-steps", type=click.IntRange(1), default=100, show_default=True)
+@click.option("--out", type=options.PATH, help="For the trajectories and the report [default: under ./wobrec-runs].")
+@click.option("--turns", is_flag=True, help="Score dialogues turn by turn. --agent may be a file of predictions.")
+@click.option(
+    "--ranker", type=click.Choice(["lexical", "encoder"]), default="lexical", show_default=True, help="For --turns."
+)
+@click.option("--budget", type=click.IntRange(300), default=2048, show_default=True, help="Tokens in a turn's prompt.")
+@options.jobs
+@options.ray
+@command
+def eval_(terminal: Terminal, bundle: str, agent: str, out: Path | None, turns: bool, **given: Any) -> Result:
+    """Run an agent on a bundle's tasks, offline. Run it again to resume.
+
+    Example: wobrec eval flights.wob --agent oracle
+    """
+    if turns:
+        return _eval_turns(terminal, bundle, agent, given)
+    from dataclasses import asdict
+
+    from recorder.loop import run
+    from wobrec.bundle import load
+    from wobrec.evaluation.report import write_report
+    from wobrec.evaluation.running import Plan, evaluate
+    from wobrec.evaluation.summary import summarise
+    from wobrec.evaluation.trajectories import RunFolder
+
+    seeds = range(given["seed"], given["seed"] + given["repeats"])
+    plan = Plan(load(bundle), agent, given["model"], given["split"], seeds, given["max_steps"])
+    name = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, (Path(bundle).stem, Path(agent).name, given["split"]))))
+    folder = RunFolder(_claim(terminal, out, name))
+    with terminal.progress(agent) as progress:
+        played, kind = run(evaluate(plan, folder, given["jobs"], given["ray"], progress))
+    summary = summarise(played)
+    report = write_report(folder, summary)
+    terminal.say(f"{agent}: {_in_words(summary)}")
+    if summary["with_misses"] or summary["lost"]:
+        clean = summary["without_misses_or_crashes"]
+        terminal.say(
+            f"{summary['with_misses']} met a miss, and {summary['lost']} crashed or hung."
+            + (f" The others: {_in_words(clean)}" if clean else "")
+        )
+    for groups in (summary["by_site"], summary["by_template"]):
+        for group, scores in groups.items() if 1 < len(groups) <= SHOWN_GROUPS else ():
+            terminal.say(f"  {group}: {_in_words(scores)}")
+    if summary["model_judged"]:
+        terminal.say(f"{count(summary['model_judged'], 'episode')} model-judged.")
+    if first := next((each.agent_error for each in played if each.agent_error), None):
+        terminal.say(f"The agent raised in {count(summary['agent_errors'], 'episode')}. The first: {first}")
+    terminal.say(f"Report: {report}")
+    places = {"run": str(folder.path), "report": str(report), "tokens": kind.model and kind.model.tokens}
+    return {"agent": agent, **summary, **places, "results": [asdict(each) for each in played]}
+
+
+def _claim(terminal: Terminal, out: Path | None, name: str) -> Path:
+    """Runs that would get one folder at the same time get numbered ones."""
+    from storage.delivery import claimed
+
+    if out:
+        terminal.resources.enter_context(claimed(out))
+    for number in numbers(1):
+        if out:
+            break
+        with suppress(WobrecError):
+            out = terminal.resources.enter_context(claimed(Path("wobrec-runs", name + f"-{number}" * (number > 1))))
+    assert out
+    return out
+
+
+def _in_words(scores: dict[str, Any]) -> str:
+    success, reward = ("{:.2f} to {:.2f}".format(*scores[f"{name}_interval"]) for name in ("success", "reward"))
+    return (
+        f"success rate {scores['success_rate']:.2f} ({success}), mean reward {scores['mean_reward']:.2f} ({reward}), "
+        f"over {count(scores['episodes'], 'episode')}."
+    )
+
+
+def _eval_turns(terminal: Terminal, bundle: str, agent: str, given: dict[str, Any]) -> Result:
+    from task_builder.dialogues import ranking
+    from wobrec.evaluation.turns import dialogues_at, evaluate_turns, predictor
+
+    ranker = ranking.encoder() if given["ranker"] == "encoder" else ranking.lexical
+    result = evaluate_turns(
+        dialogues_at(bundle, given["split"]), predictor(agent, given["model"]), ranker, given["budget"]
+    )
+    terminal.table(
+        [{name: "none" if value is None else round(value, 3) for name, value in result.items() if name != "results"}]
+    )
+    return {"agent": agent, **result}
+
+
+@click.group()
+def train() -> None:
+    """Train the World of Bits model."""
+
+
+def _training_options(function: Any) -> Any:
+    for option in (
+        click.argument("bundle"),
+        click.option(
+            "--out", type=options.PATH, required=True, help="The checkpoint's folder. One that is there resumes."
+        ),
+        click.option("--split", help="The tasks to learn from [default: train, or all if there is no such split]."),
+        click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+    ):
+        function = option(function)
+    return function
+
+
+@train.command()
+@_training_options
+@click.option(
+    "--epochs", type=click.IntRange(1), default=30, show_default=True, help="In all, with those of a resumed run."
+)
+@click.option("--variant", type=click.Choice(["global", "local"]), default="local", show_default=True)
+@click.option(
+    "--text-map/--no-text-map", default=True, show_default=True, help="Show where the query matches the page."
+)
+@command
+def bc(terminal: Terminal, bundle: str, out: Path, split: str | None, seed: int, epochs: int, **shape: Any) -> Result:
+    """Clone a bundle's demonstrations.
+
+    Example: wobrec train bc flights.wob --out flights-model
+    """
+    from wobrec.bundle import load
+    from wobrec.training import require_torch, training_split
+
+    require_torch()
+    from wobrec.training.cloning import clone
+    from wobrec.training.network import Shape
+
+    loaded = load(bundle)
+    with terminal.progress("Cloning") as progress:
+        result = clone(loaded, training_split(loaded, split), out, Shape(**shape), epochs, seed, progress)
+    terminal.say(f"Learned from {count(result['examples'], 'step')}; {result['skipped']} had no action of the model's.")
+    terminal.say(f"Loss {result['loss']:.3f}. Next: wobrec eval {bundle} --agent {out}")
+    return result | {"checkpoint": str(out), "curve": str(out / "curve.png")}
+
+
+@train.command()
+@_training_options
+@click.option(
+    "--from", "start", type=options.PATH, help="The checkpoint to fine-tune [default: the one at --out, or none]."
+)
+@click.option(
+    "--episodes", type=click.IntRange(1), default=2000, show_default=True, help="In all, with those of a resumed run."
+)
+@click.option("--max-steps", type=click.IntRange(1), default=15, show_default=True)
+@options.jobs
+@command
+def rl(terminal: Terminal, bundle: str, out: Path, split: str | None, **given: Any) -> Result:
+    """Improve a model by actor-critic, on a vector environment.
+
+    Example: wobrec train rl flights.wob --from flights-model --out flights-tuned
+    """
+    from wobrec.bundle import load
+    from wobrec.training import require_torch, training_split
+
+    require_torch()
+    from wobrec.training.reinforcing import reinforce
+
+    loaded = load(bundle)
+    with terminal.progress("Playing") as progress:
+        result = reinforce(loaded, training_split(loaded, split), out, progress=progress, **given)
+    terminal.say(
+        f"Mean reward of the last episodes: {result['mean_reward']:.2f}. Next: wobrec eval {bundle} --agent {out}"
+    )
+    return result | {"checkpoint": str(out), "curve": str(out / "curve.png")}

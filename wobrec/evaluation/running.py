@@ -1,0 +1,124 @@
+"""Playing an agent's episodes, here or on a cluster."""
+
+import asyncio
+import io
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import orjson
+from PIL import Image
+
+from recorder.browser.action_text import as_text
+from recorder.browser.devices import Impossible
+from recorder.loop import run
+from recorder.steps import steps_from
+from replay_server.keys import digest
+from storage.errors import first_line
+from storage.tasks import Task
+from task_builder.arena import share_out
+from task_builder.cluster import spread
+from task_builder.model import ModelFailed
+from wobrec.agents import Agent, AgentKind, agent_kind
+from wobrec.bundle import Bundle
+from wobrec.episodes import MAX_STEPS, USUAL_PARTS, Observation, Seat, as_actions
+from wobrec.evaluation.trajectories import Moment, Played, Run, RunFolder, Trajectory
+
+Episode = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Plan:
+    bundle: Bundle
+    agent: str
+    model: str | None = None
+    split: str | None = None
+    seeds: range = range(1)
+    max_steps: int = MAX_STEPS
+
+
+async def evaluate(
+    plan: Plan, folder: RunFolder, jobs: int, ray: str | None, progress: Callable[[int, int], None]
+) -> tuple[list[Played], AgentKind]:
+    kind, bundle = agent_kind(plan.agent, plan.model), plan.bundle
+    episodes = [(task.id, seed) for task in bundle.split(plan.split) for seed in plan.seeds]
+    key = digest(bundle.files.manifest.files, plan.agent, kind.label, plan.split, list(plan.seeds), plan.max_steps)
+    folder.begin(begun := Run(key, str(bundle.path), plan.agent, kind.label))
+    played = {each: known.played for each in episodes if (known := folder.get(*each))}
+
+    def keep(*trajectories: Trajectory) -> None:
+        for each in trajectories:
+            folder.put(each)
+            played[each.played.task, each.played.seed] = each.played
+        progress(len(played), len(episodes))
+
+    left = [each for each in episodes if each not in played]
+    if ray:
+        await spread(ray, partial(_play_batch, plan), left, jobs, lambda batch: keep(*batch))
+    else:
+        await _play_all(plan, kind, left, jobs, keep)
+    folder.note(replace(begun, finished=True))
+    return [played[each] for each in episodes], kind
+
+
+def _play_batch(plan: Plan, episodes: Sequence[Episode]) -> list[Trajectory]:
+    trajectories: list[Trajectory] = []
+    run(_play_all(plan, agent_kind(plan.agent, plan.model), episodes, 1, trajectories.append))
+    return trajectories
+
+
+async def _play_all(
+    plan: Plan, kind: AgentKind, episodes: Sequence[Episode], jobs: int, keep: Callable[[Trajectory], None]
+) -> None:
+    parts = tuple(dict.fromkeys((*USUAL_PARTS, *kind.observe)))
+    seats = [Seat(plan.bundle, plan.split, parts, plan.max_steps) for _ in range(min(jobs, len(episodes)))]
+
+    async def play(seat: Seat, episode: Episode) -> None:
+        keep(await _play(seat, kind, plan.bundle.task(episode[0]), episode[1]))
+
+    try:
+        await share_out(episodes, [partial(play, seat) for seat in seats])
+    finally:
+        for seat in seats:
+            await seat.aclose()
+
+
+async def _play(seat: Seat, kind: AgentKind, task: Task, seed: int) -> Trajectory:
+    observation, info = await seat.reset(task, seed)
+    query, moments, reward, ended, failure = observation["query"], list[Moment](), 0.0, False, None
+    agent: Agent | None = None
+    while not ended:
+        seen, known = _seen(observation), len(info["misses"])
+        try:
+            agent = agent or await asyncio.to_thread(kind.make, seat.bundle, task, seed)
+            action = await asyncio.to_thread(agent.act, observation)
+        except ModelFailed:
+            raise
+        except Exception as error:  # one bad episode must not cost the run
+            action, failure = None, f"{type(error).__name__}: {first_line(error)}"
+        if action is None:
+            break
+        seen = _with_action(seen, action, observation)
+        observation, reward, terminated, truncated, info = await seat.step(action)
+        misses = tuple(f"{miss['method']} {miss['url']}" for miss in info["misses"][known:] if miss["needed"])
+        moments.append(replace(seen, reward=reward, error=observation["error"], misses=misses))
+        ended = terminated or truncated
+    missed = any(miss["needed"] for miss in info["misses"])
+    played = Played(task.id, task.site, task.template, query, seed, reward, info["success"], len(moments), missed)
+    played = replace(played, lost=info.get("lost"), agent_error=failure, judged_by=info.get("judged_by"))
+    kept = (each if played.success else replace(each, dom="") for each in (*moments, _seen(observation)))
+    return Trajectory(played, tuple(kept), tuple(seat.misses()))
+
+
+def _seen(observation: Observation) -> Moment:
+    Image.fromarray(observation["screenshot"]).save(picture := io.BytesIO(), "JPEG", quality=85)
+    return Moment(observation["url"], picture.getvalue(), orjson.dumps(observation["dom"]).decode())
+
+
+def _with_action(seen: Moment, action: Any, observation: Observation) -> Moment:
+    with suppress(Impossible):
+        steps = tuple(steps_from(as_actions(action), observation["dom"]))
+        return replace(seen, steps=steps, action="\n".join(as_text(step) or str(step) for step in steps) or "noop()")
+    return replace(seen, action=repr(action)[:300])

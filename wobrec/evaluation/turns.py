@@ -1,0 +1,83 @@
+"""Scoring an agent's prediction of each turn of the navigator."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from storage.bundle.reading import BundleFiles
+from storage.errors import WobrecError
+from task_builder.dialogues.metrics import mean_scores, score_turn
+from task_builder.dialogues.ranking import Ranker
+from task_builder.dialogues.turns import Turn, model_input, navigator_turns, turns_of
+from task_builder.dialogues.weblinx import demonstration_folders, dialogue_in
+from task_builder.model import Model, Unreadable
+from wobrec.agents import own_class
+
+Predictor = Callable[[Turn, dict[str, Any]], str]
+
+
+def dialogues_at(location: str, split: str | None) -> Iterator[list[Turn]]:
+    """From a bundle, or from WebLINX's folders."""
+    if folders := demonstration_folders(Path(location)):
+        yield from map(dialogue_in, folders)
+        return
+    files = BundleFiles(location)
+    for name, proven in files.proven().items():
+        homes = {task.visit: files.home(task) for task, _ in proven if split in (None, task.split)}
+        if spoken := [visit for visit in homes.values() if visit.utterances]:
+            recording = files.site(name).recording
+            yield from (turns_of(recording, visit) for visit in spoken)
+
+
+def predictor(agent: str, model_name: str | None) -> Predictor:
+    if agent in ("oracle", "noop"):
+        return lambda turn, _: turn.action * (agent == "oracle")
+    if agent == "llm":
+        model = Model(model_name)
+
+        def ask(_: Turn, given: dict[str, Any]) -> str:
+            with suppress(Unreadable):
+                return model.write([{"role": "user", "content": given["prompt"]}], 200)
+            return ""
+
+        return ask
+    if Path(agent).is_file():
+        made = _predictions(Path(agent))
+        return lambda turn, _: made.get((turn.visit.id, turn.number), "")
+    own = own_class(agent)()
+    return lambda _, given: str(own.act(given))
+
+
+def _predictions(path: Path) -> dict[tuple[str, int], str]:
+    try:
+        text = path.read_text("utf-8-sig").strip()
+        rows = (
+            json.loads(text)
+            if text.startswith("[")
+            else [json.loads(line) for line in text.splitlines() if line.strip()]
+        )
+        return {(row["demo_name"], int(row["turn_index"])): str(row["output_predicted"]) for row in rows}
+    except (ValueError, KeyError, TypeError):
+        raise WobrecError(
+            f"Cannot read {path}. Give JSON with demo_name, turn_index and output_predicted in each row."
+        ) from None
+
+
+def evaluate_turns(dialogues: Iterator[list[Turn]], predict: Predictor, ranker: Ranker, budget: int) -> dict[str, Any]:
+    scores, results, recalled = [], [], []
+    for turns in dialogues:
+        for turn in navigator_turns(turns):
+            given = model_input(turns, turn.number, ranker, budget)
+            scores.append(score_turn(turn, prediction := predict(turn, given)))
+            named = {"demo_name": turn.visit.id, "turn_index": turn.number, "output_predicted": prediction}
+            results.append(named | {"output_target": turn.action, **asdict(scores[-1])})
+            if turn.target:
+                recalled.append(any(each["uid"] == turn.target["uid"] for each in given["candidates"]))
+    if not scores:
+        raise WobrecError("There are no dialogues there. Give a bundle that has some, or a WebLINX folder.")
+    recall = fmean(recalled) if recalled else None
+    return {"turns": len(scores), **mean_scores(scores), "recall_at_10": recall, "results": results}
