@@ -1,4 +1,6 @@
-"""The layer for people: pages in which workers and requesters author tasks. Internal: use `wobrec`.
+"""People. Internal: use `wobrec`.
 
-It holds no code yet; the import rules already keep its place between `wobrec` and `task_builder`.
+A campaign's assignments lie on the `board`, and each of the `kinds` says what its result means. Workers reach them
+through the `web` pages and the `streaming` browser, brought by `recruiters`. Submitting only stores a result: the
+`clerk` judges it afterwards, and opens the next stage. `serving` runs all this in one process.
 """

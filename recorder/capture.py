@@ -12,6 +12,7 @@ from recorder.browser.launch import Browser, launch
 from recorder.browser.settle import LiveSettler
 from recorder.browser.window import Window, opened
 from recorder.flows import Admit, Tap
+from recorder.gate import Gate
 from recorder.proxy import CaptureProxy, Trust
 from recorder.watcher import Watcher
 from storage.demonstration import Step
@@ -49,15 +50,19 @@ class LiveVisit:
     watcher: Watcher
 
     async def repeat(self, step: Step, quiet_ms: float = 0) -> str:
-        """Perform a step on the live site, and record it as a script's would be."""
-        await self.watcher.snapshot()
-        if step.kind in ("load", "reload", "back", "forward", "new_tab"):
-            self.watcher.expect_navigation()
-        self.watcher.expect_scripted(step.kind in ("change", "upload", "text_input"))
-        try:
-            return await self.driver.repeat(step, quiet_ms)
-        finally:
-            self.watcher.expect_scripted(False)
+        return await repeat_watched(self.driver, self.watcher, step, quiet_ms)
+
+
+async def repeat_watched(driver: Driver, watcher: Watcher, step: Step, quiet_ms: float = 0) -> str:
+    """Perform a step on the live site, and record it as a script's would be."""
+    await watcher.snapshot()
+    if step.kind in ("load", "reload", "back", "forward", "new_tab"):
+        watcher.expect_navigation()
+    watcher.expect_scripted(step.kind in ("change", "upload", "text_input"))
+    try:
+        return await driver.repeat(step, quiet_ms)
+    finally:
+        watcher.expect_scripted(False)
 
 
 def unreachable(tap: Tap) -> WobrecError | None:
@@ -80,14 +85,25 @@ class Studio:
 
     @asynccontextmanager
     async def visit(
-        self, site: str, kind: VisitKind, url: str, conditions: Conditions, admit: Admit | None = None
+        self,
+        site: str,
+        kind: VisitKind,
+        url: str,
+        conditions: Conditions,
+        admit: Admit | None = None,
+        gate: Gate | None = None,
+        by: str = "",
     ) -> AsyncIterator[LiveVisit]:
-        """A visit that ends in a user's error, or records nothing, is dropped. One that is interrupted is kept."""
+        """A visit that ends in a user's error, or records nothing, is dropped. One that is interrupted is kept.
+
+        With a `gate`, it is driven from afar, `by` a worker or a model.
+        """
         conditions = replace(conditions, clock=time.time(), user_agent=conditions.user_agent or self.browser.user_agent)
         workspace = self.workspace
-        visit = workspace.add_visit(site, kind, url, conditions)
+        visit = workspace.add_visit(site, kind, url, conditions, by)
         tap = tap_for(workspace, visit, admit)
-        window = Window(self.browser, conditions, None, watched=True)
+        tap.gate = gate
+        window = Window(self.browser, conditions, None, watched=True, streamed=gate is not None)
         try:
             async with self.proxy.tapped(tap), opened(window, tap.port):
                 watcher = Watcher(window, workspace, visit)
@@ -105,10 +121,10 @@ class Studio:
                     "Nothing was recorded, because no page was opened. A script starts with page.goto(url)."
                 )
         except WobrecError as error:
-            if kind != "window" or tap.count <= len(tap.failures):
+            if kind != "window" or by or tap.count <= len(tap.failures):
                 workspace.discard_visit(visit)
-            raise unreachable(tap) or error from None
-        workspace.finish_visit(replace(visit, last=watcher.last))
+            raise (error if by else unreachable(tap) or error) from None
+        workspace.finish_visit(replace(workspace.visit(visit.id) or visit, last=watcher.last))
 
 
 def tap_for(workspace: Workspace, visit: Visit, admit: Admit | None = None) -> Tap:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from mitmproxy import http
 
+from recorder.gate import Gate
 from storage.blobs import Blobs
 from storage.compression import BODY_LIMIT, decompress
 from storage.formats.flows import request_of, response_headers, socket_messages
@@ -29,6 +30,7 @@ class Tap:
     admit: Admit | None = None
     keep: Callable[[Exchange], bool] = lambda _exchange: True
     attribute: Callable[[Exchange], Exchange] = lambda exchange: exchange
+    gate: Gate | None = None
     port: int = 0
     count: int = 0
     size: int = 0

@@ -21,6 +21,7 @@ from mitmproxy import http, master, options
 from mitmproxy.addons import core, disable_h2c, next_layer, proxyserver, tlsconfig
 from mitmproxy.connection import Server
 from mitmproxy.proxy.mode_servers import ServerInstance
+from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from recorder.flows import OpenFlow, Tap
 from storage.errors import WobrecError
@@ -28,6 +29,7 @@ from storage.formats.flows import request_of
 
 Result = TypeVar("Result")
 
+REFUSAL = "This browser cannot open that address: it is private, or it does not exist."
 VALIDATORS = ("if-none-match", "if-modified-since", "if-range")
 
 
@@ -45,6 +47,7 @@ class _Recorder:
     def __init__(self) -> None:
         self.taps: dict[int, Tap] = {}
         self.upstreams = _upstreams()
+        self._named: dict[str, tuple[str, int]] = {}
 
     def _tap(self, flow: http.HTTPFlow) -> Tap | None:
         return self.taps.get(flow.client_conn.sockname[1])
@@ -74,8 +77,38 @@ class _Recorder:
             if upstream.username and flow.server_conn.address == (upstream.hostname, upstream.port or 80):
                 flow.request.headers["Proxy-Authorization"] = _credentials(upstream)
 
+    async def server_connect(self, data: ServerConnectionHookData) -> None:
+        """The last word on where a gated visit connects, whatever the protocol and whoever asked."""
+        tap, server = self.taps.get(data.client.sockname[1]), data.server
+        proxies = [(each.hostname, each.port or 80) for each in self.upstreams.values()]
+        if (tap and not tap.gate) or server.address in proxies or not server.address:
+            return
+        server.error = REFUSAL  # hooks fail open
+        if tap and tap.gate and (address := await tap.gate.address_of(*server.address)):
+            self._named[server.id], server.address, server.error = server.address, (address, server.address[1]), None
+
+    def server_connected(self, data: ServerConnectionHookData) -> None:
+        # mitmproxy finds a connection to use again by its name, and guards the field while it is open.
+        if named := self._named.pop(data.server.id, None):
+            vars(data.server)["address"] = named
+
+    server_connect_error = server_connected
+
+    async def http_connect(self, flow: http.HTTPFlow) -> None:
+        await self._refuses(flow)
+
+    async def _refuses(self, flow: http.HTTPFlow) -> bool:
+        """Asked for each request too: this explains itself to the worker, and also holds behind an upstream proxy."""
+        tap = self._tap(flow)
+        if not tap or not tap.gate or await tap.gate.address_of(flow.request.host, flow.request.port):
+            return False
+        flow.response = http.Response.make(403, REFUSAL, {"Content-Type": "text/plain"})
+        return True
+
     async def request(self, flow: http.HTTPFlow) -> None:
         tap, admitted = self._tap(flow), False
+        if await self._refuses(flow):
+            return
         try:
             admitted = tap is not None and (tap.admit is None or await tap.admit(request_of(flow)))
         finally:  # hooks fail open

@@ -74,14 +74,18 @@ class Watcher:
     def expect_navigation(self) -> None:
         self._commanded = True
 
-    async def snapshot(self) -> None:
+    @property
+    def latest(self) -> Snapshot | None:
+        return self._snapshots[-1] if self._snapshots else None
+
+    async def snapshot(self, afresh: bool = False) -> None:
         """Observe the page if it has changed. A picture and a DOM are kept as a pair only once they agree."""
         with suppress(DevToolsError, BrowserLost, TimeoutError):
             async with asyncio.timeout(SNAPSHOT_SECONDS):
                 tab = self._window.tab
                 for last_try in (False, False, True):
                     version = await self._version(tab)
-                    if self._snapshots and self._snapshots[-1].version == version:
+                    if self.latest and self.latest.version == version and not afresh:
                         return
                     picture, view = await asyncio.gather(tab.draw(picture=True), read_dom(self._window, True))
                     if last_try or await self._version(tab) == version:
@@ -101,8 +105,8 @@ class Watcher:
         if self._on_event in self._window.watchers:
             await self.snapshot()
             self.stop()
-            if self._snapshots:
-                seen, put = self._snapshots[-1], self._workspace.blobs.put
+            if seen := self.latest:
+                put = self._workspace.blobs.put
                 self.last = Step("noop", at=seen.at, url=seen.url, screenshot=put(seen.screenshot), dom=put(seen.dom))
 
     def stop(self) -> None:

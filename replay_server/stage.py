@@ -1,7 +1,8 @@
 """A seat for one offline episode after another, in a browser that it may share."""
 
 import asyncio
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import replace
 
 from recorder.browser.devtools import BrowserLost, DevToolsError
@@ -20,7 +21,8 @@ RECYCLE_SECONDS = 3
 class SharedBrowser:
     """Started on first use, and again if it has died."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: Callable[[], AbstractAsyncContextManager[Browser]] = offline_browser) -> None:
+        self._start = start
         self._resources = AsyncExitStack()
         self._browser: Browser | None = None
         self._starting = asyncio.Lock()
@@ -29,7 +31,7 @@ class SharedBrowser:
         async with self._starting:
             if self._browser is None or self._browser.connection.closed.is_set():
                 await self._resources.aclose()
-                self._browser = await self._resources.enter_async_context(offline_browser())
+                self._browser = await self._resources.enter_async_context(self._start())
             return self._browser
 
     async def aclose(self) -> None:

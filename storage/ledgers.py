@@ -47,6 +47,10 @@ class TaskLedger:
                 return codec.parse(Task, row.record)
             raise unknown("task", task_id, session.exec(select(TaskRow.id)), "wobrec task list")
 
+    def has(self, task_id: str) -> bool:
+        with self._database.reading() as session:
+            return session.get(TaskRow, task_id) is not None
+
     def remove(self, task_id: str) -> None:
         self.get(task_id)
         with self._database.writing() as session:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from recorder.browser.devices import Impossible
 from recorder.browser.devtools import Json
-from recorder.browser.locate import frame_path, frames_for
+from recorder.browser.locate import frame_path, frames_for, with_uid
 from recorder.browser.tab import Frame, Tab
 from recorder.steps import element_of
 from storage import codec
@@ -21,6 +22,23 @@ class Found:
     text: str
     column: str
     label: str
+
+
+@dataclass(frozen=True)
+class Picked:
+    """An answer that somebody pointed at."""
+
+    url: str
+    selector: str
+    found: Found
+
+
+async def pick(tab: Tab, uid: str) -> Picked:
+    located = await with_uid(tab, uid)
+    entry = await located.ask("picked")
+    if not entry["text"] or entry["element"]["tag"] == "body":
+        raise Impossible("An answer is a part of the page that has text. Pick another.")
+    return Picked(tab.main.url, entry["selector"], _found(tab, located.frame, [entry])[0])
 
 
 def _found(tab: Tab, frame: Frame, entries: Sequence[Json]) -> list[Found]:

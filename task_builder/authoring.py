@@ -14,7 +14,7 @@ from storage.errors import WobrecError, unknown
 from storage.tasks import AnswerCheck, Check, FormCheck, SlotType, Target, Task
 from storage.workspace import Workspace
 from task_builder import targets
-from task_builder.answers import Found, selected
+from task_builder.answers import Found, Picked, selected
 from task_builder.binding import Slot, Use, bind, infer_type, looks_like_date
 from task_builder.oracle import FINAL_WAITS, OPTIONAL_STEPS
 from task_builder.spellings import DateOrder
@@ -25,7 +25,10 @@ from task_builder.values import typed
 
 @dataclass(frozen=True)
 class Draft:
-    """What the author asked for. `requests` and `fields` overrule the automatic choice of target."""
+    """What the author asked for. `requests` and `fields` overrule the automatic choice of target.
+
+    `answer` is a CSS selector. With a `picked` answer instead, a slot need not have been entered: a person can read it.
+    """
 
     template: str
     values: Mapping[str, str]
@@ -37,6 +40,7 @@ class Draft:
     fields: Sequence[str] = ()
     allow_url: bool = False
     date_order: DateOrder | None = None
+    picked: Picked | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,12 @@ def demonstrated_visit(index: Index, named: str | None) -> str:
 
 
 async def add_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
+    authored = await draft_task(workspace, site, draft)
+    workspace.tasks.put(authored.task)
+    return authored
+
+
+async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     template = Template.parse(draft.template)
     template.check(draft.values)
     paraphrases = tuple(Template.parse(each) for each in draft.paraphrases)
@@ -76,30 +86,29 @@ async def add_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     index = Index(workspace.recording(site))
     visit = demonstrated_visit(index, draft.visit)
     steps = index.recording.steps[visit]
-    slots = [
-        _slot(name, draft.values[name].strip(), template.types.get(name), steps, draft.date_order)
-        for name in template.slots
-    ]
+    slots = [_slot(name, draft.values[name].strip(), template.types.get(name), steps, draft) for name in template.slots]
     bound = bind(slots, steps)
     found = targets.candidates(index, index.timelines[visit], slots, bound)
     chosen = targets.pick(found, draft.requests, draft.fields, targets.choose(found, slots))
     check: Check
-    if draft.answer is None:
+    selector = draft.picked.selector if draft.picked else draft.answer
+    if selector is None:
         _require_bound(slots, bound, steps)
         check = _form_check(draft, slots, chosen, targets.as_targets(chosen, found, steps))
     else:
-        url, answers = await _final_page(index, visit, draft.answer)
+        picked = draft.picked
+        url, answers = (picked.url, [picked.found]) if picked else await _final_page(index, visit, selector)
         row = next(
             (slot.name for slot in slots if len(answers) == 1 and _picks_row(slot, answers[0], bound[slot.name])), ""
         )
-        _require_bound([slot for slot in slots if slot.name != row], bound, steps)
+        _require_bound([slot for slot in slots if slot.name != row and not picked], bound, steps)
         chosen = chosen if draft.requests else [each for each in chosen if each.slots or each.touched]
         check = answer_check(
-            AnswerCheck(draft.answer, (), (), "", every=draft.every, row=row), url, answers, slots, chosen, found, steps
+            AnswerCheck(selector, (), (), "", every=draft.every, row=row), url, answers, slots, chosen, found, steps
         )
     values = {slot.name: slot.value for slot in slots}
     task = Task(
-        task_id(site, visit, template.text, values, draft.answer),
+        task_id(site, visit, template.text, values, selector),
         site,
         visit,
         template.fill(values),
@@ -109,16 +118,17 @@ async def add_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
         {slot.name: slot.type for slot in slots},
         tuple(each.text for each in paraphrases),
     )
-    workspace.tasks.put(task)
     return Authored(task, chosen, found)
 
 
-def _slot(name: str, value: str, stated: SlotType | None, steps: Sequence[Step], order: DateOrder | None) -> Slot:
+def _slot(name: str, value: str, stated: SlotType | None, steps: Sequence[Step], draft: Draft) -> Slot:
     as_text = Slot(name, value, "text")
     kind = stated or ("date" if looks_like_date(value) else infer_type(value, bind([as_text], steps)[name]))
     try:
-        return Slot(name, typed(value, kind, order) if stated or kind == "date" else value, kind)
+        return Slot(name, typed(value, kind, draft.date_order) if stated or kind == "date" else value, kind)
     except WobrecError as error:
+        if draft.picked:  # a worker cannot be asked what was meant
+            return as_text
         raise WobrecError(f"--slot {name}: {error}") from None
 
 

@@ -69,8 +69,8 @@ async def export(
     verifier: Verifier,
     out: str | Path,
     form: str,
-    selection: Selection = Selection(),
-    splitter: Splitter = Splitter(),  # noqa: B008
+    selection: Selection,
+    splitter: Splitter,
     overwrite: bool = False,
     progress: Progress = lambda *_: None,
 ) -> Exported:

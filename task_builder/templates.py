@@ -51,3 +51,8 @@ class Template:
 
     def fill(self, values: Mapping[str, str]) -> str:
         return PIECE.sub(lambda piece: values[piece[1]] if piece[1] else piece[0][0], self.text)
+
+
+def literal(text: str) -> str:
+    """The template that has no slots, and reads as this text."""
+    return text.replace("{", "{{").replace("}", "}}")

@@ -32,7 +32,7 @@ class Driver:
         self.actor = Actor(window, settler.settle)
         self.pictures = False
         self.hung_seconds = HUNG_SECONDS
-        self._overlay = Overlay(window)
+        self.overlay = Overlay(window)
         self._picture = b""
         self._view = View()
 
@@ -85,7 +85,7 @@ class Driver:
             view, self._view = self._view, replace(self._view, widget=None)
             if self.pictures and view.pixels is None:  # a dialog came before the first frame
                 view.pixels = blank(self.window.conditions.width, self.window.conditions.height)
-            return await self._overlay.draw_over(view)
+            return await self.overlay.draw_over(view)
 
     @asynccontextmanager
     async def watchdog(self) -> AsyncIterator[None]:
@@ -101,7 +101,7 @@ class Driver:
             if place and isinstance(given, Step):
                 await devices.flush()
                 await self.settler.settle()
-            action = self._overlay.filter(given)
+            action = self.overlay.filter(given)
             if isinstance(action, PointerEvent):
                 devices.pointer(action)
             elif isinstance(action, KeyEvent):

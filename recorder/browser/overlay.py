@@ -25,13 +25,9 @@ class Overlay:
         self._widget: Widget | None = None
         self._pressed = False
 
-    @property
-    def is_open(self) -> bool:
-        return self._current() is not None
-
     def filter(self, action: Action) -> Action | None:
         """What the page should get instead: the same action, the step that it completes, or nothing."""
-        widget = self._current()
+        widget = self.current()
         if widget is None:
             return action
         outcome: Action | None
@@ -49,7 +45,7 @@ class Overlay:
     async def draw_over(self, view: View) -> View:
         if view.widget and (anchor := next((n["box"] for n in view.dom if n["uid"] == view.widget["uid"]), None)):
             self._widget = self._opened(view.widget, anchor)
-        widget = self._current()
+        widget = self.current()
         if widget is None:
             return view
         cells = widget.cells()
@@ -62,7 +58,7 @@ class Overlay:
             area[:] = decode(await _paint(self._window.browser, widget, cells))[: area.shape[0], : area.shape[1]]
         return replace(view, dom=dom + [self._node(widget, cell) for cell in cells], pixels=pixels)
 
-    def _current(self) -> Widget | None:
+    def current(self) -> Widget | None:
         dialog = self._window.tab.dialog
         if dialog and not (isinstance(self._widget, Dialog) and self._widget.opened is dialog):
             self._widget = Dialog(dialog, self._screen)

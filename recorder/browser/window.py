@@ -35,9 +35,19 @@ class Clock:
 
 
 class Window:
-    """`watchers` see every tab's DevTools events. With `watched`, pages also report their input to them."""
+    """`watchers` see every tab's DevTools events. With `watched`, pages also report their input to them.
 
-    def __init__(self, browser: Browser, conditions: Conditions, clock: Clock | None, watched: bool = False) -> None:
+    A `streamed` window is a stranger's: it saves no downloads, and opens none of Chromium's own pickers.
+    """
+
+    def __init__(
+        self,
+        browser: Browser,
+        conditions: Conditions,
+        clock: Clock | None,
+        watched: bool = False,
+        streamed: bool = False,
+    ) -> None:
         self.browser = browser
         self.conditions = conditions
         self.clock = clock
@@ -54,6 +64,7 @@ class Window:
         self.tabs_opened = 0
         self.has_had_workers = False
         self._watched = watched
+        self._streamed = streamed
         self._active: Tab | None = None
         self._changed = asyncio.Event()
         self._real_start = time.time() * 1000
@@ -90,7 +101,7 @@ class Window:
         self.browser.windows[self.context] = partial(self._on_target, "")
         call(
             "Browser.setDownloadBehavior",
-            behavior="allowAndName",
+            behavior="deny" if self._streamed else "allowAndName",
             browserContextId=self.context,
             downloadPath=str(self.browser.downloads),
             eventsEnabled=True,
@@ -211,7 +222,7 @@ class Window:
         size = {"width": conditions.width, "height": conditions.height}
         screen = {"screenWidth": conditions.width, "screenHeight": conditions.height, "mobile": conditions.mobile}
         agent = {"userAgent": conditions.user_agent or self.browser.user_agent, "acceptLanguage": conditions.locale}
-        own = source(*OWN_SCRIPTS, *["widgets"] * frozen, *LIVE_SCRIPTS * self._watched)
+        own = source(*OWN_SCRIPTS, *["widgets"] * (frozen or self._streamed), *LIVE_SCRIPTS * self._watched)
         calls: list[tuple[str, dict[str, Any]]] = [
             ("Page.enable", {}),
             ("Runtime.enable", {}),
@@ -228,7 +239,7 @@ class Window:
             calls.append(("Emulation.setTouchEmulationEnabled", {"enabled": True}))
         if self._watched:
             calls.append(("Runtime.addBinding", {"name": BINDING, "executionContextName": WORLD}))
-        if frozen:
+        if frozen or self._streamed:
             calls.append(("Page.setInterceptFileChooserDialog", {"enabled": True}))
         add = "Page.addScriptToEvaluateOnNewDocument"
         calls.append((add, {"source": own, "worldName": WORLD, "runImmediately": True}))

@@ -7,6 +7,7 @@ from storage.errors import WobrecError
 from storage.reports import Report
 from storage.tasks import AnswerCheck, ReportCheck, Task
 from task_builder.model import DATA_NOTE, Model, Unreadable, as_data
+from task_builder.templates import literal
 
 PROMPT = (
     "Describe the data below in one short, neutral paragraph of up to five sentences. "
@@ -41,6 +42,6 @@ def report_task(report: Report, source: Task, query: str | None) -> Task:
     task = replace(source, id=f"t{digest(report.id, query)[:10]}", check=check, parent=None, paraphrases=())
     task = replace(task, provenance=f"reference written by {report.by}")
     if query:
-        return replace(task, query=query, template=query.replace("{", "{{").replace("}", "}}"), slots={}, types={})
+        return replace(task, query=query, template=literal(query), slots={}, types={})
     ending = " Answer in a few sentences."
     return replace(task, query=task.query + ending, template=task.template + ending)

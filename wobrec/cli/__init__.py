@@ -8,6 +8,7 @@ import click
 
 from wobrec.cli import (
     bundles,
+    crowd,
     demo,
     doctor,
     environments,
@@ -19,7 +20,7 @@ from wobrec.cli import (
     sites,
     tasks,
     workspaces,
-)
+)  # fmt: skip
 from wobrec.cli.terminal import common_options
 
 
@@ -35,8 +36,8 @@ def cli(**_: object) -> None:
 
 for each in (
     recording.capture, importing.import_, recording.patch, replaying.replay, replaying.serve, sites.sites, tasks.tasks,
-    reports.reports, bundles.export, bundles.bundles, workspaces.workspaces, evaluating.eval_, evaluating.train,
-    environments.environments, demo.demo, doctor.doctor,
+    crowd.crowd, reports.reports, bundles.export, bundles.bundles, workspaces.workspaces, evaluating.eval_,
+    evaluating.train, environments.environments, demo.demo, doctor.doctor,
 ):  # fmt: skip
     cli.add_command(each)
 

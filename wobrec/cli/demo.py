@@ -7,6 +7,7 @@ import click
 
 from storage.errors import WobrecError
 from wobrec.cli import options
+from wobrec.cli.crowd import STAGES, serve_crowd
 from wobrec.cli.terminal import Result, Terminal, command, invoke
 
 FORM = "Find flights from {origin} to {destination} on {day:date}"
@@ -17,12 +18,15 @@ QUESTION = "What is the cheapest fare from {origin} to {destination} on {day:dat
 @click.option(
     "--out", type=options.PATH, default="wobrec-demo", show_default=True, help="For the workspace and the bundle."
 )
+@click.option("--crowd", is_flag=True, help="Serve a ready campaign on the sample site instead.")
+@click.option("--port", type=options.PORT, default=0, help="For --crowd [default: any free one].")
 @command
-def demo(terminal: Terminal, out: Path) -> Result:
+def demo(terminal: Terminal, out: Path, crowd: bool, port: int) -> Result | None:
     """Capture a sample site, make tasks, export them and run agents offline."""
     import shlex
     import shutil
 
+    from crowd_ui.serving import Hosting
     from wobrec.sample_site import journey, running
 
     workspace, bundle, values = out / "wobrec-data", out / "flights.wob", out / "trips.csv"
@@ -39,6 +43,11 @@ def demo(terminal: Terminal, out: Path) -> Result:
         slots = [word for name in ("origin", "destination", "day") for word in ("--slot", f"{name}={trip[name]}")]
         form = wobrec("task", "add", "flights", "--template", FORM, *slots)["task"]
         wobrec("task", "add", "flights", "--template", QUESTION, *slots, "--answer", ".cheapest .fare")
+        if crowd:
+            wobrec("crowd", "create", "sample", "--site", "flights", *(f"--kind={kind}" for kind in STAGES[:5]))
+            terminal.say(f"\nAfterwards: wobrec export crowd.wob --workspace {shlex.quote(str(workspace))}\n")
+            serve_crowd(Terminal(terminal.as_json, str(workspace), terminal.resources), Hosting(port=port))
+            return None
         values.write_text(f"origin,destination,day\nOslo,Lima,{trip['day']}\nDenver,Tokyo,{trip['day']}\n")
         wobrec("task", "expand", form, "--values", values)
     terminal.say("\nThe site is switched off. Everything from here on is offline.")
@@ -65,7 +74,9 @@ def _prepare(out: Path, workspace: Path) -> None:
         raise WobrecError(f"{out} holds files that the demo would replace. Choose another folder with --out.")
     if workspace.exists():
         with Workspace(workspace) as earlier:
-            if set(earlier.sites()) - {"flights"}:
-                raise WobrecError(f"{workspace} holds sites of your own. Choose another folder with --out.")
+            if set(earlier.sites()) - {"flights"} or any(
+                visit.by for site in earlier.sites() for visit in earlier.visits(site)
+            ):
+                raise WobrecError(f"{workspace} holds work of your own. Choose another folder with --out.")
     out.mkdir(parents=True, exist_ok=True)
     marker.touch()

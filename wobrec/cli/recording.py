@@ -20,7 +20,7 @@ from wobrec.cli.terminal import Result, Terminal, command, count
 @options.host
 @click.option("--port", type=options.PORT, default=0, help="The port for --proxy-only [default: any free one].")
 @click.option("--storage-state", type=options.PATH, help="Start from cookies and storage saved by Playwright.")
-@click.option("--device", type=click.Choice(["desktop", "phone", "tablet"]), default="desktop", show_default=True)
+@options.device
 @click.option("--locale", default="en-US", show_default=True)
 @click.option("--time-zone", help="Such as Europe/Oslo [default: this machine's].")
 @options.trust

@@ -5,6 +5,11 @@
     const sheet = new CSSStyleSheet();
     sheet.replaceSync("html { scrollbar-width: none }");
     document.adoptedStyleSheets.push(sheet);
+    // These pages are written for a larger window, and would move their pop-ups off one this small.
+    for (const name of ["clientWidth", "clientHeight"]) {
+      const value = Math.max(document.documentElement[name], 500);
+      Object.defineProperty(document.documentElement, name, { value, configurable: true });
+    }
     Math.seedrandom(seed);
     globalThis.core.setDataMode?.("train");
     globalThis.core.startEpisodeReal();

@@ -56,11 +56,15 @@
   const takesText = (element) => element.matches?.(":read-write") && !SET_DIRECTLY.has(element.type);
 
   const point = ({ clientX, clientY, buttons }) => ({ x: clientX, y: clientY, buttons });
+  function cursorOver(element) {
+    const shape = getComputedStyle(element).cursor.split(", ").at(-1);
+    return shape === "auto" && takesText(element) ? "text" : shape;
+  }
   let lastMove = 0;
   let lastOver = null;
   trusted("pointermove", (event, target) => {
     if (target === lastOver && event.timeStamp - lastMove < 50) return;
-    report("move", { ...point(event), entered: target !== lastOver });
+    report("move", { ...point(event), entered: target !== lastOver, cursor: cursorOver(target) });
     [lastMove, lastOver] = [event.timeStamp, target];
   });
   trusted("pointerdown", (event, target) => {

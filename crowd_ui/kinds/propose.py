@@ -1,0 +1,83 @@
+"""QAWoB's first step: a site, a question with slots, and values for them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from urllib.parse import urlsplit
+
+from sqlmodel import Session, col, select
+
+from crowd_ui.board import PAID, Assignment, Board, Json
+from crowd_ui.campaigns import Campaign
+from crowd_ui.kinds.base import Kind, Verdict, withdraw
+from recorder.capture import complete_url
+from recorder.gate import host_and_port
+from storage import codec
+from storage.errors import WobrecError
+from storage.tables import AssignmentRow
+from storage.workspace import check_site_name
+from task_builder.spellings import fold
+from task_builder.templates import PIECE, Template
+
+TEXT_LIMIT, SLOT_LIMIT, ROW_LIMIT = 300, 6, 20
+
+
+def proposal(campaign: Campaign, url: str, wording: str, rows: Sequence[Mapping[str, str]]) -> Json:
+    url, template = complete_url(url[:2000]), Template.parse(wording)
+    if urlsplit(url).username or (
+        campaign.sites and host_and_port(url) not in map(host_and_port, campaign.sites.values())
+    ):
+        raise WobrecError("Choose one of the sites that are offered, with no user name in its address.")
+    if not 1 <= len(template.slots) <= SLOT_LIMIT:
+        raise WobrecError(f"Select from 1 to {SLOT_LIMIT} parts of the question, and make each a slot.")
+    if len(PIECE.sub(" ", template.text).split()) < 2:
+        raise WobrecError("Write a whole question around the slots.")
+    filled = [{name: " ".join(row.get(name, "").split()) for name in template.slots} for row in rows]
+    distinct = list({fold(template.fill(row)): row for row in filled if any(row.values())}.values())
+    if not all(all(row.values()) for row in distinct):
+        raise WobrecError("Give every slot a value in each row.")
+    if not campaign.least_values <= len(distinct) <= ROW_LIMIT:
+        raise WobrecError(f"Give from {campaign.least_values} to {ROW_LIMIT} different rows of values.")
+    if not all(len(query) <= TEXT_LIMIT and query.isprintable() for query in map(template.fill, distinct)):
+        raise WobrecError(f"Keep each question to one line of up to {TEXT_LIMIT} characters.")
+    return {"site": check_site_name(campaign.site_of(url)), "url": url, "template": template.text, "rows": distinct}
+
+
+def _sameness(result: Json) -> tuple[str, str]:
+    """Other slot names, case and punctuation make no other template."""
+    words = fold(PIECE.sub(" slot ", result["template"]))
+    return result["site"], "".join(filter(str.isalnum, words))
+
+
+def submit_proposal(board: Board, assignment: Assignment, result: Json) -> None:
+    def refuse_duplicate(session: Session) -> None:
+        earlier = select(AssignmentRow.result).where(
+            AssignmentRow.campaign == assignment.campaign, AssignmentRow.kind == "propose"
+        )
+        standing = session.exec(earlier.where(col(AssignmentRow.state).in_(("submitted", *PAID))))
+        if any(_sameness(json.loads(each)) == _sameness(result) for each in standing):
+            raise WobrecError("Somebody has already proposed this question for this site. Write another.")
+
+    board.submit(assignment, result, refuse_duplicate)
+
+
+class Propose(Kind):
+    name, title, page = "propose", "Write a question", "propose"
+    advice = "Think of something that people look up on a website, and mark the words that could change."
+
+    def submit(self, board: Board, campaign: Campaign, assignment: Assignment, form: Mapping[str, str]) -> None:
+        rows = codec.parse(list[dict[str, str]], form.get("rows") or "[]", "The table of values")
+        submit_proposal(board, assignment, proposal(campaign, form.get("url", ""), form.get("template", ""), rows))
+
+    async def judge(self, board: Board, campaign: Campaign, assignment: Assignment) -> Verdict:
+        result, template = assignment.result, Template.parse(assignment.result["template"])
+        common = {name: result[name] for name in ("site", "url", "template")} | {"proposer": assignment.worker}
+        offers = (
+            ("demonstrate", f"{assignment.id}/{place}#1", common | {"values": row, "query": template.fill(row)})
+            for place, row in enumerate(result["rows"])
+        )
+        board.offer(campaign.name, offers)
+        return Verdict()
+
+    def review(self, board: Board, campaign: Campaign, assignment: Assignment, rejection: str) -> None:
+        if rejection:
+            withdraw(board, assignment)

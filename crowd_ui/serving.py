@@ -1,0 +1,101 @@
+"""The crowd server: uvicorn in front of the Flask pages and the browsers' sockets, and the clerk beside them."""
+
+import asyncio
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import uvicorn
+from a2wsgi import WSGIMiddleware
+from flask import Flask
+
+from crowd_ui.board import Board
+from crowd_ui.clerk import judge_submitted, sweep
+from crowd_ui.streaming.hub import Hub
+from crowd_ui.streaming.link import Link
+from crowd_ui.streaming.seats import Seats
+from crowd_ui.web.app import create_app
+from crowd_ui.web.security import BODY_LIMIT, socket_assignment
+from recorder.loop import run
+from recorder.proxy import Trust
+from storage.errors import WobrecError
+from storage.workspace import Workspace
+
+CLERK_SECONDS = 0.3
+PAGE_THREADS = 8
+log = logging.getLogger("wobrec.crowd")
+
+
+@dataclass(frozen=True)
+class Hosting:
+    """`url` is the address that workers use, where a proxy stands in front."""
+
+    host: str = "127.0.0.1"
+    port: int = 0
+    url: str = ""
+    browsers: int = 10
+    idle_seconds: float = 300
+    trust: Trust = field(default_factory=Trust)
+
+
+def serve(workspace: Workspace, hosting: Hosting, ready: Callable[[str], None]) -> None:
+    """Until Ctrl-C. `ready` is told the server's address."""
+    try:
+        listener = socket.create_server((hosting.host, hosting.port), backlog=1024)
+    except OSError as error:
+        raise WobrecError(
+            f"Cannot listen on {hosting.host}:{hosting.port}: {error.strerror}. Choose another --port."
+        ) from None
+    url = (
+        hosting.url.rstrip("/")
+        or f"http://{hosting.host.replace('0.0.0.0', socket.gethostname())}:{listener.getsockname()[1]}"
+    )
+    board = Board(workspace)
+    app = create_app(board, url)
+    threading.Thread(target=lambda: asyncio.run(_keep_judging(board)), name="clerk", daemon=True).start()
+    with listener, suppress(KeyboardInterrupt):
+        ready(url)
+        run(_serve(board, app, hosting, listener))
+
+
+async def _keep_judging(board: Board) -> None:
+    """On a thread of its own, so that verifying does not hold up the streams."""
+    swept = False
+    while True:
+        try:
+            if not swept:
+                sweep(board)
+                swept = True
+            await judge_submitted(board)
+        except (WobrecError, OSError) as error:
+            log.warning("Judging waits: %s", error)
+            await asyncio.sleep(5)
+        await asyncio.sleep(CLERK_SECONDS)
+
+
+async def _serve(board: Board, app: Flask, hosting: Hosting, listener: socket.socket) -> None:
+    hub = Hub(board, Seats(board.workspace, hosting.browsers, hosting.trust), hosting.idle_seconds)
+    pages: Any = WSGIMiddleware(app, workers=PAGE_THREADS)  # type: ignore[arg-type]
+
+    async def route(scope: Any, receive: Any, send: Any) -> None:
+        if scope["type"] == "http":
+            return await pages(scope, receive, send)  # type: ignore[no-any-return]
+        await receive()
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        if not (assignment := await asyncio.to_thread(socket_assignment, app, scope["path"], headers)):
+            return await send({"type": "websocket.close"})  # type: ignore[no-any-return]
+        await send({"type": "websocket.accept"})
+        return await hub.serve(Link(assignment, receive, send))
+
+    config = uvicorn.Config(
+        route, interface="asgi3", lifespan="off", log_level="error", server_header=False, timeout_keep_alive=75,
+        ws="websockets-sansio", ws_max_size=BODY_LIMIT, ws_per_message_deflate=False,
+    )  # fmt: skip
+    try:
+        await uvicorn.Server(config).serve([listener])
+    finally:
+        await hub.aclose()

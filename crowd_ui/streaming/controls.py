@@ -1,0 +1,106 @@
+"""A worker's messages as input to the page. Nothing here waits for the page to settle."""
+
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from crowd_ui.streaming.scene import Scene
+from recorder.browser.devices import Impossible
+from recorder.browser.devtools import DevToolsError
+from recorder.browser.overlay import Action
+from storage.demonstration import KeyEvent, PointerEvent, Step
+from task_builder.arena import trigger_of
+
+# All of the server's windows share one clipboard, so nothing may reach it. Pasting comes as text.
+CLIPBOARD_KEYS = frozenset({"c", "x", "v", "insert", "delete"})
+NAVIGATIONS = ("load", "back", "forward", "reload")
+
+
+class Message(BaseModel, allow_inf_nan=False):
+    """`number` counts a page's messages, so that one sent again after a dropped connection is done once."""
+
+    type: Literal[
+        "pointer", "key", "text", "back", "forward", "reload", "switch_tab", "close_tab",
+        "pick", "choose", "say", "restart", "finish", "leave",
+    ]  # fmt: skip
+    number: int = 0
+    page: str = Field("", max_length=40)
+    x: float = 0
+    y: float = 0
+    buttons: int = Field(0, ge=0, le=3)
+    clicks: int = Field(1, ge=1, le=3)
+    wheel: tuple[float, float] = (0, 0)
+    held: list[Literal["Control", "Shift", "Alt"]] = Field([], max_length=3)
+    text: str = Field("", max_length=10_000)
+    tab: int = 0
+
+
+class Controls:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._buttons = 0
+
+    async def obey(self, message: Message) -> None:
+        with suppress(Impossible, DevToolsError):
+            if message.type == "pointer":
+                await self._point(message)
+            elif message.type == "key":
+                await self._key(message)
+            elif message.type == "text" and message.text:
+                await self.do(Step("type", value=message.text, pasted=True))
+            elif message.type in ("back", "forward", "reload", "switch_tab", "close_tab"):
+                await self.do(Step(message.type, tab=message.tab))
+
+    async def _point(self, message: Message) -> None:
+        conditions = self._scene.driver.window.conditions
+        x, y = max(0, min(message.x, conditions.width - 1)), max(0, min(message.y, conditions.height - 1))
+        pressed, changed, self._buttons = (
+            message.buttons & ~self._buttons,
+            message.buttons != self._buttons,
+            message.buttons,
+        )
+        if pressed:  # the page is observed before it gets the click
+            await self._scene.watcher.snapshot()
+        await self.do(PointerEvent(x, y, message.buttons, *message.wheel), message.clicks, wait=changed)
+        if changed and not pressed:
+            await self._open_widget()
+
+    async def _key(self, message: Message) -> None:
+        key, held = message.text, message.held
+        if key.lower() in CLIPBOARD_KEYS and ("Control" in held or (held and len(key) > 1)):
+            return
+        if key == "Enter":
+            await self._scene.watcher.snapshot()
+        await self.do(Step("press", value="+".join([*held, key])) if held else KeyEvent(key))
+        if key in ("Enter", "ArrowDown"):
+            await self._open_widget()
+
+    async def do(self, given: Action, clicks: int = 1, wait: bool = True) -> None:
+        scene, driver = self._scene, self._scene.driver
+        if (action := driver.overlay.filter(given)) is None:
+            return
+        if scene.judge and wait:
+            scene.judge.trigger = trigger_of(action, scene.judge.trigger)
+            scene.judge.driver.episode.tick()
+        devices = driver.actor.devices
+        if isinstance(action, PointerEvent):
+            devices.pointer(action, clicks)
+        elif isinstance(action, KeyEvent):
+            devices.key(action)
+        else:
+            if action.kind in NAVIGATIONS:
+                scene.watcher.expect_navigation()
+            scene.watcher.expect_scripted(action.kind == "change")
+            try:
+                await driver.actor.perform(action)
+            finally:
+                scene.watcher.expect_scripted(False)
+        if wait:
+            await devices.flush()
+
+    async def _open_widget(self) -> None:
+        tab = self._scene.driver.window.tab
+        for frame in tab.live_frames() if not tab.loading else ():
+            if await tab.ask(frame, "wantsWidget"):
+                await self._scene.driver.look()

@@ -1,0 +1,97 @@
+"""A dialogue's session: two workers, one browser, and a chat."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from crowd_ui.board import Assignment, Board, Json
+from crowd_ui.campaigns import Campaign
+from crowd_ui.streaming.controls import Controls, Message
+from crowd_ui.streaming.link import Link
+from crowd_ui.streaming.scene import Scene
+from crowd_ui.streaming.seats import Seats
+from crowd_ui.streaming.session import ABSENT_SECONDS, Session
+from recorder.browser.devices import Impossible
+from storage.demonstration import Utterance
+from storage.errors import WobrecError
+
+LINE_LIMIT, LINES_LIMIT = 1000, 500
+
+
+class Room(Session):
+    """Once anything has been said, the dialogue is kept however it ends."""
+
+    def __init__(
+        self, board: Board, seats: Seats, campaign: Campaign, assignment: Assignment, idle_seconds: float
+    ) -> None:
+        super().__init__(board, seats, campaign, assignment, idle_seconds)
+        self._halves: dict[str, Assignment] = {}
+        self._seen: dict[str, float] = {}
+        self._lines: list[Utterance] = []
+        self._moved = asyncio.Event()
+        self._ending: Json | None = None
+
+    def join(self, link: Link) -> None:
+        super().join(link)
+        self._halves[link.assignment.kind] = link.assignment
+        link.tell(self._chat())
+        self._moved.set()
+
+    def part(self, link: Link) -> None:
+        super().part(link)
+        self._seen[link.assignment.kind] = time.monotonic()
+        self._moved.set()
+
+    async def gather(self) -> None:
+        self.announce("Waiting for a partner…")
+        while sum(half.id in self.links for half in self._halves.values()) < 2:
+            self._moved.clear()
+            await self._moved.wait()
+            if not self.links:
+                raise WobrecError("Nobody is waiting.")
+        self.assignment = self._halves["navigate"]
+
+    def check_standing(self) -> None:
+        now = time.monotonic()
+        for role, half in self._halves.items():
+            away = half.id not in self.links and now - self._seen.get(role, now) > ABSENT_SECONDS
+            if away or not self.board.extend(half, self.campaign):
+                self._end(role)
+        try:
+            super().check_standing()
+        except WobrecError:
+            self._end("")
+
+    def _end(self, leaver: str) -> None:
+        if not self._lines:
+            if leaver:
+                self.board.release(self._halves[leaver])
+            raise WobrecError("Your partner left before anything was said. Start again to wait for another.")
+        self._ending = self._ending or {"partner_left": True, "leaver": leaver}
+
+    async def rest(self, scene: Scene) -> Json | None:
+        return self._ending or await super().rest(scene)
+
+    async def obey(self, scene: Scene, controls: Controls, sender: Assignment, message: Message) -> Json | None:
+        if message.type == "leave":
+            self._end(sender.kind)
+        elif message.type == "say" and message.text.strip() and len(self._lines) < LINES_LIMIT:
+            speaker = "instructor" if sender.kind == "instruct" else "navigator"
+            self._lines.append(Utterance(time.time(), speaker, " ".join(message.text.split())[:LINE_LIMIT]))  # type: ignore[arg-type]
+            self.board.workspace.update_visit(replace(scene.visit, utterances=tuple(self._lines)))
+            self.tell(self._chat())
+        elif message.type == "finish" and not any(line.speaker == "instructor" for line in self._lines):
+            raise Impossible("The instructor has not asked for anything yet.")
+        elif sender.kind == "navigate" and message.type != "restart":
+            return self._ending or await super().obey(scene, controls, sender, message)
+        return self._ending
+
+    def hand_in(self, result: Json) -> None:
+        for role, half in self._halves.items():
+            if role == result.get("leaver"):
+                self.board.mark(half, "returned", only_from=["leased"], visit=result["visit"])
+            else:
+                self.board.submit(half, result | {"instructor": self._halves["instruct"].worker})
+
+    def _chat(self) -> Json:
+        return {"type": "chat", "lines": [(line.speaker, line.text) for line in self._lines]}

@@ -1,0 +1,77 @@
+"""What a worker browses: the live site through the recorder, or a task's replay."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+
+from crowd_ui.board import Assignment
+from crowd_ui.campaigns import Campaign
+from crowd_ui.streaming.seats import Seats
+from crowd_ui.workers import REQUESTER, credit
+from recorder.browser.driver import Driver
+from recorder.browser.window import Window, opened
+from recorder.conditions import conditions_now
+from recorder.gate import Gate, host_and_port
+from recorder.watcher import Watcher
+from replay_server.certificates import passing_authority
+from replay_server.episode import Episode
+from replay_server.index import Index
+from replay_server.offline import OfflineDriver, clock_for
+from replay_server.server import Only, listening
+from storage.recording import Visit
+from task_builder.checks import judge_for
+from task_builder.checks.judge import Judge
+from task_builder.redaction import Published
+
+
+@dataclass
+class Scene:
+    """A scene that ends with an error leaves no visit behind."""
+
+    visit: Visit
+    url: str
+    driver: Driver
+    watcher: Watcher
+    judge: Judge | None = None
+
+
+@asynccontextmanager
+async def live_scene(seats: Seats, campaign: Campaign, assignment: Assignment) -> AsyncIterator[Scene]:
+    site, url, by = assignment.given["site"], assignment.given["url"], credit(seats.workspace, assignment.worker)
+    own = by == REQUESTER
+    gate = Gate((host_and_port(url),)) if own else campaign.gate
+    kind = "window" if own else "model" if by.startswith("model:") else "crowd"
+    conditions = conditions_now(assignment.given.get("device", campaign.device), time_zone="UTC")
+    studio = await seats.studio()
+    async with studio.visit(site, kind, url, conditions, gate=gate, by=by) as live:  # type: ignore[arg-type]
+        yield Scene(live.visit, url, live.driver, live.watcher)
+
+
+@asynccontextmanager
+async def offline_scene(seats: Seats, campaign: Campaign, assignment: Assignment) -> AsyncIterator[Scene]:
+    """It replays the site as published, so a worker never meets the requester's secrets."""
+    workspace = seats.workspace
+    site = workspace.tasks.get(assignment.given["task"]).site
+    published = await asyncio.to_thread(Published, workspace, site)
+    task = next(each for each in published.tasks if each.id == assignment.given["task"])
+    episode = Episode(await asyncio.to_thread(Index, published.recording), task.visit)
+    window = Window(
+        await seats.offline.get(), episode.visit.conditions, clock_for(episode, 0, frozen=False), True, streamed=True
+    )
+    conditions = replace(episode.visit.conditions, cookies=(), origins=())
+    visit = workspace.add_visit(site, "attempt", episode.start_url, conditions, credit(workspace, assignment.worker))
+    try:
+        async with listening(Only(episode), passing_authority()) as port, opened(window, port.number):
+            driver, watcher = OfflineDriver(window, episode), Watcher(window, workspace, visit)
+            try:
+                yield Scene(visit, episode.start_url, driver, watcher, judge_for(task, driver))
+                await watcher.close()
+            finally:
+                watcher.stop()
+    except BaseException:
+        workspace.discard_visit(visit)
+        raise
+    finally:
+        workspace.misses.add(site, list(episode.misses))
+    workspace.update_visit(replace(visit, task=task.id, query=task.query, last=watcher.last))

@@ -1,0 +1,1 @@
+"""The Flask application: `worker_pages` and `requester_pages`, behind `security`."""

@@ -1,0 +1,310 @@
+"""`crowd`: campaigns, their server, their workers and their pay."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from storage.errors import WobrecError
+from wobrec.cli import options
+from wobrec.cli.terminal import Failed, Result, Terminal, command, count
+
+if TYPE_CHECKING:
+    from crowd_ui.board import Board
+    from crowd_ui.campaigns import Campaign
+    from crowd_ui.serving import Hosting
+
+STAGES = ("propose", "demonstrate", "fill", "check", "dialogue", "annotate")
+yes = click.option("--yes", is_flag=True, help="Go ahead without asking.")
+
+
+@click.group()
+def crowd() -> None:
+    """Have people write, demonstrate and check tasks in their browsers."""
+
+
+def _opened(terminal: Terminal, name: str) -> tuple["Board", "Campaign"]:
+    from crowd_ui.board import Board
+    from crowd_ui.campaigns import campaign_named
+
+    return Board(terminal.workspace), campaign_named(terminal.workspace, name)
+
+
+def _confirm(question: str, agreed: bool, facts: Result) -> None:
+    if not agreed and not (sys.stdin.isatty() and click.confirm(question, err=True)):
+        raise Failed(f"{question} Nothing was done. Pass --yes to go ahead.", facts)
+
+
+@crowd.command()
+@click.argument("name")
+@click.option("--site", "sites", multiple=True, help="A recorded site, or a URL [default: workers name public sites].")
+@click.option("--kind", "kinds", type=click.Choice(STAGES), multiple=True, default=STAGES[:4], show_default=True)
+@click.option(
+    "--count",
+    "wanted",
+    type=click.IntRange(1, 100_000),
+    default=10,
+    show_default=True,
+    help="Proposals, and dialogues.",
+)
+@click.option(
+    "--values",
+    "least_values",
+    type=click.IntRange(1, 20),
+    default=2,
+    show_default=True,
+    help="The fewest rows in a proposal.",
+)
+@click.option("--gold", multiple=True, metavar="TASK", help="A task whose answer you trust, to test workers with.")
+@click.option(
+    "--allow-host", "allowed", multiple=True, metavar="HOST[:PORT]", help="A private host that the browser may reach."
+)
+@click.option(
+    "--per-worker", type=click.IntRange(1), default=20, show_default=True, help="The most assignments for one worker."
+)
+@click.option("--lease-minutes", type=click.FloatRange(0, min_open=True), default=20, show_default=True)
+@click.option("--cents", type=click.IntRange(0), default=30, show_default=True, help="The pay for an assignment.")
+@click.option("--consent", type=options.PATH, help="A text file with your own consent text.")
+@options.device
+@command
+def create(
+    terminal: Terminal, sites: tuple[str, ...], gold: tuple[str, ...], wanted: int, consent: Path | None, **terms: Any
+) -> Result:
+    """Make a campaign.
+
+    Example: wobrec crowd create pilot --site https://example.com
+    """
+    from crowd_ui.board import Board
+    from crowd_ui.campaigns import Campaign
+    from crowd_ui.planning import create_campaign
+
+    terms |= {"consent": consent.read_text("utf-8-sig", "replace")} if consent else {}
+    terms |= {
+        "allowed": tuple(host.lower() for host in terms["allowed"]),
+        "kinds": tuple(dict.fromkeys(terms["kinds"])),
+    }
+    campaign = create_campaign(terminal.workspace, Campaign(**terms), sites, gold, wanted)
+    opened = {kind: states["open"] for kind, states in Board(terminal.workspace).progress(campaign.name).items()}
+    listed = ", ".join(f"{number} to {kind}" for kind, number in opened.items())
+    terminal.say(f'Made "{campaign.name}", with {listed}. Next: wobrec crowd serve')
+    return {"campaign": campaign.name, "assignments": opened, "invite_path": f"/join/{campaign.invite}"}
+
+
+@crowd.command()
+@options.host
+@click.option("--port", type=options.PORT, default=8000, show_default=True, help="0 takes any free one.")
+@click.option("--url", default="", help="The public address, where a TLS proxy stands in front.")
+@click.option("--browsers", type=click.IntRange(1), default=10, show_default=True, help="Streamed browsers at once.")
+@click.option(
+    "--idle-seconds", type=click.FloatRange(1), default=300, show_default=True, help="When an unused one closes."
+)
+@click.option("--new-token", is_flag=True, help="Replace the requester's link, and log the old one out.")
+@options.trust
+@command
+def serve(terminal: Terminal, new_token: bool, ca_file: Path | None, insecure: bool, **given: Any) -> None:
+    """Serve the workers' and the requester's pages.
+
+    Example: wobrec crowd serve --port 8000 --url https://crowd.example.org
+    """
+    from crowd_ui.serving import Hosting
+    from recorder.proxy import Trust
+
+    serve_crowd(terminal, Hosting(**given, trust=Trust(ca_file, insecure)), new_token)
+
+
+def serve_crowd(terminal: Terminal, hosting: "Hosting", new_token: bool = False) -> None:
+    from crowd_ui import serving
+    from crowd_ui.campaigns import SOLO, all_campaigns
+    from crowd_ui.web.security import requester_token
+
+    workspace = terminal.workspace
+    token = requester_token(workspace, new_token)
+
+    def ready(url: str) -> None:
+        invites = {name: f"{url}/join/{each.invite}" for name, each in all_campaigns(workspace).items() if name != SOLO}
+        terminal.say(f"Requester (keep this to yourself): {url}/requester/enter?token={token}")
+        terminal.say("".join(f'Invite to "{name}": {link}\n' for name, link in invites.items()) + "Ctrl-C stops.")
+        links = {
+            "requester_url": f"{url}/requester/enter?token={token}",
+            "invite_url": next(iter(invites.values()), None),
+        }
+        terminal.emit({"url": url, **links, "invites": invites})
+
+    serving.serve(workspace, hosting, ready)
+
+
+@crowd.command()
+@command
+def status(terminal: Terminal) -> Result:
+    """Show each campaign's progress, by stage."""
+    from crowd_ui.board import Board
+    from crowd_ui.campaigns import SOLO, all_campaigns
+
+    found = {
+        name: Board(terminal.workspace).progress(name) for name in all_campaigns(terminal.workspace) if name != SOLO
+    }
+    rows = [
+        {"campaign": name, "kind": kind, "assignments": ", ".join(f"{n} {state}" for state, n in states.items())}
+        for name, kinds in found.items()
+        for kind, states in kinds.items()
+    ]
+    terminal.table(rows, "No campaigns yet. Make one with: wobrec crowd create NAME")
+    return {"campaigns": found}
+
+
+@crowd.command()
+@click.argument("name", metavar="CAMPAIGN")
+@click.option("--block", multiple=True, metavar="WORKER")
+@click.option("--unblock", multiple=True, metavar="WORKER")
+@command
+def workers(terminal: Terminal, name: str, block: tuple[str, ...], unblock: tuple[str, ...]) -> Result:
+    """List workers, with their accuracy, time and hourly pay."""
+    from crowd_ui.workers import figures, set_state
+
+    board, campaign = _opened(terminal, name)
+    for worker in block:
+        set_state(board, worker, "blocked", "by the requester")
+    for worker in unblock:
+        set_state(board, worker, "qualified")
+    terminal.table(rows := [each.row() for each in figures(board, campaign)], "No workers yet.")
+    return {"workers": rows}
+
+
+@crowd.command()
+@click.argument("worker")
+@yes
+@command
+def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
+    """Delete a worker's data, and the tasks made of it. WORKER is a pseudonym, or their id on Prolific."""
+    from crowd_ui import workers
+    from crowd_ui.board import Board
+    from storage.upkeep import collect_garbage
+
+    _confirm(f"Delete all that {worker} made, for good?", yes, {})
+    visits = sum(
+        workers.forget(Board(terminal.workspace), each) for each in workers.pseudonyms(terminal.workspace, worker)
+    )
+    waiting = collect_garbage(terminal.workspace).waiting
+    terminal.say(
+        f"Deleted {worker}, with {count(visits, 'visit')}."
+        + " Run `wobrec workspace gc` in an hour, for their pictures." * bool(waiting)
+    )
+    return {"forgotten": worker, "visits": visits}
+
+
+@crowd.command()
+@click.argument("name", metavar="CAMPAIGN")
+@click.option("--accept", multiple=True, metavar="ASSIGNMENT")
+@click.option("--reject", multiple=True, metavar="ASSIGNMENT")
+@click.option("--reason", default="", help="Why they are rejected. The worker sees it.")
+@command
+def review(terminal: Terminal, name: str, accept: tuple[str, ...], reject: tuple[str, ...], reason: str) -> Result:
+    """List the work that you have not reviewed, or overrule its verdict. The requester's pages also play it."""
+    from crowd_ui import clerk
+    from crowd_ui.board import JUDGED
+
+    if reject and not reason.strip():
+        raise click.UsageError("--reject needs a --reason.")
+    board, campaign = _opened(terminal, name)
+    for each in (*accept, *reject):
+        clerk.review(board, each, reason * (each in reject))
+    rows = [
+        {"id": a.id, "kind": a.kind, "worker": a.worker, "verdict": a.state, "reason": a.reason}
+        for a in board.all(JUDGED, campaign=campaign.name)
+    ]
+    terminal.table(rows, "Nothing awaits review.")
+    return {"queue": rows}
+
+
+@crowd.command()
+@click.argument("name", metavar="CAMPAIGN")
+@click.option("--url", required=True, help="The server's public address.")
+@click.option("--places", type=click.IntRange(1), required=True, help="How many participants.")
+@click.option("--minutes", type=click.IntRange(1), default=10, show_default=True, help="How long it should take one.")
+@click.option("--cents", type=click.IntRange(1), default=200, show_default=True, help="The fixed reward for one.")
+@click.option("--browsers", type=click.IntRange(1), default=10, show_default=True, help="As for `crowd serve`.")
+@yes
+@command
+def publish(terminal: Terminal, name: str, url: str, places: int, cents: int, yes: bool, **given: Any) -> Result:
+    """Recruit on Prolific. It makes a draft, shows the cost, and asks before publishing."""
+    from dataclasses import replace
+
+    from crowd_ui.campaigns import put_campaign
+    from crowd_ui.recruiters.prolific import Prolific
+
+    campaign, prolific = _opened(terminal, name)[1], Prolific()
+    if campaign.study and prolific.study(campaign).get("status") != "UNPUBLISHED":
+        raise WobrecError(f'"{name}" is published already, as study {campaign.study}. Add places on Prolific.')
+    entry = f"{url.rstrip('/')}/join/{campaign.invite}/prolific"
+    study = prolific.draft(campaign, entry, places, given["minutes"], cents, given["browsers"])
+    put_campaign(terminal.workspace, campaign := replace(campaign, study=study, study_cents=cents))
+    facts: Result = {"study": study, "cents": prolific.study(campaign).get("total_cost") or places * cents}
+    bonuses = places * max(0, campaign.per_worker * campaign.cents - cents)
+    _confirm(
+        f"Publish for {facts['cents'] / 100:.2f}, and later up to {bonuses / 100:.2f} in bonuses, plus their fees?",
+        yes,
+        facts,
+    )
+    prolific.publish(campaign)
+    terminal.say(f"Published study {study}.")
+    return facts
+
+
+@crowd.command()
+@click.argument("name", metavar="CAMPAIGN")
+@click.option("--was-paid", multiple=True, metavar="KEY", help="Settle a payment whose outcome was unknown.")
+@click.option("--was-not-paid", multiple=True, metavar="KEY", help="The same; it is then owed again.")
+@yes
+@command
+def pay(terminal: Terminal, name: str, was_paid: tuple[str, ...], was_not_paid: tuple[str, ...], yes: bool) -> Result:
+    """Show what is owed, and pay it. For invited workers it only notes that you have."""
+    from crowd_ui import payments
+
+    board, campaign = _opened(terminal, name)
+    for key in (*was_paid, *was_not_paid):
+        payments.settle(terminal.workspace, key, key in was_paid)
+    owed = payments.bill(board, campaign)
+    rows = [
+        {"key": due.key, "through": due.worker.recruiter, "code": due.worker.code, "amount": due.cents / 100}
+        for due in owed.dues
+    ]
+    terminal.table(rows, "Nothing is owed.")
+    for key, reason in owed.review.items():
+        terminal.say(f"Look at {key}: {reason}.")
+    facts = {"cents": owed.cents, "payments": rows, "review": owed.review}
+    if owed.dues:
+        _confirm(f"Pay {owed.cents / 100:.2f}, plus the platform's fees?", yes, facts)
+        payments.pay(terminal.workspace, campaign, owed)
+        terminal.say(f"Paid {owed.cents / 100:.2f}.")
+    return facts
+
+
+@crowd.command()
+@click.argument("name", metavar="CAMPAIGN")
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="The most assignments to take.")
+@options.model
+@options.trust
+@command
+def autofill(
+    terminal: Terminal, name: str, limit: int, model: str | None, ca_file: Path | None, insecure: bool
+) -> Result:
+    """Have a model propose and demonstrate, on the live sites. Its work is verified, and labelled as a model's."""
+    from crowd_ui.autofill import Autofill
+    from crowd_ui.board import Assignment
+    from recorder.loop import run
+    from recorder.proxy import Trust
+    from task_builder.model import Model
+
+    rows, client = [], Model(model)
+
+    def note(done: Assignment) -> None:
+        rows.append({"kind": done.kind, "verdict": done.state, "reason": done.reason, "task": done.result.get("task")})
+        terminal.say(
+            f"{done.kind} {done.given.get('query') or done.result.get('template', '')}: {done.state}. {done.reason}"
+        )
+
+    run(Autofill(*_opened(terminal, name), client, Trust(ca_file, insecure)).run(limit, note))
+    tasks = [row["task"] for row in rows if row["task"] and row["verdict"] == "accepted"]
+    terminal.say(f"{client.label} made {count(len(tasks), 'verified task')} in {count(len(rows), 'assignment')}.")
+    return {"by": client.label, "tasks": tasks, "assignments": rows, "tokens": client.tokens}
