@@ -14,6 +14,7 @@ from recorder.browser.window import Window, opened
 from recorder.flows import Admit, Tap
 from recorder.gate import Gate
 from recorder.proxy import CaptureProxy, Trust
+from recorder.unsent import Unsent
 from recorder.watcher import Watcher
 from storage.demonstration import Step
 from storage.errors import WobrecError
@@ -107,13 +108,15 @@ class Studio:
         try:
             async with self.proxy.tapped(tap), opened(window, tap.port):
                 watcher = Watcher(window, workspace, visit)
-                tap.attribute = watcher.attribute
+                tap.attribute, window.on_request = watcher.attribute, (unsent := Unsent()).note
                 try:
                     yield LiveVisit(visit, tap, Driver(window, LiveSettler(window, SERVER_PATIENCE_SECONDS)), watcher)
                     await watcher.close()
                 finally:
                     watcher.stop()
                     await self.proxy.seal(tap)
+                if not window.has_had_workers:  # a service worker may answer a request by itself
+                    workspace.add_exchanges(visit, map(watcher.attribute, unsent.exchanges(tap.arrived)))
             if error := unreachable(tap):
                 raise error
             if not tap.count:

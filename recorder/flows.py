@@ -1,6 +1,7 @@
 """Turning mitmproxy's flows, as they happen, into stored exchanges."""
 
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -35,6 +36,7 @@ class Tap:
     count: int = 0
     size: int = 0
     failures: list[tuple[str, str]] = field(default_factory=list)
+    arrived: Counter[tuple[str, str]] = field(default_factory=Counter)
     trouble: Exception | None = None
     open: dict[str, "OpenFlow"] = field(default_factory=dict)
 

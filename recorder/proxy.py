@@ -107,6 +107,8 @@ class _Recorder:
 
     async def request(self, flow: http.HTTPFlow) -> None:
         tap, admitted = self._tap(flow), False
+        if tap:
+            tap.arrived[flow.request.method, request_of(flow).url] += 1
         if await self._refuses(flow):
             return
         try:

@@ -20,8 +20,18 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-for name in [name for name in os.environ if name.lower().endswith("_proxy") or name == "WOBREC_WORKSPACE"]:
+for name in [
+    name
+    for name in os.environ
+    if name.lower().endswith("_proxy")
+    or name.startswith(("WOBREC_WORKSPACE", "WOBREC_MODEL", "OPENAI_", "AWS_", "PROLIFIC_"))
+]:
     del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("WOBREC_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 
 @pytest.fixture

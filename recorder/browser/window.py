@@ -57,6 +57,7 @@ class Window:
         self.started_workers: set[str] = set()
         self.traffic = Traffic()
         self.watchers: list[Callable[[Tab, str, Json], None]] = []
+        self.on_request: Callable[[Json], None] = lambda _announced: None
         self.opening_tabs: list[float] = []
         self.downloads: list[str] = []
         self.origins: set[str] = set()
@@ -164,6 +165,8 @@ class Window:
             self.downloads.append(params["suggestedFilename"])
         elif method.startswith("Network."):
             self.traffic.note(parent, method, params)
+            if method == "Network.requestWillBeSent":
+                self.on_request(params)
 
     def _detach(self, session: str) -> None:
         if session in self.workers or any(tab.session == session for tab in self.tabs):
@@ -222,12 +225,13 @@ class Window:
         size = {"width": conditions.width, "height": conditions.height}
         screen = {"screenWidth": conditions.width, "screenHeight": conditions.height, "mobile": conditions.mobile}
         agent = {"userAgent": conditions.user_agent or self.browser.user_agent, "acceptLanguage": conditions.locale}
+        posted = 2**16 if self._watched else 1
         own = source(*OWN_SCRIPTS, *["widgets"] * (frozen or self._streamed), *LIVE_SCRIPTS * self._watched)
         calls: list[tuple[str, dict[str, Any]]] = [
             ("Page.enable", {}),
             ("Runtime.enable", {}),
             ("Inspector.enable", {}),
-            ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
+            ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": posted}),
             ("Target.setAutoAttach", {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}),
             ("Emulation.setDeviceMetricsOverride", size | screen | {"deviceScaleFactor": 1}),
             ("Emulation.setUserAgentOverride", agent),
