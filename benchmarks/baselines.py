@@ -3,13 +3,13 @@
 python benchmarks/baselines.py OUT miniwob|flights [SEED]
 """
 
-import json
 import os
 import random
-import subprocess
 import sys
 from datetime import date, timedelta
 from pathlib import Path
+
+from commands import wobrec_in
 
 from wobrec.cli.demo import FORM
 from wobrec.sample_site import journey, running
@@ -20,10 +20,7 @@ out, seed = Path(sys.argv[1]), sys.argv[3] if len(sys.argv) > 3 else "0"
 out.mkdir(exist_ok=True)
 
 
-def wobrec(*words):
-    command = [sys.executable, "-m", "wobrec", *map(str, words), "--json"]
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    return json.loads(subprocess.run(command, cwd=out, stdout=subprocess.PIPE, env=environment, check=True).stdout)
+wobrec = wobrec_in(out, env=os.environ | {"OMP_NUM_THREADS": "1"})
 
 
 def miniwob():

@@ -3,13 +3,13 @@
 python benchmarks/expansion.py OUT
 """
 
-import json
 import random
-import subprocess
 import sys
 import time
 from datetime import date, timedelta
 from pathlib import Path
+
+from commands import wobrec_in
 
 from wobrec.cli.demo import FORM, QUESTION
 from wobrec.sample_site import journey, running
@@ -19,13 +19,15 @@ out = Path(sys.argv[1])
 out.mkdir()
 
 
-def wobrec(*words):
-    return json.loads(
-        subprocess.run([sys.executable, "-m", "wobrec", *words, "--json"], cwd=out, stdout=subprocess.PIPE).stdout
-    )
+wobrec = wobrec_in(out)
 
 
-draw = random.Random(0)
+def traffic_bytes():
+    wobrec("export", "flights.wob", "--overwrite")
+    return sum(path.stat().st_size for path in out.glob("flights.wob/sites/*/*"))
+
+
+draw, one, hundred = random.Random(0), 0, 0
 with running() as url:
     trip = wobrec("capture", url, "--name", "flights", "--script", journey.__file__)["result"]
     slots = [f"--slot={name}={trip[name]}" for name in ("origin", "destination", "day")]
@@ -41,8 +43,11 @@ with running() as url:
             wobrec("task", "add", "flights", "--template", template, *slots, *answer)["task"],
             time.monotonic(),
         )
+        one = one or traffic_bytes()
         made = wobrec("task", "expand", task, "--values", "trips.csv")["tasks"]
         print(
             f"{template}: {len(made)} verified tasks from {count} rows in {time.monotonic() - began:.0f} s", flush=True
         )
-wobrec("export", "flights.wob")
+        hundred = hundred or traffic_bytes()
+wobrec("export", "flights.wob", "--overwrite")
+print(f"traffic: {one:,} bytes for one task, {hundred:,} for 101; ratio {hundred / one:.1f}")

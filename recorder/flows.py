@@ -16,6 +16,7 @@ from storage.traffic import Exchange, Fault, Message, Request, Response, header,
 
 STREAM_TYPES = ("event-stream", "ndjson", "jsonl", "json-seq", "stream+json", "x-mixed-replace")
 WHOLE_TYPES = ("html", "javascript", "css", "image/", "font/", "video/", "audio/")
+REDIRECTS = (301, 302, 303, 307, 308)
 STREAM_GAP_SECONDS = 0.25
 LONG_POLL_SECONDS = 5.0
 
@@ -82,6 +83,8 @@ class OpenFlow:
         messages: tuple[Message, ...] = ()
         if flow.websocket:
             messages, body = socket_messages(flow.websocket)
+        elif answer.status_code in REDIRECTS and header(sent, "location"):
+            fault = None  # a browser hangs up on a redirect's body, which it has no use for
         elif self._is_stream(media_type(sent), fault) and not header(sent, "content-length"):
             messages = self._messages(bool(header(sent, "content-encoding")) and headers != sent)
         elif fault == "open":

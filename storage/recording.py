@@ -2,12 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from storage.demonstration import Step, Utterance
 from storage.traffic import Exchange
 
 VisitKind = Literal["window", "script", "expansion", "crawl", "proxy", "import", "patch", "crowd", "model", "attempt"]
+
+
+Pixels = Annotated[int, Field(gt=0, le=8192)]
 
 
 @dataclass(frozen=True)
@@ -17,8 +22,8 @@ class Conditions:
     clock: float
     time_zone: str = "UTC"
     locale: str = "en-US"
-    width: int = 1280
-    height: int = 720
+    width: Pixels = 1280
+    height: Pixels = 720
     mobile: bool = False
     user_agent: str = ""
     cookies: tuple[dict[str, Any], ...] = ()

@@ -192,8 +192,8 @@ class Workspace:
             for visit, record in session.exec(shown.order_by(col(StepRow.position))):
                 steps.get(visit, []).append(codec.parse(Step, record))
         ordered = [each for made in exchanges.values() for each in sorted(made, key=lambda each: each.started)]
-        url = self.start_url(site)
-        return Recording(site, url, visits, ordered, self.blobs.get, steps, self.learned(site), self.rules(site))
+        url, frozen = self.start_url(site), {visit: tuple(own) for visit, own in steps.items()}
+        return Recording(site, url, visits, ordered, self.blobs.get, frozen, self.learned(site), self.rules(site))
 
     def site_file(self, site: str, name: str) -> str:
         """Where a person finds a site's `rules.txt` or `learned.json`."""

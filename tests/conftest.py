@@ -1,5 +1,6 @@
 import json
 import os
+import secrets
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -14,6 +15,7 @@ from replay_server import capturing, replaying
 from storage.workspace import Workspace
 from tests.support.bundles import bundle_of
 from tests.support.origins import Origin
+from tests.support.servers import Postgres, Seaweed
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -107,3 +109,23 @@ def demo(tmp_path_factory):
     done = subprocess.run(command, cwd=tmp_path_factory.mktemp("demo"), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres.running() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweed():
+    with Seaweed.running() as server:
+        yield server
+
+
+@pytest.fixture
+def s3(seaweed, monkeypatch):
+    """A fresh s3:// prefix, with the environment set for its server."""
+    for name, value in seaweed.environment.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://wobrec/{secrets.token_hex(4)}"

@@ -15,7 +15,7 @@ from recorder.browser import renderings
 from recorder.browser.action_text import parse_steps
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost
-from recorder.browser.observe import Pixels, View, blank
+from recorder.browser.observe import ELEMENT_LIMIT, Pixels, View, blank
 from recorder.browser.overlay import Action
 from replay_server.stage import SharedBrowser
 from storage.demonstration import KeyEvent, PointerEvent, Step, StepKind
@@ -167,6 +167,8 @@ class Seat:
         )
         info |= {"lost": outcome.lost} if outcome.lost else {}
         info |= {"judged_by": outcome.score.judged_by} if outcome.score.judged_by else {}
+        if len(self._view.dom) >= ELEMENT_LIMIT:
+            info["warning"] = f"Only a frame's first {ELEMENT_LIMIT:,} elements are observed."
         return info | ({"raw_reward": outcome.score.raw} if outcome.score.raw is not None else {})
 
 

@@ -200,9 +200,8 @@ class Session:
         if not self._still or not self._choice or self._choice[0] != uid:
             raise Impossible("Pick the answer first.")
         picked = await self._still.choose(scene, uid)
-        if scene.judge:
-            return self._scored(scene, await scene.judge.answer([Step("answer", uid)])) | {"text": picked.found.text}
-        return {"picked": codec.plain(picked), "text": picked.found.text}
+        scored = self._scored(scene, await scene.judge.answer([Step("answer", uid)])) if scene.judge else {}
+        return scored | {"picked": codec.plain(picked), "text": picked.found.text}
 
     async def _form_result(self, scene: Scene) -> Json | None:
         score = await scene.judge.score() if scene.judge else Score()

@@ -15,6 +15,7 @@ from recorder.browser.window import Window
 
 Pixels = NDArray[np.uint8]
 VISIBLE, COVERED = 1, 2
+ELEMENT_LIMIT = 50_000  # for a frame; observe.js stops there
 STATES = {4: "focused", 8: "disabled", 16: "checked", 32: "selected", 64: "expanded", 128: "editable"}
 
 

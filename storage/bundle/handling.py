@@ -76,7 +76,7 @@ def merge(bundles: Sequence[BundleFiles], folder: Path) -> dict[str, str]:
         for name, proven in files.proven().items():
             sums = (
                 files.manifest.files.get(f"sites/{name}/{part}", "")
-                for part in ("index.jsonl", "visits.jsonl", "rules.txt")
+                for part in ("index.jsonl.gz", "visits.jsonl", "rules.txt")
             )
             known = groups.setdefault((name, *sums), (files, {}))[1]
             for each in proven:

@@ -101,7 +101,10 @@ class BundleFiles:
             raise self._damaged(name, "it does not match the manifest's checksum")
 
     def records(self, kind: type[Record], name: str) -> list[Record]:
-        return [codec.parse(kind, line, f"{self.location}/{name}") for line in self.read(name).splitlines()]
+        data = self.read(name)
+        with self._explained(name):
+            data = _one_member(iter([data]), FILE_LIMIT) if name.endswith(".gz") else data
+        return [codec.parse(kind, line, f"{self.location}/{name}") for line in data.splitlines()]
 
     def blob(self, name: str, offsets: dict[str, int], digest: str) -> bytes:
         """From a file of gzip members, which are WARC records in a `.warc.gz`."""
@@ -138,11 +141,13 @@ class BundleFiles:
         return WobrecError(f"In the bundle {self.location}, {name} is damaged: {cause}. Copy or export it again.")
 
 
-def _one_member(packed: Iterator[bytes]) -> bytes:
-    stream, data = zlib.decompressobj(zlib.MAX_WBITS | 16), bytearray()
-    while not stream.eof and len(data) < BODY_LIMIT:
-        data += stream.decompress(next(packed), BODY_LIMIT - len(data))
-    return bytes(data)
+def _one_member(packed: Iterator[bytes], limit: int = BODY_LIMIT) -> bytes:
+    stream, pieces, room = zlib.decompressobj(zlib.MAX_WBITS | 16), [], limit + 1
+    while not stream.eof:
+        pieces.append(stream.decompress(next(packed), room))
+        if (room := room - len(pieces[-1])) == 0:
+            raise Unsafe(f"it unpacks to more than {limit >> 20} MB")
+    return b"".join(pieces)
 
 
 class BundledSite:
@@ -155,7 +160,7 @@ class BundledSite:
         visits = list(files.visits(name).values())
         steps: dict[str, Sequence[Step]] = {visit.id: () for visit in visits}
         steps |= {each.visit: each.steps for each in files.records(VisitSteps, f"demonstrations/{name}/steps.jsonl")}
-        exchanges = files.records(Exchange, f"sites/{name}/index.jsonl")
+        exchanges = files.records(Exchange, f"sites/{name}/index.jsonl.gz")
         if not visits or not {each.visit for each in exchanges} <= steps.keys():
             raise WobrecError(f"In the bundle {files.location}, sites/{name} lacks a visit. Export it again.")
         learned = codec.parse(Learned, files.read(f"sites/{name}/learned.json"))

@@ -20,11 +20,24 @@ PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 def write_traffic(recording: Recording, file: BinaryIO) -> dict[str, int]:
-    """Returns the offset of the record that holds each body, by its digest."""
-    writer = _Writer(recording, file)
+    """Returns the offset of the record that holds each body, by its digest.
+
+    A GET that was answered just as the one before it adds nothing that an archive's reader would show, so only the
+    index has it.
+    """
+    writer, latest = _Writer(recording, file), dict[str, object]()
     for number, exchange in enumerate(recording.exchanges):
-        if exchange.response:
-            writer.write(number, exchange, exchange.response)
+        if response := exchange.response:
+            answer = (
+                exchange.request.method,
+                response.status,
+                response.body,
+                header(response.headers, "location"),
+                exchange.fault,
+            )
+            if exchange.request.method != "GET" or latest.get(exchange.request.url) != answer:
+                writer.write(number, exchange, response)
+            latest[exchange.request.url] = answer
     return writer.offsets
 
 

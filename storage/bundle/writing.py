@@ -25,7 +25,7 @@ class BundleWriter:
     def add(self, site: Site, proven: Sequence[Proven]) -> None:
         recording = site.recording
         folder = f"sites/{recording.name}"
-        self._put(f"{folder}/index.jsonl", _lines(recording.exchanges))
+        self._put(f"{folder}/index.jsonl.gz", [gzip.compress(b"".join(_lines(recording.exchanges)), 6, mtime=0)])
         self._put(f"{folder}/visits.jsonl", _lines(recording.visits))
         self._put(f"{folder}/learned.json", [codec.dump(recording.learned, indent=2).encode()])
         self._put(f"{folder}/rules.txt", [recording.rules.encode()])

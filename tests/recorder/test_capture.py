@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import urllib.request
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -21,6 +22,7 @@ from PIL import Image
 from recorder.capture import complete_url
 from recorder.conditions import conditions_now
 from recorder.proxy import Trust
+from recorder.unsent import Unsent
 from replay_server.episode import Episode
 from replay_server.index import Index
 from storage.errors import WobrecError
@@ -292,3 +294,36 @@ def test_a_person_browses_a_replay_in_a_window(serve, capture, workspace, tmp_pa
             assert json.loads(process.communicate()[0])["left_recording"] is False
         finally:
             process.kill()
+
+
+def test_a_redirect_whose_body_the_browser_never_read_replays(serve, capture, replay):
+    app, finished = app_with('<a href="/go">Go</a>'), threading.Event()
+
+    def endless():
+        yield "Moved"
+        finished.wait(60)
+
+    app.add_url_rule("/go", "go", lambda: (endless(), 302, {"Location": "/there"}))
+    app.add_url_rule("/there", "there", lambda: page("<h1>There</h1>"))
+
+    def journey(tab, url):
+        tab.goto(url)
+        tab.click("a")
+        return tab.inner_text("h1")
+
+    assert capture(serve(app).url, journey) == replay(journey).result == "There"
+    finished.set()
+
+
+def test_a_request_that_chromium_dropped_is_recorded_as_unanswered():
+    unsent = Unsent()
+    for body in ("first", "second"):
+        unsent.note(
+            {
+                "type": "XHR",
+                "wallTime": 1,
+                "request": {"method": "POST", "url": "http://a.test/", "headers": {}, "postData": body},
+            }
+        )
+    (dropped,) = unsent.exchanges(Counter({("POST", "http://a.test/"): 1}))
+    assert (dropped.request.body, dropped.fault) == (b"second", "no response")

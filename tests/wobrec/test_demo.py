@@ -109,7 +109,7 @@ def test_warcio_accepts_the_traffic(bundle):
     assert (checked.returncode, "digest pass" in checked.stdout, "revisit" in checked.stdout) == (0, True, True)
 
 
-@pytest.mark.parametrize("name", ["tasks.jsonl", "sites/flights/index.jsonl"])
+@pytest.mark.parametrize("name", ["tasks.jsonl", "demonstrations/flights/steps.jsonl"])
 def test_a_damaged_file_is_named(bundle, tmp_path, name):
     copy = shutil.copytree(bundle.path, tmp_path / "copy")
     (copy / name).write_bytes((copy / name).read_bytes().replace(b"Bos", b"Bus"))

@@ -5,7 +5,7 @@ import json
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -56,7 +56,7 @@ class Terminal:
 
     def emit(self, result: Result) -> None:
         if self.as_json:
-            click.echo(json.dumps(result))
+            click.echo(json.dumps(result), sys.__stdout__)
 
     @contextmanager
     def live_line(self, text: Callable[[], str]) -> Iterator[None]:
@@ -102,6 +102,8 @@ def command(function: Callable[..., Result | None]) -> Callable[..., Result | No
             signal.signal(stop, signal.default_int_handler)
         with ExitStack() as resources:
             terminal = Terminal(as_json, workspace or root.params.get("workspace"), resources)
+            if as_json:  # whatever an agent, a script or a library prints
+                resources.enter_context(redirect_stdout(sys.stderr))
             if caller:
                 return function(terminal, **options)
             try:

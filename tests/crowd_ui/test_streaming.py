@@ -1,0 +1,165 @@
+"""The streamed browser's manners and limits. Every address that it is refused is a server that the test started."""
+
+import json
+import queue
+import re
+import socket
+from contextlib import ExitStack
+
+import pytest
+from flask import redirect
+from playwright.sync_api import expect
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from recorder.gate import is_public
+from tests.support.crowd import Person, Server, browser
+from tests.support.origins import app_with, eventually, page
+
+PLACED = "<style>body > * { position: absolute; left: 100px; width: 300px; height: 40px; margin: 0 }</style>"
+
+
+@pytest.fixture
+def demonstrating(board, campaign, serve, tmp_path):
+    """Starts a server with a site, and returns a function that gives a worker who has it open."""
+    with ExitStack() as stack:
+
+        def start(app, *options):
+            given = {"site": "site", "url": serve(app).url, "query": "?", "template": "?", "values": {}, "proposer": ""}
+            campaign([("demonstrate", f"d{number}#1", given) for number in range(3)], sites={"site": given["url"]})
+            server, chromium = (
+                stack.enter_context(Server(tmp_path, "crowd", "serve", *options)),
+                stack.enter_context(browser()),
+            )
+            return lambda: Person(chromium, server.links["invite_url"]).qualify().take("Find an answer")
+
+        yield start
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["127.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.1.1", "100.64.0.1", "224.0.0.1", "255.255.255.255", "::1", "::", "fe80::1%eth0",
+     "fd00::1", "ff02::1", "::ffff:127.0.0.1", "::10.0.0.1", "64:ff9b::10.0.0.1", "2002:0a00:0001::", "2001::1", "fec0::1"],
+)  # fmt: skip
+def test_private_addresses_are_told_from_public_ones(address):
+    assert not is_public(address)
+    assert all(map(is_public, ("93.184.216.34", "2606:2800::1", "64:ff9b::93.184.216.34")))
+
+
+def test_the_browser_reaches_no_private_address_by_any_route(demonstrating, serve):
+    private, done = serve(app_with("secret")), []
+    with socket.socket(type=socket.SOCK_DGRAM) as stun:
+        stun.bind(("127.0.0.1", 0))
+        stun.setblocking(False)
+        app = app_with(f"""{PLACED}<a href="/away" style="top: 100px">Go</a><script>
+            const ended = (target) => new Promise((done) => target.onerror = target.onload = done);
+            const peer = new RTCPeerConnection({{iceServers: [{{urls: ["stun:127.0.0.1:{stun.getsockname()[1]}", "turn:127.0.0.1:{private.port}?transport=tcp"], username: "a", credential: "b"}}]}});
+            peer.createDataChannel(""); peer.setLocalDescription();
+            Promise.allSettled([
+              fetch("{private.url}"), fetch("http://localhost:{private.port}/"), fetch("https://127.0.0.1:{private.port}/"), fetch("/away"),
+              ended(Object.assign(new Image(), {{src: "{private.url}"}})), ended(new WebSocket("ws://127.0.0.1:{private.port}/")),
+              new Promise((done) => peer.onicecandidateerror = peer.onicecandidate = done),
+            ]).then(() => fetch("/done"));
+            open("chrome://version"); open("file:///");</script>""")
+        app.add_url_rule("/away", "away", lambda: redirect(private.url))
+        app.add_url_rule("/done", "done", lambda: done.append(1) or "")
+        worker = demonstrating(app)()
+        eventually(lambda: done)
+        assert not any(
+            text.startswith(("chrome:", "file:")) for text in worker.page.locator("#tabs button").all_inner_texts()
+        )
+        worker.page.evaluate("document.querySelector('#tabs button').click()")
+        expect(worker.page.locator("#address")).to_have_value(re.compile("^http"))
+        worker.click(200, 110)
+        worker.arrives(private.url)
+        worker.pick(100, 20, "cannot open that address")
+        assert private.connections == 0
+        with pytest.raises(BlockingIOError):
+            stun.recv(1)
+
+
+def test_dialogs_pop_ups_scrolling_cursors_and_going_back(demonstrating):
+    app = app_with(f"""{PLACED}<button style="top: 100px" onclick="location.hash = prompt('Name?')">Ask</button>
+        <a href="/other" target="_blank" style="top: 200px">Pop</a><p style="top: 3000px">End</p>
+        <script>onscroll = () => history.replaceState(null, "", "#scrolled")</script>""")
+    app.add_url_rule("/other", "other", lambda: page("Other"))
+    worker = demonstrating(app)().ready()
+    worker.click(200, 120)
+    expect(worker.page.locator("#widget")).to_contain_text("Name?")
+    worker.page.keyboard.type("Ada\n")
+    worker.arrives("#Ada")
+    worker.press("Back")
+    expect(worker.page.locator("#address")).to_have_value(re.compile("/$"))
+    worker.click(200, 210)
+    worker.arrives("/other")
+    worker.press("Close this tab")
+    expect(worker.page.locator("#tabs")).to_be_hidden()
+    worker.click(200, 600), worker.page.locator("canvas").hover(position={"x": 150, "y": 165})
+    expect(worker.page.locator("canvas")).to_have_css("cursor", "pointer")
+    worker.page.mouse.wheel(0, 500)
+    worker.arrives("#scrolled")
+
+
+def test_the_answer_is_what_the_worker_saw_or_is_refused(demonstrating):
+    orders = queue.Queue()
+    app = app_with(f"""{PLACED}<p id="a" style="top: 100px">First</p><p id="b" style="top: 140px">Second</p><script>
+        (async () => {{ for (;;) eval(await (await fetch("/order")).text()) }})()</script>""")
+    app.add_url_rule("/order", "order", lambda: (asked.append(1), orders.get(timeout=200))[1])
+    asked = []
+    worker = demonstrating(app)().ready()
+    worker.press("Pick the answer")
+    expect(worker.page.locator("#picking")).to_be_visible()
+    orders.put("a.style.top = '140px'; b.style.top = '180px'")
+    eventually(lambda: len(asked) == 2)
+    worker.click(200, 160)
+    expect(worker.page.locator("#chosen")).to_have_text("Answer: Second")
+    orders.put("b.textContent = 'Changed'")
+    eventually(lambda: len(asked) == 3)
+    worker.press("Submit this answer")
+    expect(worker.page.get_by_role("alert")).to_contain_text("has changed")
+    orders.put("")
+
+
+def test_workers_queue_and_an_idle_browser_goes_to_the_next(demonstrating):
+    join = demonstrating(app_with("Hello"), "--browsers", "1", "--idle-seconds", "15")
+    first = join().ready()
+    second = join()
+    expect(second.page.locator("#status")).to_contain_text("number 1 in the queue")
+    expect(first.page.locator("#status")).to_contain_text("nothing happened")
+    second.ready()
+
+
+def test_a_socket_needs_its_owner_and_origin_and_a_slow_one_loses_frames_but_no_input(demonstrating):
+    typed = []
+    app = app_with(
+        """<input autofocus oninput="document.body.style.background = '#' + (100 + value.length)" onkeydown="event.key == 'Enter' && fetch('/typed/' + value)">"""
+    )
+    app.add_url_rule("/typed/<text>", "typed", lambda text: typed.append(text) or "")
+    join = demonstrating(app)
+    owner, other = join().ready(), join()
+    origin, _, name = owner.page.url.partition("/work/")
+    owner.click(50, 18)
+
+    def socket_of(person, origin_sent=origin):
+        cookie = "; ".join(f"{each['name']}={each['value']}" for each in person.page.context.cookies())
+        return connect(
+            f"{origin.replace('http', 'ws')}/stream/{name}",
+            origin=origin_sent,
+            additional_headers={"Cookie": cookie},
+            max_queue=None,
+        )
+
+    for refused in ((other,), (owner, "http://elsewhere.test"), (owner, None)):
+        with pytest.raises(InvalidStatus, match="403"):
+            socket_of(*refused)
+    keys, frames = [*"abcdefghij" * 5, "Enter"], 0
+    for sent in (keys[:30], keys):  # the second connection sends the first's again, as after a drop
+        with socket_of(owner) as link:
+            for junk in ("[", '{"type": "pointer", "x": "far"}', b"\0"):
+                link.send(junk)
+            for number, key in enumerate(sent, 1):
+                link.send(json.dumps({"type": "key", "text": key, "page": "p", "number": number}))
+            while (got := link.recv(60)) != f'{{"type":"heard","number":{len(sent)}}}':
+                frames += isinstance(got, bytes)
+    assert eventually(lambda: typed) == ["abcdefghij" * 5]
+    assert 0 < frames <= 4

@@ -1,0 +1,49 @@
+import torch
+
+from recorder.browser.observe import blank
+from tests.support import library
+from wobrec.training.features import see
+from wobrec.training.network import Policy, Shape
+from wobrec.training.playing import draw
+from wobrec.training.reinforcing import actor_critic_loss
+
+
+def test_cloning_learns_a_tiny_task_and_checkpoints_resume(serve, capture, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    capture(serve(library.library()).url, library.journey)
+    cli(
+        "task",
+        "add",
+        "site",
+        "--template",
+        "Find {title} at {branch}",
+        "--slot",
+        "title=Emma",
+        "--slot",
+        "branch=South",
+    )
+    cli("export", "a.wob")
+    first, resumed = (cli("train", "bc", "a.wob", "--out", "cloned", "--epochs", epochs) for epochs in (2, 6))
+    assert (first["examples"], resumed["epochs"], resumed["loss"] < first["loss"]) == (3, 6, True)
+    assert "another variant" in cli("train", "bc", "a.wob", "--out", "cloned", "--variant", "global", status=1)["error"]
+    assert (
+        cli("train", "rl", "a.wob", "--from", "cloned", "--out", "tuned", "--episodes", 12, "--jobs", 2)["episodes"]
+        >= 12
+    )
+    assert cli("eval", "a.wob", "--agent", "tuned", "--repeats", 5)["success_rate"] >= 0.8
+    assert sorted(path.name for path in (tmp_path / "tuned").iterdir()) == ["curve.png", "model.safetensors"]
+
+
+def test_the_actor_critic_learns_from_reward_alone():
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    policy, chance = Policy(Shape("global")), torch.Generator().manual_seed(0)
+    optimiser, sights = torch.optim.Adam(policy.parameters(), 2e-3), [see(blank(10, 10), [], "Scroll", {}, (0, 0))] * 16
+    rewards = []
+    for _ in range(30):
+        played = [(sights[0], drawn, float(drawn[0] == 5)) for drawn in draw(policy, sights, chance)]
+        optimiser.zero_grad()
+        actor_critic_loss(policy, played).backward()
+        optimiser.step()
+        rewards.append(sum(reward for *_, reward in played))
+    assert rewards[0] < 8 < 14 < rewards[-1]
