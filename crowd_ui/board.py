@@ -177,21 +177,20 @@ def _first_free(session: Session, campaign: Campaign, worker: str, kinds: list[s
         AssignmentRow.expires < time.time(),
         ~col(AssignmentRow.key).startswith("gold/"),
     )
-    free = _in(campaign.name).where(col(AssignmentRow.kind).in_(kinds), or_(AssignmentRow.state == "open", lapsed))
+    free = select(AssignmentRow.id, AssignmentRow.key, AssignmentRow.given).where(
+        AssignmentRow.campaign == campaign.name,
+        col(AssignmentRow.kind).in_(kinds),
+        or_(AssignmentRow.state == "open", lapsed),
+    )
     # Keys are "SUBJECT#N", and nobody gets one subject twice.
     own = select(AssignmentRow.key).where(AssignmentRow.worker == worker, col(AssignmentRow.state).in_(HANDED_IN))
     met = {key.partition("#")[0] for key in session.exec(own)}
-    rows: Iterable[AssignmentRow] = session.exec(
-        free.order_by(AssignmentRow.created, AssignmentRow.key).limit(OFFERS_READ)
-    )
-    return next(
-        (
-            row
-            for row in rows
-            if worker not in json.loads(row.given).get("not", ()) and row.key.partition("#")[0] not in met
-        ),
-        None,
-    )
+    for name, key, given in session.exec(
+        free.order_by(col(AssignmentRow.created), AssignmentRow.key).limit(OFFERS_READ)
+    ).all():
+        if worker not in json.loads(given).get("not", ()) and key.partition("#")[0] not in met:
+            return session.get(AssignmentRow, name)
+    return None
 
 
 def _due_gold(

@@ -3,8 +3,9 @@
 import hashlib
 import secrets
 import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ class Database:
         self._shown = str(self.file or url.set(query={}))
         self._engine = _sqlite(url, self.file) if self.file else _postgresql(url, self._name)
         self._writer = self._engine.execution_options(writing=True)
+        # SQLite's own wait is by ever longer sleeps, so a process's threads queue here first.
+        self._turn: AbstractContextManager[object] = threading.RLock() if self.file else nullcontext()
         self._migrate()
 
     @contextmanager
@@ -38,7 +41,7 @@ class Database:
     @contextmanager
     def writing(self, appends_only: bool = False) -> Iterator[Session]:
         """On PostgreSQL, writers that only add rows of their own need not wait for each other."""
-        with self._explained(), Session(self._writer, expire_on_commit=False) as session, session.begin():
+        with self._turn, self._explained(), Session(self._writer, expire_on_commit=False) as session, session.begin():
             if not self.file and not appends_only:
                 session.connection().execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _lock_key("")})
             yield session

@@ -1,6 +1,5 @@
 """QAWoB's first step: a site, a question with slots, and values for them."""
 
-import json
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
@@ -11,6 +10,7 @@ from crowd_ui.campaigns import Campaign
 from crowd_ui.kinds.base import Kind, Verdict, withdraw
 from recorder.capture import complete_url
 from recorder.gate import host_and_port
+from replay_server.keys import digest
 from storage import codec
 from storage.errors import WobrecError
 from storage.tables import AssignmentRow
@@ -42,22 +42,17 @@ def proposal(campaign: Campaign, url: str, wording: str, rows: Sequence[Mapping[
     return {"site": check_site_name(campaign.site_of(url)), "url": url, "template": template.text, "rows": distinct}
 
 
-def _sameness(result: Json) -> tuple[str, str]:
-    """Other slot names, case and punctuation make no other template."""
-    words = fold(PIECE.sub(" slot ", result["template"]))
-    return result["site"], "".join(filter(str.isalnum, words))
-
-
 def submit_proposal(board: Board, assignment: Assignment, result: Json) -> None:
+    # Other slot names, case and punctuation make no other template.
+    sameness = digest(result["site"], "".join(filter(str.isalnum, fold(PIECE.sub(" slot ", result["template"])))))
+
     def refuse_duplicate(session: Session) -> None:
-        earlier = select(AssignmentRow.result).where(
-            AssignmentRow.campaign == assignment.campaign, AssignmentRow.kind == "propose"
-        )
-        standing = session.exec(earlier.where(col(AssignmentRow.state).in_(("submitted", *PAID))))
-        if any(_sameness(json.loads(each)) == _sameness(result) for each in standing):
+        earlier = select(AssignmentRow.id).filter_by(campaign=assignment.campaign, kind="propose")
+        alike = (col(AssignmentRow.state).in_(("submitted", *PAID)), col(AssignmentRow.result).contains(sameness))
+        if session.exec(earlier.where(*alike)).first():
             raise WobrecError("Somebody has already proposed this question for this site. Write another.")
 
-    board.submit(assignment, result, refuse_duplicate)
+    board.submit(assignment, result | {"sameness": sameness}, refuse_duplicate)
 
 
 class Propose(Kind):

@@ -62,8 +62,9 @@ class VisitEvents:
 def schemas() -> dict[str, Any]:
     """One JSON Schema document, whose properties are named after the files. Each describes one line or object."""
     kinds: dict[str, Any] = {
-        "manifest.json": Manifest, "tasks.jsonl": Row, "check": Check, "visits.jsonl": Visit, "index.jsonl.gz": Exchange,
-        "learned.json": Learned, "offsets.json": BlobOffsets, "steps.jsonl": VisitSteps, "events.jsonl": VisitEvents,
+        "manifest.json": Manifest, "tasks.jsonl": Row, "check": Check, "visits.jsonl": Visit,
+        "index.jsonl.gz": Exchange, "learned.json": Learned, "offsets.json": BlobOffsets, "steps.jsonl": VisitSteps,
+        "events.jsonl": VisitEvents,
     }  # fmt: skip
     roots, shared = TypeAdapter.json_schemas([(name, "validation", TypeAdapter(kind)) for name, kind in kinds.items()])
     properties = {name: schema for (name, _), schema in roots.items()}
