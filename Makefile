@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv --quiet
 export DENO_NO_UPDATE_CHECK := 1
 
-.PHONY: demo test lint format tools
+.PHONY: demo test lint format schemas tools
 
 demo: .venv/installed
 	$(BIN)/wobrec doctor --install
@@ -27,6 +27,9 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix --exit-zero --quiet .
 	$(BIN)/ruff format .
 	$(BIN)/deno fmt --quiet
+
+schemas: .venv/installed
+	$(BIN)/python -m storage.bundle.layout > docs/bundle.schema.json
 
 # A screen, a hand, a false clock, PostgreSQL and an S3 server. Outside CI, tests skip what could not be installed.
 tools:

@@ -1,5 +1,6 @@
 """The records that only bundles have, and the JSON Schema of each file."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol
@@ -69,3 +70,7 @@ def schemas() -> dict[str, Any]:
     roots, shared = TypeAdapter.json_schemas([(name, "validation", TypeAdapter(kind)) for name, kind in kinds.items()])
     properties = {name: schema for (name, _), schema in roots.items()}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "properties": properties, **shared}
+
+
+if __name__ == "__main__":
+    print(json.dumps(schemas()).replace('"$defs": {', '"$defs": {\n').replace('"object"}, ', '"object"},\n'))
