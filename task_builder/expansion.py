@@ -29,6 +29,7 @@ from task_builder.variants import Parent, Unusable
 from task_builder.verification import Verifier
 
 LAST_QUIET_MS = 150
+DEBOUNCE_MS = 400
 ANSWER_WAITS_MS = (0, 500, 1500)
 
 
@@ -69,6 +70,10 @@ class Expansion:
         self._index = Index(workspace.recording(task.site))
         self._parent = Parent(task, self._index)
         self._politeness = Politeness(settings.rate, settings.sharers)
+        shown, entries = self._index.recording.steps[task.visit], self._index.timelines[task.visit].entries
+        # When typing was answered by a request, suggestions are stale until it has come.
+        causes = (shown[each.step] for each in entries if each.step and each.role == "read")
+        self._debounced = {step.at for step in causes if step.kind in ("text_input", "type")}
         self._failures: dict[str, Failure] = {}
 
     async def run(self, rows: Sequence[Row]) -> Expanded:
@@ -179,9 +184,10 @@ class Expansion:
 
     async def _perform(self, live: LiveVisit, steps: list[Step], row: Row) -> tuple[str, list[Found]]:
         driver, check = live.driver, self._task.check
-        driver.actor.by_place = True
+        driver.words_may_differ = True
         for step in steps:
-            if (error := await live.repeat(step)) and step.kind not in OPTIONAL_STEPS:
+            quiet_ms = DEBOUNCE_MS * (step.at in self._debounced)
+            if (error := await live.repeat(step, quiet_ms)) and step.kind not in OPTIONAL_STEPS:
                 raise Unusable(f'"{step}" failed: {error}')
         await driver.settler.settle(self._parent.final_wait_ms + LAST_QUIET_MS)
         if not isinstance(check, AnswerCheck):

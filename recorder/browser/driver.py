@@ -31,6 +31,7 @@ class Driver:
         self.settler = settler
         self.actor = Actor(window, settler.settle)
         self.pictures = False
+        self.words_may_differ = False
         self.hung_seconds = HUNG_SECONDS
         self.overlay = Overlay(window)
         self._picture = b""
@@ -65,6 +66,8 @@ class Driver:
     async def repeat(self, step: Step, least_ms: float | None = None) -> str:
         """Perform a recorded step, giving a late or covered element a chance to become usable."""
         for attempt in range(PATIENCE_STEPS):
+            # At first, other words in the same place may only be a placeholder, such as "Searching…".
+            self.actor.by_place = self.words_may_differ and attempt > 0
             error = await self.do([step], least_ms)
             if not error:
                 break

@@ -14,6 +14,7 @@ from storage.tasks import Check
 from storage.traffic import Exchange
 
 Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Offset = Annotated[int, Field(ge=0, lt=2**48)]
 # No part starts with a dot, so none is "..".
 InnerPath = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
@@ -37,11 +38,21 @@ class Manifest:
 
 
 @dataclass(frozen=True)
-class BlobOffsets:
-    """Where the gzip member that holds each starts, by SHA-256."""
+class Variant:
+    """A Zstandard frame in `variants.zst`, whose raw dictionary is the body `base` of the WARC."""
 
-    bodies: dict[str, Annotated[int, Field(ge=0, lt=2**62)]]
-    observations: dict[str, Annotated[int, Field(ge=0, lt=2**62)]]
+    offset: Offset
+    size: Annotated[int, Field(ge=0, le=2**30)]
+    base: str
+
+
+@dataclass(frozen=True)
+class BlobOffsets:
+    """Where each body and observation is, by SHA-256. An offset is that of a gzip member."""
+
+    bodies: dict[str, Offset]
+    variants: dict[str, Variant]
+    observations: dict[str, Offset]
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,16 @@ import io
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParserException
+from zstandard import ZstdError
 
 from storage import codec
 from storage.blobs import EMPTY, digest_of
@@ -22,7 +23,7 @@ from storage.bundle import FORMAT_VERSION
 from storage.bundle.layout import BlobOffsets, Manifest, VisitEvents, VisitSteps
 from storage.bundle.rows import Proven, proven_in, tasks_in
 from storage.bundle.sources import Unsafe, pieces, source_at
-from storage.bundle.traffic import read_body
+from storage.bundle.traffic import read_body, read_variant
 from storage.compression import BODY_LIMIT
 from storage.demonstration import Step, TimedEvent
 from storage.errors import WobrecError
@@ -35,7 +36,7 @@ Record = TypeVar("Record")
 FILE_LIMIT = 2**30
 UNPACKING_FAULTS = (
     zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, ArchiveLoadFailed, StatusAndHeadersParserException,
-    StopIteration, EOFError, struct.error, ValueError, NotImplementedError,
+    StopIteration, EOFError, struct.error, ValueError, NotImplementedError, ZstdError,
 )  # fmt: skip
 
 
@@ -103,14 +104,13 @@ class BundleFiles:
     def records(self, kind: type[Record], name: str) -> list[Record]:
         data = self.read(name)
         with self._explained(name):
-            data = _one_member(iter([data]), FILE_LIMIT) if name.endswith(".gz") else data
+            data = _one_member(io.BytesIO(data), FILE_LIMIT) if name.endswith(".gz") else data
         return [codec.parse(kind, line, f"{self.location}/{name}") for line in data.splitlines()]
 
-    def blob(self, name: str, offsets: dict[str, int], digest: str) -> bytes:
-        """From a file of gzip members, which are WARC records in a `.warc.gz`."""
+    def blob(self, name: str, offset: int, digest: str, unpack: Callable[[IO[bytes]], bytes]) -> bytes:
         with self._explained(name), self._source.open(name, self.manifest.files[name]) as (file, _):
-            file.seek(offsets[digest], io.SEEK_CUR)
-            data = read_body(file) if ".warc" in name else _one_member(iter(partial(file.read, 2**16), b""))
+            file.seek(offset, io.SEEK_CUR)
+            data = unpack(file)
         if digest_of(data) != digest:
             raise self._damaged(name, f"a part does not match its checksum {digest[:12]}")
         return data
@@ -141,7 +141,8 @@ class BundleFiles:
         return WobrecError(f"In the bundle {self.location}, {name} is damaged: {cause}. Copy or export it again.")
 
 
-def _one_member(packed: Iterator[bytes], limit: int = BODY_LIMIT) -> bytes:
+def _one_member(file: IO[bytes], limit: int = BODY_LIMIT) -> bytes:
+    packed = iter(partial(file.read, 2**16), b"")
     stream, pieces, room = zlib.decompressobj(zlib.MAX_WBITS | 16), [], limit + 1
     while not stream.eof:
         pieces.append(stream.decompress(next(packed), room))
@@ -176,6 +177,16 @@ class BundledSite:
     def _blob(self, digest: str) -> bytes:
         if digest == EMPTY:
             return b""
-        if digest in self._offsets.observations:
-            return self._files.blob(f"demonstrations/{self._name}/observations.gz", self._offsets.observations, digest)
-        return self._files.blob(f"sites/{self._name}/traffic.warc.gz", self._offsets.bodies, digest)
+        blob, offsets, folder = self._files.blob, self._offsets, f"sites/{self._name}"
+        if digest in offsets.bodies:
+            return blob(f"{folder}/traffic.warc.gz", offsets.bodies[digest], digest, read_body)
+        if digest in offsets.observations:
+            return blob(
+                f"demonstrations/{self._name}/observations.gz", offsets.observations[digest], digest, _one_member
+            )
+        if (variant := offsets.variants.get(digest)) and variant.base in offsets.bodies:
+            unpack = partial(read_variant, variant=variant, base=self._blob(variant.base))
+            return blob(f"{folder}/variants.zst", variant.offset, digest, unpack)
+        raise WobrecError(
+            f"In the bundle {self._files.location}, {folder} lacks the body {digest[:12]}. Export it again."
+        )

@@ -7,11 +7,13 @@ from http import HTTPStatus
 from typing import IO, Any, BinaryIO
 from urllib.parse import urlsplit
 
+import zstandard
 from warcio.archiveiterator import ArchiveIterator
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from storage.blobs import EMPTY
+from storage.bundle.layout import Variant
 from storage.compression import BODY_LIMIT
 from storage.recording import Recording
 from storage.traffic import FRAMING_HEADERS, Exchange, Headers, Response, header, without
@@ -19,26 +21,48 @@ from storage.traffic import FRAMING_HEADERS, Exchange, Headers, Response, header
 PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
-def write_traffic(recording: Recording, file: BinaryIO) -> dict[str, int]:
-    """Returns the offset of the record that holds each body, by its digest.
+def write_traffic(
+    recording: Recording, file: BinaryIO, variants: BinaryIO | None = None
+) -> tuple[dict[str, int], dict[str, Variant]]:
+    """Returns where each body is, by its digest: at an offset in the WARC, or among the `variants`.
 
-    A GET that was answered just as the one before it adds nothing that an archive's reader would show, so only the
-    index has it.
+    A GET that was answered just as the one before it is left out. Expansions load the same pages over and over, each
+    time with another token, and WARC cannot store a difference; so with `variants`, those go there.
     """
-    writer, latest = _Writer(recording, file), dict[str, object]()
+    writer, latest, originals, varied = (
+        _Writer(recording, file),
+        dict[str, object](),
+        dict[str, str](),
+        dict[str, Variant](),
+    )
+    expansions = {visit.id for visit in recording.visits if visit.kind == "expansion"}
     for number, exchange in enumerate(recording.exchanges):
-        if response := exchange.response:
-            answer = (
-                exchange.request.method,
-                response.status,
-                response.body,
-                header(response.headers, "location"),
-                exchange.fault,
-            )
-            if exchange.request.method != "GET" or latest.get(exchange.request.url) != answer:
-                writer.write(number, exchange, response)
-            latest[exchange.request.url] = answer
-    return writer.offsets
+        if not (response := exchange.response):
+            continue
+        url, is_get = exchange.request.url, exchange.request.method == "GET"
+        answer = (is_get, response.status, response.body, header(response.headers, "location"), exchange.fault)
+        if is_get and variants and exchange.visit in expansions and url in originals:
+            if response.body not in writer.offsets and response.body not in varied:
+                packer = zstandard.ZstdCompressor(9, _dictionary(recording.blob(originals[url])))
+                offset, size = variants.tell(), variants.write(packer.compress(recording.blob(response.body)))
+                varied[response.body] = Variant(offset, size, originals[url])
+        elif not is_get or latest.get(url) != answer:
+            writer.write(number, exchange, response)
+            latest[url] = answer
+            if is_get and response.body != EMPTY:
+                originals[url] = response.body
+    return writer.offsets, varied
+
+
+def _dictionary(base: bytes) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(base, zstandard.DICT_TYPE_RAWCONTENT)
+
+
+def read_variant(file: IO[bytes], variant: Variant, base: bytes) -> bytes:
+    packed = file.read(variant.size)
+    if not 0 <= zstandard.frame_content_size(packed) <= BODY_LIMIT:
+        raise ValueError("too large")
+    return zstandard.ZstdDecompressor(_dictionary(base)).decompress(packed)
 
 
 class _Writer:

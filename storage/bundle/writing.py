@@ -29,9 +29,12 @@ class BundleWriter:
         self._put(f"{folder}/visits.jsonl", _lines(recording.visits))
         self._put(f"{folder}/learned.json", [codec.dump(recording.learned, indent=2).encode()])
         self._put(f"{folder}/rules.txt", [recording.rules.encode()])
-        with (self._folder / folder / "traffic.warc.gz").open("wb") as file:
-            bodies = write_traffic(recording, file)
-        self._put(f"{folder}/offsets.json", _lines([BlobOffsets(bodies, self._add_demonstrations(site))]))
+        with (
+            (self._folder / folder / "traffic.warc.gz").open("wb") as file,
+            (self._folder / folder / "variants.zst").open("wb") as rest,
+        ):
+            bodies, variants = write_traffic(recording, file, rest)
+        self._put(f"{folder}/offsets.json", _lines([BlobOffsets(bodies, variants, self._add_demonstrations(site))]))
         self._put("tasks.jsonl", (to_row(*each) for each in proven))
         self._exchanges += len(recording.exchanges)
         self.card.add(recording, proven)

@@ -137,3 +137,11 @@ def test_any_change_to_any_file_is_refused_clearly_or_harmless(copy, data):
         if not faults_of(BundleFiles(copy)):
             assert wobrec.load(copy).index("library").timelines
     rewrite(copy, name, whole)
+
+
+def test_a_page_that_expansions_load_again_is_stored_as_a_difference(demo):
+    files = BundleFiles(demo["bundle"])
+    offsets = json.loads(files.read("sites/flights/offsets.json"))
+    assert len(offsets["variants"]) == 2, "the home page, with the token of each expansion"
+    for digest, variant in offsets["variants"].items():
+        assert len(files.site("flights").recording.blob(digest)) > 10 * variant["size"]

@@ -66,7 +66,8 @@ def test_no_part_of_a_bundle_holds_a_secret_and_the_login_still_replays(serve, c
     bundle = wobrec.load(tmp_path / "out.wob")
     files = [path.read_bytes() for path in bundle.path.rglob("*") if path.is_file()]
     everything = b"".join(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data for data in files)
-    everything += b"".join(each.request.body for each in bundle.index("site").recording.exchanges)
+    everything += b"".join(map((recording := bundle.index("site").recording).blob, recording.digests()))
+    everything += b"".join(each.request.body for each in recording.exchanges)
     for secret in (
         COOKIE,
         KEY,

@@ -106,7 +106,7 @@ def test_warcio_accepts_the_traffic(bundle):
         capture_output=True,
         text=True,
     )
-    assert (checked.returncode, "digest pass" in checked.stdout, "revisit" in checked.stdout) == (0, True, True)
+    assert (checked.returncode, "digest pass" in checked.stdout) == (0, True)
 
 
 @pytest.mark.parametrize("name", ["tasks.jsonl", "demonstrations/flights/steps.jsonl"])
