@@ -37,7 +37,13 @@ def miniwob():
         "tuning",
         wobrec("train", "rl", "miniwob.wob", "--from", cloned, "--out", tuned, "--max-steps", 8, "--seed", seed),
     )
-    for agent in ("random", cloned, tuned):
+    weak, weak_tuned = f"miniwob-weak-{seed}", f"miniwob-weak-rl-{seed}"
+    print("cloning", wobrec("train", "bc", "miniwob.wob", "--out", weak, "--epochs", 2, "--seed", seed))
+    print(
+        "tuning",
+        wobrec("train", "rl", "miniwob.wob", "--from", weak, "--out", weak_tuned, "--max-steps", 8, "--seed", seed),
+    )
+    for agent in ("random", cloned, tuned, weak, weak_tuned):
         run = wobrec("eval", "miniwob.wob", "--agent", agent, "--repeats", 50, "--max-steps", 8)
         rates = {name: each["success_rate"] for name, each in run["by_template"].items()}
         print(agent, rates, run["success_rate"], run["success_interval"], run["mean_reward"], flush=True)

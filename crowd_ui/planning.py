@@ -56,7 +56,7 @@ def _first_offers(
         yield "propose", f"proposal-{number}", {}
     for number, (site, url) in zip(range(count * ("dialogue" in campaign.kinds)), cycle(campaign.sites.items())):
         for role in ("instruct", "navigate"):
-            yield role, f"room-{number}#{role}", {"room": f"{campaign.name}/{number}", "site": site, "url": url}
+            yield role, f"dialogue-{number}#{role}", {"site": site, "url": url}
     for task in (task for site in campaign.sites for task in workspace.tasks.all(site)):
         if (kind := SOLVED_BY.get(task.check.kind, "")) in campaign.kinds and task.id not in gold and not task.held:
             yield kind, f"{task.id}#1", {"task": task.id}

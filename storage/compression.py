@@ -9,6 +9,7 @@ import zstandard
 from storage.traffic import Headers, header, without
 
 BODY_LIMIT = 512 * 2**20
+GZIP_STRIDE = 2**14
 BROTLI_STRIDE = 256  # small inputs, so that a bomb is noticed before it has all been unpacked
 
 
@@ -43,13 +44,17 @@ def _decode(coding: str, data: bytes) -> bytes:
 
 
 def _inflate(data: bytes, window: int) -> bytes:
-    plain = bytearray()
-    while True:
-        stream = zlib.decompressobj(window)
-        plain += stream.decompress(data, BODY_LIMIT + 1 - len(plain))
-        data = stream.unused_data
-        if not data.startswith(b"\x1f\x8b") or len(plain) > BODY_LIMIT:
-            return bytes(plain)
+    """In strides, because what follows each of a gzip file's members is copied."""
+    stream, plain, place = zlib.decompressobj(window), bytearray(), 0
+    while place < len(data) and len(plain) <= BODY_LIMIT:
+        piece = data[place : place + GZIP_STRIDE]
+        plain += stream.decompress(piece)
+        place += len(piece) - len(stream.unused_data)
+        if stream.eof:
+            if not data.startswith(b"\x1f\x8b", place):
+                break
+            stream = zlib.decompressobj(window)
+    return bytes(plain)
 
 
 def _unbrotli(data: bytes) -> bytes:

@@ -22,7 +22,7 @@ from storage.recording import Recording
 from storage.tasks import Task
 from storage.traffic import Exchange, Headers, header
 from storage.workspace import Workspace
-from task_builder.secrets import find_secrets, is_password_step
+from task_builder.secrets import find_secrets, is_password_step, typed_secrets
 from task_builder.templates import Template
 
 Record = TypeVar("Record")
@@ -50,6 +50,10 @@ class Published:
             self._note(value, "named text")
         for secret in find_secrets(original):
             self._note(secret.value, secret.kind)
+        # Attempts were made on the published site, so what they typed is a stand-in already, or a worker's own secret.
+        for secret in typed_secrets(original, attempts=True):
+            if secret.value not in self._stand_ins.of.values():
+                self._note(secret.value, secret.kind)
         self.recording = original
         if self.replaced:
             self.recording = Recording(

@@ -33,11 +33,7 @@ class Secret:
 
 def find_secrets(recording: Recording) -> Iterator[Secret]:
     """In a fixed order, what people typed first. A value may come more than once."""
-    for step in (each for visit in recording.visits for each in recording.steps.get(visit.id, ())):
-        if is_password_step(step) and step.value:
-            yield Secret(step.value, "password")
-        elif _is_card_number(step.value):
-            yield from (Secret(each, "card number") for each in (step.value, re.sub(r"\D", "", step.value)))
+    yield from typed_secrets(recording, attempts=False)
     for visit in recording.visits:
         yield from _cookies({cookie["name"]: cookie.get("value", "") for cookie in visit.conditions.cookies})
         for item in (each for origin in visit.conditions.origins for each in origin.get("localStorage", ())):
@@ -54,6 +50,15 @@ def find_secrets(recording: Recording) -> Iterator[Secret]:
         if exchange.response and "json" in media_type(exchange.response.headers):
             text = recording.blob(exchange.response.body).decode(errors="replace")
             yield from (Secret(each, "key") for each in KEY_IN_JSON.findall(text) if not is_preference(each))
+
+
+def typed_secrets(recording: Recording, attempts: bool) -> Iterator[Secret]:
+    visits = (visit for visit in recording.visits if (visit.kind == "attempt") == attempts)
+    for step in (each for visit in visits for each in recording.steps.get(visit.id, ())):
+        if is_password_step(step) and step.value:
+            yield Secret(step.value, "password")
+        elif _is_card_number(step.value):
+            yield from (Secret(each, "card number") for each in (step.value, re.sub(r"\D", "", step.value)))
 
 
 def is_password_step(step: Step) -> bool:

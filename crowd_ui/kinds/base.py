@@ -31,6 +31,7 @@ class Kind:
     page: ClassVar[str] = "browse"
     browser: ClassVar[Literal["live", "offline"] | None] = None
     picks: ClassVar[Literal["never", "optional", "required"]] = "never"
+    paired: ClassVar[bool] = False
 
     def query(self, workspace: Workspace, assignment: Assignment) -> str:
         return str(assignment.given.get("query", ""))

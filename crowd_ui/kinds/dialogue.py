@@ -1,4 +1,4 @@
-"""The two halves of a dialogue, which share a `room`."""
+"""The two halves of a dialogue."""
 
 from crowd_ui.board import Assignment, Board
 from crowd_ui.campaigns import Campaign
@@ -11,11 +11,13 @@ from task_builder.templates import literal
 
 class Instruct(Kind):
     name, title, browser = "instruct", "Instruct a partner", "live"
+    paired = True
     advice = "In the chat, tell your partner what you want from this site, a step at a time. You watch; they click."
 
 
 class Navigate(Kind):
     name, title, browser, picks = "navigate", "Browse for a partner", "live", "optional"
+    paired = True
     advice = "Do what your partner asks, and reply in the chat. If they asked a question, pick its answer. Then finish."
 
     async def judge(self, board: Board, campaign: Campaign, assignment: Assignment) -> Verdict:

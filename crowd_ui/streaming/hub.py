@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from crowd_ui.board import Board
+from crowd_ui.board import Assignment, Board
 from crowd_ui.campaigns import campaign_named
+from crowd_ui.kinds import KINDS
 from crowd_ui.streaming.controls import Message
 from crowd_ui.streaming.link import Link
 from crowd_ui.streaming.room import Room
@@ -18,20 +19,10 @@ from recorder.loop import spawn
 class Hub:
     def __init__(self, board: Board, seats: Seats, idle_seconds: float) -> None:
         self._board, self._seats, self._idle_seconds = board, seats, idle_seconds
-        self._sessions: dict[str, tuple[Session, asyncio.Task[None]]] = {}
+        self._sessions: dict[Session, asyncio.Task[None]] = {}
 
     async def serve(self, link: Link) -> None:
-        assignment = link.assignment
-        key = assignment.given.get("room", assignment.id)
-        if key not in self._sessions or self._sessions[key][1].done():
-            campaign, kind = (
-                campaign_named(self._board.workspace, assignment.campaign),
-                Room if key != assignment.id else Session,
-            )
-            session = kind(self._board, self._seats, campaign, assignment, self._idle_seconds)
-            self._sessions = {name: each for name, each in self._sessions.items() if not each[1].done()}
-            self._sessions[key] = session, spawn(session.run())
-        session = self._sessions[key][0]
+        session = self._session_for(link.assignment)
         session.join(link)
         sending = spawn(link.keep_sending())
         try:
@@ -43,8 +34,20 @@ class Hub:
             sending.cancel()
             await asyncio.gather(sending, return_exceptions=True)
 
+    def _session_for(self, assignment: Assignment) -> Session:
+        """The one that it is in; else a room in which a partner waits; else a new one."""
+        self._sessions = {session: task for session, task in self._sessions.items() if not task.done()}
+        own = [each for each in self._sessions if each.holds(assignment)]
+        if fitting := own or [each for each in self._sessions if isinstance(each, Room) and each.awaits(assignment)]:
+            return fitting[0]
+        campaign = campaign_named(self._board.workspace, assignment.campaign)
+        kind = Room if KINDS[assignment.kind].paired else Session
+        session = kind(self._board, self._seats, campaign, assignment, self._idle_seconds)
+        self._sessions[session] = spawn(session.run())
+        return session
+
     async def aclose(self) -> None:
-        running = [task for _, task in self._sessions.values()]
+        running = list(self._sessions.values())
         for task in running:
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)

@@ -31,6 +31,13 @@ class Room(Session):
         self._moved = asyncio.Event()
         self._ending: Json | None = None
 
+    def holds(self, assignment: Assignment) -> bool:
+        return any(half.id == assignment.id for half in self._halves.values())
+
+    def awaits(self, assignment: Assignment) -> bool:
+        """Whoever is there is paired with the next to come, so that nobody waits for a partner who never will."""
+        return assignment.campaign == self.campaign.name and assignment.kind not in self._halves and bool(self.links)
+
     def join(self, link: Link) -> None:
         super().join(link)
         self._halves[link.assignment.kind] = link.assignment

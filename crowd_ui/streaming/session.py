@@ -53,6 +53,9 @@ class Session:
         self._choice: tuple[str, Picked] | None = None
         self._active_at = self._checked_at = time.monotonic()
 
+    def holds(self, assignment: Assignment) -> bool:
+        return assignment.id == self.assignment.id
+
     def join(self, link: Link) -> None:
         if earlier := self.links.get(link.assignment.id):
             earlier.tell({"type": "closed", "text": "This task is now open in another tab."})

@@ -106,6 +106,9 @@ def _assignment(name: str) -> tuple[Assignment, Campaign]:
 def assignment(name: str) -> ResponseReturnValue:
     found, campaign = _assignment(name)
     kind, workspace, error = KINDS[found.kind], board().workspace, ""
+    if "task" in found.given and not workspace.tasks.has(found.given["task"]) and found.state == "leased":
+        board().mark(found, "withdrawn", "Its task was removed.", ["leased"])
+        return _go("assignment", name=name)
     if found.state not in ("leased", "expired"):
         if found.campaign == SOLO:
             return redirect(

@@ -60,6 +60,9 @@ def tasks_in(text: bytes, source: str) -> list[Task]:
     try:
         return [_task(line, source) for line in text.splitlines() if line]
     finally:
+        if not gc.get_freeze_count():  # this files them as old, so that it does not catch up on them either
+            gc.freeze()
+            gc.unfreeze()
         if collecting:
             gc.enable()
 

@@ -25,7 +25,7 @@ async def subjects(workspace: Workspace, sources: Sequence[str], request: int | 
             index, site = Index(published.recording), published.recording.name
             tasks = [t for t in published.tasks if t.id == source or (source == site and t.check.kind == "answer")]
             if request and source == site:
-                visit = index.recording.visits[-1].id
+                visit = next(each.id for each in reversed(index.recording.visits) if each.kind != "attempt")
                 found.append(Report("", site, "Describe this data.", response_data(index, visit, request), "", ""))
                 continue
             if not tasks:

@@ -331,3 +331,16 @@ def test_a_picked_table_becomes_reports_spans_and_agreement(site, serve, cli, wo
                 env.step(step)
             *_, done, _, info = env.step(f"answer(text={text!r})")
             assert (done, info["success"], info["judged_by"]) == (True, success, "model:mock")
+
+
+def test_the_demo_serves_a_campaign_with_work_of_each_kind(tmp_path):
+    with Server(tmp_path, "demo", "--crowd") as server, browser() as chromium:
+        ada, absent, bo, cy = (Person(chromium, server.links["invite_url"]).qualify() for _ in range(4))
+        expect(ada.page.locator(".offers .main")).to_have_text(
+            ["Write a question", "Fill in a form", "Check an answer", "Work with a partner"]
+        )
+        ada.take("Fill in a form").ready()
+        absent.page.route_web_socket("**/stream/*", lambda _: None)
+        absent.take("Work with a partner")
+        for partner in (bo.take("Work with a partner"), cy.take("Work with a partner")):
+            partner.ready()

@@ -45,6 +45,7 @@ def test_every_command_takes_json_and_is_in_the_manual():
     for name, each in leaves(commands, "wobrec"):
         assert "as_json" in [param.name for param in each.params]
         assert f"`{name}" in manual
+        assert f"Example: {name}" in each.help or len(each.params) == 2
 
 
 def test_bad_input_gets_one_clear_line_and_harms_nothing(cli, serve, tmp_path):

@@ -89,7 +89,10 @@ def bundles() -> None:
 @click.argument("bundle")
 @command
 def check(terminal: Terminal, bundle: str) -> Result:
-    """Check every file, record and body. Exits with 1 if any is damaged."""
+    """Check every file, record and body. Exits with 1 if any is damaged.
+
+    Example: wobrec bundle check shop.wob
+    """
     from storage.bundle.handling import faults_of
     from storage.bundle.reading import BundleFiles
 
@@ -106,7 +109,10 @@ def check(terminal: Terminal, bundle: str) -> Result:
 @click.argument("bundle")
 @command
 def info(terminal: Terminal, bundle: str) -> Result:
-    """Show a bundle's counts, splits and templates."""
+    """Show a bundle's counts, splits and templates.
+
+    Example: wobrec bundle info s3://bucket/shop.wob
+    """
     from collections import Counter
 
     from storage.bundle.reading import BundleFiles

@@ -159,7 +159,10 @@ def status(terminal: Terminal) -> Result:
 @click.option("--unblock", multiple=True, metavar="WORKER")
 @command
 def workers(terminal: Terminal, name: str, block: tuple[str, ...], unblock: tuple[str, ...]) -> Result:
-    """List workers, with their accuracy, time and hourly pay."""
+    """List workers, with their accuracy, time and hourly pay.
+
+    Example: wobrec crowd workers pilot --block w0123456789ab
+    """
     from crowd_ui.workers import figures, set_state
 
     board, campaign = _opened(terminal, name)
@@ -176,7 +179,10 @@ def workers(terminal: Terminal, name: str, block: tuple[str, ...], unblock: tupl
 @yes
 @command
 def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
-    """Delete a worker's data, and the tasks made of it. WORKER is a pseudonym, or their id on Prolific."""
+    """Delete a worker's data, and the tasks made of it. WORKER is a pseudonym, or their id on Prolific.
+
+    Example: wobrec crowd forget w0123456789ab
+    """
     from crowd_ui import workers
     from crowd_ui.board import Board
     from storage.upkeep import collect_garbage
@@ -200,7 +206,10 @@ def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
 @click.option("--reason", default="", help="Why they are rejected. The worker sees it.")
 @command
 def review(terminal: Terminal, name: str, accept: tuple[str, ...], reject: tuple[str, ...], reason: str) -> Result:
-    """List the work that you have not reviewed, or overrule its verdict. The requester's pages also play it."""
+    """List the work that you have not reviewed, or overrule its verdict. The requester's pages also play it.
+
+    Example: wobrec crowd review pilot --reject a0123456789abcdef --reason 'Another day'
+    """
     from crowd_ui import clerk
     from crowd_ui.board import JUDGED
 
@@ -227,7 +236,10 @@ def review(terminal: Terminal, name: str, accept: tuple[str, ...], reject: tuple
 @yes
 @command
 def publish(terminal: Terminal, name: str, url: str, places: int, cents: int, yes: bool, **given: Any) -> Result:
-    """Recruit on Prolific. It makes a draft, shows the cost, and asks before publishing."""
+    """Recruit on Prolific. It makes a draft, shows the cost, and asks before publishing.
+
+    Example: wobrec crowd publish pilot --url https://crowd.example.org --places 30
+    """
     from dataclasses import replace
 
     from crowd_ui.campaigns import put_campaign
@@ -258,7 +270,10 @@ def publish(terminal: Terminal, name: str, url: str, places: int, cents: int, ye
 @yes
 @command
 def pay(terminal: Terminal, name: str, was_paid: tuple[str, ...], was_not_paid: tuple[str, ...], yes: bool) -> Result:
-    """Show what is owed, and pay it. For invited workers it only notes that you have."""
+    """Show what is owed, and pay it. For invited workers it only notes that you have.
+
+    Example: wobrec crowd pay pilot
+    """
     from crowd_ui import payments
 
     board, campaign = _opened(terminal, name)
@@ -289,7 +304,10 @@ def pay(terminal: Terminal, name: str, was_paid: tuple[str, ...], was_not_paid: 
 def autofill(
     terminal: Terminal, name: str, limit: int, model: str | None, ca_file: Path | None, insecure: bool
 ) -> Result:
-    """Have a model propose and demonstrate, on the live sites. Its work is verified, and labelled as a model's."""
+    """Have a model propose and demonstrate, on the live sites. Its work is verified, and labelled as a model's.
+
+    Example: wobrec crowd autofill pilot --limit 10
+    """
     from crowd_ui.autofill import Autofill
     from crowd_ui.board import Assignment
     from recorder.loop import run

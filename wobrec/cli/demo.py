@@ -22,7 +22,10 @@ QUESTION = "What is the cheapest fare from {origin} to {destination} on {day:dat
 @click.option("--port", type=options.PORT, default=0, help="For --crowd [default: any free one].")
 @command
 def demo(terminal: Terminal, out: Path, crowd: bool, port: int) -> Result | None:
-    """Capture a sample site, make tasks, export them and run agents offline."""
+    """Capture a sample site, make tasks, export them and run agents offline.
+
+    Example: wobrec demo --crowd
+    """
     import shlex
     import shutil
 

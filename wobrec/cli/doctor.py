@@ -12,8 +12,12 @@ LIBRARIES = ("mitmproxy", "playwright", "gymnasium", "sqlmodel")
 @click.option("--install", is_flag=True, help="Install a Chromium if there is none.")
 @command
 def doctor(terminal: Terminal, install: bool) -> Result:
-    """Check that wobrec has what it needs."""
+    """Check that wobrec has what it needs.
+
+    Example: wobrec doctor --install
+    """
     import platform
+    import sqlite3
     from importlib.metadata import PackageNotFoundError, version
 
     from recorder.browser.chromium import has_display, is_root
@@ -38,6 +42,12 @@ def doctor(terminal: Terminal, install: bool) -> Result:
     except WobrecError as error:
         note("Chromium", False, str(error))
     note("sandbox", not is_root(), "off, because Chromium has none for root" if is_root() else "on", required=False)
+    version_of, racy = (
+        sqlite3.sqlite_version_info,
+        "; it has a rare race between writers, so use PostgreSQL for paid work",
+    )
+    mended = version_of >= (3, 51, 3) or (3, 50, 7) <= version_of < (3, 51) or (3, 44, 6) <= version_of < (3, 45)
+    note("SQLite", mended, sqlite3.sqlite_version + racy * (not mended), required=False)
     absent = "None, so no window can open. Capture with --script or --proxy-only."
     note("display", has_display(), "present" if has_display() else absent, required=False)
     if missing := [check for check in checks if check["required"] and not check["ok"]]:
@@ -47,8 +57,9 @@ def doctor(terminal: Terminal, install: bool) -> Result:
 
 def _try_chromium(install: bool) -> tuple[str, bool]:
     import os
+    from contextlib import suppress
 
-    from recorder.browser.chromium import find_chromium, install_chromium
+    from recorder.browser.chromium import find_chromium, install_chromium, is_headless_shell, is_root
     from recorder.loop import entered
     from replay_server.offline import offline_browser
 
@@ -58,6 +69,10 @@ def _try_chromium(install: bool) -> tuple[str, bool]:
         if not install or os.environ.get("WOBREC_CHROMIUM"):
             raise
         install_chromium()
+        program = find_chromium()
+    if install and not is_headless_shell(program) and is_root() and not os.environ.get("WOBREC_CHROMIUM"):
+        with suppress(WobrecError):  # the one that is there works too, only more slowly
+            install_chromium()
         program = find_chromium()
     with entered(offline_browser()) as browser:
         return str(program), browser.frame_control

@@ -67,7 +67,10 @@ def write(
 @options.model
 @command
 def annotate(terminal: Terminal, ids: tuple[str, ...], model: str | None) -> Result:
-    """Have a model mark the errors in all reports, or in those named."""
+    """Have a model mark the errors in all reports, or in those named.
+
+    Example: wobrec report annotate --model my-judge
+    """
     from task_builder.model import Model, Unreadable
     from task_builder.reports.errors import mark_errors
 
@@ -128,7 +131,10 @@ def stats(terminal: Terminal) -> Result:
 @click.option("--query", help="What the agent is asked [default: the answer task's query].")
 @command
 def task(terminal: Terminal, report_id: str, query: str | None) -> Result:
-    """Make a model-judged task, whose answer is a report on the same data."""
+    """Make a model-judged task, whose answer is a report on the same data.
+
+    Example: wobrec report task r0123456789
+    """
     from storage.errors import WobrecError
     from task_builder.reports.writing import report_task
 

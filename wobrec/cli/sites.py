@@ -51,7 +51,10 @@ def list_sites(terminal: Terminal) -> Result:
 @click.option("--visit", help="The visit whose steps and requests to show [default: the latest].")
 @command
 def show(terminal: Terminal, site: str, visit: str | None) -> Result:
-    """Show a site's visits, one visit's steps and requests, and what was learned."""
+    """Show a site's visits, one visit's steps and requests, and what was learned.
+
+    Example: wobrec site show shop
+    """
     from replay_server.index import Index
     from storage import codec
     from storage.errors import unknown
@@ -115,7 +118,10 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
 @click.option("--yes", is_flag=True, help="Remove its tasks too, without asking.")
 @command
 def remove(terminal: Terminal, site: str, yes: bool) -> Result:
-    """Remove a site, with its visits and tasks."""
+    """Remove a site, with its visits and tasks.
+
+    Example: wobrec site remove shop --yes
+    """
     tasks = len(terminal.workspace.tasks.all(site))
     if tasks and not yes:
         raise WobrecError(
@@ -130,7 +136,10 @@ def remove(terminal: Terminal, site: str, yes: bool) -> Result:
 @click.argument("site")
 @command
 def misses(terminal: Terminal, site: str) -> Result:
-    """List requests that had no recording, most frequent first."""
+    """List requests that had no recording, most frequent first.
+
+    Example: wobrec site misses shop
+    """
     from replay_server.index import Index
     from replay_server.patching import open_misses
 

@@ -98,7 +98,10 @@ def add(terminal: Terminal, site: str, template: str, slots: tuple[str, ...], **
 @click.option("--values-out", type=options.PATH, help="Write the values found to this CSV file, for `task expand`.")
 @command
 def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path | None) -> Result:
-    """Propose a template and slots from a demonstration, with other values that its pages offer."""
+    """Propose a template and slots from a demonstration, with other values that its pages offer.
+
+    Example: wobrec task suggest shop --values-out items.csv
+    """
     import shlex
     from dataclasses import asdict
 
@@ -190,7 +193,10 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
 @options.ray
 @command
 def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int, ray: str | None) -> Result:
-    """Prove tasks offline: all of them, or those named. Exits with 1 if any fails."""
+    """Prove tasks offline: all of them, or those named. Exits with 1 if any fails.
+
+    Example: wobrec task verify --afresh
+    """
     from recorder.loop import run
     from task_builder.verification import Verifier
 
@@ -222,7 +228,10 @@ def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int, ra
 @click.option("--site", help="Only this site's.")
 @command
 def list_tasks(terminal: Terminal, site: str | None) -> Result:
-    """List tasks, with how their last verification went."""
+    """List tasks, with how their last verification went.
+
+    Example: wobrec task list --site shop
+    """
     workspace, rows = terminal.workspace, []
     if site:
         workspace.start_url(site)
@@ -247,7 +256,10 @@ def list_tasks(terminal: Terminal, site: str | None) -> Result:
 @click.argument("task_id", metavar="ID")
 @command
 def show(terminal: Terminal, task_id: str) -> Result:
-    """Show a task's query, demonstration, check and verification."""
+    """Show a task's query, demonstration, check and verification.
+
+    Example: wobrec task show t0123456789
+    """
     from storage import codec
 
     workspace = terminal.workspace
@@ -265,7 +277,10 @@ def show(terminal: Terminal, task_id: str) -> Result:
 @click.argument("task_id", metavar="ID")
 @command
 def remove(terminal: Terminal, task_id: str) -> Result:
-    """Remove a task. Its visit stays."""
+    """Remove a task. Its visit stays.
+
+    Example: wobrec task remove t0123456789
+    """
     terminal.workspace.tasks.remove(task_id)
     terminal.say(f"Removed {task_id}.")
     return {"removed": task_id}
