@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -133,9 +134,16 @@ def _decode(data: bytes) -> str:
 def _delimited(text: str, separator: str) -> list[Line]:
     reader = csv.reader(io.StringIO(text.rstrip("\x1a"), newline=None), delimiter=separator, skipinitialspace=True)
     try:
-        return [(reader.line_num, cells) for cells in reader]
+        return _bounded((reader.line_num, cells) for cells in reader)
     except csv.Error:
         return []
+
+
+def _bounded(lines: Iterator[Line]) -> list[Line]:
+    table = list(islice((line for line in lines if any(line[1])), ROW_LIMIT + HEADER_SEARCH + 1))
+    if len(table) > ROW_LIMIT + HEADER_SEARCH:
+        raise WobrecError(f"The file has more than {ROW_LIMIT:,} rows of values. Split it.")
+    return table
 
 
 def _sheets(path: Path, data: bytes) -> Iterator[list[Line]]:
@@ -147,10 +155,7 @@ def _sheets(path: Path, data: bytes) -> Iterator[list[Line]]:
         raise WobrecError(f"{path} is not an xlsx workbook. Save it as xlsx or CSV.") from None
     for sheet in book.worksheets:
         rows = sheet.iter_rows(values_only=True)
-        yield [
-            (line, [_cell(value) for value in cells])
-            for line, cells in zip(range(1, 2 * ROW_LIMIT), rows, strict=False)
-        ]
+        yield _bounded((line, [_cell(value) for value in cells]) for line, cells in enumerate(rows, 1))
 
 
 def _cell(value: Any) -> str:
