@@ -29,7 +29,7 @@ from task_builder.variants import Parent, Unusable
 from task_builder.verification import Verifier
 
 LAST_QUIET_MS = 150
-DEBOUNCE_MS = 400
+DEBOUNCE_MS = 600  # offline, a step waits for the suggestions that typing brings, so they must be recorded
 ANSWER_WAITS_MS = (0, 500, 1500)
 
 
@@ -70,10 +70,6 @@ class Expansion:
         self._index = Index(workspace.recording(task.site))
         self._parent = Parent(task, self._index)
         self._politeness = Politeness(settings.rate, settings.sharers)
-        shown, entries = self._index.recording.steps[task.visit], self._index.timelines[task.visit].entries
-        # When typing was answered by a request, suggestions are stale until it has come.
-        causes = (shown[each.step] for each in entries if each.step and each.role == "read")
-        self._debounced = {step.at for step in causes if step.kind in ("text_input", "type")}
         self._failures: dict[str, Failure] = {}
 
     async def run(self, rows: Sequence[Row]) -> Expanded:
@@ -186,7 +182,7 @@ class Expansion:
         driver, check = live.driver, self._task.check
         driver.words_may_differ = True
         for step in steps:
-            quiet_ms = DEBOUNCE_MS * (step.at in self._debounced)
+            quiet_ms = DEBOUNCE_MS * (step.kind in ("text_input", "type"))
             if (error := await live.repeat(step, quiet_ms)) and step.kind not in OPTIONAL_STEPS:
                 raise Unusable(f'"{step}" failed: {error}')
         await driver.settler.settle(self._parent.final_wait_ms + LAST_QUIET_MS)
