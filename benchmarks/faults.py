@@ -51,7 +51,11 @@ def killed(folder, *words):
 def whole(folder):
     """Every stored record reads, with all that it refers to."""
     with Workspace(folder / "wobrec-data") as workspace:
-        recordings = {site: workspace.recording(site) for site in workspace.sites()}
+        recordings = {
+            site: workspace.recording(site)
+            for site in workspace.sites()
+            if any(visit.counts for visit in workspace.visits(site))
+        }
         assert all(
             recording.blob(digest) is not None for recording in recordings.values() for digest in recording.digests()
         )

@@ -38,7 +38,12 @@ def bill(board: Board, campaign: Campaign) -> Bill:
     with board.workspace.database.reading() as session:
         ledger = {row.key: row for row in session.exec(select(PaymentRow).where(PaymentRow.campaign == campaign.name))}
     owed = Bill()
-    for each in (each for each in figures(board, campaign) if each.cents):
+    everyone = figures(board, campaign)
+    unpaid = (each.worker for each in everyone if each.worker.submission and each.submitted and not each.cents)
+    owed.review |= {
+        worker.id: "none of their work is accepted; settle their submission on the platform" for worker in unpaid
+    }
+    for each in (each for each in everyone if each.cents):
         worker, recruiter = each.worker, RECRUITERS[each.worker.recruiter]()
         fixed, stem = recruiter.fixed_cents(campaign), f"{worker.id}/{worker.submission}"
         bonuses = [row for row in ledger.values() if row.worker == worker.id and "/bonus" in row.key]

@@ -49,6 +49,11 @@ class Visit:
     utterances: tuple[Utterance, ...] = ()
     last: Step | None = None
 
+    @property
+    def counts(self) -> bool:
+        """A capture is of use as far as it got. An import, or a worker's or a model's visit, only once it is whole."""
+        return self.finished or not (self.by or self.kind == "import")
+
     def timeline(self, steps: Sequence[Step]) -> list[Step]:
         """The steps and the utterances, which are `say` steps with the speaker as label, and the page as it stood."""
         merged = list(steps)

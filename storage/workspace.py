@@ -178,9 +178,10 @@ class Workspace:
             return tuple(codec.parse(TimedEvent, row) for row in rows)
 
     def recording(self, site: str, only: Visit | None = None) -> Recording:
-        """A worker's or a model's visit is left out until it has been handed in."""
         visits = self.visits(site)
-        visits = [v for v in visits if (v.id == only.id if only else v.finished or not v.by)]
+        visits = [v for v in visits if (v.id == only.id if only else v.counts)]
+        if not visits:
+            raise WobrecError(f'"{site}" has no finished visit. Wait for one, or capture or import it again.')
         exchanges: dict[str, list[Exchange]] = {visit.id: [] for visit in visits}
         steps: dict[str, list[Step]] = {visit.id: [] for visit in visits}
         own = VisitRow.id == only.id if only else VisitRow.site == site

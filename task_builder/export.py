@@ -110,7 +110,8 @@ def export_collected(
     workspace: Workspace, out: str | Path, form: str, sites: Sequence[str], secrets: Sequence[str], overwrite: bool
 ) -> dict[str, int]:
     """Dialogues or reports, which are worth having whether or not a task came of them. Returns their count."""
-    published = (Published(workspace, site, secrets) for site in sites or workspace.sites())
+    sites = sites or [site for site in workspace.sites() if any(visit.counts for visit in workspace.visits(site))]
+    published = (Published(workspace, site, secrets) for site in sites)
     with delivered(out, overwrite) as made:
         if form == "weblinx":
             return {"dialogues": write_weblinx((each.recording for each in published), made)}

@@ -34,7 +34,16 @@ class Imported:
 
 
 def import_file(workspace: Workspace, path: Path, site: str) -> Imported:
-    check_site_name(site)
+    with workspace.database.exclusively(f"importing {check_site_name(site)}") as alone:
+        for visit in workspace.visits(site) if alone and site in workspace.sites() else ():
+            if visit.kind == "import" and not visit.finished:  # its command was killed
+                workspace.discard_visit(visit)
+        if not alone:
+            raise WobrecError(f'Another import into "{site}" is running. Wait for it to end.')
+        return _import(workspace, path, site)
+
+
+def _import(workspace: Workspace, path: Path, site: str) -> Imported:
     source = Source(workspace.blobs)
     exchanges = _read(path, source)
     batch = list(itertools.islice(exchanges, BATCH))

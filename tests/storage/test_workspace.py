@@ -20,7 +20,7 @@ from tests.support.servers import free_ports
 
 
 def record(workspace, site, *bodies):
-    visit = workspace.add_visit(site, "import", "http://a.test/", Conditions(0))
+    visit = workspace.add_visit(site, "script", "http://a.test/", Conditions(0))
     for body in bodies:
         workspace.add_exchanges(
             visit, [Exchange(Request("GET", "http://a.test/\0"), Response(200, (), workspace.blobs.put(body)), 0, 0)]

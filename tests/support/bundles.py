@@ -21,7 +21,7 @@ def bundle_of(folder, pages, check=NEVER, **conditions):
     """`pages` maps paths or URLs to their text. The task starts at "/"."""
     with Workspace(folder / "pages") as workspace:
         visit = workspace.add_visit(
-            "app", "import", f"{HOME}/", Conditions(CLOCK, **{"width": 640, "height": 480, **conditions})
+            "app", "script", f"{HOME}/", Conditions(CLOCK, **{"width": 640, "height": 480, **conditions})
         )
         for path, text in pages.items():
             kind = mimetypes.guess_type(path.partition("?")[0])[0] or "text/html"

@@ -3,6 +3,7 @@
 import asyncio
 import io
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -75,25 +76,29 @@ async def _play_all(
     parts = tuple(dict.fromkeys((*USUAL_PARTS, *kind.observe)))
     seats = [Seat(plan.bundle, plan.split, parts, plan.max_steps) for _ in range(min(jobs, len(episodes)))]
 
+    threads = ThreadPoolExecutor(jobs)  # agents may block
+
     async def play(seat: Seat, episode: Episode) -> None:
-        keep(await _play(seat, kind, plan.bundle.task(episode[0]), episode[1]))
+        keep(await _play(seat, kind, plan.bundle.task(episode[0]), episode[1], threads))
 
     try:
         await share_out(episodes, [partial(play, seat) for seat in seats])
     finally:
+        threads.shutdown(wait=False)
         for seat in seats:
             await seat.aclose()
 
 
-async def _play(seat: Seat, kind: AgentKind, task: Task, seed: int) -> Trajectory:
+async def _play(seat: Seat, kind: AgentKind, task: Task, seed: int, threads: ThreadPoolExecutor) -> Trajectory:
+    apart = partial(asyncio.get_running_loop().run_in_executor, threads)
     observation, info = await seat.reset(task, seed)
     query, moments, reward, ended, failure = observation["query"], list[Moment](), 0.0, False, None
     agent: Agent | None = None
     while not ended:
         seen, known = _seen(observation), len(info["misses"])
         try:
-            agent = agent or await asyncio.to_thread(kind.make, seat.bundle, task, seed)
-            action = await asyncio.to_thread(agent.act, observation)
+            agent = agent or await apart(kind.make, seat.bundle, task, seed)
+            action = await apart(agent.act, observation)
         except ModelFailed:
             raise
         except Exception as error:  # one bad episode must not cost the run
