@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # pip takes many minutes to resolve the test environments.
 UV := $(BIN)/uv --quiet
+# A machine that has just started may be updating itself.
+APT := apt-get --yes -o DPkg::Lock::Timeout=600
 export DENO_NO_UPDATE_CHECK := 1
 
 .PHONY: demo test lint format schemas tools
@@ -34,7 +36,7 @@ schemas: .venv/installed
 # A screen, a hand, a false clock, PostgreSQL and an S3 server. Outside CI, tests skip what could not be installed.
 tools:
 	@if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && ! dpkg -s xvfb xdotool faketime postgresql >/dev/null 2>&1; then \
-		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq xvfb xdotool faketime postgresql; \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive $(APT) install -qq xvfb xdotool faketime postgresql; \
 	fi
 	@if [ ! -x .venv/conda/bin/weed ] && ! command -v weed >/dev/null && command -v micromamba >/dev/null; then \
 		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/conda" --channel conda-forge seaweedfs; \
@@ -44,7 +46,7 @@ tools:
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv || { \
 		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		$$sudo apt-get update && $$sudo apt-get install -y python3-venv && $(PYTHON) -m venv --clear .venv; }
+		$$sudo apt-get update && $$sudo $(APT) install python3-venv && $(PYTHON) -m venv --clear .venv; }
 	$(BIN)/pip install --quiet uv
 
 .venv/installed: setup.cfg | $(BIN)/uv

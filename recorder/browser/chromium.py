@@ -47,7 +47,7 @@ def install_chromium() -> None:
     has_apt = shutil.which("apt-get") is not None
     if subprocess.run(download + ["--with-deps"] * has_apt, stdout=sys.stderr).returncode == 0:
         return
-    apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
+    apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-o", "DPkg::Lock::Timeout=600"]
     packages = ["chromium", "chromium-headless-shell", "chromium-sandbox", "fonts-liberation"]
     for command in (["update"], ["install", "--yes", *packages]):
         if not has_apt or subprocess.run(["sudo"] * (not is_root()) + apt + command, stdout=sys.stderr).returncode:

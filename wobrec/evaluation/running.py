@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import orjson
 from PIL import Image
@@ -97,7 +97,7 @@ async def _play(seat: Seat, kind: AgentKind, task: Task, seed: int, threads: Thr
     while not ended:
         seen, known = _seen(observation), len(info["misses"])
         try:
-            agent = agent or await apart(kind.make, seat.bundle, task, seed)
+            agent = agent or cast(Agent, await apart(kind.make, seat.bundle, task, seed))
             action = await apart(agent.act, observation)
         except ModelFailed:
             raise
