@@ -62,7 +62,7 @@ $(BIN)/uv:
 # BrowserGym pins an old Playwright, so the adapters are tested in an environment of their own.
 .venv/installed-adapters: setup.cfg | $(BIN)/uv
 	$(UV) venv --clear --python $(BIN)/python .venv/adapters
-	$(UV) pip install --python .venv/adapters --editable ".[browsergym,openenv]" pytest pytest-timeout hypothesis
+	$(UV) pip install --python .venv/adapters --editable ".[browsergym,openenv,postgres]" pytest pytest-timeout hypothesis
 	touch $@
 
 # Other people's tools, which must be able to read our exports. pywb pins an old Werkzeug.

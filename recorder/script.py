@@ -1,6 +1,7 @@
 """Running a user's Playwright script in one of our windows."""
 
 import json
+import os
 import runpy
 import sys
 import traceback
@@ -45,9 +46,7 @@ class Script:
         return cls(path, function)
 
     def run(self, window: Window, url: str, watcher: Watcher | None = None, timeout: float = 30) -> Any:
-        from playwright.sync_api import sync_playwright
-
-        with entered(relay(window, watcher)) as address, sync_playwright() as playwright:
+        with entered(relay(window, watcher)) as address, _playwright(window.browser.profile) as playwright:
             context = playwright.chromium.connect_over_cdp(address).contexts[0]
             context.set_default_timeout(timeout * 1000)
             context.set_default_navigation_timeout(max(timeout * 1000, NAVIGATION_TIMEOUT_MS))
@@ -60,6 +59,24 @@ class Script:
             return json.loads(json.dumps(result, allow_nan=False))
         except (TypeError, ValueError) as error:
             raise ScriptFailed(f"run() in {self.path} must return what JSON can hold: {error}.") from None
+
+
+@contextmanager
+def _playwright(scratch: Path) -> Iterator[Any]:
+    """Its temporary files go in Chromium's profile, which is removed even if this process is killed."""
+    from playwright.sync_api import sync_playwright
+
+    usual = {name: value for name, value in os.environ.items() if name == "TMPDIR"}
+    os.environ["TMPDIR"] = str(scratch)
+    try:
+        playwright = sync_playwright().start()
+    finally:
+        del os.environ["TMPDIR"]
+        os.environ.update(usual)
+    try:
+        yield playwright
+    finally:
+        playwright.stop()
 
 
 @contextmanager

@@ -74,12 +74,12 @@ PIPE_WRAPPER = 'profile=$1; shift; "$@" 3<&0 4>&1 </dev/null 1>&2; rm -rf "$prof
 class Browser:
     """A running Chromium. New targets wait, paused, for the window that owns their context."""
 
-    def __init__(self, connection: Connection, headless: bool, frame_control: bool) -> None:
+    def __init__(self, connection: Connection, profile: Path, headless: bool, frame_control: bool) -> None:
         self.connection = connection
+        self.profile = profile
         self.headless = headless
         self.frame_control = frame_control
         self.user_agent = ""
-        self.downloads = Path()
         self.windows: dict[str, Listener] = {}
         self.drawing = asyncio.Lock()
         self.easel: asyncio.Task[str] | None = None
@@ -104,8 +104,7 @@ async def launch(trusted_key: str, *, headless: bool = True, frame_control: bool
     command = [str(program), *FLAGS, f"--user-data-dir={profile}"]
     command += [f"--ignore-certificate-errors-spki-list={trusted_key}", "--no-startup-window"]
     command += [*HEADLESS_FLAGS * headless, *FRAME_CONTROL_FLAGS * frame_control, *["--no-sandbox"] * is_root()]
-    browser = Browser(Connection(), headless, frame_control)
-    browser.downloads = profile / "downloads"
+    browser = Browser(Connection(), profile, headless, frame_control)
     start = _over_pipe if USE_PIPE else _over_websocket
     try:
         with tempfile.TemporaryFile() as log:

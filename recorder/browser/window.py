@@ -104,7 +104,7 @@ class Window:
             "Browser.setDownloadBehavior",
             behavior="deny" if self._streamed else "allowAndName",
             browserContextId=self.context,
-            downloadPath=str(self.browser.downloads),
+            downloadPath=str(self.browser.profile / "downloads"),
             eventsEnabled=True,
         )
         await restore_state(await self.new_tab(), self.context, self.conditions)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from flask import redirect, request
@@ -59,7 +60,7 @@ def test_slots_are_bound_through_formats_and_codes(serve, capture, add, expand, 
     (made,), (failure,) = expand(task, {"room": "Suite", "board": "half board", "day": "2032-01-02"}, {"room": "Attic"})
     assert made.check.targets[0].pairs == {"query.room": "3", "query.board": "hb", "query.from": "01/02/2032"}
     assert 'no option "Attic"' in failure.reason
-    assert failure.screenshot.read_bytes().startswith(b"\xff\xd8")
+    assert Path(failure.screenshot).read_bytes().startswith(b"\xff\xd8")
     assert add(*STAY, fields=["guests"]).check.targets[0].pairs == {"query.guests": "2"}
     suggested = {slot["name"]: (slot["value"], slot["values"]) for slot in cli("task", "suggest", "site")["slots"]}
     assert suggested == {

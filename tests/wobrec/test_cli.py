@@ -56,6 +56,7 @@ def test_bad_input_gets_one_clear_line_and_harms_nothing(cli, serve, tmp_path):
     (tmp_path / "bad.py").write_text("def run(page, url):\n    page.goto(url)\n    raise KeyError('oops')\n")
     (tmp_path / "taken").mkdir()
     cli("capture", url.removeprefix("http://"), "--name", "flights", "--script", "good.py")
+    cli("task", "add", "flights", "--template", "Find {q}", "--slot", "q=tea")
     before = cli("site", "list")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -78,7 +79,8 @@ def test_bad_input_gets_one_clear_line_and_harms_nothing(cli, serve, tmp_path):
             assert "\n" not in error
     assert "error" in cli("capture", status=2)
     assert cli("site", "list") == before
-    assert cli("site", "remove", "flights") == {"removed": "flights"}
+    assert "1 task" in cli("site", "remove", "flights", status=1)["error"]
+    assert cli("site", "remove", "flights", "--yes") == {"removed": "flights"}
     assert cli("site", "list") == {"sites": []}
 
 
