@@ -76,7 +76,7 @@ with tempfile.TemporaryDirectory() as scratch:
         for task in tasks:
             observation, info = env.reset(seed=0, options={"task": task.id})
             *_, truncated, _ = env.step([wobrec.PointerEvent(80, 120, buttons) for buttons in (1, 0)])
-            if observation["query"] and observation["dom"] and not truncated:
+            if observation["query"] and min(observation["dom"][0]["box"]) >= 0 and not truncated:
                 working += 1
             else:
                 print(task.id, info.get("lost"))

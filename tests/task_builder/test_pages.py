@@ -40,3 +40,7 @@ def test_miniwob_rewards_are_scaled_by_virtual_time(workspace, tmp_path):
         assert (reward, terminated, info["success"], info["raw_reward"]) == (pytest.approx(0.79), True, True, 1)
         env.reset(seed=1, options={"task": "miniwob.enter-text"})
         assert env.step("noop(11)")[1:3] == (-1, True)
+        observation, _ = env.reset(
+            seed=1, options={"task": "miniwob.click-dialog"}
+        )  # it takes the focus off the screen
+        assert env.step(click_at(find(observation, name="Close")))[-1]["success"]

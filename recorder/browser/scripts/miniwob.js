@@ -10,6 +10,13 @@
       const value = Math.max(document.documentElement[name], 500);
       Object.defineProperty(document.documentElement, name, { value, configurable: true });
     }
+    // Nor would giving the focus scroll that window.
+    const { focus } = HTMLElement.prototype;
+    HTMLElement.prototype.focus = function (options) {
+      const [left, top] = [scrollX, scrollY];
+      focus.call(this, options);
+      scrollTo(left, top);
+    };
     Math.seedrandom(seed);
     globalThis.core.setDataMode?.("train");
     globalThis.core.startEpisodeReal();
