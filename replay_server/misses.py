@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from replay_server import roles
 from replay_server.entries import Entry
 from replay_server.fields import plain_value
 from replay_server.index import Index, terms
@@ -12,7 +13,7 @@ from replay_server.matching import Asked
 from replay_server.negotiation import objections
 from replay_server.progress import Progress
 from replay_server.rules import offer
-from storage.traffic import Difference, Miss, MissReason, header
+from storage.traffic import SAFE_METHODS, Difference, Miss, MissReason, header
 
 SHOWN_LENGTH = 200
 SHOWN_FIELDS = 20
@@ -59,7 +60,16 @@ def _explain_unusable(asked: Asked, index: Index, progress: Progress, same: list
             )
         ]
         rule = offer("unordered" if entry.event else "static", asked.call) if len(usable) == 1 or entry.event else None
-    return replace(miss, reason=reason, nearest=_label(entry), differing=tuple(differing), rule=rule)
+    needed = miss.needed and (bool(usable) or not _sent_on_leaving(entry, index))
+    return replace(miss, reason=reason, needed=needed, nearest=_label(entry), differing=tuple(differing), rule=rule)
+
+
+def _sent_on_leaving(entry: Entry, index: Index) -> bool:
+    """The recorded page sent it on its way to another page, and did not wait for the answer."""
+    if entry.exchange.fault != "no response" or entry.step is None or entry.call.method in SAFE_METHODS:
+        return False
+    same_step = (each for each in index.timeline_of(entry).entries if each.step == entry.step and each.servable)
+    return not roles.is_navigation(entry.exchange.request) and any(each.is_page for each in same_step)
 
 
 def _near(asked: Asked, index: Index) -> Iterable[Entry]:

@@ -38,6 +38,14 @@ def test_a_body_that_was_not_saved_is_a_miss():
     assert client([got("GET /a", fault="no body")])("GET /a").reason == "not saved"
 
 
+def test_what_a_page_sent_as_it_left_is_not_needed():
+    leaving = got(request("GET /next", sec_fetch_mode="navigate"), "next", step=1)
+    unanswered = {"POST /goodbye": 1, "GET /data": 1, "POST /later": 2}
+    visit = [leaving, *(got(line, fault="no response", step=step) for line, step in unanswered.items())]
+    steps = [Step("load"), Step("click"), Step("click")]
+    assert [client(visit, steps=steps)(line).needed for line in unanswered] == [False, True, True]
+
+
 def test_only_a_matching_validator_gets_a_304():
     ask = client([got("GET /a", "a", headers=[("ETag", '"1"')])])
     assert [ask.reply(request("GET /a", if_none_match=tag)).status for tag in ('"1"', '"2"')] == [304, 200]
