@@ -14,7 +14,7 @@ from task_builder.model import DATA_NOTE, Message, Model, Unreadable, as_data
 PAGE_LIMIT = 12_000
 HISTORY = 15
 REPEAT_LIMIT = 8
-ACTING = f"""You operate a web browser to carry out a task. Reply with JSON: {{"action": "..."}}, holding one of these.
+ACTING = f"""You operate a web browser to carry out a task. Your actions are these:
 click(uid='e7')
 text_input(text='words', uid='e7')
 change(value='an option', uid='e7')
@@ -25,7 +25,8 @@ back()
 say(utterance='words for the instructor, if there is one')
 answer(uid='e7')
 answer(text='words')
-Each element of the page has its uid in brackets. {DATA_NOTE}"""
+Each element of the page has its uid in brackets. Reply with one action, as in {{"action": "click(uid='e7')"}}.
+{DATA_NOTE}"""
 ENDINGS = {
     "answer": "When the page shows the answer, give its element with answer(uid=...).",
     "report": "When the page shows the facts, describe them in a few sentences with answer(text=...).",

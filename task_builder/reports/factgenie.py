@@ -28,7 +28,7 @@ def write_factgenie(reports: Sequence[Report], annotations: Sequence[Annotation]
         )
         places[report.id] = {"dataset": report.site, "split": "all", "setup_id": setup, "example_idx": number}
     for site, data in inputs.items():
-        _put(folder / "data/inputs" / site / "all.jsonl", map(json.loads, data))
+        _put(folder / "data/inputs" / site / "all.jsonl", map(_as_object, data))
         outputs = (places[each.id] | {"output": each.text} for each in reports if each.site == site)
         _put(folder / "data/outputs" / site / "all.jsonl", outputs)
     listed = {"class": "basic.JSONLDataset", "description": "", "splits": ["all"], "enabled": True}
@@ -51,6 +51,12 @@ def write_factgenie(reports: Sequence[Report], annotations: Sequence[Annotation]
     )
     _put(campaign / "files/annotations.jsonl", marks)
     _put(folder / "export.json", [{"format": "factgenie", "reports": len(reports)}])
+
+
+def _as_object(data: str) -> object:
+    """factgenie can show nothing else."""
+    value = json.loads(data)
+    return value if isinstance(value, dict) else {"data": value}
 
 
 def _put(path: Path, lines: Iterable[object]) -> None:

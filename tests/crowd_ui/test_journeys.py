@@ -307,6 +307,8 @@ def test_a_picked_table_becomes_reports_spans_and_agreement(site, serve, cli, wo
     ]
     assert (figures["agreement"][0]["report"], figures["agreement"][0]["site"]) == (1, None)
     cli("export", "fg", "--format", "factgenie")
+    shown = next(tmp_path.glob("fg/data/inputs/*/all.jsonl")).read_text().splitlines()
+    assert {type(json.loads(line)) for line in shown} == {dict}
     lines = [
         json.loads(line) for line in (tmp_path / "fg/campaigns/wobrec/files/annotations.jsonl").read_text().splitlines()
     ]
