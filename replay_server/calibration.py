@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost, DevToolsError
+from recorder.browser.driver import OPTIONAL_STEPS
 from recorder.browser.launch import Browser
 from recorder.browser.locate import locate
 from recorder.steps import element_of
@@ -95,7 +96,7 @@ async def _rehearse(
                 # The two runs keep different paces, so that durations show up as noise too.
                 failed = await driver.repeat(await _altered(driver, step) if place == altered else step, 100 + 37 * run)
                 drawn += await _drawn(driver)
-                if failed and step.kind not in ("scroll", "hover", "dialog"):
+                if failed and step.kind not in OPTIONAL_STEPS:
                     break
             await driver.do([], FINAL_WAIT_MS)
             drawn += await _drawn(driver)

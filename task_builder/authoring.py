@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import unquote_plus
 
 from recorder.browser.devtools import BrowserLost
+from recorder.browser.driver import OPTIONAL_STEPS
 from replay_server.episode import Episode
 from replay_server.index import Index
 from replay_server.keys import digest
@@ -16,7 +17,7 @@ from storage.workspace import Workspace
 from task_builder import targets
 from task_builder.answers import Found, Picked, selected
 from task_builder.binding import Slot, Use, bind, infer_type, looks_like_date
-from task_builder.oracle import FINAL_WAITS, OPTIONAL_STEPS
+from task_builder.oracle import FINAL_WAITS
 from task_builder.spellings import DateOrder
 from task_builder.targets import Candidate
 from task_builder.templates import Template

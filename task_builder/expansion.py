@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from recorder.browser.devtools import DevToolsError
+from recorder.browser.driver import OPTIONAL_STEPS
 from recorder.capture import LiveVisit, Studio, studio
 from recorder.loop import run
 from recorder.politeness import Politeness
@@ -23,7 +24,6 @@ from task_builder.arena import share_out
 from task_builder.authoring import slots_of, task_id
 from task_builder.binding import bind, substitute
 from task_builder.cluster import spread
-from task_builder.oracle import OPTIONAL_STEPS
 from task_builder.values import Row
 from task_builder.variants import Parent, Unusable
 from task_builder.verification import Verifier

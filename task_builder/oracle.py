@@ -3,13 +3,12 @@
 from collections import deque
 from collections.abc import Sequence
 
-from recorder.browser.driver import PATIENCE_STEPS, remedy
+from recorder.browser.driver import OPTIONAL_STEPS, PATIENCE_STEPS, remedy
 from recorder.browser.overlay import Action
 from storage.demonstration import Step
 from storage.tasks import AnswerCheck, ReportCheck, Task
 from task_builder.arena import Arena, Outcome
 
-OPTIONAL_STEPS = ("scroll", "hover", "dialog")
 FINAL_WAITS = 3
 
 

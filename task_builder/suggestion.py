@@ -40,11 +40,10 @@ def suggest(index: Index, visit: str) -> tuple[str, list[Suggested]]:
     return f"{verb} with {listed}" if parts else verb, list(slots.values())
 
 
-def value_rows(slots: Sequence[Suggested]) -> list[list[str]]:
-    """A header, then combinations of the values found. What a spreadsheet would run as a formula is guarded."""
+def value_rows(slots: Sequence[Suggested]) -> list[dict[str, str]]:
+    """Combinations of the values found."""
     rows = islice(product(*(slot.values or (slot.value,) for slot in slots)), VALUE_LIMIT)
-    guarded = (["'" * value.startswith(tuple("=+-@")) + value for value in row] for row in rows)
-    return [[slot.name for slot in slots], *guarded]
+    return [{slot.name: value for slot, value in zip(slots, row, strict=True)} for row in rows]
 
 
 def _signs_in(step: Step, steps: Sequence[Step]) -> bool:

@@ -19,6 +19,7 @@ HUNG_SECONDS = 45.0
 STEP_MS = 100  # the least time that an action takes on the page's clock
 NOOP_MS = 1000
 PATIENCE_STEPS = 10
+OPTIONAL_STEPS = ("scroll", "hover", "dialog")  # a demonstration goes on if one of these fails
 
 
 class Settler(Protocol):

@@ -25,8 +25,10 @@ def faults_of(files: BundleFiles) -> list[str]:
             files.check(name)
         except WobrecError as error:
             faults.append(str(error))
+    if faults:
+        return faults
     try:
-        for name, proven in {}.items() if faults else files.proven().items():
+        for name, proven in files.proven().items():
             site = files.site(name)
             site.events("")
             for digest in site.recording.digests():

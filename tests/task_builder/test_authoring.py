@@ -14,7 +14,7 @@ from storage.errors import WobrecError
 from task_builder import verification
 from task_builder.authoring import Draft, add_task
 from task_builder.expansion import Expansion, Settings
-from task_builder.values import Row
+from task_builder.values import Row, read_values
 from tests.support.origins import app_with, eventually, page
 
 
@@ -53,7 +53,7 @@ def book(page, url):
 STAY = ("A {room} with {board} from {day}", {"room": "Double", "board": "breakfast", "day": "2031-03-25"})
 
 
-def test_slots_are_bound_through_formats_and_codes(serve, capture, add, expand, cli):
+def test_slots_are_bound_through_formats_and_codes(serve, capture, add, expand, cli, tmp_path):
     capture(serve(hotel()).url, book)
     task = add(*STAY)
     assert task.check.targets[0].pairs == {"query.room": "2", "query.board": "bb", "query.from": "03/25/2031"}
@@ -62,7 +62,10 @@ def test_slots_are_bound_through_formats_and_codes(serve, capture, add, expand, 
     assert 'no option "Attic"' in failure.reason
     assert Path(failure.screenshot).read_bytes().startswith(b"\xff\xd8")
     assert add(*STAY, fields=["guests"]).check.targets[0].pairs == {"query.guests": "2"}
-    suggested = {slot["name"]: (slot["value"], slot["values"]) for slot in cli("task", "suggest", "site")["slots"]}
+    slots = cli("task", "suggest", "site", "--values-out", "stays.csv")["slots"]
+    rows = read_values(tmp_path / "stays.csv", {"room": "choice", "board": "choice"})
+    assert (len(rows), rows[-1].values) == (6, {"room": "Suite", "board": "Half board"})
+    suggested = {slot["name"]: (slot["value"], slot["values"]) for slot in slots}
     assert suggested == {
         "arrival": ("2031-03-25", []),
         "room": ("Double", ["Single", "Double", "Suite"]),

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from itertools import count as numbers
 from pathlib import Path
 from typing import Any
 
@@ -80,14 +79,12 @@ def _claim(terminal: Terminal, out: Path | None, name: str) -> Path:
     from storage.delivery import claimed
 
     if out:
-        terminal.resources.enter_context(claimed(out))
-    for number in numbers(1):
-        if out:
-            break
+        return terminal.resources.enter_context(claimed(out))
+    number = 1
+    while True:
         with suppress(WobrecError):
-            out = terminal.resources.enter_context(claimed(Path("wobrec-runs", name + f"-{number}" * (number > 1))))
-    assert out
-    return out
+            return terminal.resources.enter_context(claimed(Path("wobrec-runs", name + f"-{number}" * (number > 1))))
+        number += 1
 
 
 def _in_words(scores: dict[str, Any]) -> str:

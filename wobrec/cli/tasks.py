@@ -1,6 +1,5 @@
 """`task`: authoring, expanding and verifying tasks."""
 
-import csv
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -106,6 +105,7 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     from dataclasses import asdict
 
     from replay_server.index import Index
+    from storage.spreadsheets import as_csv
     from task_builder import suggestion
     from task_builder.authoring import demonstrated_visit
 
@@ -119,8 +119,7 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     if values_out:
         if values_out.exists():
             raise WobrecError(f"{values_out} exists. Choose another name.")
-        with values_out.open("w", newline="", encoding="utf-8-sig") as file:
-            csv.writer(file).writerows(suggestion.value_rows(slots))
+        values_out.write_text(as_csv(suggestion.value_rows(slots)), "utf-8-sig", newline="")
         terminal.say(f"Wrote {values_out}.")
     return {"template": template, "slots": [asdict(slot) for slot in slots], "command": shlex.join(line)}
 
