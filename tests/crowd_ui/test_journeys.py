@@ -53,17 +53,7 @@ def answer(worker, place=YEAR):
 
 @pytest.mark.timeout(600)
 def test_four_assignments_end_in_a_bundle_that_the_oracle_solves(site, cli, workspace, tmp_path):
-    cli(
-        "task",
-        "add",
-        "site",
-        "--template",
-        "Find {title} at {branch}",
-        "--slot",
-        "title=Emma",
-        "--slot",
-        "branch=South",
-    )
+    cli("task", "add", "site", *library.FORM_TASK)
     cli("crowd", "create", "pilot", "--site", "site")
     with Server(tmp_path) as server, browser() as chromium:
         ada = Person(chromium, server.links["invite_url"]).qualify(audited=True)
@@ -80,8 +70,7 @@ def test_four_assignments_end_in_a_bundle_that_the_oracle_solves(site, cli, work
 
         ada.take("Find an answer").ready().click(*library.FIELD)
         ada.page.keyboard.type("Wrong")
-        ada.press("Start again from")
-        expect(ada.page.locator("#status")).to_be_visible()
+        ada.start_again()
         search(ada, "Ulysses")
         ada.page.reload()
         ada.arrives("title=Ulysses&")

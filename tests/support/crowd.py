@@ -46,11 +46,18 @@ def browser():
         yield playwright.chromium.launch(executable_path=find_chromium(), args=OFFLINE_FLAGS)
 
 
+def resize(page, size):
+    """Until the page has answered the change, which may move the remote screen."""
+    page.set_viewport_size(size)
+    page.wait_for_function("(width) => innerWidth === width", arg=size["width"])
+    page.evaluate("() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)))")
+
+
 def audit(page, name):
     """At two widths: no serious accessibility finding, and no sideways scrolling. SCREENSHOTS names a folder."""
     usual = page.viewport_size
     for width in (390, 1280):
-        page.set_viewport_size({"width": width, "height": 800})
+        resize(page, {"width": width, "height": 800})
         found = Axe().run(page).response["violations"]
         assert [
             (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
@@ -58,7 +65,7 @@ def audit(page, name):
         assert page.evaluate("document.documentElement.scrollWidth") <= width, name
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True)
-    page.set_viewport_size(usual)
+    resize(page, usual)
 
 
 class Person:
@@ -102,6 +109,14 @@ class Person:
         expect(self.page.locator("#address")).to_have_value(re.compile("^http"))
         expect(self.page.locator("#address")).not_to_have_class("loading")
         return self
+
+    def start_again(self):
+        """The status shows too briefly to be polled for."""
+        self.page.locator("#status").evaluate(
+            "(status) => new MutationObserver(() => (globalThis.restarted = true)).observe(status, {attributes: true})"
+        )
+        self.press("Start again from")
+        self.page.wait_for_function("() => globalThis.restarted")
 
     def arrives(self, part):
         expect(self.page.locator("#address")).to_have_value(re.compile(re.escape(part)))

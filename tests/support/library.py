@@ -12,6 +12,7 @@ table { top: 100px; border-spacing: 0 } td, th { width: 200px; height: 50px; pad
 FIELD, BRANCH, BUTTON, YEAR, PAGES = (200, 120), (200, 180), (200, 240), (350, 175), (550, 175)
 HOME = f"""{STYLE}<form action="/book"><input name="title" placeholder="Title" style="top: 100px">
 <select name="branch" aria-label="Branch" style="top: 160px"><option>North<option>South</select><button style="top: 220px">Search</button></form>"""
+FORM_TASK = ("--template", "Find {title} at {branch}", "--slot", "title=Emma", "--slot", "branch=South")
 
 
 def library():

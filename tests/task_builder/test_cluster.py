@@ -2,7 +2,9 @@
 
 import secrets
 import threading
+from contextlib import suppress
 
+import psutil
 import pytest
 from flask import request
 
@@ -28,11 +30,15 @@ def test_a_cluster_gives_the_results_of_local_processes_though_a_node_is_killed(
         monkeypatch.setenv(f"RAY_{name}", value)
     from ray.cluster_utils import Cluster  # it reads the settings as it is imported
 
-    app, asked, both_busy = (
-        library.library(),
-        [],
-        threading.Barrier(2, lambda: cluster.remove_node(doomed, allow_graceful=False)),
-    )
+    def kill_node():
+        """With its workers, which would otherwise live on for long enough to finish a row."""
+        workers = psutil.Process(doomed.all_processes["raylet"][0].process.pid).children()
+        cluster.remove_node(doomed, allow_graceful=False)
+        for worker in workers:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+
+    app, asked, both_busy = library.library(), [], threading.Barrier(2, kill_node)
 
     @app.before_request
     def kill_a_node_while_both_record():

@@ -11,17 +11,7 @@ from wobrec.training.reinforcing import actor_critic_loss
 def test_cloning_learns_a_tiny_task_and_checkpoints_resume(serve, capture, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     capture(serve(library.library()).url, library.journey)
-    cli(
-        "task",
-        "add",
-        "site",
-        "--template",
-        "Find {title} at {branch}",
-        "--slot",
-        "title=Emma",
-        "--slot",
-        "branch=South",
-    )
+    cli("task", "add", "site", *library.FORM_TASK)
     cli("export", "a.wob")
     first, resumed = (cli("train", "bc", "a.wob", "--out", "cloned", "--epochs", epochs) for epochs in (2, 6))
     assert (first["examples"], resumed["epochs"], resumed["loss"] < first["loss"]) == (3, 6, True)
