@@ -94,6 +94,10 @@ class Step:
     screenshot: str | None = None
     dom: str | None = None
 
+    @property
+    def is_instruction(self) -> bool:
+        return self.kind == "say" and self.label == "instructor"
+
     def __str__(self) -> str:
         element = self.element
         target = element and f"<{element.tag}> {element.sought or element.name or element.text}"[:60].strip()

@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and telling how a text file was saved."""
 
 import codecs
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -19,6 +20,11 @@ def text_encoding(head: bytes) -> str:
 def files_in(folder: Path) -> list[tuple[str, Path]]:
     """Each file with its name inside the folder, in a fixed order."""
     return sorted((path.relative_to(folder).as_posix(), path) for path in folder.rglob("*") if path.is_file())
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_whole(path: Path, data: bytes) -> None:

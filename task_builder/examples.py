@@ -68,7 +68,7 @@ def examples_of(task: Task, visit: Visit, recording: Recording) -> Iterator[Exam
         dom = dom_before(step, recording.blob)
         target = target_of(step, dom)
         step = replace(step, uid=target["uid"]) if target else step
-        if (step.kind, step.label) != ("say", "instructor"):
+        if not step.is_instruction:
             yield Example(task, visit, earlier, step, dom, target, recording.blob)
         earlier += (step,)
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from storage.bundle.reading import BundleFiles
@@ -43,9 +44,12 @@ class Selection:
     splits: Sequence[str] = ()
     campaigns: Sequence[str] = ()
 
+    @cached_property
+    def _wordings(self) -> list[str]:
+        return [fold(Template.parse(each).text) for each in self.templates]
+
     def takes(self, task: Task) -> bool:
-        templates = [fold(Template.parse(each).text) for each in self.templates]
-        asked = ((templates, fold(task.template)), (self.splits, task.split), (self.campaigns, task.campaign))
+        asked = ((self._wordings, fold(task.template)), (self.splits, task.split), (self.campaigns, task.campaign))
         return all(not wanted or value in wanted for wanted, value in asked)
 
 

@@ -14,7 +14,7 @@ FINAL_WAITS = 3
 
 def solution(task: Task, steps: Sequence[Step]) -> list[list[Action]]:
     """The demonstration after its first page, and then the answer, if the task has one."""
-    own = [step for step in steps if (step.kind, step.label) != ("say", "instructor")]
+    own = [step for step in steps if not step.is_instruction]
     actions: list[list[Action]] = [[step] for step in (own[1:] if own and own[0].kind == "load" else own)]
     if isinstance(task.check, ReportCheck):
         actions.append([Step("answer", value=task.check.reference)])

@@ -1,13 +1,11 @@
 """What a language model is told when it drives a browser."""
 
 import base64
-import io
 from collections.abc import Sequence
 
-from PIL import Image
 from pydantic import BaseModel
 
-from recorder.browser.observe import Node, Pixels
+from recorder.browser.observe import Node, Pixels, encode
 from recorder.browser.renderings import accessibility_tree
 from task_builder.model import DATA_NOTE, Message, Model, Unreadable, as_data
 
@@ -59,8 +57,7 @@ class Pilot:
     def next(self, query: str, url: str, dom: Sequence[Node], error: str, marks: Pixels | None = None) -> str | None:
         messages = acting_messages(query, self._check, url, dom, self._history, error)
         if marks is not None:
-            Image.fromarray(marks).save(picture := io.BytesIO(), "JPEG", quality=85)
-            address = f"data:image/jpeg;base64,{base64.b64encode(picture.getvalue()).decode()}"
+            address = f"data:image/jpeg;base64,{base64.b64encode(encode(marks)).decode()}"
             words = {"type": "text", "text": messages[-1]["content"]}
             messages[-1]["content"] = [words, {"type": "image_url", "image_url": {"url": address}}]
         try:

@@ -11,6 +11,7 @@ from replay_server.index import Index
 from storage.demonstration import Element, Step
 from storage.tasks import SlotType
 from task_builder.binding import infer_type, looks_like_date
+from task_builder.examples import dom_before
 from task_builder.spellings import fold, readings
 
 VALUE_LIMIT = 500
@@ -53,7 +54,7 @@ def _signs_in(step: Step, steps: Sequence[Step]) -> bool:
 
 
 def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: Element) -> Suggested | None:
-    step, dom = steps[place], _dom(index, steps[place])
+    step, dom = steps[place], dom_before(steps[place], index.recording.blob)
     field = next(
         (each.element for each in reversed(steps[:place]) if each.element and each.element.role in FIELD_ROLES), element
     )
@@ -87,10 +88,6 @@ def _is_picked(steps: Sequence[Step], place: int) -> bool:
         return False
     element, typed = steps[place].element, fold(steps[place - 1].value)
     return element is not None and element.role != "button" and bool(typed) and typed in fold(element.text)
-
-
-def _dom(index: Index, step: Step) -> list[Node]:
-    return list(json.loads(index.recording.blob(step.dom))) if step.dom else []
 
 
 def _name(element: Element) -> str:

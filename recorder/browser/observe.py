@@ -63,6 +63,11 @@ def decode(picture: bytes) -> Pixels:
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
+def encode(pixels: Pixels) -> bytes:
+    Image.fromarray(pixels).save(picture := io.BytesIO(), "JPEG", quality=85)
+    return picture.getvalue()
+
+
 async def read_dom(window: Window, with_attributes: bool = False) -> View:
     tab, conditions = window.tab, window.conditions
     view = View(tab.main.url)

@@ -1,7 +1,6 @@
 """Laying a bundle out in a folder, one site at a time, so that memory does not grow with its size."""
 
 import gzip
-import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from storage.bundle.card import Card
 from storage.bundle.layout import BlobOffsets, Manifest, Site, VisitEvents, VisitSteps
 from storage.bundle.rows import Proven, to_row
 from storage.bundle.traffic import write_traffic
-from storage.files import files_in
+from storage.files import files_in, sha256_of
 
 
 class BundleWriter:
@@ -42,9 +41,9 @@ class BundleWriter:
     def finish(self, left_out: int = 0) -> None:
         card = self.card
         self._put("README.md", [card.markdown(left_out).encode()])
-        files = {name: _sha256(path) for name, path in files_in(self._folder)}
+        files = {name: sha256_of(path) for name, path in files_in(self._folder)}
         self._put("croissant.json", [json.dumps(card.croissant(files["tasks.jsonl"]), indent=1).encode()])
-        files["croissant.json"] = _sha256(self._folder / "croissant.json")
+        files["croissant.json"] = sha256_of(self._folder / "croissant.json")
         counts = {"tasks": card.splits.total(), "sites": len(card.sources), "exchanges": self._exchanges}
         manifest = Manifest(FORMAT_VERSION, counts, dict(sorted(card.splits.items())), dict(sorted(files.items())))
         self._put("manifest.json", [codec.dump(manifest, indent=1).encode()])
@@ -73,8 +72,3 @@ class BundleWriter:
 
 def _lines(records: Iterable[object]) -> Iterable[bytes]:
     return (codec.dump(record).encode() + b"\n" for record in records)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

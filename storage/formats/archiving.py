@@ -1,7 +1,6 @@
 """Writing recordings as HAR and WACZ, for tools that know nothing of bundles."""
 
 import base64
-import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +14,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from storage.bundle.traffic import PHRASES, write_traffic
 from storage.delivery import zip_folder
-from storage.files import files_in
+from storage.files import files_in, sha256_of
 from storage.recording import Recording
 from storage.traffic import Exchange, Headers, header, without
 
@@ -100,8 +99,7 @@ def write_wacz(recordings: Iterable[Recording], out: Path) -> None:
 
 
 def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+    return f"sha256:{sha256_of(path)}"
 
 
 def _index_lines(path: Path) -> Iterator[str]:

@@ -30,7 +30,7 @@ def cues_of(episode: Episode) -> list[Cue]:
     cues: list[Cue] = []
     since: list[Step] = []
     for step in steps:
-        if (step.kind, step.label) != ("say", "instructor"):
+        if not step.is_instruction:
             since.append(step)
             continue
         acts = [each for each in since if each.kind not in ("say", "noop")]

@@ -78,7 +78,7 @@ def navigator_turns(turns: Sequence[Turn]) -> Iterator[Turn]:
     """Those that WebLINX scores. Nothing can be predicted before the instructor has spoken."""
     begun = False
     for turn, following in zip(turns, [*turns[1:], None], strict=True):
-        instructs = (turn.intent, turn.step.label) == ("say", "instructor")
+        instructs = turn.step.is_instruction
         begun |= instructs
         submits = (
             turn.intent == "click" and following and following.intent == "submit" and following.target == turn.target
@@ -101,7 +101,7 @@ def cut(text: str, tokens: int) -> str:
 
 def model_input(turns: Sequence[Turn], number: int, ranker: Ranker, budget: int = 2048) -> dict[str, Any]:
     turn = turns[number]
-    said = [each.step.value for each in turns[:number] if (each.intent, each.step.label) == ("say", "instructor")]
+    said = [each.step.value for each in turns[:number] if each.step.is_instruction]
     utterances, history = said[:1] + said[1:][-4:], [each.action for each in turns[max(0, number - 5) : number]]
     best, paths = ranker(turn.dom, utterances)[:CANDIDATES], xpaths(turn.dom)
     candidates = [

@@ -1,7 +1,6 @@
 """Playing an agent's episodes, here or on a cluster."""
 
 import asyncio
-import io
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,10 +9,10 @@ from functools import partial
 from typing import Any, cast
 
 import orjson
-from PIL import Image
 
 from recorder.browser.action_text import as_text
 from recorder.browser.devices import Impossible
+from recorder.browser.observe import encode
 from recorder.loop import run
 from recorder.steps import steps_from
 from replay_server.keys import digest
@@ -118,8 +117,7 @@ async def _play(seat: Seat, kind: AgentKind, task: Task, seed: int, threads: Thr
 
 
 def _seen(observation: Observation) -> Moment:
-    Image.fromarray(observation["screenshot"]).save(picture := io.BytesIO(), "JPEG", quality=85)
-    return Moment(observation["url"], picture.getvalue(), orjson.dumps(observation["dom"]).decode())
+    return Moment(observation["url"], encode(observation["screenshot"]), orjson.dumps(observation["dom"]).decode())
 
 
 def _with_action(seen: Moment, action: Any, observation: Observation) -> Moment:
