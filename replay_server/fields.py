@@ -57,8 +57,12 @@ def parse(request: Request) -> Call:
     fields = {f"path.{place}": segment for place, segment in enumerate(path, 1)}
     _add_pairs(fields, "query", parts.query)
     for name, value in request.headers:
-        if own := _header_field(name):
-            _add(fields, own, value.lower() if own == "header.upgrade" else value)
+        field = _header_field(name)
+        if field == "header.upgrade":
+            if value.lower() != "h2c":  # an offer to go on in HTTP/2 asks for nothing different
+                _add(fields, field, value.lower())
+        elif field:
+            _add(fields, field, value)
     if request.body:
         _add_body(fields, request.headers, request.body)
     return Call(request.method, origin, path, _operation(fields), fields)

@@ -1,11 +1,13 @@
 """Whether a recorded response suits a request's `Accept`, `Range`, cookies and whatever else `Vary` names."""
 
 import re
+from dataclasses import replace
+from urllib.parse import urlsplit
 
 from replay_server.cookies import cookies_of, is_preference
 from replay_server.entries import Entry
 from replay_server.index import Index
-from storage.traffic import Difference, Request, Response, header, media_type
+from storage.traffic import Difference, Request, Response, header, media_type, without
 
 RANGE = re.compile(r"bytes=(\d*)-(\d*)")
 
@@ -25,6 +27,26 @@ def asked_range(request: Request, total: int) -> tuple[int, int] | None:
     return int(found[1]), min(int(found[2] or total), total - 1)
 
 
+def without_void_range(request: Request, recorded: Request, response: Response) -> Request:
+    """The request without its `Range`, where `If-Range` names another version or a HEAD is answered from a GET."""
+    if not header(request.headers, "range"):
+        return request
+    if request.method == recorded.method and _meets_if_range(request, recorded, response):
+        return request
+    return replace(request, headers=without(request.headers, {"range"}))
+
+
+def _meets_if_range(request: Request, recorded: Request, response: Response) -> bool:
+    validator = header(request.headers, "if-range")
+    if not validator:
+        return True
+    if response.status in (206, 416) and validator == header(recorded.headers, "if-range"):
+        return True  # the site itself accepted it
+    if validator.startswith("W/"):
+        return False  # a weak tag does not promise the same bytes
+    return validator in (header(response.headers, "etag"), header(response.headers, "last-modified"))
+
+
 def objections(request: Request, entry: Entry, index: Index) -> list[Difference]:
     recorded, response = entry.exchange.request, entry.exchange.response
     if response is None:
@@ -37,6 +59,8 @@ def objections(request: Request, entry: Entry, index: Index) -> list[Difference]
         sent, known = header(request.headers, name) if name in varies else "", header(recorded.headers, name)
         if sent and known and gist(sent) not in (gist(known), ""):
             unsuited.append(name)
+    if "origin" in re.split(r"[\s,]+", varies) and not _suits_origin(request, entry, index):
+        unsuited.append("origin")
     found = [
         Difference(f"header.{n}", header(request.headers, n) or None, header(recorded.headers, n) or None)
         for n in unsuited
@@ -48,13 +72,32 @@ def objections(request: Request, entry: Entry, index: Index) -> list[Difference]
 
 
 def _holds_range(request: Request, recorded: Request, response: Response) -> bool:
-    if response.status not in (206, 416) or header(request.headers, "range") == header(recorded.headers, "range"):
+    if response.status not in (206, 416):
+        return True
+    request = without_void_range(request, recorded, response)
+    if header(request.headers, "range") == header(recorded.headers, "range"):
         return True
     if not (stored := stored_range(response)):
         return False
     first, last = asked_range(request, stored[2]) or (0, stored[2] - 1)
     open_ended = header(request.headers, "range").endswith("-")
     return stored[0] <= first <= stored[1] and (open_ended or last <= stored[1])
+
+
+def _suits_origin(request: Request, entry: Entry, index: Index) -> bool:
+    if _foreign_origin(request) == _foreign_origin(entry.exchange.request):
+        return True
+    if header(request.headers, "origin") or "Mozilla" in header(request.headers, "user-agent"):
+        return False
+    # A tool such as curl has no origin. It gets a page's response, unless one was recorded for no origin.
+    alike = (each for entries in index.by_key.get(entry.key, {}).values() for each in entries)
+    return all(_foreign_origin(each.exchange.request) for each in alike)
+
+
+def _foreign_origin(request: Request) -> str:
+    """The `Origin` of a cross-origin request. Browsers differ in when they name a request's own, so that is none."""
+    origin, target = header(request.headers, "origin"), urlsplit(request.url)
+    return "" if origin == f"{target.scheme}://{target.netloc}" else origin
 
 
 def _accepts(request: Request, recorded: Request, response: Response, varies: str) -> bool:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from replay_server.entries import Entry
 from replay_server.fields import leaf, plain_value
-from replay_server.negotiation import asked_range, stored_range
+from replay_server.negotiation import asked_range, stored_range, without_void_range
 from replay_server.roles import is_navigation
 from storage.traffic import FRAMING_HEADERS, Headers, Miss, Request, Response, header, without
 
@@ -33,9 +33,12 @@ Echo = tuple[str, str, str]
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """The server adds the body's length, unless this is `headers_only`: a HEAD's answer with no body to measure."""
+
     status: int
     headers: Headers
     body: bytes = b""
+    headers_only: bool = False
 
 
 def echoes_for(entry: Entry, sent: Mapping[str, str], lasting: Mapping[str, str]) -> list[Echo]:
@@ -74,11 +77,14 @@ def recorded_reply(request: Request, entry: Entry, response: Response, body: byt
     fitted = echoed(body, echoes) if echoes and not header(headers, "content-type").startswith(BINARY_TYPES) else body
     if response.status == 200 and fitted == body and _is_cached(request, entry, headers):
         return Reply(304, without(headers, {"content-type", "content-encoding"}))
-    if (
-        response.status in (200, 206)
-        and request.method == "GET"
-        and (response.status == 206 or header(request.headers, "range"))
-    ):
+    recorded = entry.exchange.request
+    if request.method == "HEAD" and (recorded.method == "HEAD" or entry.exchange.messages or entry.exchange.fault):
+        length = header(response.headers, "content-length")
+        stated: Headers = (("Content-Length", length),) if length.isdecimal() else ()
+        return Reply(response.status, headers + stated, headers_only=True)
+    request = without_void_range(request, recorded, response)
+    wants_part = response.status == 200 and header(request.headers, "range")
+    if recorded.method == "GET" and (response.status == 206 or wants_part):
         return _ranged(request, response, headers, fitted)
     return Reply(response.status, headers, fitted)
 

@@ -22,7 +22,7 @@ from replay_server.replies import Echo, Reply, echoed, miss_reply, preflight_rep
 from replay_server.sockets import SocketReplay
 from storage.compression import BODY_LIMIT
 from storage.errors import WobrecError, first_line
-from storage.traffic import Headers, Miss, Request, header, without
+from storage.traffic import Exchange, Headers, Miss, Request, header, without
 
 TLS_HANDSHAKE = b"\x16"
 WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
@@ -99,19 +99,44 @@ class _Client(asyncio.Protocol):
             if self._socket:
                 self._socket.receive(data)
             elif data:
-                with suppress(httptools.HttpParserUpgrade):
-                    self._parser.feed_data(data)
+                self._parse(data)
                 self._work()
         except (ssl.SSLError, ValueError):
             self.abort()
         except httptools.HttpParserError:
             self._send(Reply(400, (), b"wobrec could not read this request, or it is too large.\n"), "GET", False)
 
+    def _parse(self, data: bytes) -> None:
+        """The parser stops at the head of any request with `Upgrade`. If we decline it, its body is still to come."""
+        while data:
+            try:
+                self._parser.feed_data(data)
+                return
+            except httptools.HttpParserUpgrade as upgrade:
+                if not self._upgrade_declined:
+                    return
+                data = self._head_without_upgrade() + data[upgrade.args[0] :]
+                self._parser = httptools.HttpRequestParser(self)
+
+    def _declines_upgrade(self) -> bool:
+        if not self._parser.should_upgrade() or self._parser.get_method() == b"CONNECT":
+            return False
+        return header(tuple(self._headers), "upgrade").lower() != "websocket"
+
+    def _head_without_upgrade(self) -> bytes:
+        """The head just read, with a `Connection` that no longer asks to upgrade. `Expect` is already answered."""
+        headers = without(tuple(self._headers), {"connection", "proxy-connection", "expect"})
+        headers += (("Connection", "keep-alive" if self._keep_alive else "close"),)
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers).encode("latin-1")
+        return b"%b %b HTTP/1.1\r\n%b\r\n" % (self._parser.get_method(), self._target, lines)
+
     def on_message_begin(self) -> None:
         self._target = b""
         self._headers: list[tuple[str, str]] = []
         self._body: list[bytes] = []
         self._size = 0
+        self._keep_alive = True
+        self._upgrade_declined = False
 
     def on_url(self, url: bytes) -> None:
         self._grow(len(url), HEAD_LIMIT)
@@ -128,10 +153,14 @@ class _Client(asyncio.Protocol):
         self._body.append(body)
 
     def on_message_complete(self) -> None:
+        self._keep_alive = self._parser.should_keep_alive()
+        self._upgrade_declined = self._declines_upgrade()
+        if self._upgrade_declined:
+            return  # `_parse` reads it again, with its body
         method, url, headers = self._parser.get_method().decode(), self._target.decode("latin-1"), tuple(self._headers)
         if url.startswith("/"):
             url = f"{'https' if self._tls else 'http'}://{header(headers, 'host') or self._tunnel}{url}"
-        self._queue.append((Request(method, url, headers, b"".join(self._body)), self._parser.should_keep_alive()))
+        self._queue.append((Request(method, url, headers, b"".join(self._body)), self._keep_alive))
 
     def _grow(self, size: int, limit: int) -> None:
         self._size += size
@@ -177,11 +206,10 @@ class _Client(asyncio.Protocol):
     def _serve(self, episode: Episode, asked: Asked, hit: Hit, echoes: list[Echo], keep_alive: bool) -> Reply | None:
         entry, request = hit.entry, asked.request
         exchange, response = entry.exchange, entry.exchange.response
+        streams = request.method != "HEAD" and _is_stream(exchange)
         if response and response.status == 101:
             self._upgrade(episode, asked, entry, recorded_headers(entry, response, echoes))
-        elif (
-            response is None or hit.exhausted or exchange.fault or exchange.messages or entry.awaits or entry.long_poll
-        ):
+        elif response is None or hit.exhausted or streams or entry.awaits or entry.long_poll:
             self._slow = asyncio.get_running_loop().create_task(
                 self._serve_slowly(episode, request, hit, echoes, keep_alive)
             )
@@ -199,7 +227,7 @@ class _Client(asyncio.Protocol):
             assert response
             if entry.long_poll and not entry.awaits:
                 await episode.pause(exchange.answered - exchange.started, url)
-            if exchange.messages or exchange.fault:
+            if request.method != "HEAD" and _is_stream(exchange):
                 await self._stream(episode, request, entry, echoes)
             else:
                 self._send(
@@ -240,7 +268,7 @@ class _Client(asyncio.Protocol):
         self._socket = SocketReplay(episode, asked, entry, self._write, self._transport.close)
 
     def _send(self, reply: Reply, method: str, keep_alive: bool) -> None:
-        bodiless = reply.status in (204, 304) or reply.status < 200
+        bodiless = reply.headers_only or reply.status in (204, 304) or reply.status < 200
         framing: Headers = () if bodiless else (("Content-Length", str(len(reply.body))),)
         framing += () if keep_alive else (("Connection", "close"),)
         self._write(
@@ -255,6 +283,10 @@ class _Client(asyncio.Protocol):
     def _write_raw(self, data: bytes) -> None:
         if data and not self._transport.is_closing():
             self._transport.write(data)
+
+
+def _is_stream(exchange: Exchange) -> bool:
+    return bool(exchange.messages or exchange.fault)
 
 
 def _head(status: int, headers: Headers) -> bytes:
