@@ -34,6 +34,11 @@ def spaces_of(seat: Seat) -> tuple[gymnasium.spaces.Dict, Actions]:
     )
 
 
+def check_render_mode(render_mode: str | None, seat: Seat) -> None:
+    if render_mode not in (None, "rgb_array") or (render_mode and "screenshot" not in seat.parts):
+        raise WobrecError('The only render mode is "rgb_array", and it needs "screenshot" to be observed.')
+
+
 def close_when_dropped(owner: object, seat: Seat) -> None:
     process = os.getpid()
     finalizer = weakref.finalize(owner, lambda: os.getpid() == process and submit(seat.aclose()))
@@ -52,8 +57,7 @@ class Environment(gymnasium.Env[Observation, Any]):
 
     def __init__(self, bundle: Bundle | str | os.PathLike[str], render_mode: str | None = None, **options: Any) -> None:
         self._seat = Seat(as_bundle(bundle), **options)
-        if render_mode not in (None, "rgb_array") or (render_mode and "screenshot" not in self._seat.parts):
-            raise WobrecError('The only render mode is "rgb_array", and it needs "screenshot" to be observed.')
+        check_render_mode(render_mode, self._seat)
         self.render_mode = render_mode
         self.observation_space, self.action_space = spaces_of(self._seat)
         self._screenshot: Any = None

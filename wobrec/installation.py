@@ -35,7 +35,9 @@ def register_with_gymnasium() -> None:
 
 def _register(gymnasium: ModuleType) -> None:
     if ENVIRONMENT_ID not in gymnasium.registry:
-        gymnasium.register(ENVIRONMENT_ID, "wobrec.environment:Environment", "wobrec.vector:make_vector")
+        gymnasium.register(
+            ENVIRONMENT_ID, entry_point="wobrec.environment:Environment", vector_entry_point="wobrec.vector:make_vector"
+        )
 
 
 class _AfterGymnasium(MetaPathFinder):
