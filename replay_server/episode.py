@@ -66,7 +66,15 @@ class Episode:
         return steps[0].value if steps and steps[0].kind == "load" else self.visit.url
 
     def report(self) -> dict[str, object]:
-        return {"misses": [miss.summary() for _, miss in self.misses], "left_recording": self.progress.left is not None}
+        """For the recording's author: each miss in full, with recorded values."""
+        return self._report(miss for _, miss in self.misses)
+
+    def report_for_agent(self) -> dict[str, object]:
+        """The same keys with no recorded values, for wherever an agent may read them."""
+        return self._report(miss.for_agent() for _, miss in self.misses)
+
+    def _report(self, misses: Iterable[Miss]) -> dict[str, object]:
+        return {"misses": [miss.summary() for miss in misses], "left_recording": self.progress.left is not None}
 
     def ask(self, request: Request, call: Call | None = None) -> Asked:
         call = call or parse(request)

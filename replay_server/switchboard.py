@@ -33,7 +33,8 @@ class Switchboard:
         if command is None:
             return self._episodes[name]
         known = command in (("GET", "episode"), ("POST", "reset"))
-        answer = self._episodes[name].report() if known else {"error": "Use GET /episode or POST /reset."}
+        # Whoever can use the proxy can ask, and that includes an agent's browser.
+        answer = self._episodes[name].report_for_agent() if known else {"error": "Use GET /episode or POST /reset."}
         return Reply(200 if known else 404, (("Content-Type", "application/json"),), json.dumps(answer).encode())
 
 

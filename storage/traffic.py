@@ -1,7 +1,7 @@
 """Requests, responses and the exchanges that pair them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import with_config
@@ -93,6 +93,8 @@ class Difference:
     recorded: str | None
 
 
+HIDDEN = "(hidden)"
+
 MissReason = Literal["unrecorded", "other state", "left the recording", "not saved", "error"]
 
 
@@ -108,6 +110,14 @@ class Miss:
     rule: str | None = None
     home: str = ""
     writes: tuple[str, ...] = ()
+
+    def for_agent(self) -> "Miss":
+        """The same miss with nothing that was read from the nearest recording, which is often the task's solution.
+
+        Even which fields differ, or how many, would tell an agent which of its guesses were right. So every miss
+        gets the same placeholders.
+        """
+        return replace(self, nearest=HIDDEN, differing=(Difference(HIDDEN, HIDDEN, HIDDEN),), rule=None)
 
     def summary(self) -> dict[str, object]:
         return {

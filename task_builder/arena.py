@@ -37,11 +37,15 @@ PASSIVE_STEPS = ("noop", "say", "scroll", "hover", "switch_tab")
 
 @dataclass(frozen=True)
 class Outcome:
-    """`error` says why an action was impossible; `lost` why the episode cannot go on."""
+    """`error` says why an action was impossible; `lost` why the episode cannot go on.
+
+    With `judge_failed`, `lost` may quote a judging model, and so is not for the agent.
+    """
 
     score: Score = field(default_factory=Score)
     error: str = ""
     lost: str = ""
+    judge_failed: bool = False
 
 
 def trigger_of(action: Action, before: Trigger | None) -> Trigger | None:
@@ -88,10 +92,12 @@ class Arena:
     async def step(self, actions: Sequence[Action]) -> Outcome:
         picks = [each for each in actions if isinstance(each, Step) and each.kind == "answer"]
         others = [each for each in actions if not (isinstance(each, Step) and each.kind == "answer")]
+        asks_model = False
         try:
             error = await self._act(others) if others or not picks else ""
             await self.prompter.hear([] if error else others)
-            async with nullcontext() if picks and self._slow_judge else self.driver.watchdog():
+            asks_model = bool(picks) and self._slow_judge
+            async with nullcontext() if asks_model else self.driver.watchdog():
                 try:
                     score = await (self._judge.answer(picks) if picks and not error else self._judge.score())
                 except (Impossible, DevToolsError) as impossible:
@@ -99,7 +105,7 @@ class Arena:
             return Outcome(score if score.done else replace(score, success=False), error)
         except BrowserLost as lost:
             await self.abandon()
-            return Outcome(lost=str(lost))
+            return Outcome(lost=str(lost), judge_failed=asks_model)
 
     async def _act(self, actions: list[Action]) -> str:
         """Runs of actions with one trigger go together, so that requests sent while typing are known as such."""

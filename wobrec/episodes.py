@@ -1,5 +1,6 @@
 """What the synchronous, asynchronous and vector environments share: one seat, and its episodes in Gymnasium's terms."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -34,6 +35,7 @@ PARTS = ("screenshot", "dom", "axtree", "html", "marks")
 USUAL_PARTS = ("screenshot", "dom")
 MAX_STEPS = 100
 SEATS_PER_BROWSER = 8  # one Chromium draws one frame at a time
+JUDGE_FAILED = "The judge failed. The cause is in the log of the program that runs the environment."
 
 _users: Counter[SharedBrowser] = Counter()
 
@@ -106,6 +108,10 @@ class Seat:
             outcome = Outcome(lost=self._stillborn) if self._stillborn else await self._arena.step(as_actions(action))
         except Impossible as impossible:
             outcome = Outcome(error=str(impossible))
+        if outcome.judge_failed:
+            # The judge was shown the task's facts, and its error may quote them.
+            logging.getLogger(__name__).warning("Task %s: %s", self._task.id, outcome.lost)
+            outcome = Outcome(lost=JUDGE_FAILED)
         if not outcome.lost:
             try:
                 await self._look()
@@ -122,6 +128,7 @@ class Seat:
         return self._observation(outcome.error or outcome.lost), reward, score.done, truncated, info
 
     def misses(self) -> list[tuple[str, Miss]]:
+        """In full, with recorded values: for a run's files, and never for the agent."""
         return list(self._arena.driver.episode.misses) if self._arena and not self._stillborn else []
 
     async def aclose(self) -> None:
@@ -161,7 +168,7 @@ class Seat:
     def _info(self, outcome: Outcome) -> Info:
         info: Info = {"task": self._task.id, "seed": self._seed, "success": outcome.score.success}
         info |= (
-            self._arena.driver.episode.report()
+            self._arena.driver.episode.report_for_agent()
             if self._arena and not self._stillborn
             else {"misses": [], "left_recording": False}
         )

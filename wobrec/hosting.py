@@ -1,6 +1,7 @@
 """Episodes for agents that bring their own browser."""
 
 import json
+import re
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -25,6 +26,21 @@ from task_builder.checks.page import page_score, protocol_call
 from task_builder.checks.submissions import Submission, score_submissions
 from task_builder.spellings import normalise_answer
 from wobrec.bundle import Bundle
+
+# A score so far tells which fields are right, so no page may read it. The sandbox keeps this reply from becoming a
+# page of the control address's own origin, whose scripts could ask for the score and send none of `PAGE_HEADERS`.
+CONTROL_REFUSAL = Reply(
+    403,
+    (("Content-Type", "text/plain"), ("Content-Security-Policy", "sandbox")),
+    b"This address answers only GET /score, and only to programs outside the browser.\n",
+)
+PAGE_HEADERS = ("upgrade-insecure-requests", "referer", "origin")
+LOCAL_FILES = re.compile("^file:")
+
+
+def _is_from_a_page(request: Request) -> bool:
+    """A browser sends one of these headers with a navigation, and with any request whose answer a page can read."""
+    return any(header(request.headers, name) for name in PAGE_HEADERS)
 
 
 class HostedEpisode:
@@ -71,6 +87,8 @@ class HostedEpisode:
         now = self._episode.visit.conditions.clock * 1000
         birth = {"now": now, "offset": now - time.time() * 1000, "seed": self._seed, "frozen": False, "document": None}
         page.context.add_init_script(source("clock") + invocation("__wobrecClock.born", birth))
+        # A file: URL passes no proxy, and the bundle on this disk holds the answers.
+        page.context.route(LOCAL_FILES, lambda route: route.abort("accessdenied"))
         page.goto(self.start_url)
         if self._task.check.kind == "page":
             page.evaluate(protocol_call("start", self._seed))
@@ -81,7 +99,8 @@ class HostedEpisode:
         """The episode so far. The first `answer` ends it. A page-checked task needs its Playwright `page`."""
         score = self._verdict or self._score(answer, page)
         self._verdict = score if score.done else None
-        return {"reward": score.reward, "success": score.success, "done": score.done, **self._episode.report()}
+        verdict = {"reward": score.reward, "success": score.success, "done": score.done}
+        return verdict | self._episode.report_for_agent()
 
     def close(self) -> None:
         self._resources.close()
@@ -94,13 +113,10 @@ class HostedEpisode:
 
     def route(self, request: Request, credentials: str) -> Episode | Reply:
         """`GET /score?answer=TEXT` at the control address is `score`, for clients outside Python."""
-        # A browser says where a request comes from, and the task's own page is not told its score.
-        if (
-            not request.url.startswith(f"{CONTROL_URL}score")
-            or header(request.headers, "upgrade-insecure-requests")
-            or header(request.headers, "referer")
-        ):
+        if not request.url.startswith(CONTROL_URL):
             return self._episode
+        if _is_from_a_page(request) or not request.url.startswith(f"{CONTROL_URL}score"):
+            return CONTROL_REFUSAL
         try:
             status, body = 200, self.score(next(iter(parse_qs(urlsplit(request.url).query).get("answer", ())), None))
         except WobrecError as error:
