@@ -60,9 +60,11 @@ $(BIN)/uv:
 	touch $@ .venv/installed
 
 # BrowserGym pins an old Playwright, so the adapters are tested in an environment of their own.
+# That Playwright pins a greenlet that does not build on Python 3.13, and works as well with a later one.
 .venv/installed-adapters: setup.cfg | $(BIN)/uv
 	$(UV) venv --clear --python $(BIN)/python .venv/adapters
-	$(UV) pip install --python .venv/adapters --editable ".[browsergym,openenv,postgres]" pytest pytest-timeout hypothesis
+	echo "greenlet>=3.1.1" | $(UV) pip install --python .venv/adapters --overrides - \
+		--editable ".[browsergym,openenv,postgres]" browsergym-core pytest pytest-timeout hypothesis
 	touch $@
 
 # Other people's tools, which must be able to read our exports. pywb pins an old Werkzeug.

@@ -5,13 +5,11 @@ env = gymnasium.make(f"browsergym/{names[0]}")
 """
 
 import os
+import warnings
 from functools import partial
 from typing import Any
 
 import gymnasium
-from browsergym.core import _get_global_playwright
-from browsergym.core.env import BrowserEnv
-from browsergym.core.task import AbstractBrowserTask
 
 from recorder.browser.chromium import find_chromium
 from recorder.browser.launch import OFFLINE_FLAGS
@@ -19,18 +17,39 @@ from wobrec.bundle import Bundle
 from wobrec.environment import as_bundle
 from wobrec.hosting import HostedEpisode
 
+NOT_INSTALLED = """BrowserGym is not installed. In wobrec's folder, run: pip install ".[browsergym]"
+From Python 3.13 that leaves it out, because it pins a greenlet that does not build there. Run this instead:
+echo "greenlet>=3.1.1" | uv pip install --overrides - . browsergym-core"""
+
+try:
+    from browsergym.core import _get_global_playwright
+    from browsergym.core.env import BrowserEnv
+    from browsergym.core.task import AbstractBrowserTask
+except ModuleNotFoundError as missing:
+    raise ModuleNotFoundError(NOT_INSTALLED, name=missing.name) from missing
+
 OWNED_OPTIONS = ("viewport", "locale", "timezone_id")  # BrowserGym takes these from the task
+TASK_SETTINGS = (*OWNED_OPTIONS, "slow_mo", "timeout")
 
 
 class BundleTask(AbstractBrowserTask):
-    """A message to the user is the answer."""
+    """A message to the user is the answer.
 
-    def __init__(self, seed: int | None, episode: HostedEpisode) -> None:
+    `task_kwargs` may set any of `TASK_SETTINGS`. Others are ignored with a warning, because an AgentLab experiment
+    gives the same ones to the tasks of every benchmark.
+    """
+
+    def __init__(self, seed: int | None, episode: HostedEpisode, **task_kwargs: Any) -> None:
         super().__init__(seed)
         self._episode = episode
         self.slow_mo = 0
         for name in OWNED_OPTIONS:
             setattr(self, name, episode.context_options[name])
+        for name, value in task_kwargs.items():
+            if name in TASK_SETTINGS:
+                setattr(self, name, value)
+            else:
+                warnings.warn(f'A wobrec task ignores "{name}". It takes: {", ".join(TASK_SETTINGS)}.', stacklevel=2)
 
     def setup(self, page: Any) -> tuple[str, dict[str, Any]]:
         return self._episode.begin(page), {}
@@ -38,7 +57,9 @@ class BundleTask(AbstractBrowserTask):
     def validate(self, page: Any, chat_messages: list[dict[str, Any]]) -> tuple[float, bool, str, dict[str, Any]]:
         answered = len(chat_messages) > 1 and chat_messages[-1]["role"] == "assistant"
         score = self._episode.score(chat_messages[-1]["message"] if answered else None, page)
-        return score["reward"] if score["done"] else 0.0, score["done"], "", score
+        if not score["done"]:
+            score["reward"] = 0.0  # credit so far would tell the agent which of its guesses are right
+        return score["reward"], score["done"], "", score
 
     def teardown(self) -> None:
         self._episode.close()
@@ -48,7 +69,7 @@ class BundleEnv(BrowserEnv):
     _episode: HostedEpisode
 
     def __init__(self, bundle: Bundle, task_id: str, **options: Any) -> None:
-        super().__init__(lambda seed: BundleTask(seed, self._episode), **options)
+        super().__init__(lambda seed, **task_kwargs: BundleTask(seed, self._episode, **task_kwargs), **options)
         self._host = partial(bundle.host, task_id)
 
     def reset(self, seed: int | None = None, **options: Any) -> Any:
@@ -71,8 +92,13 @@ class BundleEnv(BrowserEnv):
 
 
 def register(bundle: Bundle | str | os.PathLike[str]) -> list[str]:
-    """Returns the task names, as AgentLab takes them. Gymnasium knows each as "browsergym/NAME"."""
+    """Returns the task names, as AgentLab takes them. Gymnasium knows each as "browsergym/NAME".
+
+    The names are known only in this process, so call it in each worker too. Calling it again is harmless.
+    """
     opened = as_bundle(bundle)
     for task in opened.tasks:
-        gymnasium.register(f"browsergym/wobrec.{task.id}", partial(BundleEnv, opened, task.id), nondeterministic=True)
+        name = f"browsergym/wobrec.{task.id}"
+        gymnasium.registry.pop(name, None)  # or Gymnasium warns of each task that is registered again
+        gymnasium.register(name, partial(BundleEnv, opened, task.id), nondeterministic=True)
     return [f"wobrec.{task.id}" for task in opened.tasks]

@@ -6,13 +6,20 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from fastapi.responses import JSONResponse
 from openenv.core.env_server.http_server import create_fastapi_app
 from openenv.core.env_server.interfaces import Environment
 from openenv.core.env_server.types import Action, Observation, State
 from PIL import Image
 
 from storage.demonstration import KeyEvent, PointerEvent
+from storage.errors import WobrecError
 from wobrec.bundle import Bundle
+
+NO_EPISODE = (
+    "No episode has begun in this session. Reset and step over one WebSocket at /ws, as OpenEnv's clients do: "
+    "each plain HTTP request gets a new environment."
+)
 
 
 class WebAction(Action):
@@ -46,6 +53,8 @@ class BundleEnvironment(Environment):
         return WebObservation(page=_portable(observation), info=info)
 
     def step(self, action: WebAction, timeout_s: float | None = None, **_: Any) -> WebObservation:
+        if self._state.episode_id is None:
+            raise WobrecError(NO_EPISODE)
         observation, reward, terminated, truncated, info = self._env.step(
             [*action.events, *filter(None, [action.text])]
         )
@@ -72,6 +81,13 @@ def _portable(observation: dict[str, Any]) -> dict[str, Any]:
 
 def create_app(bundle: Bundle, observe: Sequence[str], sessions: int) -> Any:
     bundle.env(observe=observe).close()  # so that a bad option fails now, and not for each client
-    return create_fastapi_app(
+    app = create_fastapi_app(
         partial(BundleEnvironment, bundle, observe), WebAction, WebObservation, sessions, env_name="wobrec"
     )
+    app.add_exception_handler(WobrecError, _refuse)
+    return app
+
+
+def _refuse(_request: object, error: Exception) -> Any:
+    """Over plain HTTP, OpenEnv would answer any error with a bare 500 and print its traceback."""
+    return JSONResponse({"detail": str(error)}, status_code=400)

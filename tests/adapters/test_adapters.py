@@ -9,6 +9,8 @@ import gymnasium
 import pytest
 
 import wobrec
+from storage.tasks import FormCheck, Target
+from tests.support.bundles import HOME, bundle_of
 
 pytest.importorskip("browsergym.core")
 pytest.importorskip("openenv")
@@ -71,3 +73,66 @@ def test_a_browsergym_agent_solves_a_task(demo, kind):
             assert (reward, terminated) == (0, False)
             _, reward, terminated, *_ = env.step(f"send_msg_to_user('{task.check.texts[0]}')")
         assert (reward, terminated) == (1, True)
+
+
+@pytest.fixture
+def guessing(tmp_path):
+    """A task in which a guess by `fetch` can be half right without ending the episode."""
+    pages = {"/": "<button onclick=\"fetch('/find?from=Oslo&to=Rome')\">Go</button>", "/find?from=Oslo&to=Zanzibar": ""}
+    target = Target(f"GET {HOME}/find", {"query.from": "Oslo", "query.to": "Zanzibar"})
+    return bundle_of(tmp_path, pages, FormCheck((target,)))
+
+
+def test_openenv_tells_the_agent_nothing_of_the_target(guessing):
+    from fastapi.testclient import TestClient
+
+    from wobrec.openenv import create_app
+
+    with TestClient(create_app(guessing, ["dom"], 1)) as server, server.websocket_connect("/ws") as session:
+        answers = []
+        for message in (
+            {"type": "reset", "data": {}},
+            {"type": "step", "data": {"text": "click(uid='e2')"}},
+            {"type": "state"},
+        ):
+            session.send_json(message)
+            answers.append(session.receive_json())
+    assert answers[1]["data"]["observation"]["info"]["misses"]
+    assert "Zanzibar" not in str(answers)
+
+
+def test_a_step_over_plain_http_is_pointed_to_the_websocket(guessing):
+    from fastapi.testclient import TestClient
+
+    from wobrec.openenv import create_app
+
+    answer = TestClient(create_app(guessing, ["dom"], 1)).post("/step", json={"action": {}})
+    assert answer.status_code == 400
+    assert "/ws" in answer.json()["detail"]
+
+
+def test_browsergym_tells_the_agent_nothing_of_the_target(guessing, tmp_path):
+    from wobrec.browsergym import register
+
+    (tmp_path / "answers.txt").write_text("Zanzibar")
+    with gymnasium.make(f"browsergym/{register(guessing)[0]}") as env:
+        env.reset(seed=0)
+        with env.unwrapped.page.expect_response("**/find*"):
+            env.unwrapped.page.get_by_role("button").click()
+        *_, info = env.step("noop(0)")
+        assert info["task_info"]["misses"]
+        assert (info["task_info"]["reward"], info["task_info"]["done"]) == (0, False)
+        assert "Zanzibar" not in str(info)
+        for prefix in ("", "view-source:"):
+            observation, *_ = env.step(f"goto('{prefix}{(tmp_path / 'answers.txt').as_uri()}')")
+            assert "Zanzibar" not in str(observation)
+
+
+def test_browsergym_takes_task_kwargs(guessing):
+    from wobrec.browsergym import register
+
+    task_kwargs = {"viewport": {"width": 500, "height": 400}, "other_benchmarks_server": "x"}
+    with gymnasium.make(f"browsergym/{register(guessing)[0]}", task_kwargs=task_kwargs) as env:
+        with pytest.warns(UserWarning, match="other_benchmarks_server"):
+            observation, _ = env.reset(seed=0)
+        assert observation["screenshot"].shape == (400, 500, 3)

@@ -269,3 +269,9 @@ def test_stepping_after_the_end_says_to_reset(tmp_path):
         assert env.step([])[3]
         with pytest.raises(wobrec.WobrecError, match="reset"):
             env.step([])
+
+
+def test_without_browsergym_the_adapter_says_how_to_install_it():
+    hidden = "import sys; sys.modules['browsergym'] = None; import wobrec.browsergym"
+    failed = subprocess.run([sys.executable, "-c", hidden], capture_output=True, text=True)
+    assert "From Python 3.13" in failed.stderr

@@ -26,6 +26,8 @@ def environments() -> None:
 def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, sessions: int) -> None:
     """Serve a bundle as an OpenEnv environment. It has no login, so keep it on a private network.
 
+    An episode lasts for one WebSocket session at /ws, which is what OpenEnv's clients use.
+
     Example: wobrec env serve flights.wob
     """
     import socket
