@@ -43,6 +43,7 @@ class Campaign:
     code: str = field(default_factory=lambda: secrets.token_hex(4).upper())
     study: str = ""
     study_cents: int = 0
+    allow_writes: bool = True  # a campaign that was stored without it was made when workers could submit any form
 
     @property
     def gate(self) -> Gate:

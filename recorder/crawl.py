@@ -94,6 +94,8 @@ class Crawler:
         tap = self._live.tap
         for length in range(min(len(step.value), PREFIX_LIMIT), 0, -1):
             before = tap.count
-            failed = await self._driver.do([replace(step, value=step.value[:length], pasted=True)], DEBOUNCE_MS)
+            failed = await self._driver.do(
+                [replace(step, value=step.value[:length], pasted=True, edit=None)], DEBOUNCE_MS
+            )
             if failed or tap.count == before:  # it has no suggestions, or none for so few letters
                 return

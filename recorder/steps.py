@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from recorder import edits
 from recorder.browser.devtools import Json
 from recorder.browser.keys import MODIFIERS
 from recorder.browser.observe import Node
@@ -105,14 +106,18 @@ class StepReader:
         if report["opaque"] and (report["value"] is None or report["composing"]):
             return
         key, self._key = self._key, None
-        value = report["value"]
-        if self._continues(report, "text_input", "type") and not (report["opaque"] and report["replacesAll"]):
+        value, opaque = report["value"], report["opaque"]
+        if self._continues(report, "text_input", "type") and not (opaque and report["replacesAll"]):
             last = self.steps[-1]
-            self.steps[-1] = replace(last, value=last.value + value if report["opaque"] else value)
-        else:
-            kind: StepKind = "type" if report["opaque"] and not report["replacesAll"] else "text_input"
-            step = _step(kind, report, value=value)
-            self.add(replace(step, pasted=key is None, at=(key or report)["at"]), report["id"])
+            if opaque:
+                self.steps[-1] = replace(last, value=last.value + value)
+                return
+            if continued := edits.continued(last, report.get("before"), value):
+                self.steps[-1] = continued
+                return
+        kind: StepKind = "type" if opaque and not report["replacesAll"] else "text_input"
+        step = replace(_step(kind, report, value=value), pasted=key is None, at=(key or report)["at"])
+        self.add(step if opaque else edits.begun(step, report.get("before")), report["id"])
 
     def _on_change(self, report: Json) -> None:
         if self._continues(report, "change") and not report["scripted"]:

@@ -129,7 +129,7 @@ async def _altered(driver: OfflineDriver, step: Step) -> Step:
                 described = await target.tab.ask(target.frame, "describeUid", other)
                 return replace(step, kind="click", element=element_of(described, step.element.frames))
             return step
-    return replace(step, value=another_value(step.value)) if step.kind in ENTERING else step
+    return step.with_typed(another_value(step.typed)) if step.kind in ENTERING else step
 
 
 def another_value(value: str) -> str:

@@ -16,8 +16,10 @@ from recorder.politeness import Politeness
 from recorder.proxy import Trust
 from recorder.script import Script
 from replay_server import guards
+from replay_server.consent import Consent
 from replay_server.index import Index
 from replay_server.learning import learn
+from replay_server.witnessing import witness
 from storage.demonstration import Step
 from storage.errors import WobrecError
 from storage.recording import Conditions, Visit
@@ -36,6 +38,7 @@ class Plan:
     crawl: int = 0
     crawl_pages: int = 200
     rate: float | None = None
+    witness: bool = True
 
 
 @dataclass
@@ -75,6 +78,9 @@ def capture(workspace: Workspace, plan: Plan, status: Status) -> Captured:
             else:
                 with suppress(KeyboardInterrupt):
                     run(_browse(live, plan.url))
+            if plan.witness:
+                status.stage = "Reading the pages again"
+                run(witness(recording, plan.site, live, Politeness(plan.rate)))
             if plan.crawl:
                 status.stage = "Crawling"
                 run(_crawl_last_state(workspace, plan, live))
@@ -122,7 +128,7 @@ async def _crawl_last_state(workspace: Workspace, plan: Plan, live: LiveVisit) -
     """In the visit's own session, so that what a login has opened is seen."""
     await live.watcher.close()
     index, politeness = Index(workspace.recording(plan.site, only=live.visit)), Politeness(plan.rate)
-    live.tap.admit = guards.reads_only(politeness, index)
+    live.tap.admit = guards.ReadsOnly(politeness, Consent(index))
     with suppress(BrowserLost):
         if not live.driver.window.tabs:
             await live.driver.window.new_tab()
@@ -137,7 +143,7 @@ async def _crawl_first_state(recording: Studio, plan: Plan, visit: Visit) -> Non
     timeline, seeds = index.timelines[visit.id], _seeds(index, visit, writes=0)
     if timeline.writes and seeds:
         async with recording.visit(
-            plan.site, "crawl", plan.url, plan.conditions, guards.reads_only(politeness, index)
+            plan.site, "crawl", plan.url, plan.conditions, guards.ReadsOnly(politeness, Consent(index))
         ) as live:
             live.watcher.stop()
             live.tap.keep = guards.predates(index, timeline, 0)

@@ -5,32 +5,31 @@ from collections.abc import Callable
 from recorder.flows import Admit
 from recorder.politeness import Politeness
 from replay_server import roles
+from replay_server.consent import Consent, is_safe_by_protocol
 from replay_server.entries import Entry, Timeline
-from replay_server.fields import Call, parse, plain_value
+from replay_server.fields import parse, plain_value
 from replay_server.index import Index
 from replay_server.inputs import entered
-from storage.traffic import SAFE_METHODS, Exchange, Request
+from storage.traffic import Exchange, Request
 
 
-def changes_site(call: Call, role: roles.Role) -> bool:
-    """A search sent by POST moves its own session on, but leaves nothing behind for anybody else."""
-    return role == "write" and not roles.looks_like_search(call)
+class ReadsOnly:
+    """Admits what needs no consent, and lists the rest in `withheld`. With no `consent`, only the protocol counts."""
 
+    def __init__(self, politeness: Politeness | None, consent: Consent | None) -> None:
+        self.withheld: list[Request] = []
+        self._politeness = politeness
+        self._consent = consent
 
-def reads_only(politeness: Politeness, index: Index | None = None, searches: bool = False) -> Admit:
-    async def admit(request: Request) -> bool:
+    async def __call__(self, request: Request) -> bool:
         call = parse(request)
-        role = index.role_of(call, request) if index else roles.unrecorded_role(call, request)
-        if role == "beacon" and request.method not in SAFE_METHODS:
+        is_safe = not self._consent.is_needed_for(call, request) if self._consent else is_safe_by_protocol(call)
+        if not is_safe:
+            self.withheld.append(request)
             return False
-        if changes_site(call, role) or (
-            not searches and request.method not in SAFE_METHODS and roles.is_navigation(request)
-        ):
-            return False
-        await politeness.wait_turn(request)
+        if self._politeness:
+            await self._politeness.wait_turn(request)
         return True
-
-    return admit
 
 
 def anything(politeness: Politeness) -> Admit:
@@ -43,8 +42,9 @@ def anything(politeness: Politeness) -> Admit:
 
 def predates(index: Index, timeline: Timeline, writes: int) -> Callable[[Exchange], bool]:
     """Tells whether a live response is free of the text that the visit's later writes put on the site."""
+    consent = Consent(index)
     typed = entered(index.recording.steps.get(timeline.visit.id, ()))
-    later = [each for each in timeline.writes[writes:] if changes_site(each.call, each.role)]
+    later = [each for each in timeline.writes[writes:] if consent.is_needed_for(each.call, each.exchange.request)]
     written = {
         plain_value(value).encode()
         for each in later
@@ -64,7 +64,7 @@ def predates(index: Index, timeline: Timeline, writes: int) -> Callable[[Exchang
     return is_free
 
 
-def witnesses(index: Index, timeline: Timeline, writes: int) -> list[tuple[Entry, Entry]]:
+def changed_later(index: Index, timeline: Timeline, writes: int) -> list[tuple[Entry, Entry]]:
     """Reads that the visit saw in this state, each with a different answer that it got after later writes."""
     pairs = []
     for entry in timeline.entries:

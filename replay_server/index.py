@@ -67,7 +67,7 @@ class Index:
 
     def role_of(self, call: Call, request: Request) -> Role:
         """The role of a call that was not recorded: that of others to its endpoint, or a guess."""
-        known = self._endpoint_roles.get((call.endpoint, *roles.selectors(call).values()))
+        known = self._endpoint_roles.get(roles.action_of(call))
         if (
             known == "read"
             and call.method != "GET"
@@ -116,7 +116,7 @@ class Index:
     def _endpoint_roles(self) -> dict[tuple[str, ...], Role]:
         known: dict[tuple[str, ...], Role] = {}
         for entry in self.entries():
-            action = (entry.call.endpoint, *roles.selectors(entry.call).values())
+            action = roles.action_of(entry.call)
             if known.get(action) != "write":
                 known[action] = entry.role
         return known

@@ -11,7 +11,7 @@ def entered(steps: Iterable[Step]) -> set[str]:
     values: set[str] = set()
     for step in steps:
         if step.kind in ENTERING:
-            values.update((step.value, step.label))
+            values.update((step.value, step.typed, step.label))
         elif step.kind == "dialog":
             values.add(step.label)
         elif step.element and step.kind == "click":

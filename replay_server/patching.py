@@ -14,6 +14,7 @@ from recorder.fetching import Fetched, fetch
 from recorder.politeness import Politeness
 from recorder.proxy import Trust
 from replay_server import guards, roles
+from replay_server.consent import Consent, ways_to_consent
 from replay_server.entries import Timeline
 from replay_server.episode import Episode
 from replay_server.fields import leaf, parse
@@ -22,12 +23,11 @@ from replay_server.learning import learn
 from replay_server.tokens import FORGERY_NAMES
 from storage.demonstration import Step
 from storage.errors import WobrecError
-from storage.traffic import SAFE_METHODS, Exchange, Miss, Request, header, without
+from storage.traffic import Exchange, Miss, Request, header, without
 from storage.workspace import Workspace
 
 REFUSALS = (401, 403, 407, 419, 429)
 WITNESS_LIMIT = 3
-CONSENT = "pass --allow-writes to send it"
 
 
 @dataclass
@@ -65,10 +65,11 @@ def _still_missing(index: Index, miss: Miss) -> bool:
 
 async def patch(workspace: Workspace, site: str, trust: Trust, allow_writes: bool, rate: float | None) -> Patched:
     index, patched = Index(workspace.recording(site)), Patched()
+    consent = Consent(index)
     groups: dict[tuple[str, int, str], list[Miss]] = defaultdict(list)
     for key, _, miss in open_misses(workspace, site, index):
         timeline = _reaching(index, miss)
-        if reason := _obstacle(index, miss, timeline, allow_writes):
+        if reason := _obstacle(miss, timeline) or (not allow_writes and _unconsented(consent, site, miss, timeline)):
             patched.skipped.append((miss, reason))
         elif timeline:  # a write changes the state, so it gets a visit to itself
             groups[timeline.visit.id, len(miss.writes), key if _is_write(index, miss) else ""].append(miss)
@@ -115,17 +116,24 @@ def _reaching(index: Index, miss: Miss) -> Timeline | None:
     return None
 
 
-def _obstacle(index: Index, miss: Miss, timeline: Timeline | None, allow_writes: bool) -> str | None:
+def _obstacle(miss: Miss, timeline: Timeline | None) -> str | None:
     if not miss.needed:
         return "the page does not need it"
     if miss.request.method == "SEND" or header(miss.request.headers, "upgrade"):
         return "a WebSocket can only be recorded by a capture"
     if miss.reason == "left the recording" or timeline is None:
         return "no demonstration leads to its state"
-    if not allow_writes and (miss.request.method not in SAFE_METHODS or _is_write(index, miss)):
-        return f"it may change the live site; {CONSENT}"
-    if not allow_writes and miss.writes:
-        return f"its state is reached by repeating a write; {CONSENT}"
+    return None
+
+
+def _unconsented(consent: Consent, site: str, miss: Miss, timeline: Timeline | None) -> str | None:
+    """Why the miss cannot be filled without --allow-writes, if it cannot."""
+    call = parse(miss.request)
+    if consent.is_needed_for(call, miss.request):
+        return f"it may change the live site. {ways_to_consent([call], site)}"
+    earlier = timeline.writes[: len(miss.writes)] if timeline else []
+    if writes := [each.call for each in earlier if consent.is_needed_for(each.call, each.exchange.request)]:
+        return f"its state is reached by repeating {writes[0].endpoint}. {ways_to_consent(writes, site)}"
     return None
 
 
@@ -136,10 +144,10 @@ async def _fetch_all(
     writes: int,
     misses: list[Miss],
     politeness: Politeness,
-    consent: bool,
+    allow_writes: bool,
 ) -> None:
     visit, is_free = timeline.visit, guards.predates(index, timeline, writes)
-    admit = guards.anything(politeness) if consent else guards.reads_only(politeness, index)
+    admit = guards.anything(politeness) if allow_writes else guards.ReadsOnly(politeness, Consent(index))
     async with recording.visit(index.recording.name, "patch", visit.url, visit.conditions, admit) as live:
         live.tap.keep = lambda exchange: is_free(exchange) and _is_answer(exchange)
         steps = index.recording.steps.get(visit.id, ())
@@ -148,7 +156,7 @@ async def _fetch_all(
             if error := await live.repeat(step):
                 raise _Unfit(f"the demonstration no longer works on the live site: {error}")
         live.watcher.stop()
-        for then, later in guards.witnesses(index, timeline, writes)[:WITNESS_LIMIT]:
+        for then, later in guards.changed_later(index, timeline, writes)[:WITNESS_LIMIT]:
             now = await _send(live, then.exchange.request)
             if now and gist(now.body) == gist(index.body(later.exchange)):
                 raise _Unfit(f"the live site already shows a later write, at {then.exchange.request.url}")

@@ -45,6 +45,11 @@ def selectors(call: Call) -> dict[str, str]:
     return {name: value for name, value in call.fields.items() if name.count(".") == 1 and leaf(name) in SELECTORS}
 
 
+def action_of(call: Call) -> tuple[str, ...]:
+    """The same for two calls that ask one endpoint for the same thing."""
+    return (call.endpoint, *selectors(call).values())
+
+
 def words(call: Call) -> set[str]:
     text = " ".join((*call.path, call.operation, *selectors(call).values()))
     text = re.sub(

@@ -1,6 +1,6 @@
 """What a person, a script or an agent did: raw events, and steps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Box = tuple[float, float, float, float]
@@ -64,13 +64,23 @@ class Upload:
 
 
 @dataclass(frozen=True, slots=True)
+class Edit:
+    """Typing that left some of a field's text standing: `value[start:end]` was typed, in place of `removed`."""
+
+    start: int
+    end: int
+    removed: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Step:
     """An intent. Its target is a `uid` from an observation, a recorded `element`, or the point `x`, `y`.
 
     `value` is the text, option, key, URL or answer. With a target element, `x` and `y` are fractions of its box.
     `dx` and `dy` are a scroll's or a drag's distance. A recorded step also has its time, its page's `url`, the
     digests of the `screenshot` and `dom` before it, the pointer's `approach`, and the form controls that had been
-    `edited` so far. A step with `pasted` put its text in at once.
+    `edited` so far. A step with `pasted` put its text in at once. The `value` of a `text_input` is the field's whole
+    text afterwards; with an `edit`, only a part of that was typed.
     """
 
     kind: StepKind
@@ -93,6 +103,19 @@ class Step:
     tab: int = 0
     screenshot: str | None = None
     dom: str | None = None
+    edit: Edit | None = None
+
+    @property
+    def typed(self) -> str:
+        """The value, without the text that an edit left standing."""
+        return self.value[self.edit.start : self.edit.end] if self.edit else self.value
+
+    def with_typed(self, text: str) -> "Step":
+        """The same step, typing other text at the same place."""
+        if self.edit is None:
+            return replace(self, value=text)
+        value = self.value[: self.edit.start] + text + self.value[self.edit.end :]
+        return replace(self, value=value, edit=replace(self.edit, end=self.edit.start + len(text)))
 
     @property
     def is_instruction(self) -> bool:
@@ -102,8 +125,15 @@ class Step:
         element = self.element
         target = element and f"<{element.tag}> {element.sought or element.name or element.text}"[:60].strip()
         secret = element is not None and element.attributes.get("type") == "password"
-        value = "(password)" if secret else self.value and repr(self.label or self.value)[:80]
-        return " ".join(filter(None, (self.kind, target or self.uid, value)))
+        value = "(password)" if secret else self.value and repr(self.label or self.typed)[:80]
+        return " ".join(filter(None, (self.kind, target or self.uid, value, self._where_typed())))
+
+    def _where_typed(self) -> str:
+        if self.edit is None:
+            return ""
+        if self.edit.removed:
+            return f"in place of {self.edit.removed[:40]!r}"
+        return "inserted" if self.value[self.edit.end :].strip() else "appended"
 
 
 @dataclass(frozen=True, slots=True)

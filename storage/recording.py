@@ -31,6 +31,16 @@ class Conditions:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """What witnesses showed of the request to `endpoint` that was sent `at` this time. Witnesses are named by URL."""
+
+    at: float
+    endpoint: str
+    changed: tuple[str, ...]
+    unchanged: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Visit:
     """`finished` is false if the capture died. `by` is "worker:PSEUDONYM" or "model:NAME", where one made it.
 
@@ -48,6 +58,7 @@ class Visit:
     query: str = ""
     utterances: tuple[Utterance, ...] = ()
     last: Step | None = None
+    effects: tuple[Effect, ...] = ()
 
     @property
     def counts(self) -> bool:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Literal
 from urllib.parse import parse_qsl, quote, quote_plus, unquote_plus, urlsplit
 
+from recorder.edits import widened
 from storage.demonstration import Element, Step
 from storage.tasks import SlotType
 from task_builder.spellings import Ambiguous, date_formats_in, fold, readings, shows, whole_words, write_date
@@ -82,15 +83,28 @@ def _uses(slot: Slot, steps: Sequence[Step]) -> list[Use]:
     return sorted([*uses, *prefixes], key=lambda use: use.step)
 
 
+def _as_typed_for(slot: Slot, step: Step) -> Step:
+    """An edit that only corrected the slot's value, as 2026 to 2027, counts as having typed all of that value."""
+    if step.edit is None or slot.shown_in(step.typed):
+        return step
+    if slot.equals(step.value):
+        return replace(step, edit=None)
+    for found in whole_words(slot.value).finditer(step.value) if slot.value.strip() else ():
+        if found.start() < step.edit.end and found.end() > step.edit.start:
+            return widened(step, found.start(), found.end())
+    return step
+
+
 def _ranked(slot: Slot, place: int, step: Step) -> list[tuple[int, Use]]:
+    step = _as_typed_for(slot, step)
     element, day = step.element, slot.day
     formats = (
-        tuple(date_formats_in(unquote_plus(step.value) if step.kind == "load" else step.value, day)) if day else ()
+        tuple(date_formats_in(unquote_plus(step.value) if step.kind == "load" else step.typed, day)) if day else ()
     )
     if step.kind in ("text_input", "type") or (step.kind == "change" and element and element.tag != "select"):
-        return [(0 if slot.equals(step.value) else 1, Use(place, "typed", formats))] * (
-            slot.equals(step.value) or slot.shown_in(step.value)
-        )
+        if slot.equals(step.typed):
+            return [(0, Use(place, "typed", formats))]
+        return [(1, Use(place, "typed", formats))] if slot.shown_in(step.typed) else []
     if step.kind == "dialog" and slot.shown_in(step.label):
         return [(0, Use(place, "typed"))]
     if step.kind == "change":
@@ -189,12 +203,14 @@ def substitute(
 
 def _rewritten(step: Step, here: list[tuple[Slot, Use]], values: Mapping[str, str]) -> Step:
     slot, use = here[0]
+    for each, _ in here:
+        step = _as_typed_for(each, step)
     value = values[slot.name]
     swaps = dict(_spelling(each, its_use, values[each.name]) for each, its_use in here)
     if use.way == "calendar":
         return replace(step, kind="pick_date", value=value, label=value)
     if use.way == "prefix":
-        return replace(step, value=re.split(r"\s*[(,]", value)[0], pasted=False)
+        return replace(step, value=re.split(r"\s*[(,]", value)[0], pasted=False, edit=None)
     if use.way == "option":
         return replace(step, value=next(iter(swaps.values())), label=value)
     if use.way == "url":
@@ -205,7 +221,9 @@ def _rewritten(step: Step, here: list[tuple[Slot, Use]], values: Mapping[str, st
         return replace(step, element=_seeking(step.element, swaps), x=None, y=None)
     if step.kind == "dialog":
         return replace(step, label=_swap(step.label, swaps))
-    return replace(step, value=next(iter(swaps.values())) if slot.equals(step.value) else _swap(step.value, swaps))
+    if slot.equals(step.value):
+        return replace(step, value=next(iter(swaps.values())), edit=None)
+    return step.with_typed(_swap(step.typed, swaps))
 
 
 def _spelling(slot: Slot, use: Use, value: str) -> tuple[str, str]:

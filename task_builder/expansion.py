@@ -12,7 +12,7 @@ from recorder.capture import LiveVisit, Studio, studio
 from recorder.loop import run
 from recorder.politeness import Politeness
 from recorder.proxy import Trust
-from replay_server import guards
+from replay_server.consent import Consent, ways_to_consent
 from replay_server.index import Index
 from replay_server.learning import learn
 from storage.demonstration import Step
@@ -24,12 +24,15 @@ from task_builder.arena import share_out
 from task_builder.authoring import slots_of, task_id
 from task_builder.binding import bind, substitute
 from task_builder.cluster import spread
+from task_builder.inherited import Inherited
+from task_builder.row_guard import RowGuard
 from task_builder.values import Row
 from task_builder.variants import Parent, Unusable
 from task_builder.verification import Verifier
 
 LAST_QUIET_MS = 150
 DEBOUNCE_MS = 600  # offline, a step waits for the suggestions that typing brings, so they must be recorded
+NAMED_LIMIT = 8
 ANSWER_WAITS_MS = (0, 500, 1500)
 
 
@@ -46,9 +49,12 @@ class Settings:
 
 @dataclass(frozen=True)
 class Failure:
+    """`wrote` has the endpoints of the writes that the row had sent before it failed."""
+
     row: Row
     reason: str
     screenshot: str | None
+    wrote: tuple[str, ...] = ()
 
 
 @dataclass
@@ -69,6 +75,8 @@ class Expansion:
         self._progress = progress
         self._index = Index(workspace.recording(task.site))
         self._parent = Parent(task, self._index)
+        self._consent = Consent(self._index, self._parent.slot_fields)
+        self._inherited = Inherited(task, self._index)
         self._politeness = Politeness(settings.rate, settings.sharers)
         self._failures: dict[str, Failure] = {}
 
@@ -96,12 +104,12 @@ class Expansion:
         return task.id if row.values == task.slots else task_id(task.parent or task.id, sorted(row.values.items()))
 
     def _require_consent(self) -> None:
-        timeline = self._index.timelines[self._task.visit]
-        write = next((each for each in timeline.writes if guards.changes_site(each.call, each.role)), None)
-        if write and not self._settings.allow_writes:
+        writes = [each.call for each in self._consent.writes_in(self._index.timelines[self._task.visit])]
+        if writes and not self._settings.allow_writes:
+            named = ", ".join(list(dict.fromkeys(call.endpoint for call in writes))[:NAMED_LIMIT])
             raise WobrecError(
-                f"Each row would send {write.call.endpoint} to the live site, which may change it. "
-                "Pass --allow-writes to consent."
+                f"Each row would send {named} to the live site, and nothing shows that this leaves it unchanged. "
+                + ways_to_consent(writes, self._task.site)
             )
 
     def _discard_orphans(self) -> None:
@@ -142,18 +150,16 @@ class Expansion:
         return self._failures
 
     async def _record_row(self, recording: Studio, row: Row, steps: list[Step]) -> None:
-        home, settings = self._index.recording.visit(self._task.visit), self._settings
-        admit = (
-            guards.anything(self._politeness)
-            if settings.allow_writes
-            else guards.reads_only(self._politeness, self._index, searches=True)
+        home, picture = self._index.recording.visit(self._task.visit), b""
+        guard = RowGuard(
+            self._parent, self._inherited, row, self._consent, self._politeness, self._settings.allow_writes
         )
-        picture = b""
         try:
-            async with recording.visit(self._task.site, "expansion", home.url, home.conditions, admit) as live:
+            async with recording.visit(self._task.site, "expansion", home.url, home.conditions, guard.admit) as live:
+                live.tap.keep = partial(guard.note_answer, self._workspace.blobs.get)
                 await self._obey_robots(live)
                 try:
-                    url, answers = await self._perform(live, steps, row)
+                    url, answers = await self._perform(live, steps, row, guard)
                 finally:
                     with suppress(DevToolsError, WobrecError, TimeoutError):
                         picture = await asyncio.wait_for(live.driver.window.tab.draw(picture=True), 5)
@@ -162,7 +168,11 @@ class Expansion:
         except _Forbidden:
             raise
         except WobrecError as error:
-            self._fail(row, str(error), picture)
+            reason = guard.objection or str(error)
+            if guard.withheld:
+                named = ", ".join(dict.fromkeys(call.endpoint for call in guard.withheld[:NAMED_LIMIT]))
+                reason += f" Held back: {named}. {ways_to_consent(guard.withheld, self._task.site)}"
+            self._fail(row, reason, picture, guard.wrote)
 
     async def _obey_robots(self, live: LiveVisit) -> None:
         if not self._settings.ignore_robots:
@@ -178,14 +188,16 @@ class Expansion:
                         f"The site's robots.txt disallows {url[:150]}. If the site is yours, pass --ignore-robots."
                     )
 
-    async def _perform(self, live: LiveVisit, steps: list[Step], row: Row) -> tuple[str, list[Found]]:
+    async def _perform(self, live: LiveVisit, steps: list[Step], row: Row, guard: RowGuard) -> tuple[str, list[Found]]:
         driver, check = live.driver, self._task.check
         driver.words_may_differ = True
-        for step in steps:
+        for place, step in enumerate(steps):
+            await guard.check_field(driver.window.tab, place, step)
             quiet_ms = DEBOUNCE_MS * (step.kind in ("text_input", "type"))
             if (error := await live.repeat(step, quiet_ms)) and step.kind not in OPTIONAL_STEPS:
                 raise Unusable(f'"{step}" failed: {error}')
         await driver.settler.settle(self._parent.final_wait_ms + LAST_QUIET_MS)
+        guard.raise_objection()
         if not isinstance(check, AnswerCheck):
             return "", []
         for wait in ANSWER_WAITS_MS:
@@ -218,13 +230,24 @@ class Expansion:
                     rows[task.id],
                     f"Task {task.id} failed verification: {reason}",
                     workspace.blobs.get(last) if last else b"",
+                    self._writes_of(task),
                 )
 
-    def _fail(self, row: Row, reason: str, picture: bytes) -> None:
+    def _writes_of(self, task: Task) -> list[str]:
+        visit = self._workspace.visit(task.visit)
+        if visit is None or visit.kind != "expansion":
+            return []
+        own = Index(self._workspace.recording(task.site, only=visit))
+        return [each.call.endpoint for each in self._consent.writes_in(own.timelines[visit.id])]
+
+    def _fail(self, row: Row, reason: str, picture: bytes, wrote: Sequence[str]) -> None:
+        wrote = tuple(dict.fromkeys(wrote))
+        if wrote:
+            reason += f" This row has already written to the site: {', '.join(wrote[:NAMED_LIMIT])}."
         store, key = self._workspace.store, f"sites/{self._task.site}/failures/{self._id_of(row)}.jpg"
         if picture:
             store.put(key, picture)
-        self._failures[self._id_of(row)] = Failure(row, reason, store.where(key) if picture else None)
+        self._failures[self._id_of(row)] = Failure(row, reason, store.where(key) if picture else None, wrote)
 
 
 def _record_batch(location: str, task: Task, settings: Settings, rows: Sequence[Row]) -> dict[str, Failure]:

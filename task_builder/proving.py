@@ -1,7 +1,6 @@
 """Proving a task offline: the demonstration succeeds, and doing nothing or the wrong thing does not."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from recorder.browser.devtools import BrowserLost
 from recorder.browser.overlay import Action
@@ -111,8 +110,8 @@ def _wrong_attempt(index: Index, task: Task, siblings: list[Task]) -> tuple[str,
         ]
     for uses in bind(slots_of(task), own).values():
         for use in (each for each in uses if each.way == "typed"):
-            own[use.step] = replace(own[use.step], value=another_value(own[use.step].value))
-            return f'typing "{own[use.step].value}"', solution(task, own)
+            own[use.step] = own[use.step].with_typed(another_value(own[use.step].typed))
+            return f'typing "{own[use.step].typed}"', solution(task, own)
     entries = index.timelines[task.visit].entries
     last = min(
         (each.step for each in entries if each.step and each.call.method == check.targets[-1].endpoint.split()[0]),

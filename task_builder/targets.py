@@ -123,9 +123,11 @@ def _carriers(slot: Slot, fields: Mapping[str, str], values: set[str], controls:
     exact = [name for name, value in fields.items() if slot.equals(value)]
     coded = [name for name, value in fields.items() if value in values]
     containing = [name for name, value in fields.items() if slot.shown_in(value)]
+    # Text that was typed into a field's own text may touch the words on either side of it.
+    adjoining = [name for name, value in fields.items() if slot.type == "text" and slot.value in value]
     named = [
         name
-        for name in dict.fromkeys([*exact, *coded, *containing])
+        for name in dict.fromkeys([*exact, *coded, *containing, *adjoining])
         if any(is_control(name, each) for each in controls)
     ]
     unselected = [name for name in exact if leaf(name) not in roles.SELECTORS]

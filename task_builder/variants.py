@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from replay_server import roles
+from replay_server.fields import Call, plain_value
 from replay_server.index import Index
 from replay_server.rules import covers
 from storage.errors import WobrecError
@@ -12,6 +14,7 @@ from task_builder import targets
 from task_builder.answers import Found
 from task_builder.authoring import answer_check, slots_of
 from task_builder.binding import bind
+from task_builder.spellings import fold
 from task_builder.targets import Candidate, own_fields
 from task_builder.templates import Template
 
@@ -34,6 +37,8 @@ class Parent:
             each for each in targets.choose(found, slots) if each.slots or each.touched
         ]
         self._models = list(zip(chosen, stated or targets.as_targets(chosen, found, steps), strict=True))
+        self._requests = found
+        self.slot_fields = {name for each in found for names in each.slots.values() for name in names}
         # The demonstration's last step may have been answered after a debounce, or by a slow stream.
         caused = [each for each in timeline.entries if each.step == len(steps) - 1 and each.role in ("read", "write")]
         ends = [each.exchange.messages[-1].at if each.exchange.messages else each.at for each in caused]
@@ -74,6 +79,32 @@ class Parent:
             return replace(task, check=answer_check(check, url, answers, slots, chosen, found, steps))
         return replace(task, check=replace(check, targets=targets.as_targets(chosen, found, steps)))  # type: ignore[arg-type]
 
+    def objection_to(self, call: Call, values: Mapping[str, str]) -> str | None:
+        """Why a write that is about to go out does not fit the row, if it does not.
+
+        It is compared with the demonstration's requests of the same form, and passes if it can stand for any of them.
+        """
+        sent = {name: plain_value(value) for name, value in call.fields.items()}
+        alike = [each for each in self._requests if _same_form(each.entry.call, call)]
+        misfits = [self._misfit(model, sent, values) for model in alike]
+        return misfits[0] if misfits and all(misfits) else None
+
+    def _misfit(self, model: Candidate, sent: Mapping[str, str], values: Mapping[str, str]) -> str | None:
+        before = own_fields(model.entry)
+        for old in slots_of(self._task):
+            new, fields = replace(old, value=values[old.name]), model.slots.get(old.name, [])
+            if not fields or fold(new.value) == fold(old.value):
+                continue
+            unchanged = all(sent.get(field) == before.get(field) for field in fields)
+            was_typed = any(field in model.touched and old.shown_in(before[field]) for field in fields)
+            lost = was_typed and old.type == "text" and not any(fold(new.value) in fold(each) for each in sent.values())
+            if unchanged or lost:
+                return (
+                    f'{old.name}="{new.value}" did not reach the site: '
+                    f'it would have sent {fields[0]}="{sent.get(fields[0], "")[:80]}".'
+                )
+        return None
+
     def _confirm(self, model: Candidate, sent: Candidate, values: Mapping[str, str]) -> None:
         before, after = own_fields(model.entry), own_fields(sent.entry)
         for name, fields in model.slots.items():
@@ -96,6 +127,12 @@ class Parent:
                 f"The site answered {sent.entry.call.endpoint} with {got.status if got else 'nothing'}, not "
                 f"{expected.status}."
             )
+
+
+def _same_form(model: Call, call: Call) -> bool:
+    if (model.method, model.origin, model.operation) != (call.method, call.origin, call.operation):
+        return False
+    return model.fields.keys() == call.fields.keys() and roles.selectors(model) == roles.selectors(call)
 
 
 def _sent_as(stated: Sequence[Target], found: Sequence[Candidate]) -> list[Candidate]:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from crowd_ui.board import Assignment
 from crowd_ui.campaigns import Campaign
@@ -13,13 +13,19 @@ from recorder.browser.driver import Driver
 from recorder.browser.window import Window, opened
 from recorder.conditions import conditions_now
 from recorder.gate import Gate, host_and_port
+from recorder.politeness import Politeness
 from recorder.watcher import Watcher
 from replay_server.certificates import passing_authority
+from replay_server.consent import Consent
 from replay_server.episode import Episode
+from replay_server.guards import ReadsOnly
 from replay_server.index import Index
 from replay_server.offline import OfflineDriver, clock_for
 from replay_server.server import Only, listening
+from replay_server.witnessing import witness
 from storage.recording import Visit
+from storage.traffic import Request
+from storage.workspace import Workspace
 from task_builder.checks import judge_for
 from task_builder.checks.judge import Judge
 from task_builder.redaction import Published
@@ -27,13 +33,14 @@ from task_builder.redaction import Published
 
 @dataclass
 class Scene:
-    """A scene that ends with an error leaves no visit behind."""
+    """A scene that ends with an error leaves no visit behind. `withheld` has the writes that were not let through."""
 
     visit: Visit
     url: str
     driver: Driver
     watcher: Watcher
     judge: Judge | None = None
+    withheld: list[Request] = field(default_factory=list)
 
 
 @asynccontextmanager
@@ -44,8 +51,17 @@ async def live_scene(seats: Seats, campaign: Campaign, assignment: Assignment) -
     kind = "window" if own else "model" if by.startswith("model:") else "crowd"
     conditions = conditions_now(assignment.given.get("device", campaign.device), time_zone="UTC")
     studio = await seats.studio()
-    async with studio.visit(site, kind, url, conditions, gate=gate, by=by) as live:  # type: ignore[arg-type]
-        yield Scene(live.visit, url, live.driver, live.watcher)
+    guard = None if own or campaign.allow_writes else await asyncio.to_thread(_reads_only, seats.workspace, site)
+    async with studio.visit(site, kind, url, conditions, guard, gate, by) as live:  # type: ignore[arg-type]
+        yield Scene(live.visit, url, live.driver, live.watcher, withheld=guard.withheld if guard else [])
+        if own:
+            await witness(studio, site, live, Politeness())
+
+
+def _reads_only(workspace: Workspace, site: str) -> ReadsOnly:
+    """The site's rules and evidence count, if it has been recorded."""
+    recorded = site in workspace.sites() and any(visit.counts for visit in workspace.visits(site))
+    return ReadsOnly(None, Consent(Index(workspace.recording(site))) if recorded else None)
 
 
 @asynccontextmanager

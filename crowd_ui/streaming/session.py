@@ -19,6 +19,9 @@ from crowd_ui.streaming.seats import Seats
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import DevToolsError
 from recorder.loop import spawn
+from replay_server.consent import ways_to_consent
+from replay_server.fields import parse
+from replay_server.roles import is_navigation
 from storage import codec
 from storage.demonstration import Step
 from storage.errors import WobrecError
@@ -29,6 +32,7 @@ REST_SECONDS = 0.25
 LEASE_CHECK_SECONDS = 5
 ABSENT_SECONDS = 60
 INBOX_LIMIT = 1000
+WITHHELD = "That form was not sent, because it might change the site. Go back and find another way, or report the task."
 log = logging.getLogger("wobrec.crowd")
 
 
@@ -51,6 +55,7 @@ class Session:
         self._screen: Screen | None = None
         self._still: Still | None = None
         self._choice: tuple[str, Picked] | None = None
+        self._withheld: set[str] = set()
         self._active_at = self._checked_at = time.monotonic()
 
     def holds(self, assignment: Assignment) -> bool:
@@ -161,9 +166,20 @@ class Session:
         except (Impossible, DevToolsError) as refusal:
             self.tell({"type": "refused", "text": str(refusal) or "Close the dialog first."})
             return None
+        self._report_withheld(scene)
         if result is None and time.monotonic() - self._checked_at > min(LEASE_CHECK_SECONDS, self._idle_seconds):
             self.check_standing()
         return result or await self._form_result(scene)
+
+    def _report_withheld(self, scene: Scene) -> None:
+        while scene.withheld:
+            request = scene.withheld.pop(0)
+            if (call := parse(request)).endpoint not in self._withheld:
+                self._withheld.add(call.endpoint)
+                advice = ways_to_consent([call], self.assignment.given["site"])
+                log.warning('Campaign "%s" held back %s. %s', self.campaign.name, call.endpoint, advice)
+            if is_navigation(request):  # what a page sends in the background is no news to the worker
+                self.tell({"type": "refused", "text": WITHHELD})
 
     async def rest(self, scene: Scene) -> Json | None:
         await scene.watcher.snapshot()

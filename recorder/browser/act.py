@@ -82,16 +82,20 @@ class Actor:
                 self.devices.pointer(PointerEvent(x, y))
 
     async def _text_input(self, step: Step) -> None:
-        field = await (await self._target(step)).ask("prepareTyping", step.value)
+        target = await self._target(step)
+        if edit := step.edit:
+            field = await target.ask("prepareEdit", step.value[: edit.start], edit.removed, step.value[edit.end :])
+        else:
+            field = await target.ask("prepareTyping", step.value)
         if field.get("done"):
             return
-        if not step.value:
+        if not step.typed:
             if not field["empty"]:
                 self.devices.press("Delete")
         elif step.element and not step.pasted:
-            self.devices.type(step.value)
+            self.devices.type(step.typed)
         else:
-            self.devices.paste(step.value)
+            self.devices.paste(step.typed)
 
     async def _type(self, step: Step) -> None:
         await self._focus(step)

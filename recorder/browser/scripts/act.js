@@ -102,6 +102,35 @@
     return { empty: !(element.value ?? textOf(element)) };
   });
 
+  // Where a recorded edit belongs in a text that may be another record's. Null if nothing shows where.
+  function placeOfEdit(text, head, removed, tail) {
+    const onlyPlaceOf = (part) => {
+      const place = part.trim() ? text.indexOf(part) : -1;
+      return place >= 0 && place === text.lastIndexOf(part) ? place : null;
+    };
+    if (text === head + removed + tail) return head.length;
+    if (!removed.trim() && !tail.trim()) {
+      return text.endsWith(removed + tail) ? text.length - removed.length - tail.length : text.length;
+    }
+    if (!removed && !head) return 0;
+    const [wordsBefore, wordsAfter] = [head.match(/[^\n]{0,40}\n*$/)[0], tail.match(/^\n*[^\n]{0,40}/)[0]];
+    const following = onlyPlaceOf(wordsBefore + removed);
+    if (following !== null) return following + wordsBefore.length;
+    return onlyPlaceOf(removed + wordsAfter) ?? onlyPlaceOf(removed);
+  }
+
+  wobrec.prepareEdit = enabled((element, head, removed, tail) => {
+    if (!element.matches("input:read-write, textarea:read-write")) return { error: "does not take text" };
+    if (!isShown(element)) return { error: "is not visible" };
+    const start = placeOfEdit(element.value, head, removed, tail);
+    if (start === null) return { error: "does not hold the text at which the demonstration made its edit" };
+    const end = element.value.startsWith(removed, start) ? start + removed.length : start;
+    element.focus();
+    element.setSelectionRange(start, end);
+    return { empty: start === end };
+  });
+  wobrec.textIn = enabled((element) => ({ text: element.value ?? textOf(element) }));
+
   wobrec.submit = enabled((element) => {
     if (element.matches("input:read-write")) {
       element.focus();

@@ -92,7 +92,20 @@
   trusted("keyup", (event) => report("keyup", { key: event.key }));
 
   let replacesAll = false;
+  let earlier = null;
+  // The text that a field held before this input, in three parts: ahead of the selection, in it, and after it.
+  function partsBefore(field) {
+    if (earlier?.field !== field) return null;
+    const { value, start } = earlier;
+    if (start === null) return ["", value, ""]; // e-mail and number fields keep their selection to themselves
+    const end = Math.max(earlier.end, value.length - (field.value.length - field.selectionEnd));
+    return [value.slice(0, start), value.slice(start, end), value.slice(end)];
+  }
   trusted("beforeinput", (_, target) => {
+    const { value, selectionStart: start, selectionEnd: end } = target;
+    earlier = target.matches?.("input, textarea") && target.type !== "password"
+      ? { field: target, value, start, end }
+      : null;
     replacesAll = target.isContentEditable && textOf(target) === wobrec.squeeze(getSelection().toString());
   });
   on("input", async (event, target) => {
@@ -121,7 +134,9 @@
     } else if (!scripted && !CLICKED.has(target.type) && target instanceof Element) {
       const opaque = isOpaque(target);
       const value = opaque ? (event.data ?? event.dataTransfer?.getData("text/plain") ?? null) : target.value;
-      report("input", { ...about(target), value, opaque, replacesAll, composing: event.isComposing }, at);
+      const before = partsBefore(target);
+      report("input", { ...about(target), value, opaque, replacesAll, before, composing: event.isComposing }, at);
+      earlier = null;
     }
   });
   trusted("compositionend", (event, target) => {
