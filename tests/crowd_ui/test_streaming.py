@@ -24,9 +24,11 @@ def demonstrating(board, campaign, serve, tmp_path):
     """Starts a server with a site, and returns a function that gives a worker who has it open."""
     with ExitStack() as stack:
 
-        def start(app, *options):
+        def start(app, *options, **terms):
             given = {"site": "site", "url": serve(app).url, "query": "?", "template": "?", "values": {}, "proposer": ""}
-            campaign([("demonstrate", f"d{number}#1", given) for number in range(3)], sites={"site": given["url"]})
+            campaign(
+                [("demonstrate", f"d{number}#1", given) for number in range(3)], sites={"site": given["url"]}, **terms
+            )
             server, chromium = (
                 stack.enter_context(Server(tmp_path, "crowd", "serve", *options)),
                 stack.enter_context(browser()),
@@ -163,3 +165,15 @@ def test_a_socket_needs_its_owner_and_origin_and_a_slow_one_loses_frames_but_no_
                 frames += isinstance(got, bytes)
     assert eventually(lambda: typed) == ["abcdefghij" * 5]
     assert 0 < frames <= 4
+
+
+def test_a_worker_cannot_change_the_site_without_the_requesters_consent(demonstrating):
+    kept = []
+    app = app_with(
+        f'{PLACED}<form method=post action=/wish-list/find style="top: 100px"><button style="width: 300px; height: 40px">Find</button></form>'
+    )
+    app.add_url_rule("/wish-list/find", "find", lambda: kept.append(1) or page("Kept"), methods=["POST"])
+    worker = demonstrating(app, allow_writes=False)().ready()
+    worker.click(200, 120)
+    expect(worker.page.locator("#refusal")).to_contain_text("That form was not sent")
+    assert not kept
