@@ -16,7 +16,7 @@ from storage.workspace import Workspace
 ORIGIN = "http://pages.localhost"
 TASK_SIZE = (160, 210)
 FLIGHT_SIZE = (375, 667)
-PROTOCOL_MARKS = ("startEpisode", "genProblem")
+PROTOCOL_MARKS = (b"startEpisode", b"genProblem")
 
 
 def import_pages(
@@ -61,8 +61,8 @@ def _package_folder() -> Path:
 
 
 def _is_task(path: Path) -> bool:
-    text = path.read_text("utf-8", "replace")
-    return any(mark in text for mark in PROTOCOL_MARKS)
+    page = path.read_bytes()
+    return any(mark in page for mark in PROTOCOL_MARKS)
 
 
 def _exchanges(workspace: Workspace, root: Path, files: list[Path], now: float) -> Iterator[Exchange]:

@@ -8,7 +8,7 @@ import click
 
 from storage.errors import WobrecError
 from wobrec.cli import options
-from wobrec.cli.terminal import Failed, Result, Terminal, command, count
+from wobrec.cli.terminal import Failed, Result, Terminal, command, count, encoding_option
 
 if TYPE_CHECKING:
     from crowd_ui.board import Board
@@ -66,6 +66,7 @@ def _confirm(question: str, agreed: bool, facts: Result) -> None:
 @click.option("--lease-minutes", type=click.FloatRange(0, min_open=True), default=20, show_default=True)
 @click.option("--cents", type=click.IntRange(0), default=30, show_default=True, help="The pay for an assignment.")
 @click.option("--consent", type=options.PATH, help="A text file with your own consent text.")
+@encoding_option
 @options.device
 @command
 def create(
@@ -79,7 +80,9 @@ def create(
     from crowd_ui.campaigns import Campaign
     from crowd_ui.planning import create_campaign
 
-    terms |= {"consent": consent.read_text("utf-8-sig", "replace")} if consent else {}
+    encoding = terms.pop("encoding")
+    if consent:
+        terms["consent"] = "\n".join(terminal.read_text(consent, encoding).splitlines())
     terms |= {
         "allowed": tuple(host.lower() for host in terms["allowed"]),
         "kinds": tuple(dict.fromkeys(terms["kinds"])),

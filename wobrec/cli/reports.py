@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wobrec.cli import options
-from wobrec.cli.terminal import Failed, Result, Terminal, command, count
+from wobrec.cli.terminal import Failed, Result, Terminal, command, count, encoding_option
 
 if TYPE_CHECKING:
     from task_builder.model import Model
@@ -31,6 +31,7 @@ def _closed(terminal: Terminal, model: "Model", result: Result, failures: dict[s
 @click.argument("sources", nargs=-1, required=True, metavar="TASK|SITE...")
 @click.option("--request", type=click.IntRange(1), metavar="N", help="Describe the JSON response to request #N.")
 @click.option("--prompt", type=options.PATH, help="A text file with {data}, and perhaps {query}.")
+@encoding_option
 @click.option("--prefix", default="Report:", show_default=True, help="What the reply is asked to start with.")
 @options.model
 @command
@@ -42,13 +43,12 @@ def write(
     Example: wobrec report write flights
     """
     from recorder.loop import run
-    from storage.files import text_encoding
     from task_builder.model import Model, Unreadable
     from task_builder.reports.data import subjects
     from task_builder.reports.writing import PROMPT, write_report
 
     model, workspace, written, failures = Model(given["model"]), terminal.workspace, [], {}
-    asked = (saved := prompt.read_bytes()).decode(text_encoding(saved), "replace") if prompt else PROMPT
+    asked = terminal.read_text(prompt, given["encoding"]) if prompt else PROMPT
     with terminal.progress("Writing") as progress:
         found = run(subjects(workspace, sources, request))
         for done, about in enumerate(found, 1):

@@ -7,10 +7,12 @@ import click
 
 from storage.errors import WobrecError
 from wobrec.cli import options
-from wobrec.cli.terminal import Failed, Result, Terminal, command, count
+from wobrec.cli.terminal import Failed, Result, Terminal, command, count, encoding_option
 
 if TYPE_CHECKING:
     from storage.tasks import Task
+    from task_builder.spellings import DateOrder
+    from task_builder.values import Row
 
 date_order = click.option(
     "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2027."
@@ -124,6 +126,20 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     return {"template": template, "slots": [asdict(slot) for slot in slots], "command": shlex.join(line)}
 
 
+def _rows_of_file(
+    terminal: Terminal, path: Path, task: "Task", order: "DateOrder | None", encoding: str | None
+) -> tuple[list["Row"], list[str]]:
+    """Reads a value file, and tells the user how, before any of it is sent. Also returns the warnings."""
+    from task_builder.values import read_value_file
+
+    file = read_value_file(path, task.types, order, encoding)
+    if file.encoding:
+        terminal.show_decoding(path, file.encoding, [" | ".join(row.values.values()) for row in file.rows])
+    for note in file.notes:
+        terminal.say(f"Warning: {note}")
+    return file.rows, file.notes
+
+
 @tasks.command()
 @click.argument("task_id", metavar="ID")
 @click.option("--values", "path", type=options.PATH, help="A CSV, JSON Lines or xlsx file with a column for each slot.")
@@ -131,6 +147,7 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     "--slot", "slots", multiple=True, metavar="NAME=VALUE", help="One row by hand; other slots keep their values."
 )
 @date_order
+@encoding_option
 @options.allow_writes
 @click.option("--ignore-robots", is_flag=True, help="For a site of your own whose robots.txt forbids it.")
 @options.rate
@@ -148,7 +165,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
     from recorder.loop import run
     from recorder.proxy import Trust
     from task_builder.expansion import Expansion, Settings
-    from task_builder.values import read_values, row_by_hand
+    from task_builder.values import row_by_hand
 
     if bool(path) == bool(slots):
         raise click.UsageError("Give either --values FILE or --slot NAME=VALUE.")
@@ -161,9 +178,12 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
         Trust(given["ca_file"], given["insecure"]),
         given["ray"],
     )
+    if path:
+        rows, warnings = _rows_of_file(terminal, path, task, order, given["encoding"])
+    else:
+        rows, warnings = [row_by_hand(task, _slot_values(slots), order)], []
     with terminal.progress("Recording") as progress:
         expansion = Expansion(terminal.workspace, task, settings, progress)
-        rows = read_values(path, task.types, order) if path else [row_by_hand(task, _slot_values(slots), order)]
         expanded = run(expansion.run(rows))
     failures = [
         {
@@ -179,10 +199,10 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
     if not expanded.tasks:
         raise Failed(
             f"No row became a task. The first failed with: {expanded.failures[0].reason}",
-            {"tasks": [], "failures": failures},
+            {"tasks": [], "failures": failures, "warnings": warnings},
         )
     terminal.say(f"{count(len(expanded.tasks), 'verified task')} from {count(len(rows), 'row')}.")
-    return {"tasks": expanded.tasks, "failures": failures}
+    return {"tasks": expanded.tasks, "failures": failures, "warnings": warnings}
 
 
 @tasks.command()

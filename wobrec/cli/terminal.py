@@ -1,11 +1,13 @@
 """What every command shares: its two common options, its output, and how it fails."""
 
 import functools
+import io
 import json
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,6 +19,11 @@ if TYPE_CHECKING:
 
 Result = dict[str, Any]
 CONTROL_CHARACTERS = dict.fromkeys((*range(10), *range(11, 32), *range(127, 160)), " ")
+PREVIEWED = 3
+
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="The text file's encoding, such as cp1250 [default: detected]."
+)
 
 
 class Failed(WobrecError):
@@ -32,6 +39,7 @@ class Terminal:
         self.as_json = as_json
         self._location = location
         self.resources = resources
+        self._read: Result = {}  # how a file was decoded, which joins the result even if the command fails
 
     @functools.cached_property
     def workspace(self) -> "Workspace":
@@ -54,9 +62,31 @@ class Terminal:
         for row in cells:
             self.say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
+    def read_text(self, path: Path, encoding: str | None) -> str:
+        """A user's text file. If it is not UTF-8, this says how it was read."""
+        from storage.text import decode
+
+        decoded = decode(path.read_bytes(), path, encoding)
+        self.show_decoding(path, decoded.encoding, [line for line in decoded.text.splitlines() if line.strip()])
+        return decoded.text
+
+    def show_decoding(self, path: Path, encoding: str, values: Sequence[str]) -> None:
+        """Names any encoding but UTF-8, with the first values, so that a wrong guess is seen before it is used."""
+        from storage.text import is_utf8
+
+        if is_utf8(encoding):
+            return
+        # Encodings agree on ASCII, so only other values can show a wrong one.
+        telling = [value for value in values[PREVIEWED:] if not value.isascii()]
+        shown = [*values[:PREVIEWED], *telling[:PREVIEWED]]
+        self._read = {"encoding": encoding, "first_values": shown}
+        self.say(f"{path} is not UTF-8, and was read as {encoding}. If these are wrong, stop and pass --encoding:")
+        for value in shown:
+            self.say(f"    {' '.join(value.split())[:200]}")
+
     def emit(self, result: Result) -> None:
         if self.as_json:
-            click.echo(json.dumps(result), sys.__stdout__)
+            click.echo(json.dumps(result | self._read), sys.__stdout__)
 
     @contextmanager
     def live_line(self, text: Callable[[], str]) -> Iterator[None]:
@@ -100,6 +130,8 @@ def command(function: Callable[..., Result | None]) -> Callable[..., Result | No
         as_json = caller.as_json if caller else as_json or root.params.get("as_json", False)
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, signal.default_int_handler)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a console's code page may lack the letters of a user's text
+            sys.stdout.reconfigure(errors="backslashreplace")
         with ExitStack() as resources:
             terminal = Terminal(as_json, workspace or root.params.get("workspace"), resources)
             if as_json:  # whatever an agent, a script or a library prints

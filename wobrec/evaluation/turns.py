@@ -10,6 +10,7 @@ from typing import Any
 
 from storage.bundle.reading import BundleFiles
 from storage.errors import WobrecError
+from storage.text import decode
 from task_builder.dialogues.metrics import mean_scores, score_turn
 from task_builder.dialogues.ranking import Ranker
 from task_builder.dialogues.turns import Turn, model_input, navigator_turns, turns_of
@@ -53,12 +54,12 @@ def predictor(agent: str, model_name: str | None) -> Predictor:
 
 
 def _predictions(path: Path) -> dict[tuple[str, int], str]:
+    text = decode(path.read_bytes(), path).text.strip()
     try:
-        text = path.read_text("utf-8-sig").strip()
         rows = (
             json.loads(text)
             if text.startswith("[")
-            else [json.loads(line) for line in text.splitlines() if line.strip()]
+            else [json.loads(line) for line in text.split("\n") if line.strip()]
         )
         return {(row["demo_name"], int(row["turn_index"])): str(row["output_predicted"]) for row in rows}
     except (ValueError, KeyError, TypeError):

@@ -1,0 +1,1 @@
+"""The formats of value files, each read into rows of cells."""

@@ -1,0 +1,51 @@
+"""JSON Lines, or a JSON list of objects."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from storage.errors import WobrecError
+from task_builder.value_files.table import Cell, Line, Table, name_key, text_cell
+
+VALUE_START = re.compile(r"[^\s,\x1a\ufeff]")
+
+
+def read_json_lines(path: Path, text: str, slots: Sequence[str]) -> Table:
+    decoder = json.JSONDecoder(parse_float=_number, parse_int=_number, parse_constant=lambda _: None)
+    lines, position, number = [], 0, 1
+    while found := VALUE_START.search(text, position):
+        number += text.count("\n", position, found.start())
+        try:
+            value, position = decoder.raw_decode(text, found.start())
+        except (ValueError, RecursionError) as error:
+            raise WobrecError(f"{path} is not valid JSON Lines: {error}. Put one object on each line.") from None
+        for record in value if isinstance(value, list) else [value]:
+            lines.append(_line(path, number, record, slots))
+        number += text.count("\n", found.start(), position)
+    return Table(lines)
+
+
+def _number(spelled: str) -> Cell:
+    return Cell(spelled, number=spelled)
+
+
+def _line(path: Path, number: int, record: object, slots: Sequence[str]) -> Line:
+    members = record if isinstance(record, dict) else {}
+    by_key = {name_key(name): value for name, value in members.items()}
+    cells = []
+    for slot in slots:
+        match members.get(slot, by_key.get(name_key(slot), [])):
+            case Cell() as cell:
+                cells.append(cell)
+            case str(text):
+                cells.append(text_cell(text))
+            case bool(truth):
+                cells.append(Cell(json.dumps(truth)))
+            case None:
+                cells.append(Cell())
+            case _:
+                raise WobrecError(
+                    f"{path}, line {number}: expected an object with text or numbers for {', '.join(slots)}."
+                )
+    return Line(number, cells)
