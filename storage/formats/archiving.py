@@ -2,19 +2,17 @@
 
 import base64
 import json
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from warcio.archiveiterator import ArchiveIterator
-
 from storage.bundle.traffic import PHRASES, write_traffic
 from storage.delivery import zip_folder
 from storage.files import files_in, sha256_of
+from storage.formats.cdx import index_lines
 from storage.recording import Recording
 from storage.traffic import Exchange, Headers, header, without
 
@@ -82,7 +80,7 @@ def write_wacz(recordings: Iterable[Recording], out: Path) -> None:
         )
         with path.open("wb") as file:
             write_traffic(recording, file)
-        index += _index_lines(path)
+        index += index_lines(path)
         pages.append({"id": recording.name, "url": recording.url, "ts": _moment(clock), "title": recording.name})
         latest = max(latest, clock)
     (folder / "indexes/index.cdx").write_bytes("".join(sorted(index)).encode())
@@ -100,34 +98,3 @@ def write_wacz(recordings: Iterable[Recording], out: Path) -> None:
 
 def _hash(path: Path) -> str:
     return f"sha256:{sha256_of(path)}"
-
-
-def _index_lines(path: Path) -> Iterator[str]:
-    with path.open("rb") as file:
-        records = ArchiveIterator(file)
-        for record in records:
-            if record.rec_type in ("response", "revisit"):
-                field, http = record.rec_headers.get_header, record.http_headers
-                url, stamp = field("WARC-Target-URI"), "".join(filter(str.isdigit, field("WARC-Date")))[:14]
-                mime = (
-                    "warc/revisit"
-                    if record.rec_type == "revisit"
-                    else http.get_header("content-type", "").split(";")[0]
-                )
-                facts = {
-                    "url": url,
-                    "mime": mime,
-                    "status": http.get_statuscode(),
-                    "digest": field("WARC-Payload-Digest"),
-                }
-                facts |= {"offset": str(records.get_record_offset()), "length": str(records.get_record_length())}
-                yield f"{_sort_key(url)} {stamp} {json.dumps(facts | {'filename': path.name})}\n"
-
-
-def _sort_key(url: str) -> str:
-    """The URL as web archives index it: "com,example)/path?sorted=query"."""
-    parts = urlsplit(url.lower())
-    host = ",".join(reversed(re.sub(r"^www\d*\.", "", parts.hostname or "").split(".")))
-    port = f":{parts.port}" if parts.port not in (None, 80, 443) else ""
-    query = "&".join(sorted(parts.query.split("&")))
-    return f"{host}{port}){parts.path.rstrip('/') or '/'}{query and '?'}{query}".replace(" ", "%20")

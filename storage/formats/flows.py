@@ -6,8 +6,8 @@ from typing import BinaryIO
 from mitmproxy import exceptions, http, io, websocket
 
 from storage.compression import decompress
-from storage.formats.source import CutOff, Source
-from storage.traffic import Exchange, Fault, Headers, Message, Request, Response, without
+from storage.formats.source import CutOff, Source, ascii_host
+from storage.traffic import Exchange, Fault, Headers, Message, Request, Response, header, without
 
 PROXY_HEADERS = frozenset({"proxy-authorization", "proxy-connection"})
 
@@ -18,8 +18,23 @@ def response_headers(message: http.Message) -> Headers:
 
 def request_of(flow: http.HTTPFlow) -> Request:
     request = flow.request
-    url = request.pretty_url.encode(errors="surrogateescape").decode("latin-1")
-    return Request(request.method, url, without(response_headers(request), PROXY_HEADERS), request.raw_content or b"")
+    headers = without(response_headers(request), PROXY_HEADERS)
+    return Request(request.method, _url(request), headers, request.raw_content or b"")
+
+
+def _url(request: http.Request) -> str:
+    """The URL as the client sent it. mitmproxy's own decodes a punycode host, and drops an IPv6 address's brackets."""
+    sent = request.data.authority.decode("latin-1")
+    if request.method == "CONNECT":
+        return sent
+    host_header = header(response_headers(request), "host")
+    authority = (sent or host_header) if request.is_http2 or request.is_http3 else host_header
+    if not authority:
+        host = f"[{request.host}]" if ":" in request.host else ascii_host(request.host)
+        authority = f"{host}:{request.port}"
+    authority = authority.removesuffix(":443" if request.scheme == "https" else ":80")
+    path = "" if request.path == "*" else request.data.path.decode("latin-1")
+    return f"{request.scheme}://{authority}{path}"
 
 
 def socket_messages(socket: websocket.WebSocketData) -> tuple[tuple[Message, ...], bytes]:

@@ -3,7 +3,7 @@
 import gzip
 import itertools
 import re
-import zlib
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from storage.errors import WobrecError
-from storage.files import text_encoding
-from storage.formats.har import read_har
-from storage.formats.source import CutOff, Source
+from storage.formats.har import read_har, read_zipped_har
+from storage.formats.source import DAMAGED_GZIP, CutOff, Source
 from storage.formats.warc import read_wacz, read_warc
 from storage.recording import Conditions, Visit
+from storage.text import is_utf8
 from storage.traffic import Exchange, header, media_type
 from storage.workspace import Workspace, check_site_name
 
@@ -33,18 +33,18 @@ class Imported:
     warnings: list[str] = field(default_factory=list)
 
 
-def import_file(workspace: Workspace, path: Path, site: str) -> Imported:
+def import_file(workspace: Workspace, path: Path, site: str, encoding: str | None = None) -> Imported:
     with workspace.database.exclusively(f"importing {check_site_name(site)}") as alone:
         for visit in workspace.visits(site) if alone and site in workspace.sites() else ():
             if visit.kind == "import" and not visit.finished:  # its command was killed
                 workspace.discard_visit(visit)
         if not alone:
             raise WobrecError(f'Another import into "{site}" is running. Wait for it to end.')
-        return _import(workspace, path, site)
+        return _import(workspace, path, site, encoding)
 
 
-def _import(workspace: Workspace, path: Path, site: str) -> Imported:
-    source = Source(workspace.blobs)
+def _import(workspace: Workspace, path: Path, site: str, encoding: str | None) -> Imported:
+    source = Source(workspace.blobs, path, encoding)
     exchanges = _read(path, source)
     batch = list(itertools.islice(exchanges, BATCH))
     if not batch:
@@ -65,6 +65,11 @@ def _import(workspace: Workspace, path: Path, site: str) -> Imported:
         raise
     if source.unreadable:
         source.warnings.append(f"{source.unreadable} entries of {path.name} are malformed, and were left out.")
+    if source.encoding and not encoding and not is_utf8(source.encoding):
+        source.warnings.append(
+            f"{path.name} is not UTF-8, and was read as {source.encoding}. "
+            "If its text is wrong, remove the site and import it again with --encoding."
+        )
     return replace(imported, visit=workspace.finish_visit(imported.visit), warnings=source.warnings)
 
 
@@ -94,19 +99,31 @@ def _read(path: Path, source: Source) -> Iterator[Exchange]:
             file.seek(0)
             yield from _reader(path, head)(file, source)
             file.read(1)  # warcio takes a cut in a gzip stream for its end, so ask again
-        except (CutOff, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except (CutOff, zipfile.BadZipFile, *DAMAGED_GZIP) as error:
             source.warnings.append(f"{path.name} is cut off or damaged ({error}); only what is whole was read.")
+
+
+def _read_zip(file: BinaryIO, source: Source) -> Iterator[Exchange]:
+    """A WACZ, or a HAR that Playwright zipped with its bodies."""
+    with zipfile.ZipFile(file) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+        hars = sorted(name for name in names if name.lower().endswith(".har"))
+        if not hars or any(name.endswith((".warc", ".warc.gz")) for name in names):
+            yield from read_wacz(archive, source)
+        else:
+            for name in hars:
+                yield from read_zipped_har(archive, name, source)
 
 
 def _reader(path: Path, head: bytes) -> Reader:
     if head.lstrip().startswith(b"WARC/"):
         return read_warc
     if head.startswith(b"PK\x03\x04"):
-        return read_wacz
+        return _read_zip
     if re.match(rb"\d+:", head):
         from storage.formats.flows import read_flows  # mitmproxy is slow to import
 
         return read_flows
-    if head.decode(text_encoding(head), "ignore").lstrip().startswith("{"):
+    if re.match(rb"\W*\{", head):  # no letter comes before the brace, in any encoding
         return read_har
     raise WobrecError(f"{path} is not a HAR, WARC, WACZ or mitmproxy file. Export one of those from your tool.")

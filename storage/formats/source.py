@@ -1,10 +1,17 @@
 """What every reader shares."""
 
+import gzip
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
 
 from storage.blobs import Blobs
 from storage.traffic import Fault, Headers, header
+
+DAMAGED_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 
 
 class CutOff(Exception):
@@ -13,12 +20,27 @@ class CutOff(Exception):
 
 @dataclass
 class Source:
-    """Where a reader puts bodies, and what it noticed besides exchanges."""
+    """Where a reader puts bodies, and what it noticed besides exchanges.
+
+    A HAR is read in `encoding`. Where nobody gave one, its reader sets the one that it took.
+    """
 
     blobs: Blobs
+    path: Path
+    encoding: str | None = None
     start_url: str | None = None
     unreadable: int = 0
     warnings: list[str] = field(default_factory=list)
+
+
+def head_of(file: IO[bytes], size: int) -> bytes:
+    """Up to `size` bytes from the start of a file, which is then rewound. A cut in it is for its reader to report."""
+    head = bytearray()
+    with suppress(*DAMAGED_GZIP):
+        while len(head) < size and (piece := file.read(size - len(head))):
+            head += piece
+    file.seek(0)
+    return bytes(head)
 
 
 def timestamp(text: object, otherwise: float) -> float:
@@ -32,6 +54,11 @@ def timestamp(text: object, otherwise: float) -> float:
 def as_wire(text: str) -> str:
     """Header text as the Latin-1 reading of its bytes."""
     return text if text.isascii() else text.encode(errors="replace").decode("latin-1")
+
+
+def ascii_host(host: str) -> str:
+    """An international domain name as it is sent, in punycode."""
+    return host if host.isascii() else host.encode("idna").decode()
 
 
 def may_be_empty(method: str, status: int, headers: Headers) -> bool:

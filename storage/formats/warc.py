@@ -32,15 +32,11 @@ class _Half:
     original: tuple[str, ...] = ()
 
 
-def read_wacz(file: BinaryIO, source: Source) -> Iterator[Exchange]:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            with suppress(KeyError, ValueError, AttributeError), archive.open("pages/pages.jsonl") as pages:
-                source.start_url = next((url for line in pages if (url := json.loads(line).get("url"))), None)
-            names = sorted(name for name in archive.namelist() if name.endswith((".warc", ".warc.gz")))
-            yield from _exchanges((archive.open(name) for name in names), source)
-    except zipfile.BadZipFile as error:
-        raise CutOff(str(error)) from None
+def read_wacz(archive: zipfile.ZipFile, source: Source) -> Iterator[Exchange]:
+    with suppress(KeyError, ValueError, AttributeError), archive.open("pages/pages.jsonl") as pages:
+        source.start_url = next((url for line in pages if (url := json.loads(line).get("url"))), None)
+    names = sorted(name for name in archive.namelist() if name.endswith((".warc", ".warc.gz")))
+    return _exchanges((archive.open(name) for name in names), source)
 
 
 def read_warc(file: BinaryIO, source: Source) -> Iterator[Exchange]:

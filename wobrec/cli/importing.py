@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from storage.errors import WobrecError
-from wobrec.cli.terminal import Result, Terminal, command, count
+from wobrec.cli.terminal import Result, Terminal, command, count, encoding_option
 
 
 @click.command("import")
@@ -15,8 +15,11 @@ from wobrec.cli.terminal import Result, Terminal, command, count
 @click.option(
     "--screen", type=(click.IntRange(50, 4000),) * 2, metavar="WIDTH HEIGHT", help="For pages [default: MiniWoB's]."
 )
+@encoding_option
 @command
-def import_(terminal: Terminal, file: str, name: str | None, screen: tuple[int, int] | None) -> Result:
+def import_(
+    terminal: Terminal, file: str, name: str | None, screen: tuple[int, int] | None, encoding: str | None
+) -> Result:
     """Add a HAR, WARC, WACZ or mitmproxy file to a site.
 
     FILE may also be a bundle; a run of `wobrec eval`, for its successes; WebLINX demonstrations; "miniwob", for the
@@ -32,7 +35,7 @@ def import_(terminal: Terminal, file: str, name: str | None, screen: tuple[int, 
         return _run(terminal, path)
     if path.is_dir() or (file == "miniwob" and not path.exists()):
         return _dialogues(terminal, path, site) or _pages(terminal, path if path.is_dir() else None, site, screen)
-    return _traffic(terminal, path, site)
+    return _traffic(terminal, path, site, encoding)
 
 
 def _is_bundle(path: Path) -> bool:
@@ -84,12 +87,12 @@ def _pages(terminal: Terminal, folder: Path | None, site: str, screen: tuple[int
     return {"site": site, "exchanges": exchanges, "tasks": [task.id for task in tasks]}
 
 
-def _traffic(terminal: Terminal, path: Path, site: str) -> Result:
+def _traffic(terminal: Terminal, path: Path, site: str, encoding: str | None) -> Result:
     from recorder.loop import run
     from replay_server.learning import learn
     from storage.formats.reading import import_file
 
-    imported = import_file(terminal.workspace, path, site)
+    imported = import_file(terminal.workspace, path, site, encoding)
     try:
         run(learn(terminal.workspace, site, [imported.visit.id]))
     except WobrecError as error:
