@@ -42,6 +42,9 @@ class Turn:
 
     @property
     def intent(self) -> str:
+        """In WebLINX's words. An imported turn that has no step of ours is a `noop`, labelled with its intent."""
+        if self.step.kind == "noop" and self.step.label:
+            return self.step.label
         return "text_input" if self.step.kind == "type" else self.step.kind
 
     @cached_property
@@ -80,17 +83,23 @@ def navigator_turns(turns: Sequence[Turn]) -> Iterator[Turn]:
     for turn, following in zip(turns, [*turns[1:], None], strict=True):
         instructs = turn.step.is_instruction
         begun |= instructs
-        submits = (
-            turn.intent == "click" and following and following.intent == "submit" and following.target == turn.target
-        )
-        if (
-            begun
-            and not instructs
-            and not submits
-            and turn.intent in PREDICTED
-            and (turn.target or turn.intent not in ON_ELEMENTS)
-        ):
+        if not begun or instructs or turn.intent not in PREDICTED:
+            continue
+        if turn.intent in ON_ELEMENTS and not turn.target:
+            continue
+        if not (following and _only_leads_to(turn, following)):
             yield turn
+
+
+def _only_leads_to(turn: Turn, following: Turn) -> bool:
+    """Whether this is a click that selects text to copy, or that submits its own element."""
+    if turn.intent != "click":
+        return False
+    return following.intent == "copy" or (following.intent == "submit" and _uid(following) == _uid(turn))
+
+
+def _uid(turn: Turn) -> str | None:
+    return turn.target["uid"] if turn.target else turn.step.uid
 
 
 def cut(text: str, tokens: int) -> str:
