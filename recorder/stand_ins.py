@@ -15,12 +15,21 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 BASE64_RUN = re.compile(rb"[A-Za-z0-9+/_-]{8,}={0,2}")
 URL_SAFE = bytes.maketrans(b"+/", b"-_")
+
+
+def _as_latin_1_form(text: str) -> str:
+    """As a page that is not in UTF-8 sends it. Text that was read from such a request has a letter for each byte."""
+    encoding = "latin-1" if max(text, default="") <= "\xff" else "utf-8"
+    return quote_plus(text, safe="*", encoding=encoding).replace("~", "%7E")
+
+
 SPELLINGS: tuple[Callable[[str], str], ...] = (
     str,
     lambda text: quote(text, safe=""),
     lambda text: quote(text, safe="!'()*"),
     lambda text: quote_plus(text, safe="*").replace("~", "%7E"),
     quote_plus,
+    _as_latin_1_form,
     lambda text: json.dumps(text)[1:-1],
     lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
     lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
@@ -39,11 +48,13 @@ class StandIns:
         self._encoded: set[bytes] = set()
         self._finders: tuple[BytesAhoCorasick, BytesAhoCorasick] | None = None
 
-    def add(self, secret: str, typed: bool = False, everywhere: bool = True) -> str:
+    def add(self, secret: str, typed: bool = False, everywhere: bool = True, is_number: bool = False) -> str:
         """A token keeps its punctuation, which pages may parse. What a person `typed` keeps nothing."""
         if secret not in self.of:
             draw = random.Random(len(self.of))
             self.of[secret] = "".join(_other(letter, secret, typed, draw) for letter in secret)
+            if is_number and self.of[secret].startswith("0"):  # JSON allows no leading zero
+                self.of[secret] = "1" + self.of[secret][1:]
             if everywhere:
                 self._spell(secret, self.of[secret], typed)
         return self.of[secret]

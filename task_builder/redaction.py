@@ -9,26 +9,31 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, unquote_plus
 
 from PIL import Image, ImageDraw
 
-from recorder.stand_ins import StandIns
+from recorder.stand_ins import SPELLINGS, StandIns
+from replay_server.fields import leaf
 from storage import codec
 from storage.blobs import digest_of
 from storage.compression import decompress
 from storage.demonstration import KeyEvent, Step, TimedEvent
+from storage.passwords import words_of
 from storage.recording import Recording
 from storage.tasks import Task
 from storage.traffic import Exchange, Headers, header
 from storage.workspace import Workspace
-from task_builder.secrets import find_secrets, is_password_step, typed_secrets
+from task_builder.password_fields import PasswordFields
+from task_builder.secrets import Secret, find_secrets, is_password_step, typed_secrets
 from task_builder.templates import Template
 
 Record = TypeVar("Record")
 
 DISTINCT_LENGTH = 6
-BEFORE_PASSWORD = rb'((?:pass\w*|pwd?)(?:%5D)?(?:=|"\s*:\s*"|\]?"\r\n\r\n))'
+# A name and what parts it from its value, in a form, in JSON or in a multipart body.
+BEFORE_VALUE = rb"""(?<![^\s"&?])(?P<name>[^\s"&?=\\]{1,200}+)(?P<between>=|\\?"\s*:\s*(?:\\?")?|"\r\n\r\n)"""
+AFTER_VALUE = rb"""(?=[&"\\\r]|$)|(?<=\d)(?=\s*[,}])"""
 
 
 class Published:
@@ -46,14 +51,16 @@ class Published:
         self._ordinary: dict[str, str] = {}
         self._blobs: dict[str, bytes] = {}
         self._bodies: dict[str, str] = {}
+        self._passwords = PasswordFields(original)
+        self._carriers: set[tuple[str, ...]] = set()
         for value in named:
-            self._note(value, "named text")
-        for secret in find_secrets(original):
-            self._note(secret.value, secret.kind)
+            self._note(Secret(value, "named text"))
+        for secret in find_secrets(original, self._passwords):
+            self._note(secret)
         # Attempts were made on the published site, so what they typed is a stand-in already, or a worker's own secret.
         for secret in typed_secrets(original, attempts=True):
             if secret.value not in self._stand_ins.of.values():
-                self._note(secret.value, secret.kind)
+                self._note(secret)
         self.recording = original
         if self.replaced:
             self.recording = Recording(
@@ -82,7 +89,12 @@ class Published:
         task = self.record(task)
         if not self._ordinary or task.check.kind == "page":
             return task
+        # A slot's name is its author's choice, so its value counts too, unless that was also typed in the open.
+        steps = self._original.steps.get(task.visit, ())
+        hidden = {step.value for step in steps if is_password_step(step)}
+        hidden -= {step.value for step in steps if not is_password_step(step)}
         slots = self._passwords_in(task.slots)
+        slots |= {name: self._ordinary.get(value, value) for name, value in slots.items() if value in hidden}
         query = task.query if slots == task.slots else Template.parse(task.template).fill(slots)
         targets = tuple(replace(each, pairs=self._passwords_in(each.pairs)) for each in task.check.targets)
         return replace(task, slots=slots, query=query, check=replace(task.check, targets=targets))
@@ -98,10 +110,14 @@ class Published:
                 events = sorted([*kept, *(() if step.pasted else keys)], key=lambda each: each.at)
         return events
 
-    def _note(self, value: str, kind: str) -> None:
+    def _note(self, secret: Secret) -> None:
+        value, kind = secret.value, secret.kind
+        if words_of(leaf(secret.field)):
+            self._carriers.add(tuple(words_of(leaf(secret.field))))
         if value and value not in self._stand_ins.of:
             ordinary = kind == "password" and (len(value) < DISTINCT_LENGTH or self._is_word_of_site(value))
-            stand_in = self._stand_ins.add(value, kind in ("password", "card number"), everywhere=not ordinary)
+            typed = kind in ("password", "card number")
+            stand_in = self._stand_ins.add(value, typed, everywhere=not ordinary, is_number=secret.is_number)
             self._ordinary |= {value: stand_in} if ordinary else {}
             self.replaced[kind] += 1
 
@@ -114,9 +130,12 @@ class Published:
                 return True
         return False
 
+    def _carries_password(self, name: str) -> bool:
+        return self._passwords.is_named(name) or tuple(words_of(leaf(name))) in self._carriers
+
     def _passwords_in(self, pairs: dict[str, str]) -> dict[str, str]:
         return {
-            name: self._ordinary.get(value, value) if re.search("pass|pw", name, re.I) else value
+            name: self._ordinary.get(value, value) if self._carries_password(name) else value
             for name, value in pairs.items()
         }
 
@@ -141,12 +160,24 @@ class Published:
         return tuple((name, self._stand_ins.replace_text(value, "latin-1")) for name, value in headers)
 
     def _sent(self, data: bytes) -> bytes:
-        for value, stand_in in self._ordinary.items():
-            spelled = b"|".join(re.escape(each.encode()) for each in (value, quote_plus(value)))
-            data = re.sub(
-                BEFORE_PASSWORD + b"(?:" + spelled + rb')(?=[&"\r]|$)', rb"\g<1>" + stand_in.encode(), data, flags=re.I
-            )
+        if self._ordinary:
+            data = self._ordinary_in_field.sub(self._with_stand_in, data)
         return self._stand_ins.replace(data)
+
+    @cached_property
+    def _ordinary_spellings(self) -> dict[bytes, bytes]:
+        pairs = self._ordinary.items()
+        return {spell(value).encode(): stand_in.encode() for value, stand_in in pairs for spell in SPELLINGS}
+
+    @cached_property
+    def _ordinary_in_field(self) -> re.Pattern[bytes]:
+        values = b"|".join(map(re.escape, self._ordinary_spellings))
+        return re.compile(b"%s(?P<value>%s)(?:%s)" % (BEFORE_VALUE, values, AFTER_VALUE))
+
+    def _with_stand_in(self, field: re.Match[bytes]) -> bytes:
+        if not self._carries_password(unquote_plus(field["name"].decode(errors="replace"), errors="ignore")):
+            return field[0]
+        return field["name"] + field["between"] + self._ordinary_spellings[field["value"]]
 
     def _exchange(self, exchange: Exchange) -> Exchange:
         request, response, messages = exchange.request, exchange.response, exchange.messages
@@ -189,7 +220,11 @@ class Published:
     def _step(self, step: Step) -> Step:
         published = self.record(step)
         if self._ordinary:
-            value = self._ordinary.get(step.value, published.value) if is_password_step(step) else published.value
+            # A "show password" button makes the input a plain one, under the same name.
+            attributes = step.element.attributes if step.element else {}
+            names = (attributes.get("name", ""), attributes.get("id", ""))
+            is_password = is_password_step(step) or any(map(self._carries_password, names))
+            value = self._ordinary.get(step.value, published.value) if is_password else published.value
             published = replace(
                 published, value=value, edited=tuple(self._passwords_in(dict(published.edited)).items())
             )

@@ -1,4 +1,4 @@
-"""Finding a recording's secrets."""
+"""Finding a recording's secrets: passwords, session cookies, keys and card numbers."""
 
 import base64
 import re
@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from replay_server.cookies import cookies_of, cookies_set, is_preference
-from replay_server.fields import leaf, parse
+from replay_server.fields import Fields, leaf, parse, parse_message
 from storage.demonstration import Step
+from storage.passwords import is_password_input
 from storage.recording import Recording
-from storage.traffic import Exchange, header, media_type
+from storage.traffic import SAFE_METHODS, Exchange, header, media_type
+from task_builder.password_fields import PasswordFields
 
 Kind = Literal["password", "cookie", "key", "card number", "named text"]
 
-PASSWORD_FIELD = re.compile(r".*pass(word|wd|phrase|code)\d?|pass|pwd?", re.IGNORECASE)
 KEY_NAME = (
     r"[\w-]*(?:authorization|api[_-]?key|(?:access|refresh|id|auth|session)[_-]?token|client[_-]?secret)"
     r"|token|jwt|secret"
@@ -27,11 +28,15 @@ TOKEN_LENGTH = 8
 
 @dataclass(frozen=True)
 class Secret:
+    """`field` is the request's field that carried a password, and `is_number` says that it was a JSON number."""
+
     value: str
     kind: Kind
+    field: str = ""
+    is_number: bool = False
 
 
-def find_secrets(recording: Recording) -> Iterator[Secret]:
+def find_secrets(recording: Recording, passwords: PasswordFields) -> Iterator[Secret]:
     """In a fixed order, what people typed first. A value may come more than once."""
     yield from typed_secrets(recording, attempts=False)
     for visit in recording.visits:
@@ -44,12 +49,13 @@ def find_secrets(recording: Recording) -> Iterator[Secret]:
                 for each in inside + [item["value"]] * bool(whole and not is_preference(item["value"]))
             )
     for exchange in recording.exchanges:
-        yield from _in_request(exchange)
+        yield from _basic_password(exchange)
+        for fields in _sent_fields(recording, exchange):
+            yield from _in_fields(exchange, fields, passwords)
         yield from _cookies(cookies_of(exchange.request))
         yield from _cookies(cookies_set(exchange))
-        if exchange.response and "json" in media_type(exchange.response.headers):
-            text = recording.blob(exchange.response.body).decode(errors="replace")
-            yield from (Secret(each, "key") for each in KEY_IN_JSON.findall(text) if not is_preference(each))
+        yield from _issued_keys(recording, exchange)
+    yield from _in_unnamed_logins(recording, passwords)
 
 
 def typed_secrets(recording: Recording, attempts: bool) -> Iterator[Secret]:
@@ -62,23 +68,88 @@ def typed_secrets(recording: Recording, attempts: bool) -> Iterator[Secret]:
 
 
 def is_password_step(step: Step) -> bool:
-    return step.kind == "text_input" and step.element is not None and step.element.attributes.get("type") == "password"
+    return step.kind == "text_input" and step.element is not None and is_password_input(step.element.attributes)
 
 
-def _in_request(exchange: Exchange) -> Iterator[Secret]:
+def _basic_password(exchange: Exchange) -> Iterator[Secret]:
     scheme, _, credentials = header(exchange.request.headers, "authorization").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
             yield Secret(base64.b64decode(credentials).decode().partition(":")[2], "password")
+
+
+def _sent_fields(recording: Recording, exchange: Exchange) -> Iterator[Fields]:
+    """Those of the request, and of each message that the page sent on its WebSocket."""
     with suppress(ValueError):
-        for name, value in parse(exchange.request).fields.items():
-            if name.startswith("path.") or value.startswith(("=", "{")):
-                continue
-            if PASSWORD_FIELD.fullmatch(leaf(name)) and value:
-                yield Secret(value, "password")
-            token = "" if value.lower().startswith("basic ") else value.rpartition(" ")[2]
-            if len(token) >= TOKEN_LENGTH and re.fullmatch(KEY_NAME, leaf(name), re.IGNORECASE):
-                yield Secret(token, "key")
+        call = parse(exchange.request)
+        yield call.fields
+        if exchange.response and exchange.messages:
+            for message, data in exchange.pieces(recording.blob(exchange.response.body)):
+                if message.from_client:
+                    yield parse_message(call, data).fields
+
+
+def _in_fields(exchange: Exchange, fields: Fields, passwords: PasswordFields) -> Iterator[Secret]:
+    for name, value in fields.items():
+        if (sent := _as_password(name, value)) is None:
+            continue
+        if passwords.holds_password(exchange.request, name, sent.value):
+            yield sent
+        token = "" if sent.is_number or value.lower().startswith("basic ") else value.rpartition(" ")[2]
+        if len(token) >= TOKEN_LENGTH and re.fullmatch(KEY_NAME, leaf(name), re.IGNORECASE):
+            yield Secret(token, "key")
+
+
+def _as_password(field: str, value: str) -> Secret | None:
+    """A field's value without the marks that `parse` adds, or None if nobody could have typed it."""
+    if not value or value == "{json}" or field.startswith("path.") or field.endswith("#count"):
+        return None
+    if field.startswith("json") or ":json" in field:
+        if value.startswith("="):
+            return Secret(value[1:], "password", field, is_number=True) if value[1:].isdigit() else None
+        value = value.removeprefix("\\")
+    return Secret(value.removeprefix("\ufffd"), "password", field)
+
+
+def _issued_keys(recording: Recording, exchange: Exchange) -> list[Secret]:
+    if not exchange.response or "json" not in media_type(exchange.response.headers):
+        return []
+    text = recording.blob(exchange.response.body).decode(errors="replace")
+    return [Secret(each, "key") for each in KEY_IN_JSON.findall(text) if not is_preference(each)]
+
+
+def _in_unnamed_logins(recording: Recording, passwords: PasswordFields) -> Iterator[Secret]:
+    """Passwords that a script sent under names that cannot be traced to their inputs, in visits with no steps.
+
+    After a response that asks for a password, the first write that is answered with a session is the login.
+    If none of its fields is known as the password, each text in it that the site never shows is taken for one.
+    """
+    asked_in: set[str] = set()
+    for exchange in recording.exchanges:
+        if not exchange.response or recording.steps.get(exchange.visit):
+            continue
+        if exchange.visit in asked_in and _starts_session(recording, exchange):
+            asked_in.remove(exchange.visit)
+            fields = next(_sent_fields(recording, exchange), {})
+            if not any(each.kind == "password" for each in _in_fields(exchange, fields, passwords)):
+                yield from _unexplained(fields, passwords)
+        if exchange.response.body in passwords.asking_bodies:
+            asked_in.add(exchange.visit)
+
+
+def _starts_session(recording: Recording, exchange: Exchange) -> bool:
+    if exchange.request.method in SAFE_METHODS:
+        return False
+    return any(_cookies(cookies_set(exchange))) or bool(_issued_keys(recording, exchange))
+
+
+def _unexplained(fields: Fields, passwords: PasswordFields) -> Iterator[Secret]:
+    for name, value in fields.items():
+        if not name.startswith(("form.", "json")) or passwords.is_other_input(name):
+            continue
+        sent = _as_password(name, value)
+        if sent and not sent.is_number and not passwords.is_shown(sent.value):
+            yield sent
 
 
 def _cookies(cookies: dict[str, str]) -> Iterator[Secret]:

@@ -9,6 +9,7 @@ from itertools import islice, product
 from recorder.browser.observe import Node
 from replay_server.index import Index
 from storage.demonstration import Element, Step
+from storage.passwords import is_password_input
 from storage.tasks import SlotType
 from task_builder.binding import infer_type, looks_like_date
 from task_builder.examples import dom_before
@@ -48,9 +49,7 @@ def value_rows(slots: Sequence[Suggested]) -> list[dict[str, str]]:
 
 
 def _signs_in(step: Step, steps: Sequence[Step]) -> bool:
-    return any(
-        each.url == step.url and each.element and each.element.attributes.get("type") == "password" for each in steps
-    )
+    return any(each.url == step.url and each.element and is_password_input(each.element.attributes) for each in steps)
 
 
 def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: Element) -> Suggested | None:
