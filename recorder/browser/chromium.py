@@ -1,7 +1,9 @@
 """Finding a Chromium, and installing one where there is none."""
 
+import importlib.util
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +15,9 @@ from storage.errors import WobrecError
 SHELLS = ("chromium-headless-shell", "chrome-headless-shell", "headless_shell")
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 MAC_BROWSERS = ("Chromium", "Google Chrome for Testing", "Google Chrome")
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+APPARMOR_PROFILE = Path("/etc/apparmor.d/wobrec-chromium")
+PROFILED_BROWSERS = ("google-chrome", "google-chrome-stable")  # Ubuntu comes with an AppArmor profile for them
 HOW_TO_GET = "Run `wobrec doctor --install`, or set WOBREC_CHROMIUM to a Chromium or Chrome program."
 
 
@@ -23,7 +28,10 @@ def find_chromium(headless: bool = True) -> Path:
             return Path(found)
         raise WobrecError(f'WOBREC_CHROMIUM is "{named}", which is not a program. Correct it, or unset it.')
     names = (*SHELLS, *BROWSERS) if headless else BROWSERS
-    for path in (*_of_playwright(names), *_of_system(names)):
+    candidates = [*_of_playwright(names), *_of_system(names)]
+    if apparmor_restricts_sandbox() and not APPARMOR_PROFILE.exists():
+        candidates = [*_on_path(PROFILED_BROWSERS), *candidates]
+    for path in candidates:
         if path.is_file():
             return path
     raise WobrecError(f"No Chromium found. {HOW_TO_GET}")
@@ -41,6 +49,24 @@ def is_root() -> bool:
     return hasattr(os, "geteuid") and os.geteuid() == 0
 
 
+def apparmor_restricts_sandbox() -> bool:
+    """Whether only programs with an AppArmor profile may make the namespaces of Chromium's sandbox."""
+    try:
+        return not is_root() and APPARMOR_SWITCH.read_text().strip() == "1"
+    except OSError:
+        return False
+
+
+def sandbox_advice(program: Path) -> str:
+    if not apparmor_restricts_sandbox():
+        return "Install your system's chromium-sandbox package, or allow unprivileged user namespaces."
+    profile = f'abi <abi/4.0>, profile wobrec-chromium "{program.resolve()}" flags=(unconfined) {{ userns, }}'
+    return (
+        "AppArmor blocks it, as on Ubuntu 23.10 and later. Install Google Chrome, or allow this program with: "
+        f"echo {shlex.quote(profile)} | sudo tee {APPARMOR_PROFILE} && sudo apparmor_parser -r {APPARMOR_PROFILE}"
+    )
+
+
 def install_chromium() -> None:
     """Playwright's download, and where that cannot be reached, Debian's packages."""
     download = [sys.executable, "-m", "playwright", "install", "chromium"]
@@ -54,10 +80,21 @@ def install_chromium() -> None:
             raise WobrecError("Could not install Chromium. Install Chrome, and set WOBREC_CHROMIUM to its program.")
 
 
-def _of_playwright(names: tuple[str, ...]) -> Iterator[Path]:
+def _playwright_folder() -> Path:
+    named = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
+    if named == "0":  # Playwright's word for "inside my own package"
+        package = importlib.util.find_spec("playwright")
+        if package and package.origin:
+            return Path(package.origin).parent / "driver" / "package" / ".local-browsers"
+    elif named:
+        return Path(named)
     caches = {"win32": os.environ.get("LOCALAPPDATA", "~/AppData/Local"), "darwin": "~/Library/Caches"}
     cache = Path(caches.get(sys.platform) or os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-    folder = Path(os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or cache / "ms-playwright")
+    return cache / "ms-playwright"
+
+
+def _of_playwright(names: tuple[str, ...]) -> Iterator[Path]:
+    folder = _playwright_folder()
     builds = sorted(folder.glob("chromium*-[0-9]*"), key=lambda path: -int(re.findall(r"\d+", path.name)[-1]))
     for name in names:
         for build in builds:
@@ -66,8 +103,13 @@ def _of_playwright(names: tuple[str, ...]) -> Iterator[Path]:
         yield from build.glob("*/*.app/Contents/MacOS/*")
 
 
+def _on_path(names: tuple[str, ...]) -> Iterator[Path]:
+    return (Path(found) for name in names if (found := shutil.which(name)))
+
+
 def _of_system(names: tuple[str, ...]) -> Iterator[Path]:
-    yield from (Path(found) for name in names if (found := shutil.which(name)))
+    yield from _on_path(names)
     yield from (Path(f"/Applications/{name}.app/Contents/MacOS/{name}") for name in MAC_BROWSERS)
-    if programs := os.environ.get("PROGRAMFILES"):
-        yield Path(programs, "Google/Chrome/Application/chrome.exe")
+    for variable in ("LOCALAPPDATA", "PROGRAMFILES", "PROGRAMFILES(X86)"):  # Windows: for one user, or for all
+        if programs := os.environ.get(variable):
+            yield Path(programs, "Google/Chrome/Application/chrome.exe")

@@ -15,7 +15,7 @@ from pathlib import Path
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from recorder.browser.chromium import HOW_TO_GET, find_chromium, is_headless_shell, is_root
+from recorder.browser.chromium import HOW_TO_GET, find_chromium, is_headless_shell, is_root, sandbox_advice
 from recorder.browser.devtools import BrowserLost, Connection, Json, Listener
 from recorder.loop import spawn
 from storage.errors import WobrecError
@@ -125,10 +125,7 @@ async def launch(trusted_key: str, *, headless: bool = True, frame_control: bool
 
 def _failure(program: Path, log: str) -> WobrecError:
     if "sandbox" in log.lower():
-        return WobrecError(
-            f"{program} found no usable sandbox. Install your system's chromium-sandbox package, "
-            "or allow unprivileged user namespaces."
-        )
+        return WobrecError(f"{program} found no usable sandbox. {sandbox_advice(program)}")
     last = next((line for line in reversed(log.splitlines()) if line.strip()), "it printed nothing")
     return WobrecError(f"{program} did not start: {last[-200:]}. {HOW_TO_GET}")
 
