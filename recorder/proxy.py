@@ -24,8 +24,10 @@ from mitmproxy.proxy.mode_servers import ServerInstance
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from recorder.flows import OpenFlow, Tap
+from recorder.interim import skip_interim_responses
 from storage.errors import WobrecError
 from storage.formats.flows import request_of
+from storage.traffic import SAFE_METHODS
 
 Result = TypeVar("Result")
 
@@ -35,33 +37,41 @@ VALIDATORS = ("if-none-match", "if-modified-since", "if-range")
 
 @dataclass(frozen=True)
 class Trust:
-    """Which upstream certificates to accept, beyond the public authorities'."""
+    """Which upstream certificates to accept, beyond the public authorities', and which proxy to go through.
+
+    Without a `proxy`, the environment's is used. `no_proxy` lists the hosts that `proxy` is not for, between commas.
+    """
 
     ca_file: Path | None = None
     insecure: bool = False
+    proxy: str = ""
+    no_proxy: str = ""
 
 
 class _Recorder:
     """The mitmproxy addon."""
 
-    def __init__(self) -> None:
+    def __init__(self, trust: Trust) -> None:
+        self._trust = trust
         self.taps: dict[int, Tap] = {}
-        self.upstreams = _upstreams()
+        self.upstreams = _upstreams(trust.proxy)
         self._named: dict[str, tuple[str, int]] = {}
 
     def _tap(self, flow: http.HTTPFlow) -> Tap | None:
         return self.taps.get(flow.client_conn.sockname[1])
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
-        for name in VALIDATORS:  # a 304 would hide the body
-            flow.request.headers.pop(name, None)
+        # On a read, a 304 would hide the body. On a write, a validator is what keeps it from overwriting.
+        if flow.request.method in SAFE_METHODS:
+            for name in VALIDATORS:
+                flow.request.headers.pop(name, None)
         if self.upstreams:
             self._route(flow)
 
     def _route(self, flow: http.HTTPFlow) -> None:
         request = flow.request
         upstream = self.upstreams.get(request.scheme)
-        if urllib.request.proxy_bypass(f"{request.host}:{request.port}"):
+        if self._bypasses(f"{request.host}:{request.port}"):
             upstream = None
         via = upstream and (upstream.scheme, (upstream.hostname, upstream.port or 80))
         if flow.server_conn.via != via:
@@ -71,6 +81,11 @@ class _Recorder:
             request.authority = ""
         elif upstream and upstream.username and request.authority and request.scheme == "http":
             request.headers["Proxy-Authorization"] = _credentials(upstream)
+
+    def _bypasses(self, host: str) -> bool:
+        if self._trust.proxy:
+            return bool(urllib.request.proxy_bypass_environment(host, {"no": self._trust.no_proxy}))  # type: ignore[attr-defined,unused-ignore]
+        return bool(urllib.request.proxy_bypass(host))
 
     def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
         for upstream in self.upstreams.values():
@@ -149,16 +164,15 @@ class _Recorder:
         flow.error = flows.Error(flows.Error.KILLED_MESSAGE)
 
 
-def _upstreams() -> dict[str, SplitResult]:
-    named = urllib.request.getproxies()
+def _upstreams(given: str) -> dict[str, SplitResult]:
+    named = {"all": given} if given else urllib.request.getproxies()
+    whose = "script's" if given else "environment's"
     upstreams = {}
     for scheme in ("http", "https"):
         if address := named.get(scheme) or named.get("all"):
             upstreams[scheme] = urlsplit(address if "://" in address else f"http://{address}")
             if upstreams[scheme].scheme not in ("http", "https"):
-                raise WobrecError(
-                    f"The environment's {scheme} proxy is not an HTTP proxy. Unset it, or name one that is."
-                )
+                raise WobrecError(f"The {whose} {scheme} proxy is not an HTTP proxy. Unset it, or name one that is.")
     return upstreams
 
 
@@ -174,7 +188,7 @@ class CaptureProxy:
         self.certificate = folder / "mitmproxy-ca-cert.pem"
         self._folder = folder
         self._trust = trust
-        self._recorder = _Recorder()
+        self._recorder = _Recorder(trust)
         self._loop = asyncio.new_event_loop()
 
     @property
@@ -235,6 +249,7 @@ class CaptureProxy:
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
 
     async def _start(self, authorities: str | None) -> None:
+        skip_interim_responses()
         self._server = proxyserver.Proxyserver()  # type: ignore[no-untyped-call,unused-ignore]
         self._master = master.Master(options.Options(confdir=str(self._folder), server=False))
         addons = (core.Core(), disable_h2c.DisableH2C(), self._server, next_layer.NextLayer(), tlsconfig.TlsConfig())

@@ -4,9 +4,13 @@ Every command passes through here, so an action can wait until the page has sett
 """
 
 import asyncio
+import importlib.metadata
+import importlib.resources
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import cache
+from pathlib import Path
 
 import orjson
 from websockets.asyncio.server import ServerConnection, serve
@@ -17,16 +21,39 @@ from recorder.browser.settle import LiveSettler
 from recorder.browser.window import Window
 from recorder.loop import spawn
 from recorder.watcher import Watcher
+from storage.errors import WobrecError
 
 # Playwright takes our context for the default one, so its commands must be told which is meant.
 NEEDS_CONTEXT = (
     "Target.createTarget", "Storage.getCookies", "Storage.setCookies", "Storage.clearCookies",
     "Browser.setDownloadBehavior", "Browser.grantPermissions", "Browser.resetPermissions",
 )  # fmt: skip
+ONE_CONTEXT = {"code": -32000, "message": "A second browser context would go unrecorded. Use page.context."}
 NAVIGATIONS = ("Page.navigate", "Page.reload", "Page.navigateToHistoryEntry")
 # Playwright's actions that send no input events are known by the functions it calls in the page.
 PREPARING = ("injected.fill(", "injected.focusNode(", "injected.setInputFiles(")
 SCRIPTED = ("injected.fill(", "injected.selectOptions(", ".dispatchEvent(", "injected.setInputFiles(", ".click()")
+SUPPORTED_PLAYWRIGHT = "playwright>=1.44,<1.67"
+
+
+def check_playwright() -> None:
+    """Refuse a Playwright that lacks the functions above: its actions would silently be missing from the steps."""
+    if missing := _missing_markers((*PREPARING, *SCRIPTED)):
+        raise WobrecError(
+            f"wobrec cannot record the actions of Playwright {importlib.metadata.version('playwright')}, "
+            f'which no longer calls {missing[0].strip(".()")}. Run: pip install "{SUPPORTED_PLAYWRIGHT}"'
+        )
+
+
+@cache
+def _missing_markers(markers: tuple[str, ...]) -> tuple[str, ...]:
+    driver = Path(str(importlib.resources.files("playwright")), "driver", "package", "lib")
+    for file in driver.rglob("*.js"):
+        source = file.read_bytes()
+        markers = tuple(marker for marker in markers if marker.encode() not in source)
+        if not markers:
+            break
+    return markers
 
 
 class _Relay:
@@ -61,6 +88,9 @@ class _Relay:
     def _from_playwright(self, message: Json) -> None:
         method, params = message["method"], message.setdefault("params", {})
         message.setdefault("sessionId", self._root)
+        if method == "Target.createBrowserContext":  # it would not be behind this window's proxy
+            self._from_browser({"id": message["id"], "sessionId": message["sessionId"], "error": ONE_CONTEXT})
+            return
         if method in NEEDS_CONTEXT:
             params.setdefault("browserContextId", self._window.context)
         code = _code(params) if method == "Runtime.callFunctionOn" else ""
@@ -135,6 +165,8 @@ def _code(call: Json) -> str:
 @asynccontextmanager
 async def relay(window: Window, watcher: Watcher | None = None) -> AsyncIterator[str]:
     """Yields the address for `connect_over_cdp`."""
+    if watcher:
+        check_playwright()
     path, call = f"/{secrets.token_urlsafe()}", window.browser.connection.call
 
     async def lend(link: ServerConnection) -> None:

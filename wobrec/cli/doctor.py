@@ -21,6 +21,7 @@ def doctor(terminal: Terminal, install: bool) -> Result:
     from importlib.metadata import PackageNotFoundError, version
 
     from recorder.browser.chromium import has_display, is_root
+    from recorder.relay import check_playwright
 
     checks: list[dict[str, object]] = []
 
@@ -31,7 +32,12 @@ def doctor(terminal: Terminal, install: bool) -> Result:
     note("Python", True, platform.python_version())
     for name in LIBRARIES:
         try:
-            note(name, True, version(name))
+            installed = version(name)
+            if name == "playwright":
+                check_playwright()
+            note(name, True, installed)
+        except WobrecError as error:
+            note(name, False, str(error))
         except PackageNotFoundError:
             note(name, False, "Install wobrec again with: pip install .")
     try:
