@@ -4,6 +4,7 @@ import json
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tzlocal import get_localzone_name
@@ -22,11 +23,14 @@ DEVICES = {
 def conditions_now(
     device: str = "desktop", storage_state: Path | None = None, locale: str = "en-US", time_zone: str | None = None
 ) -> Conditions:
-    conditions = replace(DEVICES[device], clock=time.time(), locale=locale, time_zone=_zone(time_zone))
-    if storage_state is None:
-        return conditions
+    conditions = replace(DEVICES[device], clock=time.time(), locale=locale, time_zone=zone_named(time_zone))
+    return conditions if storage_state is None else with_storage(conditions, storage_state)
+
+
+def with_storage(conditions: Conditions, storage_state: Path | dict[str, Any]) -> Conditions:
+    """The conditions with the cookies and storage that Playwright saved, in a file or as a dictionary."""
     try:
-        state = json.loads(storage_state.read_bytes())
+        state = json.loads(storage_state.read_bytes()) if isinstance(storage_state, Path) else storage_state
         cookies, origins = tuple(state.get("cookies", ())), tuple(state.get("origins", ()))
         if (
             state.keys() & {"cookies", "origins"}
@@ -39,12 +43,11 @@ def conditions_now(
         cause = str(error)
     except (AttributeError, KeyError, TypeError):
         cause = "it has another form"
-    raise WobrecError(
-        f"Cannot read {storage_state}: {cause}. Save one with Playwright's context.storage_state(path=...)."
-    )
+    name = storage_state if isinstance(storage_state, Path) else "the storage state"
+    raise WobrecError(f"Cannot read {name}: {cause}. Save one with Playwright's context.storage_state(path=...).")
 
 
-def _zone(named: str | None) -> str:
+def zone_named(named: str | None) -> str:
     try:
         return ZoneInfo(named or get_localzone_name() or "UTC").key
     except (ZoneInfoNotFoundError, ValueError):

@@ -4,9 +4,19 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from wobrec.cli import options
 from wobrec.cli.terminal import Result, Terminal, command, count
+from wobrec.cli.warnings import Warnings
+
+# Each flag, and the options of Playwright's `new_context` that say the same.
+SCRIPT_OPTIONS = {
+    "device": ("viewport", "user_agent", "is_mobile"),
+    "locale": ("locale",),
+    "time_zone": ("timezone_id",),
+    "storage_state": ("storage_state",),
+}
 
 
 @click.command()
@@ -38,6 +48,7 @@ def capture(
     from recorder.conditions import conditions_now
     from recorder.proxy import Trust
     from recorder.script import Script
+    from recorder.scripting.options import conditions_for, trust_for
     from replay_server import capturing
 
     if proxy_only and (script or given["crawl"] or given["storage_state"]):
@@ -45,7 +56,11 @@ def capture(
     url = complete_url(url)
     conditions = conditions_now(given["device"], given["storage_state"], given["locale"], given["time_zone"])
     trust, site = Trust(given["ca_file"], given["insecure"]), name or name_for(url)
-    loaded = Script.load(script) if script else None
+    warnings = Warnings(terminal)
+    loaded = Script.load(script, warnings.add) if script else None
+    if loaded:
+        asked = _without_overridden(terminal.resources.enter_context(loaded.started()), warnings)
+        conditions, trust = conditions_for(asked, conditions), trust_for(asked, trust)
     plan = capturing.Plan(url, site, conditions, loaded, trust, given["crawl"], given["crawl_pages"], given["rate"])
     workspace, status = terminal.workspace, capturing.Status()
 
@@ -66,7 +81,19 @@ def capture(
         terminal.say(f"Result: {captured.result!r}")
     terminal.say(f"Next: wobrec replay {site}" + f", or wobrec task suggest {site}" * bool(steps))
     summary = {"site": site, "visit": visit, "exchanges": exchanges, "steps": steps, "result": captured.result}
-    return None if proxy_only else summary
+    return None if proxy_only else summary | warnings.report()
+
+
+def _without_overridden(asked: dict[str, Any], warnings: Warnings) -> dict[str, Any]:
+    """A script's options, less those that a flag on the command line sets."""
+    context, kept = click.get_current_context(), dict(asked)
+    for flag, names in SCRIPT_OPTIONS.items():
+        if context.get_parameter_source(flag) is not ParameterSource.DEFAULT:
+            for name in names:
+                kept.pop(name, None)
+    if "storage_state" in asked.keys() - kept.keys():  # the script's run warns of the others
+        warnings.add("The script's storage_state is ignored, because --storage-state is given.")
+    return kept
 
 
 @click.command()

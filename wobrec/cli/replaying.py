@@ -7,6 +7,7 @@ import click
 from wobrec.cli import options
 from wobrec.cli.sites import describe_miss
 from wobrec.cli.terminal import Failed, Result, Terminal, command, count
+from wobrec.cli.warnings import Warnings
 
 SHOWN_MISSES = 10
 
@@ -32,7 +33,9 @@ def replay(terminal: Terminal, site: str, script: Path | None, visit: str | None
     from recorder.script import Script
     from replay_server import replaying
 
-    replayed = replaying.replay(terminal.workspace, site, visit, Script.load(script) if script else None, seed, timeout)
+    warnings = Warnings(terminal)
+    loaded = Script.load(script, warnings.add) if script else None
+    replayed = replaying.replay(terminal.workspace, site, visit, loaded, seed, timeout)
     episode = replayed.episode
     needed = [miss for _, miss in episode.misses if miss.needed]
     for miss in needed[:SHOWN_MISSES]:
@@ -43,7 +46,7 @@ def replay(terminal: Terminal, site: str, script: Path | None, visit: str | None
         hint = f" There was no recording for {count(len(needed), 'request')}; see: wobrec site misses {site}"
         raise Failed(f"{replayed.failure}{hint * bool(needed)}", episode.report())
     terminal.say(f"Result: {replayed.result!r}" if script else f"{count(len(needed), 'miss')}.")
-    return {"result": replayed.result, **episode.report()}
+    return {"result": replayed.result, **episode.report(), **warnings.report()}
 
 
 @click.command()
