@@ -48,6 +48,8 @@ class PasswordFields:
     def holds_password(self, request: Request, field: str, value: str) -> bool:
         if is_password_name(leaf(field)):
             return True
+        if not self._passwords:
+            return False
         keys, address = _keys(field), without_query(request.url)
         is_named = not self._names.isdisjoint(keys)
         if not is_named and self._endings.isdisjoint(keys):

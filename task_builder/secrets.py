@@ -24,6 +24,8 @@ KEY_NAME = (
 KEY_IN_JSON = re.compile(rf'"(?:{KEY_NAME})"\s*:\s*"([^"\\\s]{{8,}})"', re.IGNORECASE)
 SESSION_COOKIE = re.compile(r"sess|sid|auth|token|login|remember", re.IGNORECASE)
 TOKEN_LENGTH = 8
+# A shorter JSON number is a flag or a count, as in {"remember_password": 1}.
+PIN = re.compile(r"[0-9]{4,}")
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ def _as_password(field: str, value: str) -> Secret | None:
         return None
     if field.startswith("json") or ":json" in field:
         if value.startswith("="):
-            return Secret(value[1:], "password", field, is_number=True) if value[1:].isdigit() else None
+            return Secret(value[1:], "password", field, is_number=True) if PIN.fullmatch(value[1:]) else None
         value = value.removeprefix("\\")
     return Secret(value.removeprefix("\ufffd"), "password", field)
 

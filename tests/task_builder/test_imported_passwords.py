@@ -82,8 +82,9 @@ def test_a_login_whose_names_cannot_be_traced_loses_what_the_site_never_shows(pu
 
 @pytest.mark.parametrize("pin", [4711, 47110815])
 def test_a_pin_that_is_sent_as_a_number_stays_a_number(publish, pin):
-    (sent,) = publish("<input type=password name=pin>", request("POST /api", {"pin": pin, "keep": True}))
+    (sent,) = publish("<input type=password name=pin>", request("POST /api", {"pin": pin, "remember_password": 1}))
     replaced = json.loads(sent.body)["pin"]
+    assert json.loads(sent.body)["remember_password"] == 1
     assert (replaced != pin, len(str(replaced))) == (True, len(str(pin)))
 
 
