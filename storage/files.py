@@ -4,10 +4,16 @@ import codecs
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
+
+from storage.errors import WobrecError
+
+Outcome = TypeVar("Outcome")
+IN_USE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)  # seconds
 
 BOMS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 
@@ -27,6 +33,26 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def when_free(action: Callable[[], Outcome]) -> Outcome:
+    """Tries for a few seconds. Windows refuses to replace or delete an open file, or to open one being replaced."""
+    for pause in IN_USE_PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
+def replace_file(source: Path, target: Path) -> None:
+    """Renames a file over any that is at `target`, or a folder to a free name."""
+    try:
+        when_free(lambda: source.replace(target))
+    except PermissionError as error:
+        raise WobrecError(
+            f"Cannot move {source} to {target}: {error.strerror}. "
+            "Close any program that has either open, and check their permissions."
+        ) from None
+
+
 def write_whole(path: Path, data: bytes) -> None:
     with whole_file(path) as file:
         file.write(data)
@@ -39,6 +65,6 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     try:
         with os.fdopen(descriptor, "wb") as part:
             yield part
-        Path(name).replace(path)
+        replace_file(Path(name), path)
     finally:
         Path(name).unlink(missing_ok=True)

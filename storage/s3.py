@@ -2,6 +2,7 @@
 
 import io
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -10,8 +11,15 @@ from typing import IO, TYPE_CHECKING, Any
 
 import boto3
 from boto3.exceptions import Boto3Error
+from botocore import UNSIGNED
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    IncompleteReadError,
+    ReadTimeoutError,
+    ResponseStreamingError,
+)
 
 from storage.errors import WobrecError, first_line
 
@@ -19,29 +27,46 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 ABSENT = ("404", "NoSuchKey", "NotFound")
+DENIED = ("403", "AccessDenied")
+CUT_SHORT = (IncompleteReadError, ReadTimeoutError, ResponseStreamingError)
 READ_AHEAD = 2**18
 
 
+class Denied(WobrecError):
+    """A 403. S3 also gives it for a key that is missing, to a reader who may not list the bucket."""
+
+
+def _tries() -> int:
+    given = os.environ.get("AWS_MAX_ATTEMPTS", "8")
+    if not given.isdecimal() or int(given) < 1:
+        raise WobrecError(f'AWS_MAX_ATTEMPTS is "{given}". Set it to a whole number of 1 or more.')
+    return int(given)
+
+
 @cache
-def _client(_process: int, _settings: tuple[tuple[str, str], ...]) -> "S3Client":
+def _client(_process: int, _settings: tuple[tuple[str, str], ...], may_be_public: bool) -> "S3Client":
+    session = boto3.Session()
     # Some compatible servers reject the checksums that boto3 adds by default. We keep our own.
     config = Config(
-        retries={"mode": "standard", "max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS", 8))},
+        retries={"mode": "standard", "total_max_attempts": _tries()},
         request_checksum_calculation="when_required",
         response_checksum_validation="when_required",
         connect_timeout=10,
         max_pool_connections=32,
     )
-    return boto3.Session().client("s3", config=config)
+    if may_be_public and session.get_credentials() is None:
+        config = config.merge(Config(signature_version=UNSIGNED))
+    return session.client("s3", config=config)
 
 
 class S3Store:
-    """The key "" is the URL's own object."""
+    """The key "" is the URL's own object. With `may_be_public`, a user who has no credentials asks anonymously."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, may_be_public: bool = False) -> None:
         self._url = url.rstrip("/")
         self._bucket, _, self._prefix = self._url.removeprefix("s3://").partition("/")
         self._settings = tuple(pair for pair in os.environ.items() if pair[0].startswith("AWS_"))
+        self._may_be_public = may_be_public
 
     def where(self, key: str) -> str:
         return f"{self._url}/{key}".rstrip("/")
@@ -49,6 +74,12 @@ class S3Store:
     def get(self, key: str, span: str = "") -> bytes | None:
         ranged: dict[str, Any] = {"Range": f"bytes={span}"} if span else {}
         with suppress(FileNotFoundError), self._asking(key) as (client, name):
+            # boto3's own retries end when the headers have arrived.
+            for attempt in range(_tries() - 1):
+                body = client.get_object(Bucket=self._bucket, Key=name, **ranged)["Body"]
+                with suppress(*CUT_SHORT):
+                    return body.read()
+                time.sleep(min(0.05 * 2**attempt, 5))
             return client.get_object(Bucket=self._bucket, Key=name, **ranged)["Body"].read()
         return None
 
@@ -77,6 +108,11 @@ class S3Store:
             raise FileNotFoundError(self.where(key))
         return io.BufferedReader(_Ranged(self, key, size), READ_AHEAD)
 
+    def copy(self, key: str, to: str) -> None:
+        """On the server, at any size."""
+        with self._asking(key) as (client, name):
+            client.copy({"Bucket": self._bucket, "Key": name}, self._bucket, self._name(to))
+
     def move(self, key: str, to: str) -> None:
         with suppress(FileNotFoundError), self._asking(key) as (client, name):
             client.copy_object(
@@ -94,7 +130,8 @@ class S3Store:
                 Bucket=self._bucket, Prefix=name and f"{name}/"
             ):
                 for each in page.get("Contents", ()):
-                    yield each["Key"].removeprefix(self._prefix).lstrip("/"), each["LastModified"].timestamp()
+                    if not each["Key"].endswith("/"):  # which is how a console marks a folder
+                        yield each["Key"].removeprefix(self._prefix).lstrip("/"), each["LastModified"].timestamp()
 
     def _name(self, key: str) -> str:
         return f"{self._prefix}/{key}".strip("/")
@@ -102,11 +139,13 @@ class S3Store:
     @contextmanager
     def _asking(self, key: str) -> Iterator[tuple["S3Client", str]]:
         try:
-            yield _client(os.getpid(), self._settings), self._name(key)
+            yield _client(os.getpid(), self._settings, self._may_be_public), self._name(key)
         except (BotoCoreError, Boto3Error, ClientError) as error:
-            if isinstance(error, ClientError) and error.response["Error"]["Code"] in ABSENT:
+            code = error.response["Error"]["Code"] if isinstance(error, ClientError) else ""
+            if code in ABSENT:
                 raise FileNotFoundError(self.where(key)) from None
-            raise WobrecError(
+            kind = Denied if code in DENIED else WobrecError
+            raise kind(
                 f"Cannot use {self.where(key)}: {first_line(error).rstrip('.')}. "
                 "Check the bucket, your AWS credentials and AWS_ENDPOINT_URL."
             ) from None

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from platformdirs import user_cache_path
 
-from storage.files import write_whole
+from storage.files import replace_file, when_free, write_whole
 
 
 class Store(Protocol):
@@ -17,8 +17,6 @@ class Store(Protocol):
         """For messages."""
 
     def get(self, key: str) -> bytes | None: ...
-
-    def has(self, key: str) -> bool: ...
 
     def put(self, key: str, data: bytes) -> None: ...
 
@@ -56,12 +54,9 @@ class FolderStore:
 
     def get(self, key: str) -> bytes | None:
         try:
-            return (self.folder / key).read_bytes()
+            return when_free((self.folder / key).read_bytes)
         except FileNotFoundError:
             return None
-
-    def has(self, key: str) -> bool:
-        return (self.folder / key).exists()
 
     def put(self, key: str, data: bytes) -> None:
         write_whole(self.folder / key, data)
@@ -70,10 +65,10 @@ class FolderStore:
         (self.folder / to).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with suppress(FileNotFoundError):
             os.utime(self.folder / key)
-            (self.folder / key).replace(self.folder / to)
+            replace_file(self.folder / key, self.folder / to)
 
     def delete(self, key: str) -> None:
-        (self.folder / key).unlink(missing_ok=True)
+        when_free(lambda: (self.folder / key).unlink(missing_ok=True))
 
     def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
         for path in (self.folder / prefix).rglob("*"):

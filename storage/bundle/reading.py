@@ -22,7 +22,7 @@ from storage.blobs import EMPTY, digest_of
 from storage.bundle import FORMAT_VERSION
 from storage.bundle.layout import BlobOffsets, Manifest, VisitEvents, VisitSteps
 from storage.bundle.rows import Proven, proven_in, tasks_in
-from storage.bundle.sources import Unsafe, pieces, source_at
+from storage.bundle.sources import Unsafe, drop_cached_copy, pieces, source_at
 from storage.bundle.traffic import read_body, read_variant
 from storage.compression import BODY_LIMIT
 from storage.demonstration import Step, TimedEvent
@@ -51,6 +51,7 @@ class BundleFiles:
             raise WobrecError(f"{location} is a URL, and only s3:// URLs load. Download the bundle first.")
         self.location = str(location) if is_s3(location) else str(Path(location).expanduser().resolve())
         self._visits: dict[str, dict[str, Visit]] = {}
+        self._cached: dict[str, str] = {}  # the checksums of files that are read through the cache
         with self._explained("its index"):
             self._source = source_at(self.location)
         text, source = self._bytes("manifest.json"), f"{location}/manifest.json"
@@ -59,6 +60,8 @@ class BundleFiles:
                 f"{location} has format {version}, and this wobrec reads up to {FORMAT_VERSION}. Upgrade wobrec."
             )
         self.manifest = codec.parse(Manifest, text, source)
+        if is_s3(location):
+            self._cached = self.manifest.files
 
     def tasks(self) -> list[Task]:
         return tasks_in(self.read("tasks.jsonl"), f"{self.location}/tasks.jsonl")
@@ -138,6 +141,8 @@ class BundleFiles:
             raise self._damaged(name, "it cannot be unpacked") from None
 
     def _damaged(self, name: str, cause: str) -> WobrecError:
+        if name in self._cached:  # the damage may be only in our copy
+            drop_cached_copy(self._cached[name])
         return WobrecError(f"In the bundle {self.location}, {name} is damaged: {cause}. Copy or export it again.")
 
 

@@ -6,7 +6,7 @@ import shutil
 import struct
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -33,10 +33,7 @@ class Source(Protocol):
 
 def source_at(location: str) -> Source:
     if is_s3(location):
-        from storage.s3 import S3Store
-
-        store = S3Store(location)
-        return _Cached(_Zip(lambda: store.open("")) if store.has("") else _Folder(store.open))
+        return _source_on_s3(location)
     path = Path(location)
     if not path.exists():
         raise WobrecError(f"There is no bundle at {path}. Check the path, or make one with `wobrec export`.")
@@ -50,6 +47,18 @@ def source_at(location: str) -> Source:
         return file.open("rb")
 
     return _Zip(lambda: path.open("rb")) if path.is_file() else _Folder(inside)
+
+
+def _source_on_s3(url: str) -> Source:
+    """Needs only the right to get objects, and no credentials where everybody has it."""
+    from storage.s3 import Denied, S3Store  # boto3 is slow to import
+    from storage.uploading import SPARE
+
+    store = S3Store(url, may_be_public=True)
+    with suppress(Denied):  # a real refusal comes again for the manifest
+        if store.has(""):
+            return _Cached(_Zip(lambda: store.open("")))
+    return _Cached(_Folder(store.open), spare=_Folder(lambda name: store.open(f"{SPARE}/{name}")))
 
 
 class _Folder:
@@ -96,16 +105,30 @@ def pieces(file: IO[bytes], size: int) -> Iterator[bytes]:
         yield piece
 
 
-class _Cached:
-    """Files are kept by checksum, so bundles and processes share them, and none is ever stale."""
+def _cached_copy(checksum: str) -> Path:
+    return cache_folder() / "files" / checksum
 
-    def __init__(self, remote: Source) -> None:
+
+def drop_cached_copy(checksum: str) -> None:
+    """Makes the next reader fetch a file again."""
+    with suppress(OSError):
+        _cached_copy(checksum).unlink()
+
+
+class _Cached:
+    """Files are kept by checksum, so bundles and processes share them, and none is ever stale.
+
+    `spare` has the files that an unfinished `--overwrite` has already replaced.
+    """
+
+    def __init__(self, remote: Source, spare: Source | None = None) -> None:
         self._remote = remote
+        self._spare = spare
 
     def open(self, name: str, checksum: str = "") -> Opened:
         if not checksum:
             return self._remote.open(name)
-        path = cache_folder() / "files" / checksum
+        path = _cached_copy(checksum)
         if not path.exists():
             with FileLock(cache_folder() / "locks" / checksum[:2]):
                 if not path.exists():
@@ -113,12 +136,23 @@ class _Cached:
         return _Folder(lambda _: path.open("rb")).open(name)
 
     def _fetch(self, name: str, checksum: str, path: Path) -> None:
-        with self._remote.open(name) as (file, size), whole_file(path) as copy:
-            if size > shutil.disk_usage(path.parent).free:
-                raise WobrecError(f"{name} does not fit in {path.parent}. Empty it, or set WOBREC_CACHE.")
-            found = hashlib.sha256()
-            for piece in pieces(file, size):
-                found.update(piece)
-                copy.write(piece)
-            if found.hexdigest() != checksum:
-                raise Unsafe("it does not match the manifest's checksum")
+        try:
+            _download(self._remote, name, checksum, path)
+        except Unsafe:
+            if self._spare:
+                with suppress(FileNotFoundError, WobrecError):
+                    _download(self._spare, name, checksum, path)
+                    return
+            raise
+
+
+def _download(source: Source, name: str, checksum: str, path: Path) -> None:
+    with source.open(name) as (file, size), whole_file(path) as copy:
+        if size > shutil.disk_usage(path.parent).free:
+            raise WobrecError(f"{name} does not fit in {path.parent}. Empty it, or set WOBREC_CACHE.")
+        found = hashlib.sha256()
+        for piece in pieces(file, size):
+            found.update(piece)
+            copy.write(piece)
+        if found.hexdigest() != checksum:
+            raise Unsafe("it does not match the manifest's checksum")

@@ -29,7 +29,7 @@ def trust(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 ray = click.option("--ray", metavar="ADDRESS", help="Spread the work over this Ray cluster.")
-overwrite = click.option("--overwrite", is_flag=True, help="Replace an export that is there.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace an earlier export. Nothing else is replaced.")
 model = click.option("--model", help="The model's name [default: WOBREC_MODEL, or the endpoint's only one].")
 device = click.option(
     "--device", type=click.Choice(["desktop", "phone", "tablet"]), default="desktop", show_default=True
