@@ -35,12 +35,18 @@ def with_evidence(recording: Recording, noise: Iterable[Noise] = ()) -> Index:
 
 async def learn(workspace: Workspace, site: str, calibrated: Iterable[str] = ()) -> Learned:
     """Calibrates the named visits too. What needs no browser is stored first, in case there is none."""
-    index = with_evidence(workspace.recording(site))
-    workspace.put_learned(site, index.recording.learned)
+    index = _update(workspace, site)
     if visits := list(calibrated):
         async with offline_browser() as browser:
             for visit in visits:
                 if noise := await calibrate(browser, index, visit):
-                    index = with_evidence(index.recording, noise)
-                    workspace.put_learned(site, index.recording.learned)
+                    index = _update(workspace, site, noise)
     return index.recording.learned
+
+
+def _update(workspace: Workspace, site: str, noise: Iterable[Noise] = ()) -> Index:
+    """Reads the site afresh, since another capture may have added visits and noise during a calibration."""
+    with workspace.editing(site):
+        index = with_evidence(workspace.recording(site), noise)
+        workspace.put_learned(site, index.recording.learned)
+    return index

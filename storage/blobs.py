@@ -27,10 +27,14 @@ class Blobs:
     store: Store
 
     def put(self, data: bytes) -> str:
+        """Returns the digest. A stored copy that is damaged is replaced."""
         digest = digest_of(data)
-        if data and not self.store.has(key_of(digest)):
+        if data and self.store.get(key_of(digest)) != data:
             self.store.put(key_of(digest), data)
         return digest
+
+    def is_whole(self, digest: str, shelf: str = KEPT) -> bool:
+        return digest_of(self.store.get(key_of(digest, shelf)) or b"") == digest
 
     def get(self, digest: str) -> bytes:
         if digest == EMPTY:
@@ -40,5 +44,6 @@ class Blobs:
             if data is not None and digest_of(data) == digest:
                 return data
         raise WobrecError(
-            f"{self.store.where(key_of(digest))} is missing or damaged. Restore it, or capture the site again."
+            f"{self.store.where(key_of(digest))} is missing or damaged. Restore it, or capture or import the same "
+            "pages again. If they have changed since, first run: wobrec site remove SITE"
         )

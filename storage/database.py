@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, event, inspect, text
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlmodel import Session, create_engine
@@ -31,6 +31,7 @@ class Database:
         self._writer = self._engine.execution_options(writing=True)
         # SQLite's own wait is by ever longer sleeps, so a process's threads queue here first.
         self._turn: AbstractContextManager[object] = threading.RLock() if self.file else nullcontext()
+        self._job_queues: dict[str, threading.Lock] = {}
         self._migrate()
 
     @contextmanager
@@ -50,9 +51,9 @@ class Database:
     def exclusively(self, job: str) -> Iterator[bool]:
         """Whether this process got a job that only one may do at a time. A process that dies lets go of it."""
         if self.file:
-            lock = FileLock(self.file.with_name("locks") / str(_lock_key(job)), 0, mode=0o600, thread_local=False)
+            lock = _job_lock(self.file, job)
             try:
-                lock.acquire()
+                lock.acquire(timeout=0)
             except Timeout:
                 yield False
                 return
@@ -63,6 +64,19 @@ class Database:
         else:
             with self._explained(), self._engine.connect() as connection:
                 yield bool(connection.scalar(text("SELECT pg_try_advisory_xact_lock(:key)"), {"key": _lock_key(job)}))
+
+    @contextmanager
+    def in_turn(self, job: str) -> Iterator[None]:
+        """As `exclusively`, but waits for whoever has the job. It must not be nested, or held across an `await`."""
+        # Threads queue here first, so that those who wait do not use up the pool's connections.
+        with self._job_queues.setdefault(job, threading.Lock()):
+            if self.file:
+                with _job_lock(self.file, job):
+                    yield
+            else:
+                with self._explained(), self._engine.connect() as connection:
+                    connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _lock_key(job)})
+                    yield
 
     def is_alone(self) -> bool:
         """Whether nobody else has the workspace open."""
@@ -116,6 +130,10 @@ class Database:
 
 def _lock_key(job: str) -> int:
     return int(hashlib.sha256(f"wobrec {job}".encode()).hexdigest()[:15], 16)
+
+
+def _job_lock(database: Path, job: str) -> BaseFileLock:
+    return FileLock(database.with_name("locks") / str(_lock_key(job)), mode=0o600, thread_local=False)
 
 
 def _postgresql(url: URL, name: str) -> Engine:

@@ -44,8 +44,9 @@ def collect_garbage(workspace: Workspace) -> Collected:
     deadline = float("inf") if workspace.database.is_alone() else time.time() - GRACE_SECONDS
     used, deleted, waiting = referenced(workspace), 0, 0
     for key, written in trashed:
-        if _digest_in(key) in used:
-            store.move(key, key_of(_digest_in(key)))
+        digest = _digest_in(key)
+        if digest in used and workspace.blobs.is_whole(digest, TRASH):  # a damaged one could replace a healed one
+            store.move(key, key_of(digest))
         elif written < deadline:
             store.delete(key)
             deleted += 1

@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -23,11 +24,23 @@ from storage.tasks import Task
 from storage.traffic import Exchange
 
 SITE_NAME = re.compile(r"[^\W_](?:[\w.-]{0,78}\w)?")
+# Windows takes these for devices, also before an extension, so no folder can have such a name.
+DEVICE_NAME = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\..*)?", re.IGNORECASE)
 
 
 def check_site_name(name: str) -> str:
     if not SITE_NAME.fullmatch(name):
         raise WobrecError(f'"{name}" cannot name a site. Use up to 80 letters, digits, ".", "-" and "_".')
+    return name
+
+
+def check_new_site_name(name: str) -> str:
+    """Stricter than `check_site_name`, which must pass every site that a workspace or a bundle has already."""
+    if device := DEVICE_NAME.fullmatch(check_site_name(name)):
+        raise WobrecError(
+            f'"{name}" cannot name a site, because Windows keeps "{device[1]}" for a device. '
+            f"Choose another, such as: --name site-{name}"
+        )
     return name
 
 
@@ -85,11 +98,11 @@ class Workspace:
         site = check_site_name(recording.name)
         for digest in recording.digests():
             self.blobs.put(recording.blob(digest))
-        self.put_learned(site, recording.learned)
-        self.store.put(_key(site, "rules.txt"), recording.rules.encode())
-        with self.database.writing() as session:
+        with self.editing(site), self.database.writing() as session:
             session.add(SiteRow(name=site, url=recording.url))
-            session.flush()
+            session.flush()  # fails if the name was taken meanwhile, before that site's files are replaced
+            self.put_learned(site, recording.learned)
+            self.store.put(_key(site, "rules.txt"), recording.rules.encode())
             for position, visit in enumerate(recording.visits, 1):
                 session.add(VisitRow(id=visit.id, site=site, position=position, record=codec.dump(visit)))
             session.flush()
@@ -100,16 +113,17 @@ class Workspace:
 
     def remove_site(self, site: str) -> None:
         self.start_url(site)
-        with self.database.writing() as session:
-            session.exec(delete(SiteRow).where(col(SiteRow.name) == site))
-        for key, _ in list(self.store.listing(f"sites/{site}")):
-            self.store.delete(key)
+        with self.editing(site):
+            with self.database.writing() as session:
+                session.exec(delete(SiteRow).where(col(SiteRow.name) == site))
+            for key, _ in list(self.store.listing(f"sites/{site}")):
+                self.store.delete(key)
 
     def add_visit(self, site: str, kind: VisitKind, url: str, conditions: Conditions, by: str = "") -> Visit:
         visit = Visit(f"v{secrets.token_hex(5)}", kind, url, conditions, by=by)
         with self.database.writing() as session:
             if not session.get(SiteRow, check_site_name(site)):
-                session.add(SiteRow(name=site, url=url))
+                session.add(SiteRow(name=check_new_site_name(site), url=url))
                 session.flush()
             last = session.exec(select(func.max(VisitRow.position)).where(VisitRow.site == site)).one()
             session.add(VisitRow(id=visit.id, site=site, position=(last or 0) + 1, record=codec.dump(visit)))
@@ -200,13 +214,18 @@ class Workspace:
         """Where a person finds a site's `rules.txt` or `learned.json`."""
         return self.store.where(_key(site, name))
 
+    def editing(self, site: str) -> AbstractContextManager[None]:
+        """Hold this from reading a site's `rules.txt` or `learned.json` to writing it, so that no change is lost."""
+        return self.database.in_turn(f"editing {site}")
+
     def rules(self, site: str) -> str:
         return (self.store.get(_key(site, "rules.txt")) or b"").decode("utf-8-sig", errors="replace")
 
     def add_rule(self, site: str, rule: str) -> None:
-        lines = self.rules(site).splitlines()
-        if rule not in lines:
-            self.store.put(_key(site, "rules.txt"), "\n".join([*lines, rule, ""]).encode())
+        with self.editing(site):
+            lines = self.rules(site).splitlines()
+            if rule not in lines:
+                self.store.put(_key(site, "rules.txt"), "\n".join([*lines, rule, ""]).encode())
 
     def learned(self, site: str) -> Learned:
         text = self.store.get(_key(site, "learned.json"))

@@ -14,7 +14,7 @@ from storage.demonstration import TimedEvent
 from storage.errors import WobrecError
 from storage.recording import Recording
 from storage.tasks import Task
-from storage.workspace import Workspace, check_site_name
+from storage.workspace import Workspace, check_new_site_name, check_site_name
 
 
 def faults_of(files: BundleFiles) -> list[str]:
@@ -101,17 +101,38 @@ def _free(name: str, taken: Collection[str]) -> str:
 
 
 def import_bundle(workspace: Workspace, files: BundleFiles, new_name: str | None = None) -> list[Task]:
-    """Each site arrives whole or not at all. Tasks keep their splits, and are verified again before any export."""
-    sites, tasks = files.proven(), []
+    """Each site arrives whole or not at all. Tasks keep their splits, and are verified again before any export.
+
+    Importing a site again mends its damaged blobs, and changes nothing else.
+    """
+    sites, present = files.proven(), workspace.sites()
     if new_name and len(sites) > 1:
         raise WobrecError(f"The bundle has {len(sites)} sites, so --name cannot name them. Leave it out.")
-    for name in sites:
-        if check_site_name(new_name or name) in workspace.sites():
-            fix = "Choose another --name, or remove it" if len(sites) == 1 else "Remove it, or use another workspace"
-            raise WobrecError(f'The site "{new_name or name}" exists. {fix}.')
+    if new_name and new_name not in present:
+        check_new_site_name(new_name)
+    taken = [name for name in sites if check_site_name(new_name or name) in present]
+    mended = [_mend(workspace, _Renamed(files.site(name), new_name or name).recording) for name in taken]
+    if taken and not (any(mended) and len(taken) == len(sites)):
+        fix = "Choose another --name, or remove it" if len(sites) == 1 else "Remove it, or use another workspace"
+        raise WobrecError(f'The site "{new_name or taken[0]}" exists. {fix}.')
+    tasks = []
     for name, proven in sites.items():
         site = _Renamed(files.site(name), new_name or name)
         own = [site.task(task) for task, _ in proven if files.home(task)]
-        workspace.add_site(site.recording, site.events, own)
+        if taken:
+            own = [task for task in own if workspace.tasks.has(task.id)]
+        else:
+            workspace.add_site(site.recording, site.events, own)
         tasks += own
     return tasks
+
+
+def _mend(workspace: Workspace, bundled: Recording) -> bool:
+    """Restores the damaged blobs of the workspace's site, if it is the same recording. Returns whether any were."""
+    if bundled.visits[0].id not in {visit.id for visit in workspace.visits(bundled.name)}:
+        return False
+    shared = bundled.digests() & workspace.recording(bundled.name).digests()
+    damaged = [digest for digest in shared if not workspace.blobs.is_whole(digest)]
+    for digest in damaged:
+        workspace.blobs.put(bundled.blob(digest))
+    return bool(damaged)
