@@ -1,7 +1,10 @@
+import pytest
 import torch
 
 from recorder.browser.observe import blank
+from storage.errors import WobrecError
 from tests.support import library
+from wobrec.training.checkpoints import Training
 from wobrec.training.features import see
 from wobrec.training.network import Policy, Shape
 from wobrec.training.playing import draw
@@ -22,6 +25,12 @@ def test_cloning_learns_a_tiny_task_and_checkpoints_resume(serve, capture, cli, 
     )
     assert cli("eval", "a.wob", "--agent", "tuned", "--repeats", 5)["success_rate"] >= 0.8
     assert sorted(path.name for path in (tmp_path / "tuned").iterdir()) == ["curve.png", "model.safetensors"]
+
+
+def test_a_users_own_plot_is_not_replaced(tmp_path):
+    (tmp_path / "curve.png").write_bytes(b"mine")
+    with pytest.raises(WobrecError, match="another --out"):
+        Training(tmp_path, "bc", 0.1)
 
 
 def test_the_actor_critic_learns_from_reward_alone():

@@ -1,9 +1,9 @@
 """`eval` and `train`."""
 
 import re
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,11 @@ from storage.errors import WobrecError
 from wobrec.cli import options
 from wobrec.cli.terminal import Result, Terminal, command, count
 
+if TYPE_CHECKING:
+    from wobrec.evaluation.trajectories import Run, RunFolder
+
 SHOWN_GROUPS = 20
+NAME_BYTES = 240  # file systems allow 255
 
 
 @click.command("eval")
@@ -41,18 +45,28 @@ def eval_(terminal: Terminal, bundle: str, agent: str, out: Path | None, turns: 
     from dataclasses import asdict
 
     from recorder.loop import run
+    from storage.delivery import claimed
+    from wobrec.agents import agent_kind
     from wobrec.bundle import load
     from wobrec.evaluation.report import write_report
-    from wobrec.evaluation.running import Plan, evaluate
+    from wobrec.evaluation.running import Plan, evaluate, run_of
     from wobrec.evaluation.summary import summarise
     from wobrec.evaluation.trajectories import RunFolder
 
     seeds = range(given["seed"], given["seed"] + given["repeats"])
     plan = Plan(load(bundle), agent, given["model"], given["split"], seeds, given["max_steps"])
-    name = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, (Path(bundle).stem, Path(agent).name, given["split"]))))
-    folder = RunFolder(_claim(terminal, out, name))
+    kind = agent_kind(agent, given["model"])
+    begun = run_of(plan, kind)
+    if out:
+        terminal.resources.enter_context(claimed(out))
+        folder = RunFolder(out)
+    else:
+        model = Path(kind.model.name).name if kind.model else None
+        folder = _default_folder(terminal, begun, [Path(bundle).stem, Path(agent).name, model, given["split"]])
+    if earlier := folder.begin(begun):
+        terminal.say(f"The run that was in {folder.path} is now in {earlier}.")
     with terminal.progress(agent) as progress:
-        played, kind = run(evaluate(plan, folder, given["jobs"], given["ray"], progress))
+        played = run(evaluate(plan, kind, folder, given["jobs"], given["ray"], progress))
     summary = summarise(played)
     report = write_report(folder, summary)
     terminal.say(f"{agent}: {_in_words(summary)}")
@@ -71,19 +85,25 @@ def eval_(terminal: Terminal, bundle: str, agent: str, out: Path | None, turns: 
         terminal.say(f"The agent raised in {count(summary['agent_errors'], 'episode')}. The first: {first}")
     terminal.say(f"Report: {report}")
     places = {"run": str(folder.path), "report": str(report), "tokens": kind.model and kind.model.tokens}
+    places["earlier_run"] = str(earlier) if earlier else None
     return {"agent": agent, **summary, **places, "results": [asdict(each) for each in played]}
 
 
-def _claim(terminal: Terminal, out: Path | None, name: str) -> Path:
-    """Runs that would get one folder at the same time get numbered ones."""
+def _default_folder(terminal: Terminal, run: "Run", name_parts: list[str | None]) -> "RunFolder":
+    """Claims the first of NAME, NAME-2 and so on that no other command is using, and that holds no other run."""
     from storage.delivery import claimed
+    from wobrec.evaluation.trajectories import RunFolder
 
-    if out:
-        return terminal.resources.enter_context(claimed(out))
+    name = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, name_parts)))
+    name = name.encode()[:NAME_BYTES].decode(errors="ignore")
     number = 1
     while True:
-        with suppress(WobrecError):
-            return terminal.resources.enter_context(claimed(Path("wobrec-runs", name + f"-{number}" * (number > 1))))
+        folder = RunFolder(Path("wobrec-runs", name if number == 1 else f"{name}-{number}"))
+        with suppress(WobrecError), ExitStack() as claim:
+            claim.enter_context(claimed(folder.path))
+            if folder.is_free_for(run):
+                terminal.resources.enter_context(claim.pop_all())
+                return folder
         number += 1
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 import orjson
@@ -17,11 +18,12 @@ from recorder.loop import run
 from recorder.steps import steps_from
 from replay_server.keys import digest
 from storage.errors import first_line
+from storage.files import sha256_of
 from storage.tasks import Task
 from task_builder.arena import share_out
 from task_builder.cluster import spread
 from task_builder.model import ModelFailed
-from wobrec.agents import Agent, AgentKind, agent_kind
+from wobrec.agents import NAMES, Agent, AgentKind, agent_kind
 from wobrec.bundle import Bundle
 from wobrec.episodes import MAX_STEPS, USUAL_PARTS, Observation, Seat, as_actions
 from wobrec.evaluation.trajectories import Moment, Played, Run, RunFolder, Trajectory
@@ -39,13 +41,25 @@ class Plan:
     max_steps: int = MAX_STEPS
 
 
+def run_of(plan: Plan, kind: AgentKind) -> Run:
+    """The record of a run that is about to begin. Raises if the split has no tasks."""
+    plan.bundle.split(plan.split)
+    settings: list[object] = [plan.agent, kind.label, plan.split, list(plan.seeds), plan.max_steps]
+    checkpoint = Path(plan.agent)
+    if plan.agent not in NAMES and checkpoint.exists():  # further training changes the weights under the same name
+        files = [checkpoint] if checkpoint.is_file() else sorted(checkpoint.glob("*.safetensors"))
+        settings.append([sha256_of(file) for file in files])
+    key = digest(plan.bundle.files.manifest.files, *settings)
+    return Run(key, str(plan.bundle.path), plan.agent, kind.label)
+
+
 async def evaluate(
-    plan: Plan, folder: RunFolder, jobs: int, ray: str | None, progress: Callable[[int, int], None]
-) -> tuple[list[Played], AgentKind]:
-    kind, bundle = agent_kind(plan.agent, plan.model), plan.bundle
-    episodes = [(task.id, seed) for task in bundle.split(plan.split) for seed in plan.seeds]
-    key = digest(bundle.files.manifest.files, plan.agent, kind.label, plan.split, list(plan.seeds), plan.max_steps)
-    folder.begin(begun := Run(key, str(bundle.path), plan.agent, kind.label))
+    plan: Plan, kind: AgentKind, folder: RunFolder, jobs: int, ray: str | None, progress: Callable[[int, int], None]
+) -> list[Played]:
+    """Plays the episodes that the run begun in `folder` still lacks."""
+    begun = folder.run
+    assert begun
+    episodes = [(task.id, seed) for task in plan.bundle.split(plan.split) for seed in plan.seeds]
     played = {each: known.played for each in episodes if (known := folder.get(*each))}
 
     def keep(*trajectories: Trajectory) -> None:
@@ -60,7 +74,7 @@ async def evaluate(
     else:
         await _play_all(plan, kind, left, jobs, keep)
     folder.note(replace(begun, finished=True))
-    return [played[each] for each in episodes], kind
+    return [played[each] for each in episodes]
 
 
 def _play_batch(plan: Plan, episodes: Sequence[Episode]) -> list[Trajectory]:

@@ -1,6 +1,6 @@
 """A run's folder: `run.json`, and one file for each finished episode."""
 
-import shutil
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from storage import codec
 from storage.blobs import digest_of
 from storage.demonstration import Step
 from storage.errors import WobrecError
-from storage.files import write_whole
+from storage.files import replace_file, write_whole
 from storage.traffic import Miss
 
 
@@ -75,14 +75,32 @@ class RunFolder:
         file = self.path / "run.json"
         return codec.parse(Run, file.read_bytes(), str(file)) if file.is_file() else None
 
-    def begin(self, run: Run) -> None:
-        """The same run, if it was interrupted, goes on. Any other that is there is replaced."""
-        if self.run is None and self.path.exists() and (self.path.is_file() or any(self.path.iterdir())):
+    def is_free_for(self, run: Run) -> bool:
+        """Whether the folder is unused, or holds a run with the same settings."""
+        if present := self.run:
+            return present.key == run.key
+        return not self.path.exists() or (self.path.is_dir() and not any(self.path.iterdir()))
+
+    def begin(self, run: Run) -> Path | None:
+        """Resumes the same run if it was interrupted. Moves any other into `earlier/`, and returns its new place."""
+        present, moved_to = self.run, None
+        if present is None and not self.is_free_for(run):
             raise WobrecError(f"{self.path} holds other files than a run. Choose another --out.")
-        if self.run != run:
-            shutil.rmtree(self.path / "episodes", ignore_errors=True)
-            (self.path / "report.html").unlink(missing_ok=True)
+        if present and (present.finished or present.key != run.key):
+            moved_to = self._set_aside(present)
         self.note(run)
+        return moved_to
+
+    def _set_aside(self, run: Run) -> Path | None:
+        results = [self.path / name for name in ("report.html", "episodes") if (self.path / name).exists()]
+        if not results:
+            return None
+        numbered = (self.path / "earlier" / str(number) for number in itertools.count(1))
+        place = next(each for each in numbered if not each.exists())
+        RunFolder(place).note(run)
+        for each in results:
+            replace_file(each, place / each.name)
+        return place
 
     def note(self, run: Run) -> None:
         write_whole(self.path / "run.json", codec.dump(run, indent=1).encode())

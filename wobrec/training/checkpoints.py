@@ -59,6 +59,8 @@ class Training:
     ) -> None:
         if out.is_file():
             raise WobrecError(f"{out} is a file, but a checkpoint is a folder. Choose another --out.")
+        if (out / "curve.png").exists() and not (out / FILE).exists():
+            raise WobrecError(f"{out} is not a checkpoint, and its curve.png would be replaced. Choose another --out.")
         source, self._out, self._stage = out if (out / FILE).exists() else start, out, stage
         self.policy, self.history, saved = (
             _read(source) if source else (Policy(shape or Shape()).to(_device()), History(shape or Shape()), {})
