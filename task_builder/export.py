@@ -1,17 +1,20 @@
 """Exporting: only tasks that pass verification go into a bundle."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from storage import codec
+from storage.bundle.card import Credit
 from storage.bundle.reading import BundleFiles
 from storage.bundle.rows import Proven
 from storage.bundle.writing import BundleWriter
 from storage.delivery import delivered, zip_folder
 from storage.errors import WobrecError
 from storage.formats.archiving import write_har, write_wacz
+from storage.recording import Recording
 from storage.reports import Annotation, Report
 from storage.tasks import Task
 from storage.workspace import Workspace
@@ -63,6 +66,15 @@ class Exported:
     personal: Personal = field(default_factory=Personal)
 
 
+@dataclass
+class Collected:
+    """An export of dialogues or reports. `counts` says how many of which."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    replaced: Counter[str] = field(default_factory=Counter)
+    personal: Personal = field(default_factory=Personal)
+
+
 class NothingProven(WobrecError):
     def __init__(self, left_out: dict[str, str]) -> None:
         super().__init__("No task passed verification, so nothing was written. See: wobrec task show ID")
@@ -77,6 +89,7 @@ async def export(
     splitter: Splitter,
     overwrite: bool = False,
     progress: Progress = lambda *_: None,
+    credit: Credit | None = None,
 ) -> Exported:
     workspace, exported, done = verifier.workspace, Exported(), 0
     for site in selection.sites:
@@ -99,12 +112,13 @@ async def export(
                 exported.tasks += len(proven)
                 exported.replaced += published.replaced
                 exported.personal.search(published.recording)
+                exported.personal.search_texts((each.task.query for each in proven), site)
             done += size
         if exported.left_out and not exported.tasks:
             raise NothingProven(exported.left_out)
         if not exported.tasks:
             raise WobrecError("No task fits that selection. See: wobrec task list")
-        writer.finish(len(exported.left_out))
+        writer.finish(len(exported.left_out), credit)
         if form != "folder":
             CONVERSIONS[form](BundleFiles(folder), made)
     return exported
@@ -112,18 +126,46 @@ async def export(
 
 def export_collected(
     workspace: Workspace, out: str | Path, form: str, sites: Sequence[str], secrets: Sequence[str], overwrite: bool
-) -> dict[str, int]:
-    """Dialogues or reports, which are worth having whether or not a task came of them. Returns their count."""
+) -> Collected:
+    """Dialogues or reports, which are worth having whether or not a task came of them."""
     sites = sites or [site for site in workspace.sites() if any(visit.counts for visit in workspace.visits(site))]
     published = (Published(workspace, site, secrets) for site in sites)
     with delivered(out, overwrite) as made:
         if form == "weblinx":
-            return {"dialogues": write_weblinx((each.recording for each in published), made)}
-        reports, annotations = workspace.reports.all(), workspace.reports.annotations()
-        kept, marks = list[Report](), list[Annotation]()
-        for site in published:
-            own = {each.id: each for each in reports if each.site == site.recording.name}
-            kept += map(site.record, own.values())
-            marks += [site.record(each) for each in annotations if each.report in own]
-        write_factgenie(kept, marks, made)
-        return {"reports": len(kept)}
+            return _export_dialogues(published, made)
+        return _export_reports(workspace, published, made)
+
+
+def _export_dialogues(sites: Iterator[Published], folder: Path) -> Collected:
+    collected = Collected()
+
+    def searched() -> Iterator[Recording]:
+        for site in sites:
+            if dialogues := [visit for visit in site.recording.visits if visit.utterances]:
+                collected.replaced += site.replaced
+                collected.personal.search_visits(site.recording, dialogues)
+                yield site.recording
+
+    collected.counts["dialogues"] = write_weblinx(searched(), folder)
+    return collected
+
+
+def _export_reports(workspace: Workspace, sites: Iterator[Published], folder: Path) -> Collected:
+    reports, annotations = workspace.reports.all(), workspace.reports.annotations()
+    collected, kept, marks = Collected(), list[Report](), list[Annotation]()
+    for site in sites:
+        name = site.recording.name
+        own = {each.id: site.record(each) for each in reports if each.site == name}
+        own_marks = [site.record(each) for each in annotations if each.report in own]
+        if own:
+            collected.replaced += site.replaced
+        for report in own.values():
+            collected.personal.search_json(report.data, name)
+            collected.personal.search_texts([report.text], name)
+        for annotation in own_marks:
+            collected.personal.search_json(codec.dump(annotation), name)
+        kept += own.values()
+        marks += own_marks
+    write_factgenie(kept, marks, folder)
+    collected.counts["reports"] = len(kept)
+    return collected

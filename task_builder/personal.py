@@ -1,10 +1,13 @@
 """Finding what looks personal and stays in an export, so that its author can decide."""
 
+import json
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
-from storage.recording import Recording
+from storage.demonstration import Step
+from storage.recording import Recording, Visit
 from storage.traffic import media_type
 
 DOMAIN = re.compile(rb"@((?:[A-Za-z0-9-]{1,63}\.){1,6}[A-Za-z]{2,24})\b")
@@ -27,8 +30,25 @@ class Personal:
         for digest in {each.body: 0 for each in answers if any(kind in media_type(each.headers) for kind in READABLE)}:
             self._search(recording.blob(digest), recording.name)
         sent = {each.request.url.encode() + b" " + each.request.body[: 2**20]: 0 for each in recording.exchanges}
-        typed = (step.value.encode(errors="replace") for steps in recording.steps.values() for step in steps)
-        self._search(b"\n".join([unquote_to_bytes(b"\n".join(sent)), *typed]), recording.name)
+        self._search(unquote_to_bytes(b"\n".join(sent)), recording.name)
+        self.search_visits(recording, recording.visits)
+
+    def search_visits(self, recording: Recording, visits: Iterable[Visit]) -> None:
+        """What was typed and said in these visits, and what their pages showed."""
+        pages: dict[str, None] = {}
+        for visit in visits:
+            steps = [*recording.steps.get(visit.id, ()), *filter(None, [visit.last])]
+            self.search_texts([*_texts_of(steps), *(line.text for line in visit.utterances)], recording.name)
+            pages |= dict.fromkeys(step.dom for step in steps if step.dom)
+        for digest in pages:
+            self.search_json(recording.blob(digest), recording.name)
+
+    def search_json(self, data: str | bytes, site: str) -> None:
+        """Its texts are searched one by one, so that an escape is not taken for a part of an address."""
+        self.search_texts(dict.fromkeys(_texts_in(json.loads(data or "null"))), site)
+
+    def search_texts(self, texts: Iterable[str], site: str) -> None:
+        self._search("\n".join(texts).encode(errors="replace"), site)
 
     def _search(self, text: bytes, site: str) -> None:
         for domain in DOMAIN.finditer(text):
@@ -38,3 +58,16 @@ class Personal:
         for phone in PHONE.findall(text):
             if 9 <= len(re.findall(rb"\d", phone)) <= 15 and len(self.phones) < KEPT:
                 self.phones.setdefault(phone.decode(), site)
+
+
+def _texts_of(steps: Iterable[Step]) -> Iterator[str]:
+    for step in steps:
+        yield from (step.value, unquote(step.url))
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(each)

@@ -1,11 +1,16 @@
 """A bundle's descriptions of itself: a data card for people, and Croissant metadata for tools."""
 
+import json
+import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, is_dataclass
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import PurePosixPath
+from typing import Any, get_args, get_origin, get_type_hints
 
-from storage.bundle.rows import Proven
+from storage.bundle.rows import Proven, Row, split_table
+from storage.errors import WobrecError
 from storage.recording import Recording
 
 MADE_BY = {
@@ -15,13 +20,61 @@ MADE_BY = {
     "crowd": "a person, in the crowd's pages",
     "model": "a model",
 }
-# Tells Hugging Face's loader which file is the table.
-FRONT_MATTER = "---\nconfigs:\n- config_name: default\n  data_files: tasks.jsonl\n---\n"
 TEXT_COLUMNS = ("id", "site", "split", "query", "template", "kind", "check", "visit", "campaign", "provenance")
 CROISSANT_TERMS = (
     "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath key md5 "
     "parentField path recordSet references regex repeated replace samplingRate separator source subField transform"
 )
+
+
+@dataclass(frozen=True)
+class Credit:
+    """What only a bundle's author knows of it. Croissant requires a licence, a URL and a creator."""
+
+    license: str = ""
+    url: str = ""
+    people: tuple[str, ...] = ()
+    organizations: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.url and not re.fullmatch(r"[a-z][a-z0-9+.-]*://\S+", self.url, re.IGNORECASE):
+            raise WobrecError(f'"{self.url}" is not a URL. Give --url in full, such as https://example.org/tasks.')
+        if not all(name.strip() for name in (*self.people, *self.organizations)):
+            raise WobrecError("A creator's name is empty. Give one, or leave the option out.")
+
+    @property
+    def missing(self) -> list[str]:
+        """Croissant's names of the required properties that were not given."""
+        return [name for name in ("license", "url", "creator") if name not in self.croissant()]
+
+    def croissant(self) -> dict[str, Any]:
+        creators = [{"@type": "sc:Person", "name": name} for name in self.people]
+        creators += [{"@type": "sc:Organization", "name": name} for name in self.organizations]
+        properties = {"license": self.license.strip(), "url": self.url, "creator": creators}
+        return {name: value for name, value in properties.items() if value}
+
+    def markdown(self) -> list[str]:
+        creators = ", ".join((*self.people, *self.organizations))
+        facts = {"Created by": creators, "Published at": self.url, "Licence": self.license}
+        lines = [f"- {label}: {_as_code(text)}" for label, text in facts.items() if text.strip()]
+        return ["", "## Credit", "", *lines] if lines else []
+
+
+def _features(record: type) -> list[dict[str, Any]]:
+    """A record's columns, as Hugging Face declares them. Each is a text, a list of texts or a list of records."""
+    features: list[dict[str, Any]] = []
+    for name, kind in get_type_hints(record).items():
+        if get_origin(kind) is tuple:
+            item: type = get_args(kind)[0]
+            features.append({"name": name, "list": _features(item) if is_dataclass(item) else "string"})
+        else:
+            features.append({"name": name, "dtype": "string"})
+    return features
+
+
+def _as_code(text: str) -> str:
+    """So that Markdown shows it as it is."""
+    return "`" + " ".join(text.replace("`", "'").split()) + "`"
 
 
 class Card:
@@ -45,9 +98,19 @@ class Card:
         self._makers.update(MADE_BY.get(kinds[task.visit], "none: the page scores itself") for task, _ in proven)
         self._flags.update(flag.partition(" of ")[0] for _, flags in proven for flag in flags)
 
-    def markdown(self, left_out: int) -> str:
-        lines = [FRONT_MATTER, "# Offline web tasks", ""]
+    def _front_matter(self) -> str:
+        """Tells Hugging Face's loader each split's file and each column's type. Its YAML may hold JSON."""
+        tables = sorted({split_table(name) for name in self.splits})
+        files = [{"split": PurePosixPath(table).stem, "path": table} for table in tables]
+        lines = ["---", "configs:", "- config_name: default", "  field: tasks", "  data_files:"]
+        lines += [f"  - {json.dumps(each, ensure_ascii=False)}" for each in files]
+        lines += ["dataset_info:", "  features:", *(f"  - {json.dumps(each)}" for each in _features(Row))]
+        return "\n".join([*lines, "---", ""])
+
+    def markdown(self, left_out: int, credit: Credit) -> str:
+        lines = [self._front_matter(), "# Offline web tasks", ""]
         lines.append("Made with wobrec. Open it with `wobrec.load(PATH)`, or run `wobrec eval PATH --agent oracle`.")
+        lines += credit.markdown()
         lines += ["", "## Sources", "", "| site | start URL | recorded | tasks |", "|---|---|---|---|", *self.sources]
         lines += ["", "The recorded pages remain their owners' work. This bundle grants no licence to them."]
         for title, counts in (("Splits", self.splits), ("Demonstrations", self._makers), ("Flags", self._flags)):
@@ -61,7 +124,7 @@ class Card:
         )
         return "\n".join([*lines, ""])
 
-    def croissant(self, tasks_checksum: str) -> dict[str, Any]:
+    def croissant(self, tasks_checksum: str, credit: Credit) -> dict[str, Any]:
         context: dict[str, Any] = {"@language": "en", "@vocab": "https://schema.org/", "sc": "https://schema.org/"}
         context |= {"cr": "http://mlcommons.org/croissant/", "rai": "http://mlcommons.org/croissant/RAI/"}
         context |= {"dct": "http://purl.org/dc/terms/", "conformsTo": "dct:conformsTo"}
@@ -80,6 +143,7 @@ class Card:
             "conformsTo": "http://mlcommons.org/croissant/1.0",
             "name": "offline-web-tasks",
             "description": f"{self.splits.total()} verified tasks for web agents, on {len(self.sources)} sites.",
+            **credit.croissant(),
             "version": "1.0.0",
             "datePublished": self._last_day,
             "distribution": [table | {"encodingFormat": "application/jsonlines", "sha256": tasks_checksum}],

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from storage.blobs import digest_of
+from storage.bundle.card import Credit
 from storage.bundle.layout import Site
 from storage.bundle.reading import BundleFiles
 from storage.bundle.rows import Proven
@@ -71,7 +72,7 @@ class _Renamed:
         return old[0] + digest_of(f"{self.name} {old}".encode())[:10]
 
 
-def merge(bundles: Sequence[BundleFiles], folder: Path) -> dict[str, str]:
+def merge(bundles: Sequence[BundleFiles], folder: Path, credit: Credit | None = None) -> dict[str, str]:
     """A site recorded alike in several is kept once. Returns the new names of those that only share a name."""
     groups: dict[tuple[str, ...], tuple[BundleFiles, dict[str, Proven]]] = {}
     for files in bundles:
@@ -92,7 +93,7 @@ def merge(bundles: Sequence[BundleFiles], folder: Path) -> dict[str, str]:
         names.add(site.name)
         ids.update(tasks)
         writer.add(site, [Proven(site.task(task), flags) for task, flags in tasks.values()])
-    writer.finish()
+    writer.finish(credit=credit)
     return renamed
 
 

@@ -1,8 +1,11 @@
 """A task as a line of `tasks.jsonl`. Every line has the same columns and types, so that table tools can load it."""
 
 import gc
+import re
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import orjson
 
@@ -43,6 +46,34 @@ class Row:
     campaign: str
     provenance: str
     flags: tuple[str, ...]
+
+
+def split_table(split: str) -> str:
+    """The file that repeats one split's rows, because Hugging Face's loader takes a split to be whole files."""
+    # The loader allows only these letters in a split's name, and keeps the name "all" for itself.
+    name = re.sub(r"\W", "_", split or "train")
+    return f"splits/{name}_.json" if name.lower() == "all" else f"splits/{name}.json"
+
+
+def write_split_tables(folder: Path) -> None:
+    """Copies the rows of a bundle's `tasks.jsonl` into a file for each split, as `{"tasks": [...]}`.
+
+    They are not JSON Lines, because from those the loader reads a slot's "2027-01-17" as "2027-01-17 00:00:00",
+    whatever type is declared.
+    """
+    tables: dict[str, BinaryIO] = {}
+    (folder / "splits").mkdir()
+    with ExitStack() as opened, (folder / "tasks.jsonl").open("rb") as lines:
+        for line in lines:
+            name = split_table(orjson.loads(line)["split"])
+            if name in tables:
+                tables[name].write(b",\n")
+            else:
+                tables[name] = opened.enter_context((folder / name).open("xb"))
+                tables[name].write(b'{"tasks": [\n')
+            tables[name].write(line.rstrip())
+        for table in tables.values():
+            table.write(b"\n]}\n")
 
 
 def to_row(task: Task, flags: tuple[str, ...]) -> bytes:

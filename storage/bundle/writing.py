@@ -7,9 +7,9 @@ from pathlib import Path
 
 from storage import codec
 from storage.bundle import FORMAT_VERSION
-from storage.bundle.card import Card
+from storage.bundle.card import Card, Credit
 from storage.bundle.layout import BlobOffsets, Manifest, Site, VisitEvents, VisitSteps
-from storage.bundle.rows import Proven, to_row
+from storage.bundle.rows import Proven, to_row, write_split_tables
 from storage.bundle.traffic import write_traffic
 from storage.files import files_in, sha256_of
 
@@ -38,11 +38,12 @@ class BundleWriter:
         self._exchanges += len(recording.exchanges)
         self.card.add(recording, proven)
 
-    def finish(self, left_out: int = 0) -> None:
-        card = self.card
-        self._put("README.md", [card.markdown(left_out).encode()])
+    def finish(self, left_out: int = 0, credit: Credit | None = None) -> None:
+        card, credit = self.card, credit or Credit()
+        write_split_tables(self._folder)
+        self._put("README.md", [card.markdown(left_out, credit).encode()])
         files = {name: sha256_of(path) for name, path in files_in(self._folder)}
-        self._put("croissant.json", [json.dumps(card.croissant(files["tasks.jsonl"]), indent=1).encode()])
+        self._put("croissant.json", [json.dumps(card.croissant(files["tasks.jsonl"], credit), indent=1).encode()])
         files["croissant.json"] = sha256_of(self._folder / "croissant.json")
         counts = {"tasks": card.splits.total(), "sites": len(card.sources), "exchanges": self._exchanges}
         manifest = Manifest(FORMAT_VERSION, counts, dict(sorted(card.splits.items())), dict(sorted(files.items())))

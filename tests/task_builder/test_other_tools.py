@@ -36,13 +36,14 @@ def start_url(demo):
 def test_datasets_and_mlcroissant_read_tasks_and_steps(demo, export, tmp_path):
     code = """
 import datasets, mlcroissant
-tasks = datasets.load_dataset(sys.argv[1], split="train")
+tasks = datasets.load_dataset(sys.argv[1], split="all")
 steps = datasets.load_dataset("parquet", data_files=sys.argv[2], split="train")
 records = list(mlcroissant.Dataset(sys.argv[1] + "/croissant.json").records("tasks"))
 print(json.dumps([list(tasks["query"]), [each["tasks/query"].decode() for each in records], steps[0]["screenshot"].size, list(steps["action"])]))
 """
     queries, described, size, actions = read_with(code, demo["bundle"], export("steps.parquet"), cwd=tmp_path)
-    assert queries == described == [task.query for task in wobrec.load(demo["bundle"]).tasks]
+    assert described == [task.query for task in wobrec.load(demo["bundle"]).tasks]
+    assert sorted(queries) == sorted(described)
     assert (size, actions[0][:22], actions[-1][:11]) == ([1280, 720], "text_input(text='Bos',", "answer(uid=")
 
 

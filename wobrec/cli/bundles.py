@@ -1,16 +1,45 @@
 """`export` and `bundle`."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wobrec.cli import options
 from wobrec.cli.terminal import Failed, Result, Terminal, command, count
 
+if TYPE_CHECKING:
+    from storage.bundle.card import Credit
+    from task_builder.personal import Personal
+
 FORMATS = ("folder", "zip", "wacz", "har", "parquet", "chat", "weblinx", "factgenie")
 ENDINGS = {".zip": "zip", ".wacz": "wacz", ".har": "har", ".parquet": "parquet", ".jsonl": "chat"}
 SHOWN = 5
+WITH_CARD = ("folder", "zip")
+
+
+def _credit_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        click.option("--organization", "organizations", multiple=True, help="An organization that made the bundle."),
+        click.option("--creator", "people", multiple=True, help="A person who made the bundle, for its data card."),
+        click.option("--url", default="", help="Where the bundle will be published, for its data card."),
+        click.option("--license", default="", help="The bundle's licence, best as a URL, for its data card."),
+    ):
+        function = option(function)
+    return function
+
+
+def _credit(given: Mapping[str, Any]) -> "Credit":
+    from storage.bundle.card import Credit
+
+    return Credit(given["license"], given["url"], given["people"], given["organizations"])
+
+
+def _say_missing(terminal: Terminal, credit: "Credit") -> None:
+    if credit.missing:
+        flags = ", ".join(f"--{name}" for name in credit.missing)
+        terminal.say(f"croissant.json lacks what Croissant requires of a published dataset. Give: {flags}.")
 
 
 @click.command()
@@ -24,6 +53,7 @@ SHOWN = 5
 @click.option("--split-by", type=click.Choice(["query", "template", "site"]), default="query", show_default=True)
 @click.option("--split-seed", type=int, default=0, show_default=True)
 @click.option("--secret", "secrets", multiple=True, help="Also replace this text wherever it occurs.")
+@_credit_options
 @options.overwrite
 @options.jobs
 @options.ray
@@ -39,39 +69,42 @@ def export(terminal: Terminal, out: str, form: str | None, overwrite: bool, **gi
     from task_builder.verification import Verifier
 
     form = form or ENDINGS.get(Path(out).suffix.lower(), "folder")
+    credit = _credit(given)
+    if credit.croissant() and form not in WITH_CARD:
+        raise click.UsageError(f"--format {form} has no data card, so it takes no licence, URL or creator.")
     if form in ("weblinx", "factgenie"):
         if given["templates"] or given["only_splits"] or given["campaigns"]:
             raise click.UsageError(f"--format {form} is not made from tasks, so only --site selects.")
-        counts = exporting.export_collected(terminal.workspace, out, form, given["sites"], given["secrets"], overwrite)
-        terminal.say(f"Wrote {', '.join(count(number, name[:-1]) for name, number in counts.items())} to {out}.")
-        return {**counts, "out": out}
+        made = exporting.export_collected(terminal.workspace, out, form, given["sites"], given["secrets"], overwrite)
+        terminal.say(f"Wrote {', '.join(count(number, name[:-1]) for name, number in made.counts.items())} to {out}.")
+        return {**made.counts, "out": out, **_privacy(terminal, made.replaced, made.personal)}
     splitter = Splitter(given["split_by"], parse_shares(given["splits"]), given["split_seed"])
     selection = exporting.Selection(given["sites"], given["templates"], given["only_splits"], given["campaigns"])
     verifier = Verifier(terminal.workspace, given["jobs"], given["ray"], given["secrets"])
     try:
         with terminal.progress("Exporting") as progress:
-            done = run(exporting.export(verifier, out, form, selection, splitter, overwrite, progress))
+            done = run(exporting.export(verifier, out, form, selection, splitter, overwrite, progress, credit))
     except exporting.NothingProven as error:
         raise Failed(str(error), {"tasks": 0, "left_out": _left_out(terminal, error.left_out)}) from None
-    left_out, personal = _left_out(terminal, done.left_out), vars(done.personal)
+    left_out = _left_out(terminal, done.left_out)
     terminal.say(f"Wrote {count(done.tasks, 'verified task')} to {out}.")
-    if done.replaced:
-        terminal.say(
-            f"Replaced by stand-ins: {', '.join(count(number, kind) for kind, number in done.replaced.items())}."
-        )
-    for noun, found in (("e-mail address", personal["addresses"]), ("phone number", personal["phones"])):
+    if form in WITH_CARD:
+        _say_missing(terminal, credit)
+    privacy = _privacy(terminal, done.replaced, done.personal)
+    return {"tasks": done.tasks, "left_out": left_out, "bundle": out, **privacy}
+
+
+def _privacy(terminal: Terminal, replaced: Mapping[str, int], personal: "Personal") -> Result:
+    """Says what was replaced and what was left in, in the same way for every format."""
+    if replaced:
+        terminal.say(f"Replaced by stand-ins: {', '.join(count(number, kind) for kind, number in replaced.items())}.")
+    for noun, found in (("e-mail address", personal.addresses), ("phone number", personal.phones)):
         if found:
             terminal.say(
                 f"Left in, and perhaps personal: {count(len(found), noun)}, such as "
                 f"{', '.join(list(found)[:SHOWN])}. --secret TEXT replaces one."
             )
-    return {
-        "tasks": done.tasks,
-        "left_out": left_out,
-        "bundle": out,
-        "replaced": dict(done.replaced),
-        "personal": personal,
-    }
+    return {"replaced": dict(replaced), "personal": vars(personal)}
 
 
 def _left_out(terminal: Terminal, reasons: dict[str, str]) -> list[dict[str, str]]:
@@ -132,9 +165,10 @@ def info(terminal: Terminal, bundle: str) -> Result:
 @bundles.command()
 @click.argument("paths", nargs=-1, required=True, metavar="BUNDLE...")
 @click.option("--out", required=True, help="The new bundle: a folder, a .zip or an s3:// URL.")
+@_credit_options
 @options.overwrite
 @command
-def merge(terminal: Terminal, paths: tuple[str, ...], out: str, overwrite: bool) -> Result:
+def merge(terminal: Terminal, paths: tuple[str, ...], out: str, overwrite: bool, **given: Any) -> Result:
     """Join bundles into one.
 
     Example: wobrec bundle merge shop.wob flights.wob --out all.wob
@@ -143,14 +177,16 @@ def merge(terminal: Terminal, paths: tuple[str, ...], out: str, overwrite: bool)
     from storage.bundle.reading import BundleFiles
     from storage.delivery import delivered, zip_folder
 
+    credit = _credit(given)
     sources = [BundleFiles(path) for path in paths]
     with delivered(out, overwrite) as made:
         folder = made.with_name("bundle") if out.lower().endswith(".zip") else made
-        renamed = handling.merge(sources, folder)
+        renamed = handling.merge(sources, folder, credit)
         tasks = BundleFiles(folder).manifest.counts["tasks"]
         if folder != made:
             zip_folder(folder, made)
     for name, origin in renamed.items():
         terminal.say(f'{origin} is another recording, and is now "{name}".')
     terminal.say(f"Wrote {count(tasks, 'task')} to {out}.")
+    _say_missing(terminal, credit)
     return {"tasks": tasks, "bundle": out, "renamed": renamed}
