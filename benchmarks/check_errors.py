@@ -12,7 +12,7 @@ from dataclasses import replace
 import wobrec
 from task_builder.authoring import slots_of
 from task_builder.binding import bind, substitute
-from task_builder.oracle import Follower, solution
+from task_builder.running.oracle import Follower, solution
 
 TASKS = 10
 TYPING = ("text_input", "type")

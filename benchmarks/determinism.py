@@ -14,9 +14,10 @@ from pathlib import Path
 from pages import write_unproven
 
 import wobrec
-from storage.tasks import FormCheck, Target, Task
+from storage.tasks import Target, Task
 from storage.workspace import Workspace
-from task_builder.oracle import Follower, solution
+from task_builder.checks.form import FormCheck
+from task_builder.running.oracle import Follower, solution
 
 NEVER = FormCheck((Target("POST http://never.invalid/", {}),))
 

@@ -16,9 +16,10 @@ from commands import measured, start
 from storage.blobs import digest_of
 from storage.demonstration import Element, Step
 from storage.recording import Conditions, Recording, Visit
-from storage.tasks import FormCheck, Target, Task, Verification
+from storage.tasks import Target, Task, Verification
 from storage.traffic import Exchange, Request, Response
 from storage.workspace import Workspace
+from task_builder.checks.form import FormCheck
 from task_builder.verification import fingerprints
 
 CLOCK = 1_700_000_000.0

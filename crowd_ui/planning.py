@@ -8,9 +8,11 @@ from crowd_ui.board import Board, Json
 from crowd_ui.campaigns import Campaign, all_campaigns, put_campaign
 from recorder.capture import complete_url, name_for
 from storage.errors import WobrecError
+from storage.tasks import Task
 from storage.workspace import SITE_NAME, Workspace
+from task_builder.checks.base import check_of
 
-SOLVED_BY = {"form": "fill", "answer": "check"}
+SOLVED_BY = {"action": "fill", "answer": "check"}
 MARKERS = 2  # workers for each report
 
 
@@ -29,10 +31,10 @@ def create_campaign(
     if "dialogue" in terms.kinds and not sites:
         raise WobrecError("A dialogue needs a site to start on. Give one with --site.")
     known = [workspace.tasks.get(each) for each in gold]
-    if odd := next((task for task in known if task.check.kind not in SOLVED_BY), None):
+    if odd := next((task for task in known if not _solved_by(task)), None):
         raise WobrecError(f"Task {odd.id} cannot be gold. Use one with a form check or an answer check.")
     starts = dict(_site(workspace, each) for each in sites)
-    campaign = replace(terms, sites=starts, gold=tuple(f"{SOLVED_BY[task.check.kind]}:{task.id}" for task in known))
+    campaign = replace(terms, sites=starts, gold=tuple(f"{_solved_by(task)}:{task.id}" for task in known))
     if not (offers := list(_first_offers(workspace, campaign, gold, count))):
         raise WobrecError(
             "That campaign would have no assignments. Name a --site that has tasks or reports, or add --kind propose."
@@ -40,6 +42,12 @@ def create_campaign(
     put_campaign(workspace, campaign)
     Board(workspace).offer(campaign.name, offers)
     return campaign
+
+
+def _solved_by(task: Task) -> str:
+    """The kind of assignment in which a worker solves the task, or "" if none does."""
+    check = check_of(task)
+    return "" if check.page_protocol else SOLVED_BY.get(check.ending, "")
 
 
 def _site(workspace: Workspace, given: str) -> tuple[str, str]:
@@ -58,7 +66,7 @@ def _first_offers(
         for role in ("instruct", "navigate"):
             yield role, f"dialogue-{number}#{role}", {"site": site, "url": url}
     for task in (task for site in campaign.sites for task in workspace.tasks.all(site)):
-        if (kind := SOLVED_BY.get(task.check.kind, "")) in campaign.kinds and task.id not in gold and not task.held:
+        if (kind := _solved_by(task)) in campaign.kinds and task.id not in gold and not task.held:
             yield kind, f"{task.id}#1", {"task": task.id}
     for report in workspace.reports.all() if "annotate" in campaign.kinds else ():
         for number in range(MARKERS * (not campaign.sites or report.site in campaign.sites)):

@@ -15,7 +15,7 @@ from recorder.browser.locate import locate
 from recorder.steps import element_of
 from replay_server.entries import Entry, Timeline
 from replay_server.index import Index
-from replay_server.inputs import ENTERING
+from replay_server.inputs import ENTERING, another_value
 from replay_server.noise import Run, Suspect, carries_input, plainly_carried, suspects
 from replay_server.offline import OfflineDriver, clock_for, offline_session
 from replay_server.rehearsal import Rehearsal
@@ -130,12 +130,3 @@ async def _altered(driver: OfflineDriver, step: Step) -> Step:
                 return replace(step, kind="click", element=element_of(described, step.element.frames))
             return step
     return step.with_typed(another_value(step.typed)) if step.kind in ENTERING else step
-
-
-def another_value(value: str) -> str:
-    """A value of the same form that differs in its last letter or digit."""
-    for place in reversed(range(len(value))):
-        if value[place].isalnum():
-            other = ("1", "2") if value[place].isdigit() else ("x", "z")
-            return value[:place] + other[value[place].lower() == other[0]] + value[place + 1 :]
-    return value + "x"

@@ -18,3 +18,12 @@ def entered(steps: Iterable[Step]) -> set[str]:
             chooses = step.element.tag == "label" or step.element.role in ("radio", "checkbox", "option")
             values.update((step.element.attributes.get("value", ""), step.element.text * chooses))
     return {value.strip() for value in values} - {""}
+
+
+def another_value(value: str) -> str:
+    """A value of the same form that differs in its last letter or digit."""
+    for place in reversed(range(len(value))):
+        if value[place].isalnum():
+            other = ("1", "2") if value[place].isdigit() else ("x", "z")
+            return value[:place] + other[value[place].lower() == other[0]] + value[place + 1 :]
+    return value + "x"

@@ -9,6 +9,7 @@ from storage.errors import WobrecError
 
 Record = TypeVar("Record")
 
+NOT_INSTALLED = "not_installed"  # the type of a validation error that a missing plug-in causes
 BYTES_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
@@ -45,5 +46,7 @@ def build(kind: type[Record], value: Any, source: str = "A stored record") -> Re
 
 def _damaged(source: str, error: ValidationError) -> WobrecError:
     fault = error.errors()[0]
+    if fault["type"] == NOT_INSTALLED:
+        return WobrecError(f"{source} {fault['msg']}. Upgrade wobrec, or install the package that provides it.")
     place = ".".join(map(str, fault["loc"]))
     return WobrecError(f"{source} is damaged: {place[:200]} {fault['msg']}. Restore it from a copy.")

@@ -1,11 +1,12 @@
 """Tasks, their checks, and their proofs."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Protocol, cast
 
-from pydantic import Field
+from pydantic import GetCoreSchemaHandler, GetPydanticSchema
+from pydantic_core.core_schema import CoreSchema, tagged_union_schema
 
-from storage.demonstration import Element
+from storage import check_kinds, codec
 
 SlotType = Literal["text", "number", "date", "choice"]
 # What made the page send a request.
@@ -29,52 +30,24 @@ class Target:
     others: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class FormCheck:
-    targets: tuple[Target, ...]
-    allow_url: bool = False
-    kind: Literal["form"] = "form"
+class CheckRecord(Protocol):
+    """A check as storage knows it. Its other fields are its kind's own."""
+
+    @property
+    def kind(self) -> str: ...
 
 
-@dataclass(frozen=True)
-class AnswerCheck:
-    """Any or `every` one of the `elements`, on the page at `url`, once the `targets` that lead there are sent.
-
-    `column`, `label` and `row` (a slot's name) give the first element's place, by which expansion finds it again.
-    """
-
-    selector: str
-    elements: tuple[Element, ...]
-    texts: tuple[str, ...]
-    url: str
-    targets: tuple[Target, ...] = ()
-    every: bool = False
-    column: str = ""
-    label: str = ""
-    row: str = ""
-    kind: Literal["answer"] = "answer"
+def _schema_of_installed_kinds(_source: object, handler: GetCoreSchemaHandler) -> CoreSchema:
+    kinds = {kind.kind: kind for kind in cast(list[Any], check_kinds.installed())}
+    return tagged_union_schema(
+        {name: handler.generate_schema(kind) for name, kind in kinds.items()},
+        discriminator="kind",
+        custom_error_type=codec.NOT_INSTALLED,
+        custom_error_message=f"has a kind of check that is not installed. The installed ones are: {', '.join(kinds)}",
+    )
 
 
-@dataclass(frozen=True)
-class PageCheck:
-    """The page at `url` sets its own query and reports its own reward, by the MiniWoB protocol."""
-
-    url: str
-    kind: Literal["page"] = "page"
-
-
-@dataclass(frozen=True)
-class ReportCheck:
-    """A model judges a free-text answer against `data` (JSON), on the page at `url`. `reference` is one that passed."""
-
-    data: str
-    reference: str
-    url: str
-    targets: tuple[Target, ...] = ()
-    kind: Literal["report"] = "report"
-
-
-Check = Annotated[FormCheck | AnswerCheck | PageCheck | ReportCheck, Field(discriminator="kind")]
+StoredCheck = Annotated[CheckRecord, GetPydanticSchema(_schema_of_installed_kinds)]
 
 
 @dataclass(frozen=True)
@@ -91,7 +64,7 @@ class Task:
     query: str
     template: str
     slots: dict[str, str]
-    check: Check
+    check: StoredCheck
     types: dict[str, SlotType] = field(default_factory=dict)
     paraphrases: tuple[str, ...] = ()
     parent: str | None = None

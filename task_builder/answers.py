@@ -11,7 +11,7 @@ from recorder.steps import element_of
 from storage import codec
 from storage.demonstration import Element
 from storage.errors import WobrecError
-from storage.tasks import AnswerCheck
+from task_builder.checks.answer import AnswerCheck
 
 ELEMENT_LIMIT = 100
 

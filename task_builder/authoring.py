@@ -12,12 +12,15 @@ from replay_server.keys import digest
 from replay_server.offline import clock_for, offline_browser, offline_session
 from storage.demonstration import Step
 from storage.errors import WobrecError, unknown
-from storage.tasks import AnswerCheck, Check, FormCheck, SlotType, Target, Task
+from storage.tasks import SlotType, Target, Task
 from storage.workspace import Workspace
 from task_builder import targets
 from task_builder.answers import Found, Picked, selected
 from task_builder.binding import Slot, Use, bind, infer_type, looks_like_date
-from task_builder.oracle import FINAL_WAITS
+from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.base import Check
+from task_builder.checks.form import FormCheck
+from task_builder.running.oracle import FINAL_WAITS
 from task_builder.spellings import DateOrder
 from task_builder.targets import Candidate
 from task_builder.templates import Template

@@ -9,7 +9,8 @@ from recorder.browser.observe import Node
 from storage.bundle.reading import BundleFiles
 from storage.demonstration import Step
 from storage.recording import Recording, Visit
-from storage.tasks import AnswerCheck, ReportCheck, Task
+from storage.tasks import Task
+from task_builder.checks.base import check_of
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,10 @@ def target_of(step: Step, dom: Sequence[Node]) -> Node | None:
 
 
 def answer_step(task: Task, visit: Visit) -> list[Step]:
-    if visit.last and isinstance(task.check, AnswerCheck):
-        return [replace(visit.last, kind="answer", element=task.check.elements[0])]
-    if visit.last and isinstance(task.check, ReportCheck):
-        return [replace(visit.last, kind="answer", value=task.check.reference)]
-    return []
+    ending = check_of(task).final_steps()
+    if not visit.last or not ending:
+        return []
+    return [replace(visit.last, kind=ending[0].kind, element=ending[0].element, value=ending[0].value)]
 
 
 def examples_of(task: Task, visit: Visit, recording: Recording) -> Iterator[Example]:

@@ -17,14 +17,15 @@ from replay_server.index import Index
 from replay_server.learning import learn
 from storage.demonstration import Step
 from storage.errors import WobrecError
-from storage.tasks import AnswerCheck, Task
+from storage.tasks import Task
 from storage.workspace import Workspace
 from task_builder.answers import Found, in_place
-from task_builder.arena import share_out
 from task_builder.authoring import slots_of, task_id
 from task_builder.binding import bind, substitute
-from task_builder.cluster import spread
+from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.form import FormCheck
 from task_builder.inherited import Inherited
+from task_builder.parallel import share_out, spread
 from task_builder.row_guard import RowGuard
 from task_builder.values import Row
 from task_builder.variants import Parent, Unusable
@@ -67,7 +68,7 @@ class Expansion:
     def __init__(
         self, workspace: Workspace, task: Task, settings: Settings, progress: Callable[[int, int, str], None]
     ) -> None:
-        if task.check.kind in ("page", "report") or not task.slots:
+        if not isinstance(task.check, FormCheck | AnswerCheck) or not task.slots:
             raise WobrecError(f"Task {task.id} has no slots to fill. Add one whose template has some.")
         self._workspace = workspace
         self._task = task

@@ -9,9 +9,10 @@ from urllib.parse import quote
 
 from storage.errors import WobrecError, missing_extra
 from storage.recording import Conditions
-from storage.tasks import PageCheck, Task
+from storage.tasks import Task
 from storage.traffic import Exchange, Request, Response
 from storage.workspace import Workspace
+from task_builder.checks.page import PageCheck
 
 ORIGIN = "http://pages.localhost"
 TASK_SIZE = (160, 210)

@@ -36,12 +36,12 @@ class Acted(BaseModel, extra="forbid"):
 
 
 def acting_messages(
-    query: str, check: str, url: str, dom: Sequence[Node], history: Sequence[str], error: str = ""
+    query: str, ending: str, url: str, dom: Sequence[Node], history: Sequence[str], error: str = ""
 ) -> list[Message]:
     page = accessibility_tree(dom)
     if len(page) > PAGE_LIMIT:
         page = accessibility_tree([node for node in dom if node["visible"]])[:PAGE_LIMIT]
-    parts = [f"Task: {query}", ENDINGS.get(check, ""), as_data(f"{url}\n{page}")]
+    parts = [f"Task: {query}", ENDINGS.get(ending, ""), as_data(f"{url}\n{page}")]
     parts += ["\n".join(["So far:", *history[-HISTORY:]]) * bool(history), error and f"That failed: {error}"]
     return [{"role": "system", "content": ACTING}, {"role": "user", "content": "\n\n".join(filter(None, parts))}]
 
@@ -49,13 +49,13 @@ def acting_messages(
 class Pilot:
     """Asks a model for one action after another. It gives up when the model repeats itself, or is unreadable."""
 
-    def __init__(self, model: Model, check: str) -> None:
+    def __init__(self, model: Model, ending: str) -> None:
         self._model = model
-        self._check = check
+        self._ending = ending
         self._history: list[str] = []
 
     def next(self, query: str, url: str, dom: Sequence[Node], error: str, marks: Pixels | None = None) -> str | None:
-        messages = acting_messages(query, self._check, url, dom, self._history, error)
+        messages = acting_messages(query, self._ending, url, dom, self._history, error)
         if marks is not None:
             address = f"data:image/jpeg;base64,{base64.b64encode(encode(marks)).decode()}"
             words = {"type": "text", "text": messages[-1]["content"]}

@@ -1,120 +1,117 @@
-"""Proving a task offline: the demonstration succeeds, and doing nothing or the wrong thing does not."""
+"""Verifying one task offline: the demonstration succeeds, and doing nothing or the wrong thing does not."""
 
 from collections.abc import Sequence
 
 from recorder.browser.devtools import BrowserLost
 from recorder.browser.overlay import Action
-from replay_server.calibration import another_value
 from replay_server.index import Index
 from replay_server.keys import digest
-from storage.demonstration import Element, Step
-from storage.tasks import AnswerCheck, FormCheck, Task, Verification
-from task_builder.arena import Arena, Outcome
+from storage.tasks import Task, Verification
 from task_builder.authoring import slots_of
 from task_builder.binding import bind
+from task_builder.checks.base import Demonstrated, WrongAttempt, check_of
 from task_builder.model import ModelFailed
-from task_builder.oracle import play, solution
-from task_builder.spellings import normalise_answer, shows
+from task_builder.running.oracle import as_actions, play, solution
+from task_builder.running.task_runner import Outcome, TaskRunner
 
 SEEDS = (0, 1, 2)
 
 
 def goal(task: Task) -> str:
     """The same for two tasks that one demonstration would solve."""
-    check = task.check
-    if check.kind == "page":
-        return check.url
-    wanted = sorted((target.endpoint, sorted(target.pairs.items())) for target in check.targets)
-    if check.kind == "report":
-        return digest(wanted, check.data)
-    return digest(wanted, (check.url, check.texts) if check.kind == "answer" else None)
+    return digest(task.check.kind, check_of(task).goal())
 
 
-async def prove(arena: Arena, index: Index, task: Task, siblings: list[Task], fingerprint: str) -> Verification:
-    rewards: dict[str, float] = {}
-    flags: list[str] = []
+async def verify_task(
+    runner: TaskRunner, index: Index, task: Task, siblings: list[Task], fingerprint: str
+) -> Verification:
+    attempts = _Attempts(runner, index, task)
+    try:
+        failure = await attempts.first_failure(siblings)
+    except (BrowserLost, ModelFailed) as lost:
+        # It may be the machine's fault. With no fingerprint, the task is tried again next time.
+        fingerprint, failure = "", str(lost)
+    return Verification(fingerprint, failure, attempts.rewards, tuple(attempts.flags))
 
-    async def attempt(name: str, actions: Sequence[list[Action]], seed: int = 0) -> Outcome:
-        await arena.reset(task, index, seed)
-        if name == "nothing":
-            flags.extend(await _giveaways(arena, task))
-        outcome = await play(arena, actions)
-        rewards[name] = outcome.score.reward if outcome.score.done else 0.0
+
+class _Attempts:
+    """Plays right and wrong attempts at a task, and keeps their rewards and what is worth flagging."""
+
+    def __init__(self, runner: TaskRunner, index: Index, task: Task) -> None:
+        self.rewards: dict[str, float] = {}
+        self.flags: list[str] = []
+        self._runner = runner
+        self._index = index
+        self._task = task
+        self._check = check_of(task)
+
+    async def first_failure(self, siblings: list[Task]) -> str | None:
+        has_demonstration = self._check.page_protocol is None
+        if not has_demonstration:
+            self.flags.append("no demonstration: shown only to start, and not to reward doing nothing")
+        elif failure := await self._demonstration_failure():
+            return failure
+        await self._runner.reset(self._task, self._index, 0)
+        await self._flag_giveaways()
+        if (await self._play("nothing", [])).score.success:
+            return "doing nothing solves it"
+        if has_demonstration and (wrong := self._wrong_attempt(siblings)):
+            await self._runner.reset(self._task, self._index, 0)
+            if (await self._play("wrong", as_actions(wrong.steps, wrong.ending))).score.success:
+                return f"{wrong.name} solves it too"
+        return None
+
+    async def _demonstration_failure(self) -> str | None:
+        recording, task = self._index.recording, self._task
+        steps = recording.visit(task.visit).timeline(recording.steps.get(task.visit, ()))
+        for seed in SEEDS:
+            await self._runner.reset(task, self._index, seed)
+            outcome = await self._play(f"demonstration, seed {seed}", solution(task, steps))
+            if not outcome.score.success:
+                return f"its demonstration does not solve it with seed {seed}: {self._cause(outcome)}"
+        if self._runner.instructor.has_more_to_ask:
+            return f'its demonstration never reaches the line "{self._runner.instructor.waiting[0].line[:80]}"'
+        if self._check.is_model_judged:
+            self.flags.append(f"model-judged, here by {outcome.score.judged_by}")
+        return None
+
+    async def _play(self, name: str, actions: Sequence[list[Action]]) -> Outcome:
+        outcome = await play(self._runner, actions)
+        self.rewards[name] = outcome.score.reward if outcome.score.done else 0.0
         if outcome.lost:
             raise BrowserLost(outcome.lost)
         return outcome
 
-    async def failure() -> str | None:
-        visit = index.recording.visit(task.visit)
-        steps = visit.timeline(index.recording.steps.get(task.visit, ()))
-        if task.check.kind == "page":
-            flags.append("no demonstration: shown only to start, and not to reward doing nothing")
-        for seed in SEEDS if task.check.kind != "page" else ():
-            if not (outcome := await attempt(f"demonstration, seed {seed}", solution(task, steps), seed)).score.success:
-                return f"its demonstration does not solve it with seed {seed}: {_cause(arena, outcome)}"
-        acted = max((step.at for step in steps if step.kind not in ("say", "noop")), default=0)
-        closing = sum(line.speaker == "instructor" and line.at > acted for line in visit.utterances)
-        if visit.utterances and len(arena.prompter.waiting) > closing:
-            return f'its demonstration never reaches the line "{arena.prompter.waiting[0].line[:80]}"'
-        if task.check.kind == "report":
-            flags.append(f"model-judged, here by {outcome.score.judged_by}")
-        if (await attempt("nothing", [])).score.success:
-            return "doing nothing solves it"
-        if wrong := _wrong_attempt(index, task, siblings):
-            return f"{wrong[0]} solves it too" if (await attempt("wrong", wrong[1])).score.success else None
-        return None
+    def _cause(self, outcome: Outcome) -> str:
+        ending = f"it scored {outcome.score.reward:.2f}" if outcome.score.done else "the episode never ended"
+        cause = outcome.error or ending
+        miss = next((miss for _, miss in reversed(self._runner.driver.episode.misses) if miss.needed), None)
+        if miss is None:
+            return cause
+        fields = f", differing in {', '.join(each.field for each in miss.differing[:3])}" if miss.differing else ""
+        return f"{cause} (missed {miss.request.method} {miss.request.url[:120]}{fields})"
 
-    try:
-        return Verification(fingerprint, await failure(), rewards, tuple(flags))
-    except (BrowserLost, ModelFailed) as lost:  # perhaps the machine's fault, so it is tried again next time
-        return Verification("", str(lost), rewards, tuple(flags))
+    async def _flag_giveaways(self) -> None:
+        if self._check.ending == "answer":
+            first_screen = [node["text"] for node in (await self._runner.driver.look()).dom if node["visible"]]
+            self.flags += self._check.giveaways(self._task.query, first_screen)
 
+    def _wrong_attempt(self, siblings: list[Task]) -> WrongAttempt | None:
+        """A sibling's demonstration if there is one with another goal, or else this one's with a mistake in it."""
+        task, steps = self._task, self._index.recording.steps
+        place = next((place for place, each in enumerate(siblings) if each.id == task.id), 0)
+        for other in (*siblings[place + 1 :], *siblings[:place]):
+            if other.template == task.template and other.check.kind == task.check.kind and goal(other) != goal(task):
+                name = f'the demonstration of "{other.query}"'
+                return WrongAttempt(name, steps[other.visit], check_of(other).final_steps())
+        return next(self._check.wrong_attempts(self._demonstrated()), None)
 
-def _cause(arena: Arena, outcome: Outcome) -> str:
-    cause = outcome.error or (
-        f"it scored {outcome.score.reward:.2f}" if outcome.score.done else "the episode never ended"
-    )
-    miss = next((miss for _, miss in reversed(arena.driver.episode.misses) if miss.needed), None)
-    fields = f", differing in {', '.join(each.field for each in miss.differing[:3])}" if miss and miss.differing else ""
-    return cause + (f" (missed {miss.request.method} {miss.request.url[:120]}{fields})" if miss else "")
-
-
-async def _giveaways(arena: Arena, task: Task) -> list[str]:
-    if not isinstance(task.check, AnswerCheck):
-        return []
-    texts = [text for text in task.check.texts if text]
-    shown = {normalise_answer(node["text"]) for node in (await arena.driver.look()).dom if node["visible"]}
-    in_query, on_screen = (
-        any(shows(task.query, text) for text in texts),
-        any(normalise_answer(text) in shown for text in texts),
-    )
-    return ["the answer is in the query"] * in_query + ["the answer is on the first screen"] * on_screen
-
-
-def _wrong_attempt(index: Index, task: Task, siblings: list[Task]) -> tuple[str, list[list[Action]]] | None:
-    """A sibling's demonstration if there is one with another target, or else this one's with a mistake in it."""
-    steps, check = index.recording.steps, task.check
-    if check.kind == "page":
-        return None
-    place = next((place for place, each in enumerate(siblings) if each.id == task.id), 0)
-    for other in (*siblings[place + 1 :], *siblings[:place]):
-        if other.template == task.template and other.check.kind == check.kind and goal(other) != goal(task):
-            return f'the demonstration of "{other.query}"', solution(other, steps[other.visit])
-    own = list(steps[task.visit])
-    if check.kind == "report":
-        return "repeating the query", [*solution(task, own)[:-1], [Step("answer", value=task.query)]]
-    if not isinstance(check, FormCheck):
-        return "picking the whole page", [
-            *solution(task, own)[:-1],
-            [Step("answer", element=Element("body", path="body[1]"))],
-        ]
-    for uses in bind(slots_of(task), own).values():
-        for use in (each for each in uses if each.way == "typed"):
-            own[use.step] = own[use.step].with_typed(another_value(own[use.step].typed))
-            return f'typing "{own[use.step].typed}"', solution(task, own)
-    entries = index.timelines[task.visit].entries
-    last = min(
-        (each.step for each in entries if each.step and each.call.method == check.targets[-1].endpoint.split()[0]),
-        default=1,
-    )
-    return "stopping short of the submission", solution(task, own[:last])
+    def _demonstrated(self) -> Demonstrated:
+        task = self._task
+        steps = self._index.recording.steps[task.visit]
+        typing = [use.step for uses in bind(slots_of(task), steps).values() for use in uses if use.way == "typed"]
+        first_sent: dict[str, int] = {}
+        for entry in self._index.timelines[task.visit].entries:
+            if entry.step:
+                first_sent.setdefault(entry.call.method, entry.step)
+        return Demonstrated(task.query, steps, typing, first_sent)

@@ -24,6 +24,7 @@ from storage.recording import Recording
 from storage.tasks import Task
 from storage.traffic import Exchange, Headers, header
 from storage.workspace import Workspace
+from task_builder.checks.base import check_of
 from task_builder.password_fields import PasswordFields
 from task_builder.secrets import Secret, find_secrets, is_password_step, typed_secrets
 from task_builder.templates import Template
@@ -87,7 +88,7 @@ class Published:
 
     def _task(self, task: Task) -> Task:
         task = self.record(task)
-        if not self._ordinary or task.check.kind == "page":
+        if not self._ordinary:
             return task
         # A slot's name is its author's choice, so its value counts too, unless that was also typed in the open.
         steps = self._original.steps.get(task.visit, ())
@@ -96,8 +97,9 @@ class Published:
         slots = self._passwords_in(task.slots)
         slots |= {name: self._ordinary.get(value, value) for name, value in slots.items() if value in hidden}
         query = task.query if slots == task.slots else Template.parse(task.template).fill(slots)
-        targets = tuple(replace(each, pairs=self._passwords_in(each.pairs)) for each in task.check.targets)
-        return replace(task, slots=slots, query=query, check=replace(task.check, targets=targets))
+        check = check_of(task)
+        targets = tuple(replace(each, pairs=self._passwords_in(each.pairs)) for each in check.wanted_requests)
+        return replace(task, slots=slots, query=query, check=check.with_wanted_requests(targets))
 
     def events(self, visit: str) -> list[TimedEvent]:
         """The keys of a step that held a secret give way to those of its stand-in."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from recorder.browser.action_text import as_text
 from storage.bundle.reading import BundleFiles
 from storage.errors import missing_extra
+from task_builder.checks.base import check_of
 from task_builder.examples import Example, bundle_examples
 from task_builder.prompts import acting_messages
 
@@ -20,7 +21,9 @@ def write_chat(files: BundleFiles, out: Path) -> None:
         for example in bundle_examples(files):
             if action := as_text(example.step):
                 history = [as_text(step) or str(step) for step in example.earlier]
-                asked = acting_messages(example.query, example.task.check.kind, example.step.url, example.dom, history)
+                asked = acting_messages(
+                    example.query, check_of(example.task).ending, example.step.url, example.dom, history
+                )
                 reply = {"role": "assistant", "content": json.dumps({"action": action}, ensure_ascii=False)}
                 file.write(json.dumps({"messages": [*asked, reply]}) + "\n")
 

@@ -9,11 +9,14 @@ from replay_server.fields import Call, plain_value
 from replay_server.index import Index
 from replay_server.rules import covers
 from storage.errors import WobrecError
-from storage.tasks import AnswerCheck, Check, FormCheck, Target, Task
+from storage.tasks import Target, Task
 from task_builder import targets
 from task_builder.answers import Found
 from task_builder.authoring import answer_check, slots_of
 from task_builder.binding import bind
+from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.base import check_of
+from task_builder.checks.form import FormCheck
 from task_builder.spellings import fold
 from task_builder.targets import Candidate, own_fields
 from task_builder.templates import Template
@@ -72,12 +75,12 @@ class Parent:
                     touched=[name for name in target.pairs if name not in chain(*model.slots.values())],
                 )
             )
-        check: Check = self._task.check
+        check = self._task.check
         if isinstance(check, AnswerCheck):
             if len(answers) > 1 and len(check.elements) == 1:
                 raise Unusable(f"{len(answers)} elements stand where the answer stood.")
             return replace(task, check=answer_check(check, url, answers, slots, chosen, found, steps))
-        return replace(task, check=replace(check, targets=targets.as_targets(chosen, found, steps)))  # type: ignore[arg-type]
+        return replace(task, check=check_of(task).with_wanted_requests(targets.as_targets(chosen, found, steps)))
 
     def objection_to(self, call: Call, values: Mapping[str, str]) -> str | None:
         """Why a write that is about to go out does not fit the row, if it does not.

@@ -11,10 +11,10 @@ from storage import codec
 from storage.recording import Recording
 from storage.tasks import Task, Verification
 from storage.workspace import Workspace
-from task_builder.arena import Arena, arenas, share_out
-from task_builder.cluster import spread
-from task_builder.proving import goal, prove
+from task_builder.parallel import share_out, spread
+from task_builder.proving import goal, verify_task
 from task_builder.redaction import Published
+from task_builder.running.task_runner import TaskRunner, task_runners
 from task_builder.spellings import fold
 
 METHOD = 1  # raise it when a change to `proving` should void the proofs already stored
@@ -64,8 +64,8 @@ class Verifier:
             results.update(proofs)
             progress(before + len(results), total)
 
-        async def prove_here(index: Index, arena: Arena, task: Task) -> None:
-            proofs = {task.id: await prove(arena, index, task, siblings, prints[task.id])}
+        async def prove_here(index: Index, runner: TaskRunner, task: Task) -> None:
+            proofs = {task.id: await verify_task(runner, index, task, siblings, prints[task.id])}
             self.workspace.tasks.put_verifications(proofs)
             note(proofs)
 
@@ -75,8 +75,8 @@ class Verifier:
             results |= {name: proof for name, proof in self.workspace.tasks.verifications(site).items() if name in ids}
         elif stale:
             index = Index(published.recording)
-            async with arenas(self.jobs) as seats:
-                await share_out(stale, [partial(prove_here, index, seat) for seat in seats])
+            async with task_runners(self.jobs) as runners:
+                await share_out(stale, [partial(prove_here, index, runner) for runner in runners])
         progress(before + len(results), total)
         _flag_duplicates(siblings, results)
         return results

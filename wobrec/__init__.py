@@ -42,4 +42,5 @@ def __dir__() -> list[str]:
 
 
 check_not_shadowed()
+import_module("task_builder")  # it registers the kinds of check that stored tasks name
 register_with_gymnasium()

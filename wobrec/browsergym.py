@@ -33,7 +33,7 @@ TASK_SETTINGS = (*OWNED_OPTIONS, "slow_mo", "timeout")
 
 
 class BundleTask(AbstractBrowserTask):
-    """A message to the user is the answer.
+    """A message to the user is the answer, except while a dialogue's instructor has more to ask.
 
     `task_kwargs` may set any of `TASK_SETTINGS`. Others are ignored with a warning, because an AgentLab experiment
     gives the same ones to the tasks of every benchmark.
@@ -42,6 +42,7 @@ class BundleTask(AbstractBrowserTask):
     def __init__(self, seed: int | None, episode: HostedEpisode, **task_kwargs: Any) -> None:
         super().__init__(seed)
         self._episode = episode
+        self._messages_seen = 1  # BrowserGym opens the chat with a greeting in the agent's name
         self.slow_mo = 0
         for name in OWNED_OPTIONS:
             setattr(self, name, episode.context_options[name])
@@ -52,14 +53,20 @@ class BundleTask(AbstractBrowserTask):
                 warnings.warn(f'A wobrec task ignores "{name}". It takes: {", ".join(TASK_SETTINGS)}.', stacklevel=2)
 
     def setup(self, page: Any) -> tuple[str, dict[str, Any]]:
-        return self._episode.begin(page), {}
+        query = self._episode.begin(page)
+        # A dialogue's first line is the query, and others may follow it at once.
+        return "\n".join([query, *(line["text"] for line in self._episode.chat[1:])]), {}
 
     def validate(self, page: Any, chat_messages: list[dict[str, Any]]) -> tuple[float, bool, str, dict[str, Any]]:
-        answered = len(chat_messages) > 1 and chat_messages[-1]["role"] == "assistant"
-        score = self._episode.score(chat_messages[-1]["message"] if answered else None, page)
+        # BrowserGym keeps every message, and asks after each action, so only one that is new belongs to this turn.
+        news, self._messages_seen = chat_messages[self._messages_seen :], len(chat_messages)
+        message = next((each["message"] for each in reversed(news) if each["role"] == "assistant"), None)
+        is_answer = not self._episode.awaits_instructions
+        lines = self._episode.listen(message, page)
+        score = self._episode.score(message if is_answer else None, page)
         if not score["done"]:
             score["reward"] = 0.0  # credit so far would tell the agent which of its guesses are right
-        return score["reward"], score["done"], "", score
+        return score["reward"], score["done"], "\n".join(lines), score
 
     def teardown(self) -> None:
         self._episode.close()

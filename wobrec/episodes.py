@@ -23,7 +23,8 @@ from storage.demonstration import KeyEvent, PointerEvent, Step, StepKind
 from storage.errors import WobrecError, unknown
 from storage.tasks import Task
 from storage.traffic import Miss
-from task_builder.arena import Arena, Outcome
+from task_builder.checks.base import JUDGE_FAILED, check_of
+from task_builder.running.task_runner import Outcome, TaskRunner
 from task_builder.templates import Template
 from wobrec.bundle import Bundle
 
@@ -35,7 +36,6 @@ PARTS = ("screenshot", "dom", "axtree", "html", "marks")
 USUAL_PARTS = ("screenshot", "dom")
 MAX_STEPS = 100
 SEATS_PER_BROWSER = 8  # one Chromium draws one frame at a time
-JUDGE_FAILED = "The judge failed. The cause is in the log of the program that runs the environment."
 
 _users: Counter[SharedBrowser] = Counter()
 
@@ -62,7 +62,7 @@ class Seat:
         self.bundle = bundle
         self.tasks = bundle.split(split)
         self._max_steps = max_steps
-        self._arena: Arena | None = None
+        self._runner: TaskRunner | None = None
         self._running = False
         self._stillborn = ""
 
@@ -78,9 +78,9 @@ class Seat:
         return task, int(random.integers(2**31) if seed is None else seed)
 
     async def reset(self, task: Task, seed: int) -> tuple[Observation, Info]:
-        if self._arena is None:
+        if self._runner is None:
             self._browser = _browser_with_room()
-            self._arena = Arena(self._browser, pictures=bool({"screenshot", "marks"} & set(self.parts)))
+            self._runner = TaskRunner(self._browser, pictures=bool({"screenshot", "marks"} & set(self.parts)))
             _users[self._browser] += 1
         wording = (task.template, *task.paraphrases)[seed % (1 + len(task.paraphrases))]
         self._task, self._seed, self._steps, self._view = task, seed, 0, View()
@@ -89,11 +89,11 @@ class Seat:
         self._running, self._stillborn, self._query = False, "", self._task.query
         for last_try in (False, True):  # the browser may have died since the last episode
             try:
-                self._query = await self._arena.reset(self._task, self.bundle.index(task.site), seed)
+                self._query = await self._runner.reset(self._task, self.bundle.index(task.site), seed)
                 await self._look()
                 break
             except BrowserLost as lost:
-                await self._arena.abandon()
+                await self._runner.abandon()
                 if last_try or "exited" not in str(lost):
                     self._stillborn = str(lost)
                     break
@@ -101,11 +101,11 @@ class Seat:
         return self._observation(self._stillborn), self._info(Outcome(lost=self._stillborn))
 
     async def step(self, action: object) -> Transition:
-        if not self._running or self._arena is None:
+        if not self._running or self._runner is None:
             raise WobrecError("No episode is running: it has ended, or has not begun. Call env.reset() first.")
         self._steps += 1
         try:
-            outcome = Outcome(lost=self._stillborn) if self._stillborn else await self._arena.step(as_actions(action))
+            outcome = Outcome(lost=self._stillborn) if self._stillborn else await self._runner.step(as_actions(action))
         except Impossible as impossible:
             outcome = Outcome(error=str(impossible))
         if outcome.judge_failed:
@@ -116,7 +116,7 @@ class Seat:
             try:
                 await self._look()
             except BrowserLost as lost:
-                await self._arena.abandon()
+                await self._runner.abandon()
                 outcome = outcome if outcome.score.done else Outcome(lost=str(lost))
         score = outcome.score
         truncated = not score.done and (bool(outcome.lost) or self._steps >= self._max_steps)
@@ -129,30 +129,30 @@ class Seat:
 
     def misses(self) -> list[tuple[str, Miss]]:
         """In full, with recorded values: for a run's files, and never for the agent."""
-        return list(self._arena.driver.episode.misses) if self._arena and not self._stillborn else []
+        return list(self._runner.driver.episode.misses) if self._runner and not self._stillborn else []
 
     async def aclose(self) -> None:
-        arena, self._arena, self._running = self._arena, None, False
-        if arena:
-            await arena.aclose()
+        runner, self._runner, self._running = self._runner, None, False
+        if runner:
+            await runner.aclose()
             _users[self._browser] -= 1
             if not _users[self._browser]:
                 await self._browser.aclose()
 
     async def _look(self) -> None:
-        assert self._arena
-        self._view = await self._arena.driver.look(
+        assert self._runner
+        self._view = await self._runner.driver.look(
             dom=bool(set(self.parts) - {"screenshot"}), with_attributes="html" in self.parts
         )
 
     def _observation(self, error: str) -> Observation:
         view, task = self._view, self._task
-        window = self._arena.driver.window if self._arena and not self._stillborn else None
+        window = self._runner.driver.window if self._runner and not self._stillborn else None
         tabs = tuple({"url": tab.main.url, "active": tab is window.tab} for tab in window.tabs) if window else ()
-        template = self._query if task.check.kind == "page" else task.template
+        template = self._query if check_of(task).page_protocol else task.template
         observation: Observation = {"query": self._query, "template": template, "slots": dict(task.slots)}
         observation |= {"url": view.url, "tabs": tabs, "error": error}
-        observation["chat"] = tuple(map(dict, self._arena.prompter.chat)) if self._arena and window else ()
+        observation["chat"] = tuple(map(dict, self._runner.instructor.chat)) if self._runner and window else ()
         makers: dict[str, Callable[[], object]] = {
             "screenshot": self._pixels,
             "dom": lambda: tuple(view.dom),
@@ -168,8 +168,8 @@ class Seat:
     def _info(self, outcome: Outcome) -> Info:
         info: Info = {"task": self._task.id, "seed": self._seed, "success": outcome.score.success}
         info |= (
-            self._arena.driver.episode.report_for_agent()
-            if self._arena and not self._stillborn
+            self._runner.driver.episode.report_for_agent()
+            if self._runner and not self._stillborn
             else {"misses": [], "left_recording": False}
         )
         info |= {"lost": outcome.lost} if outcome.lost else {}

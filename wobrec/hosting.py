@@ -1,12 +1,13 @@
 """Episodes for agents that bring their own browser."""
 
 import json
+import logging
 import re
 import time
 from contextlib import ExitStack
-from dataclasses import replace
+from itertools import count
 from typing import Any, Self
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from recorder.browser.page_scripts import invocation, source
 from recorder.loop import entered
@@ -18,13 +19,13 @@ from replay_server.replies import Reply
 from replay_server.server import listening
 from replay_server.switchboard import CONTROL_URL
 from storage.errors import WobrecError
-from storage.tasks import AnswerCheck, Task
+from storage.tasks import Task, Trigger
 from storage.traffic import Request, header
-from task_builder.checks.answer import is_complete, led_to, texts_in
-from task_builder.checks.judge import Score
-from task_builder.checks.page import page_score, protocol_call
-from task_builder.checks.submissions import Submission, score_submissions
-from task_builder.spellings import normalise_answer
+from task_builder.checks.base import JUDGE_FAILED, JudgeFailed, Score
+from task_builder.checks.view import Answer, Submission
+from task_builder.running.instructor import Instructor
+from task_builder.running.judge import Judge
+from task_builder.spellings import fold
 from wobrec.bundle import Bundle
 
 # A score so far tells which fields are right, so no page may read it. The sandbox keeps this reply from becoming a
@@ -32,9 +33,11 @@ from wobrec.bundle import Bundle
 CONTROL_REFUSAL = Reply(
     403,
     (("Content-Type", "text/plain"), ("Content-Security-Policy", "sandbox")),
-    b"This address answers only GET /score, and only to programs outside the browser.\n",
+    b"This address answers only GET /score and /listen, and only to programs outside the browser.\n",
 )
 PAGE_HEADERS = ("upgrade-insecure-requests", "referer", "origin")
+FIELD_VALUES = """[...document.querySelectorAll("input, textarea, select")]
+    .map((field) => field.selectedOptions?.[0]?.label ?? field.value)"""
 LOCAL_FILES = re.compile("^file:")
 
 
@@ -47,22 +50,20 @@ class HostedEpisode:
     """Point a browser at `proxy` and open `start_url`. With Playwright, `context_options` and `begin` do the rest.
 
     The proxy sees requests and not input, so only a navigation can end an episode with a wrong submission, and an
-    answer is given as text.
+    answer is given as text. In a dialogue, call `listen` after each action.
     """
 
     def __init__(self, bundle: Bundle, task: Task, seed: int = 0, port: int = 0) -> None:
-        if task.check.kind == "report" or bundle.files.home(task).utterances[1:]:
-            raise WobrecError(f"Task {task.id} is a dialogue or is model-judged, so it needs bundle.env().")
-        self._task = task
         self._seed = seed
         self._episode = Episode(bundle.index(task.site), task.visit)
         self._episode.listeners.append(self._hear)
-        self._sent: list[Submission] = []
-        self._navigations: list[Submission] = []
+        self._judge = Judge(task, self._episode)
+        self._instructor = Instructor(self._episode)
+        self._requests = count()
         self._verdict: Score | None = None
         self._resources = ExitStack()
         self.query = task.query
-        self.start_url = self._url = task.check.url if task.check.kind == "page" else self._episode.start_url
+        self.start_url = self._url = self._judge.start_url
         listener = self._resources.enter_context(entered(listening(self, passing_authority(), number=port)))
         self.proxy = f"http://127.0.0.1:{listener.number}"
         self.chromium_args = [f"--ignore-certificate-errors-spki-list={passing_authority().key_hash}"]
@@ -90,10 +91,31 @@ class HostedEpisode:
         # A file: URL passes no proxy, and the bundle on this disk holds the answers.
         page.context.route(LOCAL_FILES, lambda route: route.abort("accessdenied"))
         page.goto(self.start_url)
-        if self._task.check.kind == "page":
-            page.evaluate(protocol_call("start", self._seed))
-            self.query = page.wait_for_function(protocol_call("query")).json_value()
+        if protocol := self._judge.check.page_protocol:
+            page.evaluate(protocol.start(self._seed))
+            self.query = page.wait_for_function(protocol.query).json_value()
         return self.query
+
+    @property
+    def chat(self) -> list[dict[str, str]]:
+        """A dialogue's lines so far, each with its `speaker` and `text`."""
+        return [dict(line) for line in self._instructor.chat]
+
+    @property
+    def awaits_instructions(self) -> bool:
+        """Whether a dialogue's instructor has more to ask."""
+        return self._instructor.has_more_to_ask
+
+    def listen(self, said: str | None = None, page: Any = None) -> list[str]:
+        """Tell a dialogue's instructor that the agent has acted, or what it `said`. Returns the instructor's new lines.
+
+        With the Playwright `page`, the instructor waits until its fields hold what was asked for.
+        """
+        known, values = len(self._instructor.chat), None
+        if page and self._instructor.awaits_values:
+            values = frozenset(map(fold, page.evaluate(FIELD_VALUES)))
+        self._instructor.hear([] if said is None else [said], acted=said is None, values=values)
+        return [line["text"] for line in self._instructor.chat[known:] if line["speaker"] == "instructor"]
 
     def score(self, answer: str | None = None, page: Any = None) -> dict[str, Any]:
         """The episode so far. The first `answer` ends it. A page-checked task needs its Playwright `page`."""
@@ -112,52 +134,40 @@ class HostedEpisode:
         self.close()
 
     def route(self, request: Request, credentials: str) -> Episode | Reply:
-        """`GET /score?answer=TEXT` at the control address is `score`, for clients outside Python."""
+        """At the control address, `/score?answer=TEXT` is `score` and `/listen?said=TEXT` is `listen`."""
         if not request.url.startswith(CONTROL_URL):
             return self._episode
-        if _is_from_a_page(request) or not request.url.startswith(f"{CONTROL_URL}score"):
+        address = urlsplit(request.url)
+        if _is_from_a_page(request) or address.path not in ("/score", "/listen"):
             return CONTROL_REFUSAL
+        given = dict(parse_qsl(address.query))
         try:
-            status, body = 200, self.score(next(iter(parse_qs(urlsplit(request.url).query).get("answer", ())), None))
+            if address.path == "/score":
+                status, body = 200, self.score(given.get("answer"))
+            else:
+                status, body = 200, {"lines": self.listen(given.get("said")), "chat": self.chat}
         except WobrecError as error:
             status, body = 400, {"error": str(error)}
         return Reply(status, (("Content-Type", "application/json"),), json.dumps(body).encode())
 
     def _hear(self, asked: Asked) -> None:
-        request, check = asked.request, self._task.check
-        navigation = roles.is_navigation(request)
-        if navigation and header(request.headers, "sec-fetch-dest") in ("", "document"):
-            self._url = request.url
-        if check.kind != "page":
-            typed_in = (
-                navigation
-                and not header(request.headers, "referer")
-                and header(request.headers, "sec-fetch-site") in ("", "none")
-            )
-            self._sent.append(Submission(asked.call, "url" if typed_in else "submit", len(self._sent)))
-            self._navigations += self._sent[-1:] * navigation
+        headers, is_navigation = asked.request.headers, roles.is_navigation(asked.request)
+        if is_navigation and header(headers, "sec-fetch-dest") in ("", "document"):
+            self._url = asked.request.url
+        from_nowhere = not header(headers, "referer") and header(headers, "sec-fetch-site") in ("", "none")
+        trigger: Trigger = "url" if is_navigation and from_nowhere else "submit"
+        self._judge.note(Submission(asked.call, trigger, next(self._requests), certain=is_navigation))
 
     def _score(self, answer: str | None, page: Any) -> Score:
-        check = self._task.check
-        if check.kind == "page":
+        url, report = page.url if page else self._url, None
+        if protocol := self._judge.check.page_protocol:
             if page is None:
                 raise WobrecError(
                     "This task's page reports its own reward. Call score(page=page) with the Playwright page."
                 )
-            return page_score(*page.evaluate(protocol_call("outcome")))
-        if isinstance(check, AnswerCheck):
-            return Score() if answer is None else self._score_answer(check, answer, page.url if page else self._url)
-        assert check.kind == "form"
-        left = self._episode.progress.left is not None
-        score = score_submissions(check.targets, self._sent, check.allow_url, left)
-        certain = score.success or left or score_submissions(check.targets, self._navigations, check.allow_url).done
-        return replace(score, done=score.done and certain)
-
-    def _score_answer(self, check: AnswerCheck, answer: str, url: str) -> Score:
-        expected = list(map(normalise_answer, check.texts))
-        matched = [
-            {place for place, text in enumerate(expected) if text == normalise_answer(each)}
-            for each in texts_in(check, answer)
-        ]
-        success = is_complete(check, matched) and led_to(check, url, self._episode, self._sent)
-        return Score(float(success), success, True)
+            report = page.evaluate(protocol.outcome) if url.partition("#")[0] == protocol.url else None
+        try:
+            return self._judge.score_at(url, [] if answer is None else [Answer(answer)], report)
+        except JudgeFailed as failure:  # its words may quote the task's facts
+            logging.getLogger(__name__).warning("%s", failure)
+            raise WobrecError(JUDGE_FAILED) from None

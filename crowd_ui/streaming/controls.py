@@ -10,7 +10,7 @@ from recorder.browser.devices import Impossible
 from recorder.browser.devtools import DevToolsError
 from recorder.browser.overlay import Action
 from storage.demonstration import KeyEvent, PointerEvent, Step
-from task_builder.arena import trigger_of
+from task_builder.running.triggers import trigger_of
 
 # All of the server's windows share one clipboard, so nothing may reach it. Pasting comes as text.
 CLIPBOARD_KEYS = frozenset({"c", "x", "v", "insert", "delete"})

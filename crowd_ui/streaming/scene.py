@@ -26,9 +26,8 @@ from replay_server.witnessing import witness
 from storage.recording import Visit
 from storage.traffic import Request
 from storage.workspace import Workspace
-from task_builder.checks import judge_for
-from task_builder.checks.judge import Judge
 from task_builder.redaction import Published
+from task_builder.running.judge import BrowserJudge
 
 
 @dataclass
@@ -39,7 +38,7 @@ class Scene:
     url: str
     driver: Driver
     watcher: Watcher
-    judge: Judge | None = None
+    judge: BrowserJudge | None = None
     withheld: list[Request] = field(default_factory=list)
 
 
@@ -81,7 +80,7 @@ async def offline_scene(seats: Seats, campaign: Campaign, assignment: Assignment
         async with listening(Only(episode), passing_authority()) as port, opened(window, port.number):
             driver, watcher = OfflineDriver(window, episode), Watcher(window, workspace, visit)
             try:
-                yield Scene(visit, episode.start_url, driver, watcher, judge_for(task, driver))
+                yield Scene(visit, episode.start_url, driver, watcher, BrowserJudge(task, driver))
                 await watcher.close()
             finally:
                 watcher.stop()

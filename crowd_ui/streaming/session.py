@@ -26,7 +26,7 @@ from storage import codec
 from storage.demonstration import Step
 from storage.errors import WobrecError
 from task_builder.answers import Picked
-from task_builder.checks.judge import Score
+from task_builder.checks.base import Score
 
 REST_SECONDS = 0.25
 LEASE_CHECK_SECONDS = 5

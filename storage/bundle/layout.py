@@ -1,6 +1,5 @@
 """The records that only bundles have, and the JSON Schema of each file."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol
@@ -10,7 +9,7 @@ from pydantic import Field, TypeAdapter
 from storage.bundle.rows import Row
 from storage.demonstration import Step, TimedEvent
 from storage.recording import Learned, Recording, Visit
-from storage.tasks import Check
+from storage.tasks import StoredCheck
 from storage.traffic import Exchange
 
 Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -74,14 +73,10 @@ class VisitEvents:
 def schemas() -> dict[str, Any]:
     """One JSON Schema document, whose properties are named after the files. Each describes one line or object."""
     kinds: dict[str, Any] = {
-        "manifest.json": Manifest, "tasks.jsonl": Row, "check": Check, "visits.jsonl": Visit,
+        "manifest.json": Manifest, "tasks.jsonl": Row, "check": StoredCheck, "visits.jsonl": Visit,
         "index.jsonl.gz": Exchange, "learned.json": Learned, "offsets.json": BlobOffsets, "steps.jsonl": VisitSteps,
         "events.jsonl": VisitEvents,
     }  # fmt: skip
     roots, shared = TypeAdapter.json_schemas([(name, "validation", TypeAdapter(kind)) for name, kind in kinds.items()])
     properties = {name: schema for (name, _), schema in roots.items()}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "properties": properties, **shared}
-
-
-if __name__ == "__main__":
-    print(json.dumps(schemas()).replace('"$defs": {', '"$defs": {\n').replace('"object"}, ', '"object"},\n'))

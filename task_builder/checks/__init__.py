@@ -1,19 +1,14 @@
-"""Checks turn an episode into a reward. Each kind has a judge, in a file of its own and a line of `judge_for`."""
+"""Checks turn an episode into a reward.
 
-from replay_server.offline import OfflineDriver
-from storage.tasks import AnswerCheck, FormCheck, ReportCheck, Task
-from task_builder.checks.answer import AnswerJudge
-from task_builder.checks.form import FormJudge
-from task_builder.checks.judge import Judge
-from task_builder.checks.page import PageJudge
-from task_builder.checks.report import ReportJudge
+A kind of check is one file, with a subclass of `base.Check`, and one line below. It judges an `EpisodeView`, so it
+never knows whether the episode ran in our browser, in an agent's own, or in front of a crowd worker.
+"""
 
+from storage import check_kinds
 
-def judge_for(task: Task, driver: OfflineDriver) -> Judge:
-    if isinstance(task.check, FormCheck):
-        return FormJudge(driver, task.check)
-    if isinstance(task.check, AnswerCheck):
-        return AnswerJudge(driver, task.check)
-    if isinstance(task.check, ReportCheck):
-        return ReportJudge(driver, task.check, task.query)
-    return PageJudge(driver, task.check)
+check_kinds.register(
+    "task_builder.checks.form:FormCheck",
+    "task_builder.checks.answer:AnswerCheck",
+    "task_builder.checks.page:PageCheck",
+    "task_builder.checks.report:ReportCheck",
+)

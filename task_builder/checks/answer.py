@@ -1,88 +1,94 @@
 """The answer check: the element that the agent picks, or its text, on a page that the query leads to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from urllib.parse import urlsplit
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
 
-from recorder.browser.locate import Located, frames_for, locate
-from replay_server.episode import Episode
-from replay_server.fields import parse
-from replay_server.offline import OfflineDriver
-from storage import codec
 from storage.demonstration import Element, Step
-from storage.tasks import AnswerCheck, FormCheck, ReportCheck
-from storage.traffic import Request
-from task_builder.checks.form import FormJudge
-from task_builder.checks.judge import Score
-from task_builder.checks.submissions import Submission, score_submissions
-from task_builder.spellings import normalise_answer
+from storage.tasks import Target
+from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt
+from task_builder.checks.submissions import is_led_to
+from task_builder.checks.view import Answer, EpisodeView
+from task_builder.spellings import normalise_answer, shows
 
 
 @dataclass(frozen=True)
-class Sighted:
-    """An expected element's text on the present page, and the text of a pick that is it, wraps it or is inside it."""
+class AnswerCheck(Check):
+    """Any or `every` one of the `elements`, on the page at `url`, once the `targets` that lead there are sent.
 
-    expected: str
-    picked: str | None
+    `column`, `label` and `row` (a slot's name) give the first element's place, by which expansion finds it again.
+    """
 
+    selector: str
+    elements: tuple[Element, ...]
+    texts: tuple[str, ...]
+    url: str
+    targets: tuple[Target, ...] = ()
+    every: bool = False
+    column: str = ""
+    label: str = ""
+    row: str = ""
+    kind: Literal["answer"] = "answer"
 
-def is_right(recorded: str, sighted: Sighted | None, text: str | None) -> bool:
-    if sighted is None or normalise_answer(sighted.expected) != normalise_answer(recorded):
-        return False
-    given = sighted.picked if text is None else text.strip() or None
-    return given is not None and normalise_answer(given) == normalise_answer(recorded)
+    ending: ClassVar[Ending] = "answer"
 
-
-def texts_in(check: AnswerCheck, answer: str) -> list[str]:
-    """Where every element is asked for, a text answer has one on each line."""
-    return [line for line in answer.splitlines() if line.strip()] if check.every else [answer]
-
-
-def is_complete(check: AnswerCheck, matched: Sequence[set[int]]) -> bool:
-    """`matched` has, for each pick, the elements that it is right for."""
-    covered = set().union(*matched)
-    return all(matched) and (len(covered) == len(check.elements) if check.every else len(matched) == 1)
-
-
-class AnswerJudge(FormJudge):
-    def __init__(self, driver: OfflineDriver, check: AnswerCheck) -> None:
-        super().__init__(driver, FormCheck(check.targets, allow_url=True))
-        self._answer = check
-
-    async def score(self) -> Score:
-        return Score()
-
-    async def answer(self, picks: Sequence[Step]) -> Score:
-        check, tab = self._answer, self.driver.window.tab
-        matched: list[set[int]] = []
-        for pick in picks:
-            worded = pick.uid is None and pick.element is None and pick.x is None
-            located = None if worded else await locate(tab, pick)
-            for text in texts_in(check, pick.value) if worded else [None]:
-                sightings = [await self._sight(element, located) for element in check.elements]
-                matched.append(
-                    {place for place, each in enumerate(sightings) if is_right(check.texts[place], each, text)}
-                )
-        success = is_complete(check, matched) and led_to(check, tab.main.url, self.driver.episode, self.sent)
+    def judge(self, view: EpisodeView) -> Score:
+        if not view.answers:
+            return Score()
+        matched = [self._right_for(single) for answer in view.answers for single in self._split(answer)]
+        is_complete = len(set().union(*matched)) == len(self.elements) if self.every else len(matched) == 1
+        success = all(matched) and is_complete and is_led_to(view, self.url, self.targets)
         return Score(float(success), success, True)
 
-    async def _sight(self, element: Element, pick: Located | None) -> Sighted | None:
-        tab = self.driver.window.tab
-        for frame in frames_for(tab, element):
-            if found := await tab.ask(
-                frame, "relate", pick.uid if pick and pick.frame is frame else None, codec.plain(element)
-            ):
-                return Sighted(found["expected"], found["picked"])
-        return None
+    def _split(self, answer: Answer) -> list[Answer]:
+        """Where every element is asked for, a text answer has one on each line."""
+        if answer.text is None or not self.every:
+            return [answer]
+        return [replace(answer, text=line) for line in answer.text.splitlines() if line.strip()]
 
+    def _right_for(self, answer: Answer) -> set[int]:
+        """The positions of the expected elements that the answer gives."""
+        return {place for place in range(len(self.texts)) if self._gives(answer, place)}
 
-def led_to(check: AnswerCheck | ReportCheck, url: str, episode: Episode, sent: Sequence[Submission]) -> bool:
-    """Whether the page at this URL is one that the query leads to."""
-    here, there = urlsplit(url), urlsplit(check.url)
-    calls = (parse(Request("GET", each.geturl())) for each in (here, there))
-    fields = [episode.index.reducer.reduce(call, episode.present).fields for call in calls]
-    if check.targets:
-        paths = [{name: value for name, value in each.items() if name.startswith("path.")} for each in fields]
-        return paths[0] == paths[1] and score_submissions(check.targets, sent, allow_url=True).success
-    routed = there.fragment.startswith(("/", "!"))
-    return here.netloc == there.netloc and fields[0] == fields[1] and (not routed or here.fragment == there.fragment)
+    def _gives(self, answer: Answer, place: int) -> bool:
+        expected, given = normalise_answer(self.texts[place]), answer.text
+        if answer.sighted is not None:
+            sighted = answer.sighted[place]
+            if sighted is None or normalise_answer(sighted.expected) != expected:
+                return False
+            given = sighted.picked if given is None else given.strip() or None
+        return given is not None and normalise_answer(given) == expected
+
+    def describe(self) -> list[str]:
+        several = "every one of" if self.every else "any of"
+        which = several if self.every or len(self.texts) > 1 else "the element"
+        texts = ", ".join(repr(text[:60]) for text in self.texts[:5])
+        return [f"Answer: {which} {texts}, on {self.url[:100]}"]
+
+    def goal(self) -> object:
+        return super().goal(), self.url, self.texts
+
+    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
+        body = Step("answer", element=Element("body", path="body[1]"))
+        yield WrongAttempt("picking the whole page", demonstrated.steps, [body])
+
+    def final_steps(self) -> list[Step]:
+        needed = self.elements if self.every else self.elements[:1]
+        return [Step("answer", element=element) for element in needed]
+
+    def giveaways(self, query: str, first_screen: Sequence[str]) -> list[str]:
+        texts, shown = list(filter(None, self.texts)), set(map(normalise_answer, first_screen))
+        found = []
+        if any(shows(query, text) for text in texts):
+            found.append("the answer is in the query")
+        if any(normalise_answer(text) in shown for text in texts):
+            found.append("the answer is on the first screen")
+        return found
+
+    @property
+    def wanted_requests(self) -> tuple[Target, ...]:
+        return self.targets
+
+    @property
+    def watched_elements(self) -> tuple[Element, ...]:
+        return self.elements

@@ -1,27 +1,41 @@
 """The form check: the request is enough, whether or not its response was recorded."""
 
-from replay_server.matching import Asked
-from replay_server.offline import OfflineDriver
-from storage.tasks import FormCheck
-from task_builder.checks.judge import Judge, Score
-from task_builder.checks.submissions import Submission, aims_at, score_submissions
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from replay_server.inputs import another_value
+from storage.tasks import Target
+from task_builder.checks.base import Check, Demonstrated, Score, WrongAttempt
+from task_builder.checks.submissions import credit_for
+from task_builder.checks.view import EpisodeView
 
 
-class FormJudge(Judge):
-    def __init__(self, driver: OfflineDriver, check: FormCheck) -> None:
-        super().__init__(driver)
-        self._check = check
-        self.sent: list[Submission] = []
-        driver.episode.listeners.append(self._hear)
+@dataclass(frozen=True)
+class FormCheck(Check):
+    """The `targets` are sent. With `allow_url`, loading a target's address counts as sending it."""
 
-    def _hear(self, asked: Asked) -> None:
-        if self.trigger:
-            submission = Submission(asked.call, self.trigger, self.driver.episode.ticks)
-            if any(aims_at(submission, target, self._check.allow_url) for target in self._check.targets):
-                self.sent.append(submission)
+    targets: tuple[Target, ...]
+    allow_url: bool = False
+    kind: Literal["form"] = "form"
 
-    async def score(self) -> Score:
-        check = self._check
-        return score_submissions(
-            check.targets, self.sent, check.allow_url, self.driver.episode.progress.left is not None
-        )
+    def judge(self, view: EpisodeView) -> Score:
+        credit = credit_for(self.targets, view.sent, self.allow_url, view.left_recording)
+        if credit.is_full or view.left_recording or not credit.is_final:
+            return Score(credit.share, credit.is_full, credit.is_final)
+        # A wrong submission ends the episode only if the agent certainly made it.
+        certain = [each for each in view.sent if each.certain]
+        return Score(credit.share, False, credit_for(self.targets, certain, self.allow_url).is_final)
+
+    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
+        for place in demonstrated.typing:
+            steps = list(demonstrated.steps)
+            steps[place] = steps[place].with_typed(another_value(steps[place].typed))
+            yield WrongAttempt(f'typing "{steps[place].typed}"', steps)
+        method = self.targets[-1].endpoint.split()[0]
+        submitting = demonstrated.first_sent.get(method, 1)
+        yield WrongAttempt("stopping short of the submission", demonstrated.steps[:submitting])
+
+    @property
+    def wanted_requests(self) -> tuple[Target, ...]:
+        return self.targets

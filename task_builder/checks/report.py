@@ -1,47 +1,75 @@
 """The report check: a model marks the errors in a free-text answer. Unlike the other checks, it can be wrong."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from recorder.browser.devices import Impossible
-from recorder.browser.devtools import BrowserLost
-from replay_server.offline import OfflineDriver
 from storage.demonstration import Step
 from storage.reports import Report
-from storage.tasks import FormCheck, ReportCheck
-from task_builder.checks.answer import led_to
-from task_builder.checks.form import FormJudge
-from task_builder.checks.judge import Score
-from task_builder.model import Model, ModelFailed, Unreadable
-from task_builder.reports.errors import mark_errors, marked_words, tells_of
+from storage.tasks import Target
+from task_builder.checks.base import Check, Demonstrated, Ending, JudgeFailed, Score, WrongAttempt
+from task_builder.checks.submissions import is_led_to
+from task_builder.checks.view import EpisodeView
 
-UNLOCATED_COST = 0.25
+if TYPE_CHECKING:
+    from task_builder.model import Model
+
+UNLOCATED_COST = 0.25  # of an error that the model named and could not point to
 
 
-class ReportJudge(FormJudge):
-    def __init__(self, driver: OfflineDriver, check: ReportCheck, query: str) -> None:
-        super().__init__(driver, FormCheck(check.targets, allow_url=True))
-        self._report = check
-        self._query = query
+@dataclass(frozen=True)
+class ReportCheck(Check):
+    """A model judges a free-text answer against `data` (JSON), on the page at `url`. `reference` is one that passed."""
 
-    async def begin(self, seed: int) -> None:
-        self._model = await asyncio.to_thread(Model)
+    data: str
+    reference: str
+    url: str
+    targets: tuple[Target, ...] = ()
+    kind: Literal["report"] = "report"
 
-    async def score(self) -> Score:
-        return Score()
+    ending: ClassVar[Ending] = "report"
+    is_model_judged: ClassVar[bool] = True
 
-    async def answer(self, picks: Sequence[Step]) -> Score:
-        if any(pick.uid or pick.element or pick.x is not None for pick in picks):
-            raise Impossible("This task takes a few sentences. Write them with answer(text=...).")
-        check, label = self._report, self._model.label
-        report = Report("", "", self._query, check.data, " ".join(pick.value for pick in picks), "")
-        if not tells_of(report) or not led_to(check, self.driver.window.tab.main.url, self.driver.episode, self.sent):
-            return Score(done=True, judged_by=label)
+    def start_judging(self) -> Callable[[EpisodeView], Score]:
+        # Opening any bundle imports this file, and the model's client is slow to import.
+        from task_builder.model import Model
+
+        return partial(self._judge_with, Model())
+
+    def _judge_with(self, model: "Model", view: EpisodeView) -> Score:
+        from task_builder.model import ModelFailed, Unreadable
+        from task_builder.reports.errors import mark_errors, marked_words, tells_of
+
+        if not view.answers:
+            return Score()
+        text = " ".join(answer.text or "" for answer in view.answers)
+        report = Report("", "", view.query, self.data, text, "")
+        if not tells_of(report) or not is_led_to(view, self.url, self.targets):
+            return Score(done=True, judged_by=model.label)
         try:
-            marks, on_topic = await asyncio.to_thread(mark_errors, self._model, report)
-        except (ModelFailed, Unreadable) as error:  # not the agent's fault, so the episode is lost and not failed
-            raise BrowserLost(f"The judge failed. {error}") from None
+            marks, on_topic = mark_errors(model, report)
+        except (ModelFailed, Unreadable) as error:
+            raise JudgeFailed(f"The judge failed. {error}") from None
+        if not on_topic:
+            return Score(done=True, judged_by=model.label)
         clean = 1 - fmean(marked_words(report.text, marks.spans)) - UNLOCATED_COST * len(marks.unlocated)
-        success = on_topic and not marks.spans and not marks.unlocated
-        return Score(max(0.0, clean) * on_topic, success, True, judged_by=label)
+        success = not marks.spans and not marks.unlocated
+        return Score(max(0.0, clean), success, True, judged_by=model.label)
+
+    def describe(self) -> list[str]:
+        return [f"Check: a few sentences, model-judged against the data on {self.url[:100]}"]
+
+    def goal(self) -> object:
+        return super().goal(), self.data
+
+    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
+        yield WrongAttempt("repeating the query", demonstrated.steps, [Step("answer", value=demonstrated.query)])
+
+    def final_steps(self) -> list[Step]:
+        return [Step("answer", value=self.reference)]
+
+    @property
+    def wanted_requests(self) -> tuple[Target, ...]:
+        return self.targets

@@ -3,18 +3,34 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-from replay_server.fields import Call, plain_value
+from replay_server.fields import plain_value
 from replay_server.rules import covers
-from storage.tasks import Target, Trigger
-from task_builder.checks.judge import Score
+from storage.tasks import Target
+from task_builder.checks.view import EpisodeView, Submission
 
 
 @dataclass(frozen=True)
-class Submission:
-    call: Call
-    trigger: Trigger
-    step: int
+class Credit:
+    """The `share` of pairs that are right. It `is_final` when the episode has no submission left to improve it."""
+
+    share: float
+    is_final: bool
+
+    @property
+    def is_full(self) -> bool:
+        return self.share == 1
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """A submission as a candidate for the target at `place`, with how many of its pairs it has right."""
+
+    place: int
+    submission: Submission
+    right: int
+    is_exact: bool
 
 
 def right_pairs(target: Target, fields: Mapping[str, str]) -> int:
@@ -48,32 +64,53 @@ def aims_at(submission: Submission, target: Target, allow_url: bool) -> bool:
     return selected and (not carried or any(carried)) and covers(target.endpoint, call.endpoint)
 
 
-def score_submissions(
+def credit_for(
     targets: Sequence[Target], sent: Sequence[Submission], allow_url: bool, stranded: bool = False
-) -> Score:
+) -> Credit:
     """`stranded` says that the episode has left the recording, so that no further page of a form can come."""
-    used: set[int] = set()
-    right: dict[int, int] = {}
     aimed = [_one_a_step([each for each in sent if aims_at(each, target, allow_url)], target) for target in targets]
+    taken = _assign(targets, aimed)
+    # A target with no pairs counts as one.
+    total = sum(len(target.pairs) or 1 for target in targets)
+    earned = sum(offer.right if targets[offer.place].pairs else 1 for offer in taken)
+    if earned == total:
+        return Credit(1.0, True)
+    last = targets[-1]
+    spent = last.trigger == "submit" and len(aimed[-1]) >= last.submissions
+    return Credit(earned / total, spent or (stranded and bool(taken)))
+
+
+def _assign(targets: Sequence[Target], aimed: Sequence[Sequence[Submission]]) -> list[_Offer]:
+    """Give each target at most one submission, and each submission at most one target. The best fits go first."""
     offers = []
     for place, target in enumerate(targets):
         # Only the latest count: as many as there are targets that such a request could be meant for.
         rivals = sum(other.endpoint == target.endpoint for other in targets)
-        offers += [(right_pairs(target, each.call.fields), place, each) for each in aimed[place][-rivals:]]
-    for count, place, submission in sorted(
-        offers, key=lambda offer: (offer[0] < len(targets[offer[1]].pairs), -offer[0], offer[1])
-    ):
-        exact_only = targets[place].trigger != "submit" and count < len(targets[place].pairs)
-        if place not in right and id(submission) not in used and not exact_only:
-            right[place] = count
-            used.add(id(submission))
-    total = sum(len(target.pairs) or 1 for target in targets)
-    earned = sum(count if targets[place].pairs else 1 for place, count in right.items())
-    if earned == total:
-        return Score(1.0, True, True)
-    last = targets[-1]
-    spent = last.trigger == "submit" and len(aimed[-1]) >= last.submissions
-    return Score(earned / total, False, spent or (stranded and bool(right)))
+        for submission in aimed[place][-rivals:]:
+            right = right_pairs(target, submission.call.fields)
+            offers.append(_Offer(place, submission, right, is_exact=right == len(target.pairs)))
+    taken: list[_Offer] = []
+    for offer in sorted(offers, key=lambda each: (not each.is_exact, -each.right, each.place)):
+        earns_in_part = targets[offer.place].trigger == "submit"
+        is_free = all(each.place != offer.place and each.submission is not offer.submission for each in taken)
+        if is_free and (offer.is_exact or earns_in_part):
+            taken.append(offer)
+    return taken
+
+
+def is_led_to(view: EpisodeView, url: str, targets: Sequence[Target]) -> bool:
+    """Whether the agent is on the page at `url`: the same address, or the same path after the `targets` were sent."""
+    here, there = view.fields_of(view.url), view.fields_of(url)
+    if targets:
+        return _path_in(here) == _path_in(there) and credit_for(targets, view.sent, allow_url=True).is_full
+    shown, wanted = urlsplit(view.url), urlsplit(url)
+    routes_by_fragment = wanted.fragment.startswith(("/", "!"))
+    same_route = not routes_by_fragment or shown.fragment == wanted.fragment
+    return shown.netloc == wanted.netloc and here == there and same_route
+
+
+def _path_in(fields: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in fields.items() if name.startswith("path.")}
 
 
 def _one_a_step(aimed: list[Submission], target: Target) -> list[Submission]:

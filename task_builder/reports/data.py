@@ -7,11 +7,12 @@ from recorder.browser.locate import described
 from replay_server.index import Index
 from storage.errors import WobrecError
 from storage.reports import Report
-from storage.tasks import AnswerCheck, Task
+from storage.tasks import Task
 from storage.workspace import Workspace
-from task_builder.arena import Arena, arenas
-from task_builder.oracle import play, solution
+from task_builder.checks.answer import AnswerCheck
 from task_builder.redaction import Published
+from task_builder.running.oracle import play, solution
+from task_builder.running.task_runner import TaskRunner, task_runners
 
 DATA_LIMIT = 50_000
 
@@ -19,11 +20,13 @@ DATA_LIMIT = 50_000
 async def subjects(workspace: Workspace, sources: Sequence[str], request: int | None) -> list[Report]:
     """Reports with all but their text, for tasks and sites. Secrets are replaced before any model sees the data."""
     found, sites = [], workspace.sites()
-    async with arenas(1) as (arena,):
+    async with task_runners(1) as (runner,):
         for source in sources:
             published = Published(workspace, source if source in sites else workspace.tasks.get(source).site)
             index, site = Index(published.recording), published.recording.name
-            tasks = [t for t in published.tasks if t.id == source or (source == site and t.check.kind == "answer")]
+            tasks = [
+                t for t in published.tasks if t.id == source or (source == site and isinstance(t.check, AnswerCheck))
+            ]
             if request and source == site:
                 visit = next(each.id for each in reversed(index.recording.visits) if each.kind != "attempt")
                 found.append(Report("", site, "Describe this data.", response_data(index, visit, request), "", ""))
@@ -31,19 +34,19 @@ async def subjects(workspace: Workspace, sources: Sequence[str], request: int | 
             if not tasks:
                 raise WobrecError(f'"{site}" has no answer task. Add one with --answer, or name a --request.')
             for task in tasks:
-                data = response_data(index, task.visit, request) if request else await picked_data(arena, index, task)
+                data = response_data(index, task.visit, request) if request else await picked_data(runner, index, task)
                 found.append(Report("", site, task.query, data, "", "", task=task.id))
     return found
 
 
-async def picked_data(arena: Arena, index: Index, task: Task) -> str:
+async def picked_data(runner: TaskRunner, index: Index, task: Task) -> str:
     if not isinstance(task.check, AnswerCheck):
         raise WobrecError(f"Task {task.id} has no picked element. Add one with --answer, or name a --request.")
-    await arena.reset(task, index, 0)
-    outcome = await play(arena, solution(task, index.recording.steps[task.visit])[:-1])
+    await runner.reset(task, index, 0)
+    outcome = await play(runner, solution(task, index.recording.steps[task.visit])[:-1])
     if outcome.error or outcome.lost:
         raise WobrecError(f"Task {task.id} does not replay: {outcome.error or outcome.lost} Capture it again.")
-    tab = arena.driver.window.tab
+    tab = runner.driver.window.tab
     parts = [await (await described(tab, each, True)).ask("dataOf") for each in task.check.elements]
     return _as_json([json.loads(each) for each in parts] if len(parts) > 1 else json.loads(parts[0]))
 

@@ -5,7 +5,9 @@ from dataclasses import replace
 from replay_server.keys import digest
 from storage.errors import WobrecError
 from storage.reports import Report
-from storage.tasks import AnswerCheck, ReportCheck, Task
+from storage.tasks import Task
+from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.report import ReportCheck
 from task_builder.model import DATA_NOTE, Model, Unreadable, as_data
 from task_builder.templates import literal
 

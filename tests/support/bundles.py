@@ -6,9 +6,10 @@ import wobrec
 from storage.bundle.rows import Proven
 from storage.bundle.writing import BundleWriter
 from storage.recording import Conditions
-from storage.tasks import FormCheck, Target, Task
+from storage.tasks import Target, Task
 from storage.traffic import Exchange, Request, Response
 from storage.workspace import Workspace
+from task_builder.checks.form import FormCheck
 from task_builder.redaction import Published
 from tests.support.origins import page
 

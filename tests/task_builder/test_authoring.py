@@ -205,7 +205,7 @@ def test_export_leaves_out_what_fails_and_proofs_last_until_the_recording_change
             good.query,
             "From 2031-03-25: Double, breakfast",
         ]
-    monkeypatch.setattr(verification, "prove", None)
+    monkeypatch.setattr(verification, "verify_task", None)
     assert not run(verification.Verifier(workspace).verify([good]))[good.id].failure
     workspace.add_rule("site", "static GET /")
     with pytest.raises(TypeError):

@@ -2,8 +2,10 @@ import pytest
 
 from replay_server.fields import parse
 from storage.demonstration import Element
-from storage.tasks import AnswerCheck, FormCheck, Target
-from task_builder.checks.submissions import Submission, score_submissions
+from storage.tasks import Target
+from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.form import FormCheck
+from task_builder.checks.view import EpisodeView, Submission
 from tests.support.bundles import HOME, find
 from tests.support.recordings import ORIGIN, request
 
@@ -13,7 +15,7 @@ WHERE = Target(f"POST {ORIGIN}/where", {"json.city": "Oslo"}, {"json.action": "s
 
 def score(*sent):
     submissions = [Submission(parse(request(line, body)), "submit", step) for step, (line, body) in enumerate(sent)]
-    result = score_submissions([WHO, WHERE], submissions, allow_url=False)
+    result = FormCheck((WHO, WHERE)).judge(EpisodeView("", ORIGIN, submissions, False, dict))
     return round(result.reward, 2), result.success, result.done
 
 

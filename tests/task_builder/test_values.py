@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storage.errors import WobrecError
-from storage.tasks import FormCheck, Task
+from storage.tasks import Task
+from task_builder.checks.form import FormCheck
 from task_builder.spellings import DATE_FORMATS, date_formats_in, normalise_answer, write_date
 from task_builder.splits import Splitter
 from task_builder.templates import Template

@@ -11,7 +11,9 @@ from recorder.browser.chromium import find_chromium
 from recorder.browser.launch import OFFLINE_FLAGS
 from replay_server.episode import Episode
 from replay_server.switchboard import Switchboard
-from storage.tasks import FormCheck, ReportCheck, Target
+from storage.tasks import Target
+from task_builder.checks.form import FormCheck
+from task_builder.checks.report import ReportCheck
 from tests.support.bundles import HOME, bundle_of
 from tests.support.models import Endpoint
 from tests.support.recordings import client, got, request

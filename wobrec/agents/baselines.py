@@ -6,7 +6,8 @@ from typing import Any
 from recorder.browser.renderings import is_actionable
 from storage.demonstration import Step
 from storage.tasks import Task
-from task_builder.oracle import FINAL_WAITS, Follower, solution
+from task_builder.checks.base import check_of
+from task_builder.running.oracle import FINAL_WAITS, Follower, solution
 from wobrec.bundle import Bundle
 
 RANDOM_STEPS = 15
@@ -38,7 +39,7 @@ class Random:
     def __init__(self, bundle: Bundle, task: Task, seed: int) -> None:
         self._random = random.Random(f"{task.id} {seed}")
         self._steps_left = RANDOM_STEPS
-        self._answers = task.check.kind == "answer"
+        self._answers = check_of(task).ending == "answer"
 
     def act(self, observation: dict[str, Any]) -> Any:
         self._steps_left -= 1

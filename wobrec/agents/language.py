@@ -3,6 +3,7 @@
 from typing import Any
 
 from storage.tasks import Task
+from task_builder.checks.base import check_of
 from task_builder.model import Model
 from task_builder.prompts import Pilot
 
@@ -11,7 +12,7 @@ class LanguageAgent:
     """It reads the page as text, and also sees the set-of-marks screenshot if that is observed."""
 
     def __init__(self, model: Model, task: Task) -> None:
-        self._pilot = Pilot(model, task.check.kind)
+        self._pilot = Pilot(model, check_of(task).ending)
 
     def act(self, observation: dict[str, Any]) -> str | None:
         query = "\n".join(f"{line['speaker']}: {line['text']}" for line in observation["chat"]) or observation["query"]

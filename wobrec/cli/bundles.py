@@ -149,11 +149,15 @@ def info(terminal: Terminal, bundle: str) -> Result:
     from collections import Counter
 
     from storage.bundle.reading import BundleFiles
+    from task_builder.checks.base import check_of
 
     files = BundleFiles(bundle)
-    manifest, kinds = files.manifest, Counter((task.site, task.check.kind, task.template) for task in files.tasks())
+    manifest, kinds = (
+        files.manifest,
+        Counter((task.site, check_of(task).title, task.template) for task in files.tasks()),
+    )
     rows = [
-        {"site": site, "check": kind.replace("report", "report (model-judged)"), "tasks": number, "template": template}
+        {"site": site, "check": kind, "tasks": number, "template": template}
         for (site, kind, template), number in kinds.items()
     ]
     terminal.say(f"Format {manifest.format}: {', '.join(count(n, name[:-1]) for name, n in manifest.counts.items())}.")

@@ -34,16 +34,12 @@ def _slot_values(pairs: tuple[str, ...]) -> dict[str, str]:
 
 
 def _describe_check(terminal: Terminal, task: "Task") -> None:
-    check = task.check
-    if check.kind == "page":
-        terminal.say(f"Check: the reward that {check.url} reports.")
-        return
-    if check.kind == "report":
-        terminal.say(f"Check: a few sentences, model-judged against the data on {check.url[:100]}")
-    if check.kind == "answer":
-        which = "every one of" if check.every else "any of" if len(check.texts) > 1 else "the element"
-        terminal.say(f"Answer: {which} {', '.join(repr(text[:60]) for text in check.texts[:5])}, on {check.url[:100]}")
-    for target in check.targets:
+    from task_builder.checks.base import check_of
+
+    check = check_of(task)
+    for line in check.describe():
+        terminal.say(line)
+    for target in check.wanted_requests:
         terminal.say(f"Target: {target.endpoint}")
         for name, value in target.pairs.items():
             terminal.say(f"    {name} = {'(password)' if 'pass' in name.lower() else repr(value[:80])}")
@@ -251,6 +247,8 @@ def list_tasks(terminal: Terminal, site: str | None) -> Result:
 
     Example: wobrec task list --site shop
     """
+    from task_builder.checks.base import check_of
+
     workspace, rows = terminal.workspace, []
     if site:
         workspace.start_url(site)
@@ -262,7 +260,7 @@ def list_tasks(terminal: Terminal, site: str | None) -> Result:
             {
                 "id": task.id,
                 "site": task.site,
-                "check": task.check.kind.replace("report", "report (model-judged)"),
+                "check": check_of(task).title,
                 "verification": status,
                 "query": task.query,
             }

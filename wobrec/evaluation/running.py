@@ -20,9 +20,8 @@ from replay_server.keys import digest
 from storage.errors import first_line
 from storage.files import sha256_of
 from storage.tasks import Task
-from task_builder.arena import share_out
-from task_builder.cluster import spread
 from task_builder.model import ModelFailed
+from task_builder.parallel import share_out, spread
 from wobrec.agents import NAMES, Agent, AgentKind, agent_kind
 from wobrec.bundle import Bundle
 from wobrec.episodes import MAX_STEPS, USUAL_PARTS, Observation, Seat, as_actions

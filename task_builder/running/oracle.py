@@ -6,21 +6,25 @@ from collections.abc import Sequence
 from recorder.browser.driver import OPTIONAL_STEPS, PATIENCE_STEPS, remedy
 from recorder.browser.overlay import Action
 from storage.demonstration import Step
-from storage.tasks import AnswerCheck, ReportCheck, Task
-from task_builder.arena import Arena, Outcome
+from storage.tasks import Task
+from task_builder.checks.base import check_of
+from task_builder.running.task_runner import Outcome, TaskRunner
 
 FINAL_WAITS = 3
 
 
 def solution(task: Task, steps: Sequence[Step]) -> list[list[Action]]:
     """The demonstration after its first page, and then the answer, if the task has one."""
+    return as_actions(steps, check_of(task).final_steps())
+
+
+def as_actions(steps: Sequence[Step], ending: Sequence[Step]) -> list[list[Action]]:
+    """One action for each step that an agent would take, and one for the `ending`. Episodes begin on the first page."""
     own = [step for step in steps if not step.is_instruction]
-    actions: list[list[Action]] = [[step] for step in (own[1:] if own and own[0].kind == "load" else own)]
-    if isinstance(task.check, ReportCheck):
-        actions.append([Step("answer", value=task.check.reference)])
-    if isinstance(check := task.check, AnswerCheck):
-        actions.append([Step("answer", element=element) for element in check.elements[: None if check.every else 1]])
-    return actions
+    if own and own[0].kind == "load":
+        del own[0]
+    actions: list[list[Action]] = [[step] for step in own]
+    return [*actions, list(ending)] if ending else actions
 
 
 class Follower:
@@ -49,9 +53,9 @@ class Follower:
         return self._trying
 
 
-async def play(arena: Arena, actions: Sequence[list[Action]]) -> Outcome:
-    """Follow the actions in an arena that has been reset. The outcome's `error` says what stopped them."""
+async def play(runner: TaskRunner, actions: Sequence[list[Action]]) -> Outcome:
+    """Follow the actions in a runner that has been reset. The outcome's `error` says what stopped them."""
     follower, outcome = Follower(actions), Outcome()
     while not outcome.score.done and not outcome.lost and (action := follower.next(outcome.error)) is not None:
-        outcome = await arena.step(action)
+        outcome = await runner.step(action)
     return Outcome(outcome.score, follower.failure, outcome.lost)

@@ -6,11 +6,10 @@ A batch opens the shared workspace or bundle itself, and can be run twice, so a 
 import asyncio
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from storage.errors import WobrecError, first_line, missing_extra
-from task_builder.arena import share_out
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,3 +52,19 @@ async def spread(
 
 def _call(work: Callable[[Any], Any], batch: Any) -> Any:
     return work(batch)
+
+
+async def share_out(items: Sequence[Item], workers: Sequence[Callable[[Item], Awaitable[None]]]) -> None:
+    """Each worker takes the next item until none is left. The first failure stops them all."""
+    remaining = iter(items)
+
+    async def drain(worker: Callable[[Item], Awaitable[None]]) -> None:
+        for item in remaining:
+            await worker(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for worker in workers:
+                group.create_task(drain(worker))
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None

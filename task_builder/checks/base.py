@@ -1,0 +1,132 @@
+"""What every kind of check provides."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self, cast
+
+from storage.demonstration import Element, Step
+from storage.errors import WobrecError
+from storage.tasks import Target, Task
+from task_builder.checks.submissions import aims_at
+from task_builder.checks.view import EpisodeView, Submission
+
+# How an agent finishes: by acting on the page, by picking an element or giving its text, or by writing prose.
+Ending = Literal["action", "answer", "report"]
+# What an agent is told in place of a `JudgeFailed`.
+JUDGE_FAILED = "The judge failed. The cause is in the log of the program that runs the environment."
+
+
+@dataclass(frozen=True)
+class Score:
+    """`success` is its own fact, never "reward above zero". `raw` is a page's reward before scaling by time."""
+
+    reward: float = 0.0
+    success: bool = False
+    done: bool = False
+    raw: float | None = None
+    judged_by: str = ""
+
+
+class JudgeFailed(WobrecError):
+    """No verdict could be reached, through no fault of the agent's. The message may quote the task's facts."""
+
+
+@dataclass(frozen=True)
+class PageProtocol:
+    """For a page that sets its own query and reports its own outcome: where it is, and the JavaScript to ask it."""
+
+    url: str
+    start: Callable[[int], str]
+    query: str
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Demonstrated:
+    """A task's demonstration, from which wrong attempts are made.
+
+    `typing` has the positions of the steps that typed a slot, and `first_sent`, by method, that of the first step
+    that sent one.
+    """
+
+    query: str
+    steps: Sequence[Step]
+    typing: Sequence[int]
+    first_sent: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class WrongAttempt:
+    """`name` fits the sentence "... solves it too"."""
+
+    name: str
+    steps: Sequence[Step]
+    ending: Sequence[Step] = ()
+
+
+class Check:
+    """A kind of check is a frozen dataclass, whose fields are its stored schema. The last is `kind`, a `Literal`."""
+
+    kind: str
+    ending: ClassVar[Ending] = "action"
+    is_model_judged: ClassVar[bool] = False
+
+    def judge(self, view: EpisodeView) -> Score:
+        """The episode as it stands. It is asked after every step."""
+        raise NotImplementedError
+
+    def start_judging(self) -> Callable[[EpisodeView], Score]:
+        """The judge for one episode. A kind that needs something first, such as a model, finds it here."""
+        return self.judge
+
+    def describe(self) -> list[str]:
+        """Lines that tell the author what is checked, apart from the `wanted_requests`."""
+        return []
+
+    def goal(self) -> object:
+        """Equal for two checks of one kind that the same demonstration would pass."""
+        return sorted((target.endpoint, sorted(target.pairs.items())) for target in self.wanted_requests)
+
+    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
+        """Attempts that must fail, the most telling first."""
+        return iter(())
+
+    def final_steps(self) -> list[Step]:
+        """What an agent does after the demonstration in order to finish, such as giving the answer."""
+        return []
+
+    def giveaways(self, query: str, first_screen: Sequence[str]) -> list[str]:
+        """Ways in which the task gives its answer away. `first_screen` has the visible texts."""
+        return []
+
+    @property
+    def title(self) -> str:
+        """Its kind, as lists and tables show it."""
+        return f"{self.kind} (model-judged)" if self.is_model_judged else self.kind
+
+    @property
+    def wanted_requests(self) -> tuple[Target, ...]:
+        return ()
+
+    def with_wanted_requests(self, targets: tuple[Target, ...]) -> Self:
+        """A copy, for export to put stand-ins in. A kind that has such requests stores them as `targets`."""
+        return replace(self, targets=targets) if targets else self  # type: ignore[type-var]
+
+    def cares_about(self, submission: Submission) -> bool:
+        """Whether a request belongs in the view."""
+        return any(aims_at(submission, target, allow_url=True) for target in self.wanted_requests)
+
+    @property
+    def watched_elements(self) -> tuple[Element, ...]:
+        """The elements to look for when the agent answers."""
+        return ()
+
+    @property
+    def page_protocol(self) -> PageProtocol | None:
+        """Set for a task that has no demonstration, because its page makes the query."""
+        return None
+
+
+def check_of(task: Task) -> Check:
+    """Storage knows a check only as a record with a kind."""
+    return cast(Check, task.check)

@@ -1,0 +1,57 @@
+"""All that a judge can see of an episode."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from replay_server.fields import Call, Fields
+from storage.tasks import Trigger
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A request, with what caused it and the agent's step that it belongs to.
+
+    A hosted episode sees no input, so it cannot be `certain` that the agent meant to send a background request.
+    """
+
+    call: Call
+    trigger: Trigger
+    step: int
+    certain: bool = True
+
+
+@dataclass(frozen=True)
+class Sighted:
+    """An expected element as the page shows it now.
+
+    `picked` is the text of the element that the agent picked, if that is this one, wraps it or lies inside it.
+    """
+
+    expected: str
+    picked: str | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A `text`, or with None a picked element.
+
+    `sighted` has an item for each of the check's `watched_elements`, which is None if that is not on the page. It is
+    None as a whole where the page cannot be looked into.
+    """
+
+    text: str | None
+    sighted: Sequence[Sighted | None] | None = None
+
+
+@dataclass(frozen=True)
+class EpisodeView:
+    """`fields_of` reads a URL as the replay does, without its noise. `page_report` comes from a `PageProtocol`."""
+
+    query: str
+    url: str
+    sent: Sequence[Submission]
+    left_recording: bool
+    fields_of: Callable[[str], Fields]
+    answers: Sequence[Answer] = ()
+    page_report: Any = None

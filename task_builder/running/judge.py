@@ -1,0 +1,123 @@
+"""Gathering what a check needs to see of an episode, and asking it for the score."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from recorder.browser.devices import Impossible
+from recorder.browser.devtools import BrowserLost, DevToolsError
+from recorder.browser.locate import Located, frames_for, locate
+from replay_server.episode import Episode
+from replay_server.fields import Fields, parse
+from replay_server.matching import Asked
+from replay_server.offline import OfflineDriver
+from storage import codec
+from storage.demonstration import Element, Step
+from storage.errors import first_line
+from storage.tasks import Task, Trigger
+from storage.traffic import Request
+from task_builder.checks.base import PageProtocol, Score, check_of
+from task_builder.checks.view import Answer, EpisodeView, Sighted, Submission
+
+READY_TRIES = 50
+READY_WAIT_MS = 100
+
+
+class Judge:
+    """Scores one episode, whoever's browser it runs in."""
+
+    def __init__(self, task: Task, episode: Episode) -> None:
+        self.check = check_of(task)
+        self.episode = episode
+        self._query = task.query
+        self._sent: list[Submission] = []
+        self._judge = self.check.start_judging()
+
+    @property
+    def start_url(self) -> str:
+        protocol = self.check.page_protocol
+        return protocol.url if protocol else self.episode.start_url
+
+    def note(self, submission: Submission) -> None:
+        if self.check.cares_about(submission):
+            self._sent.append(submission)
+
+    def score_at(self, url: str, answers: Sequence[Answer] = (), page_report: Any = None) -> Score:
+        """With a model as the judge, this blocks for as long as the model takes."""
+        left = self.episode.progress.left is not None
+        return self._judge(EpisodeView(self._query, url, self._sent, left, self._fields_of, answers, page_report))
+
+    def _fields_of(self, url: str) -> Fields:
+        return self.episode.index.reducer.reduce(parse(Request("GET", url)), self.episode.present).fields
+
+
+class BrowserJudge(Judge):
+    """Scores an episode in our own browser. Set `trigger` before each action, to say what causes the next requests."""
+
+    def __init__(self, task: Task, driver: OfflineDriver) -> None:
+        super().__init__(task, driver.episode)
+        self.driver = driver
+        self.trigger: Trigger | None = None
+        self._protocol = self.check.page_protocol
+        driver.episode.listeners.append(self._hear)
+
+    async def begin(self, seed: int) -> str:
+        """Call it once the first page has loaded. Returns the query."""
+        return await self._start_page(self._protocol, seed) if self._protocol else self._query
+
+    async def score(self) -> Score:
+        if self._protocol is None:
+            return self.score_at(self.driver.window.tab.main.url)
+        url, report = self.driver.window.tabs[0].main.url, None
+        with suppress(DevToolsError):  # a dialog is open, or the agent has left the page
+            report = await self._evaluate(self._protocol.outcome)
+        return self.score_at(url, page_report=report)
+
+    async def answer(self, picks: Sequence[Step]) -> Score:
+        if self.check.ending == "action":
+            raise Impossible("This task takes no answer. Carry it out on the page.")
+        if self.check.ending == "report" and not all(map(_is_text, picks)):
+            raise Impossible("This task takes a few sentences. Write them with answer(text=...).")
+        async with self.driver.watchdog():
+            answers = [await self._answer_of(pick) for pick in picks]
+        url = self.driver.window.tab.main.url
+        if self.check.is_model_judged:
+            return await asyncio.to_thread(self.score_at, url, answers)
+        return self.score_at(url, answers)
+
+    def _hear(self, asked: Asked) -> None:
+        if self.trigger:
+            self.note(Submission(asked.call, self.trigger, self.episode.ticks))
+
+    async def _start_page(self, protocol: PageProtocol, seed: int) -> str:
+        try:
+            await self._evaluate(protocol.start(seed))
+            for attempt in range(READY_TRIES):
+                await self.driver.do([], READY_WAIT_MS if attempt else 0)
+                if (query := await self._evaluate(protocol.query)) is not None:
+                    return str(query)
+        except DevToolsError as error:
+            raise BrowserLost(f"The page does not follow the MiniWoB protocol: {first_line(error)}") from None
+        raise BrowserLost("The page never set WOB_TASK_READY.")
+
+    async def _evaluate(self, script: str) -> Any:
+        tab = self.driver.window.tabs[0]
+        return await tab.evaluate(tab.main.page_world, script)
+
+    async def _answer_of(self, pick: Step) -> Answer:
+        located = None if _is_text(pick) else await locate(self.driver.window.tab, pick)
+        sighted = [await self._sight(element, located) for element in self.check.watched_elements]
+        return Answer(None if located else pick.value, sighted)
+
+    async def _sight(self, element: Element, pick: Located | None) -> Sighted | None:
+        tab = self.driver.window.tab
+        for frame in frames_for(tab, element):
+            picked = pick.uid if pick and pick.frame is frame else None
+            if found := await tab.ask(frame, "relate", picked, codec.plain(element)):
+                return Sighted(found["expected"], found["picked"])
+        return None
+
+
+def _is_text(pick: Step) -> bool:
+    return pick.uid is None and pick.element is None and pick.x is None

@@ -1,0 +1,120 @@
+"""Playing scored episodes in our own browser. The environment, the verifier and the author all run tasks here."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+from recorder.browser.devices import Impossible
+from recorder.browser.devtools import BrowserLost, DevToolsError
+from recorder.browser.overlay import Action
+from replay_server.episode import Episode
+from replay_server.index import Index
+from replay_server.offline import OfflineDriver
+from replay_server.stage import SharedBrowser, Stage
+from storage.demonstration import Step
+from storage.tasks import Task
+from task_builder.checks.base import JudgeFailed, Score, check_of
+from task_builder.running.instructor import Instructor, values_in
+from task_builder.running.judge import BrowserJudge
+from task_builder.running.triggers import in_bursts
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`error` says why an action was impossible; `lost` why the episode cannot go on.
+
+    With `judge_failed`, `lost` may quote a judging model, and so is not for the agent.
+    """
+
+    score: Score = field(default_factory=Score)
+    error: str = ""
+    lost: str = ""
+    judge_failed: bool = False
+
+
+class TaskRunner:
+    """Runs one episode at a time. With `pictures`, each step ends with a screenshot."""
+
+    driver: OfflineDriver
+    instructor: Instructor
+    _judge: BrowserJudge
+
+    def __init__(self, browser: SharedBrowser, pictures: bool = False) -> None:
+        self._window = Stage(browser)
+        self._pictures = pictures
+
+    async def reset(self, task: Task, index: Index, seed: int) -> str:
+        """Returns the query. Raises BrowserLost if the first page crashes or hangs."""
+        check = check_of(task)
+        try:
+            self.driver = await self._window.begin(Episode(index, task.visit, stepped=True), seed)
+            if check.is_model_judged:  # finding the model takes a request
+                self._judge = await asyncio.to_thread(BrowserJudge, task, self.driver)
+            else:
+                self._judge = BrowserJudge(task, self.driver)
+            # A page that makes its own query shows nothing worth a picture until it has been started.
+            self.driver.pictures = self._pictures and check.page_protocol is None
+            await self.driver.open(self._judge.start_url)
+            self.instructor = Instructor(self.driver.episode)
+            self.driver.pictures = self._pictures
+            async with self.driver.watchdog():
+                return await self._judge.begin(seed) or task.query
+        except (BrowserLost, DevToolsError) as error:
+            await self._window.discard()
+            raise BrowserLost(str(error)) from None
+
+    async def step(self, actions: Sequence[Action]) -> Outcome:
+        picks = [each for each in actions if isinstance(each, Step) and each.kind == "answer"]
+        others = [each for each in actions if not (isinstance(each, Step) and each.kind == "answer")]
+        try:
+            error = await self._act(others) if others or not picks else ""
+            await self._tell_instructor([] if error else others)
+            try:
+                score = await self._score([] if error else picks)
+            except (Impossible, DevToolsError) as impossible:
+                score, error = Score(), str(impossible) or "A dialog is open. Close it first."
+            return Outcome(score if score.done else replace(score, success=False), error)
+        except (BrowserLost, JudgeFailed) as lost:
+            await self.abandon()
+            return Outcome(lost=str(lost), judge_failed=isinstance(lost, JudgeFailed))
+
+    async def _act(self, actions: list[Action]) -> str:
+        """The page settles after each burst, so that requests sent while typing are known as such."""
+        bursts = in_bursts(actions, self._judge.trigger)
+        for burst in bursts:
+            self._judge.trigger = burst.trigger
+            if error := await self.driver.do(burst.actions, None if burst is bursts[-1] else 0):
+                return error
+        return ""
+
+    async def _tell_instructor(self, actions: Sequence[Action]) -> None:
+        said = [each.value for each in actions if isinstance(each, Step) and each.kind == "say"]
+        values = values_in((await self.driver.look()).dom) if self.instructor.awaits_values else frozenset()
+        self.instructor.hear(said, acted=len(actions) > len(said), values=values)
+
+    async def _score(self, picks: Sequence[Step]) -> Score:
+        if picks:
+            return await self._judge.answer(picks)
+        async with self.driver.watchdog():
+            return await self._judge.score()
+
+    async def abandon(self) -> None:
+        await self._window.discard()
+
+    async def aclose(self) -> None:
+        await self._window.aclose()
+
+
+@asynccontextmanager
+async def task_runners(count: int) -> AsyncIterator[list[TaskRunner]]:
+    """Runners that share one browser."""
+    browser = SharedBrowser()
+    runners = [TaskRunner(browser) for _ in range(count)]
+    try:
+        yield runners
+    finally:
+        for runner in runners:
+            with suppress(BrowserLost):
+                await runner.aclose()
+        await browser.aclose()
