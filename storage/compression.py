@@ -15,6 +15,8 @@ BROTLI_STRIDE = 256  # small inputs, so that a bomb is noticed before it has all
 
 def decompress(headers: Headers, body: bytes) -> tuple[Headers, bytes]:
     """The plain body and headers that describe it; both unchanged if the body cannot be decoded."""
+    if not body:  # a HEAD's headers describe the body that a GET would have had
+        return headers, body
     plain = body
     try:
         for coding in reversed(header(headers, "content-encoding").lower().split(",")):

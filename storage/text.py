@@ -7,6 +7,7 @@ import chardet
 
 from storage.errors import WobrecError
 
+WEB = chardet.EncodingEra.MODERN_WEB
 FIX = "Save the file as UTF-8, or name its encoding with --encoding if the command has that option."
 
 
@@ -29,11 +30,8 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> Decoded:
 
 def encoding_of(data: bytes, name: object, given: str | None = None) -> str:
     """The encoding of a file that starts with `data`. ASCII counts as UTF-8, of which it is a part."""
-    found = (
-        given or chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1)["encoding"]
-    )
-    if not found:
-        raise WobrecError(f"Cannot tell the encoding of {name}, which may not be text. {FIX}")
+    # chardet names none for a text that starts as some binary format does, such as "BMI,age".
+    found = given or chardet.detect(data, encoding_era=WEB, max_bytes=len(data) + 1)["encoding"] or "utf-8"
     try:
         "a".encode(found)  # also refuses the codecs that are not for text, such as "hex"
     except (LookupError, ValueError):

@@ -175,6 +175,7 @@ def _read_step(
         kind, uid, element, str(value or ""), dx=float(arguments.get("scrollX") or 0),
         dy=float(arguments.get("scrollY") or 0), at=at, url=url,
         screenshot=put(_converted(picture, "JPEG")) if picture else None, dom=dom,
+        label=str(turn["action"]["intent"]) if kind == "noop" else "",
     )  # fmt: skip
 
 

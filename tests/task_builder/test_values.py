@@ -118,3 +118,8 @@ def test_splits_are_seeded_and_keep_groups_together():
     assert splits != [Splitter(seed=1).split_of(task("Go to", city)) for city in cities]
     assert 360 < splits.count("train") < 440
     assert len({Splitter("template").split_of(task("Go to", city)) for city in cities}) == 1
+
+
+def test_a_header_that_starts_like_a_binary_format_is_text(tmp_path):
+    (tmp_path / "v.csv").write_text("BMI,age\n22,40\n")
+    assert read_values(tmp_path / "v.csv", {"BMI": "text", "age": "text"})[0].values == {"BMI": "22", "age": "40"}

@@ -68,6 +68,7 @@ def _confirm(question: str, agreed: bool, facts: Result) -> None:
 @click.option("--consent", type=options.PATH, help="A text file with your own consent text.")
 @encoding_option
 @options.device
+@options.allow_writes
 @command
 def create(
     terminal: Terminal, sites: tuple[str, ...], gold: tuple[str, ...], wanted: int, consent: Path | None, **terms: Any

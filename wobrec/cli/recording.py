@@ -26,6 +26,7 @@ SCRIPT_OPTIONS = {
 @click.option("--crawl", type=click.IntRange(0), default=0, metavar="N", help="Also record what lies within N clicks.")
 @click.option("--crawl-pages", type=click.IntRange(1), default=200, show_default=True, help="The most pages to crawl.")
 @options.rate
+@click.option("--no-witness", is_flag=True, help="Do not read the pages again to see what the visit changed.")
 @click.option("--proxy-only", is_flag=True, help="Open no browser: record your own, or a phone.")
 @options.host
 @click.option("--port", type=options.PORT, default=0, help="The port for --proxy-only [default: any free one].")
@@ -61,7 +62,8 @@ def capture(
     if loaded:
         asked = _without_overridden(terminal.resources.enter_context(loaded.started()), warnings)
         conditions, trust = conditions_for(asked, conditions), trust_for(asked, trust)
-    plan = capturing.Plan(url, site, conditions, loaded, trust, given["crawl"], given["crawl_pages"], given["rate"])
+    crawling = {name: given[name] for name in ("crawl", "crawl_pages", "rate")}
+    plan = capturing.Plan(url, site, conditions, loaded, trust, witness=not given["no_witness"], **crawling)
     workspace, status = terminal.workspace, capturing.Status()
 
     def ready(port: int, certificate: str) -> None:

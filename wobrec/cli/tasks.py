@@ -187,6 +187,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
             "values": each.row.values,
             "reason": each.reason,
             "screenshot": each.screenshot,
+            "wrote": each.wrote,
         }
         for each in expanded.failures
     ]
