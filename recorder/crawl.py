@@ -12,6 +12,7 @@ from recorder.capture import LiveVisit
 from recorder.politeness import Politeness
 from recorder.steps import element_of
 from storage.demonstration import Step
+from storage.passwords import is_password_input
 
 RISKY = re.compile(
     r"(?<![a-z])((log|sign)[\W_]?(out|off)|delete|remove|destroy|unsubscribe|revoke|deactivate|purge|erase|trash|"
@@ -88,7 +89,7 @@ class Crawler:
         return []
 
     async def _type_prefixes(self, step: Step) -> None:
-        if not step.element or step.element.attributes.get("type") == "password":
+        if not step.element or is_password_input(step.element.attributes):
             return
         await self._load(step.url)
         tap = self._live.tap

@@ -22,6 +22,7 @@ from replay_server.keys import MARK
 from replay_server.rules import offer
 from replay_server.tokens import FORGERY_NAMES
 from storage.demonstration import Step
+from storage.passwords import is_password_input
 from storage.traffic import SAFE_METHODS, Request
 
 READING_METHODS = SAFE_METHODS | {"QUERY", "PROPFIND", "REPORT", "SEARCH"}
@@ -29,7 +30,7 @@ READING_METHODS = SAFE_METHODS | {"QUERY", "PROPFIND", "REPORT", "SEARCH"}
 AMBIGUOUS_METHODS = ("POST", "SEND")
 CHANGE_STATUSES = (201, 202, 204, 205)
 # People compose these in order to hand them over, not to look something up.
-HANDED_OVER = ("password", "email", "file")
+HANDED_OVER = ("email", "file")
 BUTTON_TYPES = ("hidden", "submit", "button", "image", "reset")
 QUOTED_LENGTH = 3
 
@@ -52,7 +53,8 @@ def may_be_cleared(entry: Entry, index: Index) -> bool:
     if entry.deliberate and steps and _sounds_like_a_change(steps[-1]):
         return False
     carried = [step for step in steps if step.kind in (*ENTERING, "upload") and _carries(entry, step)]
-    if any(step.element and step.element.attributes.get("type") in HANDED_OVER for step in carried):
+    inputs = [step.element.attributes for step in carried if step.element]
+    if any(is_password_input(each) or each.get("type") in HANDED_OVER for each in inputs):
         return False
     # A request that is only acknowledged asked nothing, so what the user gave it was stored.
     return not ((entry.deliberate or carried) and _was_only_acknowledged(entry, index))

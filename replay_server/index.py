@@ -12,6 +12,7 @@ from replay_server.fields import Call, plain_value
 from replay_server.inputs import entered
 from replay_server.keys import Reducer, digest
 from replay_server.moments import Periods
+from replay_server.password_fields import PasswordFields
 from replay_server.placing import Placer, parsed_by_visit
 from replay_server.roles import Role
 from replay_server.rules import Rules, covers
@@ -92,6 +93,10 @@ class Index:
             if names and entry.call.method == "GET" and not re.search("auth|key|token|upgrade", " ".join(names)):
                 dressed[_bare_key(entry.call)][entry.key] = entry.call
         return dressed
+
+    @cached_property
+    def passwords(self) -> PasswordFields:
+        return PasswordFields(self.recording)
 
     @cached_property
     def known_cookies(self) -> set[str]:

@@ -36,7 +36,8 @@ def explain(asked: Asked, index: Index, progress: Progress, candidates: Iterable
     elif nearest := _nearest(asked, _near(asked, index) if candidates is None else candidates, progress):
         names = differing_fields(asked.reduced, nearest.reduced)
         differing = tuple(
-            _difference(name, call.fields.get(name), nearest.call.fields.get(name)) for name in names[:SHOWN_FIELDS]
+            _difference(name, call.fields.get(name), nearest.call.fields.get(name), index)
+            for name in names[:SHOWN_FIELDS]
         )
         miss = replace(miss, nearest=_label(nearest), differing=differing, rule=_ignoring(asked, nearest, names, index))
     return replace(miss, reason="left the recording", rule=None) if progress.left else miss
@@ -48,7 +49,7 @@ def _explain_unusable(asked: Asked, index: Index, progress: Progress, same: list
     entry = min(usable or same, key=lambda each: len(objections(asked.request, each, index)))
     differing = objections(asked.request, entry, index)
     if confused := progress.confuses(entry, asked.reduced):
-        differing.append(_difference(confused, asked.call.fields[confused], entry.call.fields[confused]))
+        differing.append(_difference(confused, asked.call.fields[confused], entry.call.fields[confused], index))
     reason: MissReason = "not saved" if not usable else "unrecorded" if differing else "other state"
     rule = offer("ignore", asked.call, differing[0].field) if len(differing) == 1 and not confused else None
     if reason == "other state":
@@ -110,8 +111,8 @@ def _label(entry: Entry) -> str:
     return f"{entry.call.method} {entry.exchange.request.url}"
 
 
-def _difference(name: str, sent: str | None, recorded: str | None) -> Difference:
-    if "pass" in name.lower():
+def _difference(name: str, sent: str | None, recorded: str | None, index: Index) -> Difference:
+    if index.passwords.is_named(name):
         sent, recorded = sent and "(hidden)", recorded and "(hidden)"
     return Difference(
         name, sent and plain_value(sent)[:SHOWN_LENGTH], recorded and plain_value(recorded)[:SHOWN_LENGTH]

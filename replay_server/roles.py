@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from replay_server.fields import Call, leaf
+from storage.passwords import is_password_name
 from storage.traffic import SAFE_METHODS, Exchange, Request, header, media_type
 
 # An asset is a read whose answer no write changes.
@@ -170,5 +171,5 @@ def unrecorded_role(call: Call, request: Request) -> Role:
 
 def sweeps(call: Call) -> bool:
     """Whether a write cannot change places with any other."""
-    password = any(re.search(r"pass(word|wd|code)?$|^pwd?$", leaf(name).lower()) for name in call.fields)
+    password = any(is_password_name(leaf(name)) for name in call.fields)
     return password or call.method == "DELETE" or bool(words(call) & SWEEPING)

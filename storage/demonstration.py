@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from storage.passwords import is_password_input
+
 Box = tuple[float, float, float, float]
 
 StepKind = Literal[
@@ -124,7 +126,7 @@ class Step:
     def __str__(self) -> str:
         element = self.element
         target = element and f"<{element.tag}> {element.sought or element.name or element.text}"[:60].strip()
-        secret = element is not None and element.attributes.get("type") == "password"
+        secret = element is not None and is_password_input(element.attributes)
         value = "(password)" if secret else self.value and repr(self.label or self.typed)[:80]
         return " ".join(filter(None, (self.kind, target or self.uid, value, self._where_typed())))
 

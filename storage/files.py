@@ -1,6 +1,5 @@
-"""Writing files whole or not at all, and telling how a text file was saved."""
+"""Writing files whole or not at all."""
 
-import codecs
 import hashlib
 import os
 import tempfile
@@ -14,13 +13,6 @@ from storage.errors import WobrecError
 
 Outcome = TypeVar("Outcome")
 IN_USE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)  # seconds
-
-BOMS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
-
-
-def text_encoding(head: bytes) -> str:
-    unmarked = "utf-16-le" if head[1:2] == b"\0" else "utf-16-be" if head[:1] == b"\0" else "utf-8"
-    return next((name for mark, name in BOMS if head.startswith(mark)), unmarked)
 
 
 def files_in(folder: Path) -> list[tuple[str, Path]]:

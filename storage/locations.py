@@ -10,6 +10,7 @@ from sqlalchemy.exc import ArgumentError
 
 from storage.errors import WobrecError
 from storage.stores import is_s3
+from storage.text import decode
 
 EXAMPLE = "postgresql://user@host/database?files=s3://bucket/prefix"
 
@@ -20,7 +21,9 @@ def locate(given: str | Path | None = None) -> str:
         return str(named)
     settings = Path("wobrec.toml")
     try:
-        named = tomllib.loads(settings.read_text("utf-8-sig")).get("workspace") if settings.exists() else None
+        named = (
+            tomllib.loads(decode(settings.read_bytes(), settings).text).get("workspace") if settings.exists() else None
+        )
         return os.fspath(named or "wobrec-data")
     except (ValueError, TypeError) as error:
         raise WobrecError(f'Cannot read wobrec.toml: {error}. It should hold: workspace = "FOLDER"') from None

@@ -21,6 +21,7 @@ from storage.recording import Conditions, Learned, Recording, Visit, VisitKind
 from storage.stores import cache_folder, is_s3, store_at
 from storage.tables import EventRow, ExchangeRow, SettingRow, SiteRow, StepRow, VisitRow
 from storage.tasks import Task
+from storage.text import decode
 from storage.traffic import Exchange
 
 SITE_NAME = re.compile(r"[^\W_](?:[\w.-]{0,78}\w)?")
@@ -219,7 +220,7 @@ class Workspace:
         return self.database.in_turn(f"editing {site}")
 
     def rules(self, site: str) -> str:
-        return (self.store.get(_key(site, "rules.txt")) or b"").decode("utf-8-sig", errors="replace")
+        return decode(self.store.get(_key(site, "rules.txt")) or b"", self.site_file(site, "rules.txt")).text
 
     def add_rule(self, site: str, rule: str) -> None:
         with self.editing(site):

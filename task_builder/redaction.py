@@ -15,6 +15,7 @@ from PIL import Image, ImageDraw
 
 from recorder.stand_ins import SPELLINGS, StandIns
 from replay_server.fields import leaf
+from replay_server.password_fields import PasswordFields
 from storage import codec
 from storage.blobs import digest_of
 from storage.compression import decompress
@@ -25,7 +26,6 @@ from storage.tasks import Task
 from storage.traffic import Exchange, Headers, header
 from storage.workspace import Workspace
 from task_builder.checks.base import check_of
-from task_builder.password_fields import PasswordFields
 from task_builder.secrets import Secret, find_secrets, is_password_step, typed_secrets
 from task_builder.templates import Template
 

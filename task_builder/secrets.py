@@ -9,11 +9,11 @@ from typing import Literal
 
 from replay_server.cookies import cookies_of, cookies_set, is_preference
 from replay_server.fields import Fields, leaf, parse, parse_message
+from replay_server.password_fields import PasswordFields
 from storage.demonstration import Step
 from storage.passwords import is_password_input
 from storage.recording import Recording
 from storage.traffic import SAFE_METHODS, Exchange, header, media_type
-from task_builder.password_fields import PasswordFields
 
 Kind = Literal["password", "cookie", "key", "card number", "named text"]
 

@@ -59,11 +59,11 @@ def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: 
     )
     if step.kind == "change" and element.tag == "select":
         return Suggested(_name(element), step.label, "choice", _options(dom, element))
-    if step.kind in ("text_input", "type", "change") and step.value.strip() and not _is_picked(steps, place + 1):
-        days = set(readings(step.value).values()) if looks_like_date(step.value) else set()
+    if step.kind in ("text_input", "type", "change") and step.typed.strip() and not _is_picked(steps, place + 1):
+        days = set(readings(step.typed).values()) if looks_like_date(step.typed) else set()
         if len(days) == 1:
             return Suggested(_name(element), days.pop().isoformat(), "date", ())
-        return Suggested(_name(element), step.value, infer_type(step.value, ()), ())
+        return Suggested(_name(element), step.typed, infer_type(step.typed, ()), ())
     if step.kind != "click":
         return None
     if step.label:

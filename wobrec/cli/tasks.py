@@ -34,15 +34,16 @@ def _slot_values(pairs: tuple[str, ...]) -> dict[str, str]:
 
 
 def _describe_check(terminal: Terminal, task: "Task") -> None:
+    from replay_server.password_fields import PasswordFields
     from task_builder.checks.base import check_of
 
-    check = check_of(task)
+    check, passwords = check_of(task), PasswordFields(terminal.workspace.recording(task.site))
     for line in check.describe():
         terminal.say(line)
     for target in check.wanted_requests:
         terminal.say(f"Target: {target.endpoint}")
         for name, value in target.pairs.items():
-            terminal.say(f"    {name} = {'(password)' if 'pass' in name.lower() else repr(value[:80])}")
+            terminal.say(f"    {name} = {'(password)' if passwords.is_named(name) else repr(value[:80])}")
         if target.others:
             terminal.say(f"    earning nothing: {', '.join(target.others[:12])}")
 

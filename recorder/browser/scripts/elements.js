@@ -51,7 +51,7 @@ globalThis.wobrec ??= (() => {
   const NAMED_BY_CONTENT = words(
     "button link option menuitem menuitemradio menuitemcheckbox tab treeitem heading checkbox radio switch",
   );
-  const STABLE = words("id name type href placeholder title class for data-testid data-test data-qa");
+  const STABLE = words("id name type href placeholder title class for autocomplete data-testid data-test data-qa");
   const ROW = "tr, li, [role=row], [role=listitem], article, fieldset, dl > div";
 
   const parentOf = (element) => element.parentElement ?? element.getRootNode().host ?? null;

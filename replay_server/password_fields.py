@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from replay_server.fields import leaf
+from replay_server.forms import Input, inputs_in, names_given_to, without_query
 from storage.passwords import is_password_input, is_password_name, words_of
 from storage.recording import Recording
 from storage.traffic import Request, media_type
-from task_builder.forms import Input, inputs_in, names_given_to, without_query
 
 DECLARING_TYPES = ("html", "javascript", "ecmascript", "json", "text/plain")
 MENTION = re.compile(rb"password|one-time-code")
