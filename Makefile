@@ -31,7 +31,7 @@ format: .venv/installed-dev
 	$(BIN)/deno fmt --quiet
 
 schemas: .venv/installed
-	$(BIN)/python -m task_builder.bundle_schema > docs/bundle.schema.json
+	$(BIN)/python -m task_builder.export.bundle_schema > docs/bundle.schema.json
 
 # A screen, a hand, a false clock, PostgreSQL and an S3 server. Outside CI, tests skip what could not be installed.
 tools:

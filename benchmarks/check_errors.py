@@ -10,8 +10,8 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 import wobrec
-from task_builder.authoring import slots_of
-from task_builder.binding import bind, substitute
+from task_builder.authoring.binding import bind, substitute
+from task_builder.authoring.drafts import slots_of
 from task_builder.running.oracle import Follower, solution
 
 TASKS = 10

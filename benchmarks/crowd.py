@@ -17,7 +17,7 @@ from flask import Flask
 from werkzeug.serving import make_server
 
 from recorder.browser.launch import launch
-from recorder.loop import entered, run
+from recorder.loop import held_open, run
 from wobrec.sample_site import running
 
 PAGE = """<link rel=icon href=data:,><body style="height: 99vh" onkeydown="flip()" onmousedown="flip()"><h1>0</h1>
@@ -122,7 +122,7 @@ with tempfile.TemporaryDirectory() as scratch, running() as flights:
         try:
             invites = json.loads(server.stdout.readline())["invites"]
             worker = demonstrator(invites["counter"], f"http://127.0.0.1:{counter.port}/", 0)
-            with entered(launch("")) as browser:
+            with held_open(launch("")) as browser:
                 bare = run(bare_page(browser, counter.port))
                 for name in INPUTS:
                     ours, theirs = map(

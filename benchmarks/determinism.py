@@ -11,10 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pages import write_unproven
+from pages import write_unverified
 
 import wobrec
-from storage.tasks import Target, Task
+from storage.records.tasks import Target, Task
 from storage.workspace import Workspace
 from task_builder.checks.form import FormCheck
 from task_builder.running.oracle import Follower, solution
@@ -64,7 +64,7 @@ for folder in sys.argv[1:]:
     with tempfile.TemporaryDirectory() as scratch, Workspace(Path(folder)) as workspace:
         visits = [(site, workspace.visits(site)[0]) for site in workspace.sites()]
         tasks = [Task(visit.id, site, visit.id, "", "", {}, NEVER) for site, visit in visits]
-        write_unproven(workspace, tasks, Path(scratch, "bundle"))
+        write_unverified(workspace, tasks, Path(scratch, "bundle"))
         loaded = wobrec.load(Path(scratch, "bundle"))
         results += [compare(loaded, task) for task in loaded.tasks]
 print(f"{sum(results)} of {len(results)} demonstrations run through and repeat exactly")

@@ -23,7 +23,7 @@ from pathlib import Path
 import httpx
 from commands import Worker, start, wobrec_in
 
-from crowd_ui.board import HANDED_IN, Board
+from crowd_ui.assignments import HANDED_IN, Board
 from storage.workspace import Workspace
 from wobrec.cli.demo import FORM
 from wobrec.sample_site import journey, running

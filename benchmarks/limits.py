@@ -12,16 +12,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from pages import LARGE, lay_out, write_unproven
+from pages import LARGE, lay_out, write_unverified
 
 import wobrec
-from recorder.flows import OpenFlow
-from replay_server.fields import parse
-from storage.compression import decompress
-from storage.traffic import Request
+from recorder.proxy.flow_recorder import OpenFlow
+from replay_server.requests.fields import parse
+from storage.records.compression import decompress
+from storage.records.http import Request
 from storage.workspace import Workspace
-from task_builder.pages import import_pages
-from task_builder.values import read_values
+from task_builder.miniwob_import import import_pages
+from task_builder.value_files.rows import read_values
 
 
 def posted(body):
@@ -50,7 +50,7 @@ def elements(number, folder):
     lay_out(folder)
     (folder / "large/miniwob/large.html").write_text(LARGE % ("<tr><td>a<td>b<td>c" * (number // 4)))
     with Workspace(folder / "data") as workspace:
-        write_unproven(workspace, import_pages(workspace, folder / "large", "large", (1280, 720)), folder / "a.wob")
+        write_unverified(workspace, import_pages(workspace, folder / "large", "large", (1280, 720)), folder / "a.wob")
     env = wobrec.load(folder / "a.wob").env()
     env.reset(seed=0)
     return lambda: f"{len((seen := env.step('noop()'))[0]['dom'])} elements. {seen[-1].get('warning', '')}"

@@ -36,13 +36,13 @@ def lay_out(folder: Path) -> None:
         (folder / copy / "miniwob/large.html").write_text(LARGE % rows)
 
 
-def write_unproven(workspace, tasks, out):
+def write_unverified(workspace, tasks, out):
     """For measuring environments, where verification would only take time."""
-    from storage.bundle.rows import Proven
+    from storage.bundle.task_lines import VerifiedTask
     from storage.bundle.writing import BundleWriter
-    from task_builder.redaction import Published
+    from task_builder.privacy.redaction import Published
 
     writer = BundleWriter(out)
     for site in dict.fromkeys(task.site for task in tasks):
-        writer.add(Published(workspace, site), [Proven(task) for task in tasks if task.site == site])
+        writer.add(Published(workspace, site), [VerifiedTask(task) for task in tasks if task.site == site])
     writer.finish()

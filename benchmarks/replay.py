@@ -17,11 +17,11 @@ from statistics import median
 from mitmproxy import http, io
 from mitmproxy.test import tflow
 
-from replay_server.episode import Episode
-from replay_server.index import Index
-from storage.blobs import EMPTY
-from storage.recording import Conditions, Recording, Visit
-from storage.traffic import Exchange, Request, Response
+from replay_server.episodes.episode import Episode
+from replay_server.index.index import Index
+from storage.files.blobs import EMPTY
+from storage.records.http import Exchange, Request, Response
+from storage.records.recording import Conditions, Recording, Visit
 
 BIN = Path(sys.executable).parent
 HEADERS = (("User-Agent", "Mozilla/5.0"), ("Accept", "*/*"), ("Accept-Language", "en-US"), ("Cookie", "session=1"))

@@ -12,8 +12,8 @@ from pathlib import Path
 from commands import wobrec_in
 
 from storage.workspace import Workspace
-from task_builder.model import Model, Unreadable
-from task_builder.reports.errors import mark_errors
+from task_builder.models.client import Model, Unreadable
+from task_builder.models.error_marking import mark_errors
 from wobrec.sample_site import journey, running
 
 CITIES = ("Lima", "Cairo", "Paris", "Seoul", "Delhi", "Athens", "Denver")

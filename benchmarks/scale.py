@@ -13,14 +13,14 @@ from statistics import median
 
 from commands import measured, start
 
-from storage.blobs import digest_of
-from storage.demonstration import Element, Step
-from storage.recording import Conditions, Recording, Visit
-from storage.tasks import Target, Task, Verification
-from storage.traffic import Exchange, Request, Response
+from storage.files.blobs import digest_of
+from storage.records.demonstration import Element, Step
+from storage.records.http import Exchange, Request, Response
+from storage.records.recording import Conditions, Recording, Visit
+from storage.records.tasks import Target, Task, Verification
 from storage.workspace import Workspace
 from task_builder.checks.form import FormCheck
-from task_builder.verification import fingerprints
+from task_builder.verification.verifier import fingerprints
 
 CLOCK = 1_700_000_000.0
 SENT = (("Accept", "text/html"), ("User-Agent", "Mozilla/5.0 (X11; Linux x86_64)"), ("Accept-Language", "en-US"))

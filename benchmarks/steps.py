@@ -17,10 +17,10 @@ from pathlib import Path
 from statistics import median
 
 from driver import DRIVERS
-from pages import PAGES, lay_out, write_unproven
+from pages import PAGES, lay_out, write_unverified
 
 from storage.workspace import Workspace
-from task_builder.pages import import_pages
+from task_builder.miniwob_import import import_pages
 
 HERE = Path(__file__).parent
 ROUNDS = 5
@@ -40,7 +40,7 @@ def make_bundle(folder):
         tasks = import_pages(workspace, None, "miniwob") + import_pages(
             workspace, folder / "large", "large", (1280, 720)
         )
-        write_unproven(workspace, tasks, folder / "pages.wob")
+        write_unverified(workspace, tasks, folder / "pages.wob")
     return folder / "pages.wob"
 
 

@@ -7,25 +7,25 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from crowd_ui.board import HANDED_IN, Assignment, Board, Json, Unavailable
+from crowd_ui.assessing import judge_submitted
+from crowd_ui.assignments import HANDED_IN, Assignment, Board, Json, Unavailable
 from crowd_ui.campaigns import Campaign
-from crowd_ui.clerk import judge_submitted
 from crowd_ui.kinds.propose import proposal, submit_proposal
-from crowd_ui.streaming.scene import Scene, live_scene
-from crowd_ui.streaming.seats import Seats
+from crowd_ui.streaming.browser_pool import BrowserPool
+from crowd_ui.streaming.worker_browser import Scene, live_scene
 from crowd_ui.workers import enrol
 from recorder.browser.action_text import parse_steps
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import DevToolsError
 from recorder.browser.renderings import accessibility_tree
 from recorder.capture import repeat_watched
-from recorder.proxy import Trust
-from storage import codec
-from storage.demonstration import Step
+from recorder.trust import Trust
 from storage.errors import WobrecError
-from task_builder.answers import pick
-from task_builder.model import DATA_NOTE, Model, ModelFailed, as_data
-from task_builder.prompts import PAGE_LIMIT, Pilot
+from storage.records import codec
+from storage.records.demonstration import Step
+from task_builder.authoring.answer_elements import pick
+from task_builder.models.client import DATA_NOTE, Model, ModelFailed, as_data
+from task_builder.models.prompts import PAGE_LIMIT, Pilot
 
 STEP_LIMIT = 20
 PROPOSING = (
@@ -50,7 +50,7 @@ class Autofill:
         if not campaign.sites:
             raise WobrecError("A model needs to be given its sites. Create a campaign with --site.")
         self._board, self._campaign, self._model = board, campaign, model
-        self._seats = Seats(board.workspace, 1, trust)
+        self._seats = BrowserPool(board.workspace, 1, trust)
         self._worker = enrol(board.workspace, campaign, "model", model.label).id
 
     async def run(self, limit: int, note: Callable[[Assignment], None]) -> None:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from sqlmodel import select
 
 from recorder.capture import name_for
-from recorder.gate import Gate, host_and_port
-from storage import codec
+from recorder.proxy.address_filter import AddressFilter, host_and_port
+from storage.database.tables import CampaignRow
 from storage.errors import unknown
-from storage.tables import CampaignRow
+from storage.records import codec
 from storage.workspace import Workspace
 
 SOLO = "_solo"  # holds the requester's own recordings; no other campaign can have this name
@@ -46,8 +46,8 @@ class Campaign:
     allow_writes: bool = True  # a campaign that was stored without it was made when workers could submit any form
 
     @property
-    def gate(self) -> Gate:
-        return Gate((*self.allowed, *map(host_and_port, self.sites.values())))
+    def gate(self) -> AddressFilter:
+        return AddressFilter((*self.allowed, *map(host_and_port, self.sites.values())))
 
     def site_of(self, url: str) -> str:
         """A listed site's name for any page on its host, and otherwise one that keeps strangers out of other sites."""

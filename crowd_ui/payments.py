@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from sqlmodel import select
 
-from crowd_ui.board import Board
+from crowd_ui.assignments import Board
 from crowd_ui.campaigns import Campaign
 from crowd_ui.recruiters import RECRUITERS
 from crowd_ui.recruiters.base import Refused
 from crowd_ui.workers import figures
+from storage.database.tables import PaymentRow, WorkerRow
 from storage.errors import WobrecError, unknown
-from storage.tables import PaymentRow, WorkerRow
 from storage.workspace import Workspace
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
 
-from crowd_ui.board import Board, Json
+from crowd_ui.assignments import Board, Json
 from crowd_ui.campaigns import Campaign, all_campaigns, put_campaign
 from recorder.capture import complete_url, name_for
 from storage.errors import WobrecError
-from storage.tasks import Task
+from storage.records.tasks import Task
 from storage.workspace import SITE_NAME, Workspace
 from task_builder.checks.base import check_of
 

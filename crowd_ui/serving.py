@@ -13,15 +13,15 @@ import uvicorn
 from a2wsgi import WSGIMiddleware
 from flask import Flask
 
-from crowd_ui.board import Board
-from crowd_ui.clerk import judge_submitted, sweep
+from crowd_ui.assessing import judge_submitted, sweep
+from crowd_ui.assignments import Board
+from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.hub import Hub
-from crowd_ui.streaming.link import Link
-from crowd_ui.streaming.seats import Seats
+from crowd_ui.streaming.socket import Link
 from crowd_ui.web.app import create_app
 from crowd_ui.web.security import BODY_LIMIT, socket_assignment
 from recorder.loop import run
-from recorder.proxy import Trust
+from recorder.trust import Trust
 from storage.errors import WobrecError
 from storage.workspace import Workspace
 
@@ -78,7 +78,7 @@ async def _keep_judging(board: Board) -> None:
 
 
 async def _serve(board: Board, app: Flask, hosting: Hosting, listener: socket.socket) -> None:
-    hub = Hub(board, Seats(board.workspace, hosting.browsers, hosting.trust), hosting.idle_seconds)
+    hub = Hub(board, BrowserPool(board.workspace, hosting.browsers, hosting.trust), hosting.idle_seconds)
     pages: Any = WSGIMiddleware(app, workers=PAGE_THREADS)  # type: ignore[arg-type]
 
     async def route(scope: Any, receive: Any, send: Any) -> None:

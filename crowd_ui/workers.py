@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from sqlmodel import col, delete, select
 
-from crowd_ui.board import HANDED_IN, PAID, Assignment, Board
+from crowd_ui.assignments import HANDED_IN, PAID, Assignment, Board
 from crowd_ui.campaigns import Campaign
+from storage.database.tables import AnnotationRow, AssignmentRow, WorkerRow
 from storage.errors import unknown
-from storage.tables import AnnotationRow, AssignmentRow, WorkerRow
 from storage.workspace import Workspace
 
 REQUESTER = "requester"

@@ -11,14 +11,15 @@ from recorder.browser.driver import Driver
 from recorder.browser.launch import Browser, launch
 from recorder.browser.settle import LiveSettler
 from recorder.browser.window import Window, opened
-from recorder.flows import Admit, Tap
-from recorder.gate import Gate
-from recorder.proxy import CaptureProxy, Trust
-from recorder.unsent import Unsent
-from recorder.watcher import Watcher
-from storage.demonstration import Step
+from recorder.demonstration.watcher import Watcher
+from recorder.proxy.address_filter import AddressFilter
+from recorder.proxy.flow_recorder import Admit, Tap
+from recorder.proxy.server import CaptureProxy
+from recorder.proxy.unsent import Unsent
+from recorder.trust import Trust
 from storage.errors import WobrecError
-from storage.recording import Conditions, Visit, VisitKind
+from storage.records.demonstration import Step
+from storage.records.recording import Conditions, Visit, VisitKind
 from storage.workspace import Workspace
 
 LOCAL_HOST = re.compile(r"localhost|.*\.(localhost|local|test)|[\d.]+|[\da-f:]*:[\da-f:]*|[^.]+")
@@ -77,7 +78,7 @@ def unreachable(tap: Tap) -> WobrecError | None:
 
 
 @dataclass
-class Studio:
+class CaptureSession:
     """A capture proxy and a browser, in which any number of visits can be recorded at once."""
 
     workspace: Workspace
@@ -92,7 +93,7 @@ class Studio:
         url: str,
         conditions: Conditions,
         admit: Admit | None = None,
-        gate: Gate | None = None,
+        gate: AddressFilter | None = None,
         by: str = "",
     ) -> AsyncIterator[LiveVisit]:
         """A visit that ends in a user's error, or records nothing, is dropped. One that is interrupted is kept.
@@ -139,6 +140,6 @@ def capture_proxy(workspace: Workspace, trust: Trust) -> CaptureProxy:
 
 
 @asynccontextmanager
-async def studio(workspace: Workspace, trust: Trust, headless: bool = True) -> AsyncIterator[Studio]:
+async def capture_session(workspace: Workspace, trust: Trust, headless: bool = True) -> AsyncIterator[CaptureSession]:
     async with capture_proxy(workspace, trust) as proxy, launch(proxy.key_hash, headless=headless) as browser:
-        yield Studio(workspace, proxy, browser)
+        yield CaptureSession(workspace, proxy, browser)

@@ -9,10 +9,10 @@ from urllib.parse import unquote, urldefrag, urlsplit
 
 from recorder.browser.devtools import DevToolsError
 from recorder.capture import LiveVisit
-from recorder.politeness import Politeness
-from recorder.steps import element_of
-from storage.demonstration import Step
-from storage.passwords import is_password_input
+from recorder.demonstration.steps import element_of
+from recorder.proxy.politeness import Politeness
+from storage.records.demonstration import Step
+from storage.records.passwords import is_password_input
 
 RISKY = re.compile(
     r"(?<![a-z])((log|sign)[\W_]?(out|off)|delete|remove|destroy|unsubscribe|revoke|deactivate|purge|erase|trash|"

@@ -61,7 +61,7 @@ async def run_async(work: Coroutine[Any, Any, Result]) -> Result:
 
 
 @contextmanager
-def entered(resource: AbstractAsyncContextManager[Result]) -> Iterator[Result]:
+def held_open(resource: AbstractAsyncContextManager[Result]) -> Iterator[Result]:
     """Hold an asynchronous context manager open from synchronous code."""
     value = run(resource.__aenter__())
     try:

@@ -15,7 +15,7 @@ import lxml.html
 from lxml import etree
 from werkzeug.http import parse_options_header
 
-from storage.traffic import Headers, header
+from storage.records.http import Headers, header
 
 # A session's or a form's token: a long run of letters and digits, with a digit in it and no space.
 OPAQUE = re.compile(r"(?<![\w+/=-])(?=[\w+/-]*\d)(?=[\w+/-]*[A-Za-z\d]{12})[\w+/-]{16,}={0,2}", re.ASCII)

@@ -9,8 +9,8 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from storage.errors import WobrecError
-from storage.stores import is_s3
-from storage.text import decode
+from storage.files.stores import is_s3
+from storage.files.text import decode
 
 EXAMPLE = "postgresql://user@host/database?files=s3://bucket/prefix"
 

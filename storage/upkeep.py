@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from sqlmodel import SQLModel, insert, select
 
-from storage.blobs import EMPTY, KEPT, TRASH, key_of
+from storage.database.tables import ExchangeRow, SettingRow, StepRow, VisitRow
 from storage.errors import WobrecError
-from storage.tables import ExchangeRow, SettingRow, StepRow, VisitRow
+from storage.files.blobs import EMPTY, KEPT, TRASH, key_of
 from storage.workspace import Workspace
 
 REFERENCE = re.compile(r'"(?:body|screenshot|dom)":"([0-9a-f]{64})"')

@@ -10,19 +10,19 @@ from typing import Self
 
 from sqlmodel import Session, SQLModel, col, delete, func, insert, select, update
 
-from storage import codec
-from storage.blobs import Blobs, digest_of
-from storage.database import Database
-from storage.demonstration import Demonstration, Step, TimedEvent
+from storage.database.connection import Database
+from storage.database.repositories import MissRepository, ReportRepository, TaskRepository
+from storage.database.tables import EventRow, ExchangeRow, SettingRow, SiteRow, StepRow, VisitRow
 from storage.errors import WobrecError, unknown
-from storage.ledgers import MissLedger, ReportLedger, TaskLedger
+from storage.files.blobs import Blobs, digest_of
+from storage.files.stores import cache_folder, is_s3, store_at
+from storage.files.text import decode
 from storage.locations import EXAMPLE, Location
-from storage.recording import Conditions, Learned, Recording, Visit, VisitKind
-from storage.stores import cache_folder, is_s3, store_at
-from storage.tables import EventRow, ExchangeRow, SettingRow, SiteRow, StepRow, VisitRow
-from storage.tasks import Task
-from storage.text import decode
-from storage.traffic import Exchange
+from storage.records import codec
+from storage.records.demonstration import Demonstration, Step, TimedEvent
+from storage.records.http import Exchange
+from storage.records.recording import Conditions, Learned, Recording, Visit, VisitKind
+from storage.records.tasks import Task
 
 SITE_NAME = re.compile(r"[^\W_](?:[\w.-]{0,78}\w)?")
 # Windows takes these for devices, also before an extension, so no folder can have such a name.
@@ -61,9 +61,9 @@ class Workspace:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.store = store_at(files)
         self.blobs = Blobs(self.store)
-        self.tasks = TaskLedger(self.database)
-        self.misses = MissLedger(self.database)
-        self.reports = ReportLedger(self.database)
+        self.tasks = TaskRepository(self.database)
+        self.misses = MissRepository(self.database)
+        self.reports = ReportRepository(self.database)
 
     def __enter__(self) -> Self:
         return self

@@ -7,9 +7,9 @@ import orjson
 
 from recorder.browser.observe import Node
 from storage.bundle.reading import BundleFiles
-from storage.demonstration import Step
-from storage.recording import Recording, Visit
-from storage.tasks import Task
+from storage.records.demonstration import Step
+from storage.records.recording import Recording, Visit
+from storage.records.tasks import Task
 from task_builder.checks.base import check_of
 
 
@@ -75,11 +75,11 @@ def examples_of(task: Task, visit: Visit, recording: Recording) -> Iterator[Exam
 
 def bundle_examples(files: BundleFiles, split: str | None = None) -> Iterator[Example]:
     """Of each task's own demonstration, and of the successful attempts at it."""
-    for name, proven in files.proven().items():
+    for name, verified in files.verified().items():
         recording = files.site(name).recording
         attempts: dict[str, list[Visit]] = {}
         for visit in recording.visits:
             attempts.setdefault(visit.task, []).append(visit)
-        for task in (task for task, _ in proven if split in (None, task.split)):
+        for task in (task for task, _ in verified if split in (None, task.split)):
             for visit in (files.home(task), *attempts.get(task.id, ())):
                 yield from examples_of(task, visit, recording)

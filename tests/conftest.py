@@ -10,8 +10,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from recorder.conditions import conditions_now
-from recorder.script import Script
-from replay_server import capturing, replaying
+from recorder.scripting.script import Script
+from replay_server.browser import replaying
+from replay_server.live import capturing
 from storage.workspace import Workspace
 from tests.support.bundles import bundle_of
 from tests.support.origins import Origin
@@ -59,7 +60,9 @@ def capture(workspace):
     """Records a journey as a visit of "site", and returns its result."""
 
     def run(url, journey, conditions=None, **options):
-        plan = capturing.Plan(url, "site", conditions or conditions_now(), Script(Path(__file__), journey), **options)
+        plan = capturing.CapturePlan(
+            url, "site", conditions or conditions_now(), Script(Path(__file__), journey), **options
+        )
         return capturing.capture(workspace, plan, capturing.Status()).result
 
     return run

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from wobrec.installation import check_not_shadowed, register_with_gymnasium
 
 if TYPE_CHECKING:
-    from storage.demonstration import KeyEvent, PointerEvent, Step
     from storage.errors import WobrecError
-    from storage.tasks import Task
+    from storage.records.demonstration import KeyEvent, PointerEvent, Step
+    from storage.records.tasks import Task
     from wobrec.bundle import Bundle, load
 
 __all__ = ["Bundle", "KeyEvent", "PointerEvent", "Step", "Task", "WobrecError", "load"]
@@ -23,10 +23,10 @@ __all__ = ["Bundle", "KeyEvent", "PointerEvent", "Step", "Task", "WobrecError", 
 _HOMES = {
     "Bundle": "wobrec.bundle",
     "load": "wobrec.bundle",
-    "KeyEvent": "storage.demonstration",
-    "PointerEvent": "storage.demonstration",
-    "Step": "storage.demonstration",
-    "Task": "storage.tasks",
+    "KeyEvent": "storage.records.demonstration",
+    "PointerEvent": "storage.records.demonstration",
+    "Step": "storage.records.demonstration",
+    "Task": "storage.records.tasks",
     "WobrecError": "storage.errors",
 }
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from storage.bundle.reading import BundledSite, BundleFiles
-from storage.demonstration import Demonstration
 from storage.errors import WobrecError, unknown
-from storage.stores import is_s3
-from storage.tasks import Task
+from storage.files.stores import is_s3
+from storage.records.demonstration import Demonstration
+from storage.records.tasks import Task
 
 if TYPE_CHECKING:
-    from replay_server.index import Index
+    from replay_server.index.index import Index
     from wobrec.environment import AsyncEnvironment, Environment
     from wobrec.hosting import HostedEpisode
     from wobrec.vector import VectorEnvironment
@@ -89,7 +89,7 @@ class Bundle:
 
     def index(self, site: str) -> "Index":
         """Internal: a site's recording, filed for matching."""
-        from replay_server.index import Index
+        from replay_server.index.index import Index
 
         with self._opening:
             recording = self._site(site).recording

@@ -10,8 +10,8 @@ from gymnasium.utils import seeding
 from recorder.loop import run, run_async, submit
 from storage.errors import WobrecError
 from wobrec.bundle import Bundle
-from wobrec.episodes import Info, Observation, Seat, Transition
-from wobrec.spaces import Actions, observation_space
+from wobrec.envs.core import EnvironmentCore, Info, Observation, Transition
+from wobrec.envs.spaces import Actions, observation_space
 
 SCREENS_READ = 20  # sites, so that making an environment does not read a large bundle through
 
@@ -20,7 +20,7 @@ def as_bundle(bundle: Bundle | str | os.PathLike[str]) -> Bundle:
     return bundle if isinstance(bundle, Bundle) else Bundle(bundle)
 
 
-def spaces_of(seat: Seat) -> tuple[gymnasium.spaces.Dict, Actions]:
+def spaces_of(seat: EnvironmentCore) -> tuple[gymnasium.spaces.Dict, Actions]:
     sites: set[str] = set()
     screens: set[tuple[int, int]] = set()
     for task in seat.tasks:
@@ -34,12 +34,12 @@ def spaces_of(seat: Seat) -> tuple[gymnasium.spaces.Dict, Actions]:
     )
 
 
-def check_render_mode(render_mode: str | None, seat: Seat) -> None:
+def check_render_mode(render_mode: str | None, seat: EnvironmentCore) -> None:
     if render_mode not in (None, "rgb_array") or (render_mode and "screenshot" not in seat.parts):
         raise WobrecError('The only render mode is "rgb_array", and it needs "screenshot" to be observed.')
 
 
-def close_when_dropped(owner: object, seat: Seat) -> None:
+def close_when_dropped(owner: object, seat: EnvironmentCore) -> None:
     process = os.getpid()
     finalizer = weakref.finalize(owner, lambda: os.getpid() == process and submit(seat.aclose()))
     finalizer.atexit = False  # Chromium ends with the process anyway
@@ -56,7 +56,7 @@ class Environment(gymnasium.Env[Observation, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
     def __init__(self, bundle: Bundle | str | os.PathLike[str], render_mode: str | None = None, **options: Any) -> None:
-        self._seat = Seat(as_bundle(bundle), **options)
+        self._seat = EnvironmentCore(as_bundle(bundle), **options)
         check_render_mode(render_mode, self._seat)
         self.render_mode = render_mode
         self.observation_space, self.action_space = spaces_of(self._seat)
@@ -85,7 +85,7 @@ class AsyncEnvironment:
     """`Environment` for asyncio: any number of them can be awaited at once, in any event loop."""
 
     def __init__(self, bundle: Bundle, **options: Any) -> None:
-        self._seat = Seat(bundle, **options)
+        self._seat = EnvironmentCore(bundle, **options)
         self._random = seeding.np_random()[0]
         close_when_dropped(self, self._seat)
 

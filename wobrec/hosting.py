@@ -10,22 +10,22 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from recorder.browser.page_scripts import invocation, source
-from recorder.loop import entered
-from replay_server import roles
-from replay_server.certificates import passing_authority
-from replay_server.episode import Episode
-from replay_server.matching import Asked
-from replay_server.replies import Reply
-from replay_server.server import listening
-from replay_server.switchboard import CONTROL_URL
+from recorder.loop import held_open
+from replay_server.episodes.episode import Episode
+from replay_server.http.certificates import passing_authority
+from replay_server.http.episode_router import CONTROL_URL
+from replay_server.http.replies import Reply
+from replay_server.http.server import listening
+from replay_server.matching.matching import Asked
+from replay_server.requests import roles
 from storage.errors import WobrecError
-from storage.tasks import Task, Trigger
-from storage.traffic import Request, header
+from storage.records.http import Request, header
+from storage.records.tasks import Task, Trigger
 from task_builder.checks.base import JUDGE_FAILED, JudgeFailed, Score
 from task_builder.checks.view import Answer, Submission
 from task_builder.running.instructor import Instructor
 from task_builder.running.judge import Judge
-from task_builder.spellings import fold
+from task_builder.text.spellings import fold
 from wobrec.bundle import Bundle
 
 # A score so far tells which fields are right, so no page may read it. The sandbox keeps this reply from becoming a
@@ -64,7 +64,7 @@ class HostedEpisode:
         self._resources = ExitStack()
         self.query = task.query
         self.start_url = self._url = self._judge.start_url
-        listener = self._resources.enter_context(entered(listening(self, passing_authority(), number=port)))
+        listener = self._resources.enter_context(held_open(listening(self, passing_authority(), number=port)))
         self.proxy = f"http://127.0.0.1:{listener.number}"
         self.chromium_args = [f"--ignore-certificate-errors-spki-list={passing_authority().key_hash}"]
 

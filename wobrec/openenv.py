@@ -12,8 +12,8 @@ from openenv.core.env_server.interfaces import Environment
 from openenv.core.env_server.types import Action, Observation, State
 from PIL import Image
 
-from storage.demonstration import KeyEvent, PointerEvent
 from storage.errors import WobrecError
+from storage.records.demonstration import KeyEvent, PointerEvent
 from wobrec.bundle import Bundle
 
 NO_EPISODE = (

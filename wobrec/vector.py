@@ -14,7 +14,7 @@ from recorder.loop import run
 from storage.errors import WobrecError
 from wobrec.bundle import Bundle
 from wobrec.environment import Environment, as_bundle, check_render_mode, close_when_dropped, spaces_of
-from wobrec.episodes import MAX_STEPS, Info, Observation, Seat, Transition
+from wobrec.envs.core import MAX_STEPS, EnvironmentCore, Info, Observation, Transition
 
 
 class VectorEnvironment(VectorEnv[Observation, Any, Any]):
@@ -30,7 +30,7 @@ class VectorEnvironment(VectorEnv[Observation, Any, Any]):
         if count < 1:
             raise WobrecError("A vector environment needs a count of at least 1.")
         self.num_envs = count
-        self._seats = [Seat(bundle, **options) for _ in range(count)]
+        self._seats = [EnvironmentCore(bundle, **options) for _ in range(count)]
         self._randoms = [seeding.np_random()[0] for _ in range(count)]
         self._tasks: list[object] = [None] * count
         self._latest: dict[int, Transition] = {}

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from crowd_ui.board import Assignment, Board
+from crowd_ui.assignments import Assignment, Board
 from crowd_ui.campaigns import Campaign
 from crowd_ui.kinds.base import Kind, Verdict
-from storage import codec
 from storage.errors import WobrecError
-from storage.reports import ERROR_TYPES, Annotation, Span
+from storage.records import codec
+from storage.records.reports import ERROR_TYPES, Annotation, Span
 
 
 class Annotate(Kind):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
-from crowd_ui.board import Assignment, Board, Json
+from crowd_ui.assignments import Assignment, Board, Json
 from crowd_ui.campaigns import Campaign
 from storage.errors import WobrecError
 from storage.workspace import Workspace

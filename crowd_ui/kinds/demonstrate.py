@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from crowd_ui.board import Assignment, Board
+from crowd_ui.assignments import Assignment, Board
 from crowd_ui.campaigns import Campaign
 from crowd_ui.kinds.base import PROBLEMS, Kind, Verdict
 from crowd_ui.workers import credit
-from replay_server.learning import learn
-from storage import codec
+from replay_server.learning.learning import learn
 from storage.errors import WobrecError
-from storage.tasks import Task
+from storage.records import codec
+from storage.records.tasks import Task
 from storage.workspace import Workspace
-from task_builder.answers import Picked
-from task_builder.authoring import Draft, draft_task
-from task_builder.verification import Verifier
+from task_builder.authoring.answer_elements import Picked
+from task_builder.authoring.drafts import Draft, draft_task
+from task_builder.verification.verifier import Verifier
 
 
 def draft_of(assignment: Assignment, template: str, values: dict[str, str]) -> Draft:
@@ -21,7 +21,7 @@ def draft_of(assignment: Assignment, template: str, values: dict[str, str]) -> D
     return Draft(template, values, visit=assignment.result["visit"], picked=picked or None)
 
 
-async def proven_task(workspace: Workspace, site: str, draft: Draft, **marks: str) -> tuple[Task, str]:
+async def verified_task(workspace: Workspace, site: str, draft: Draft, **marks: str) -> tuple[Task, str]:
     """The task made from a visit, and why it fails verification, if it does."""
     assert draft.visit
     await learn(workspace, site, [draft.visit])
@@ -44,7 +44,7 @@ class Demonstrate(Kind):
             marks = {"campaign": campaign.name, "provenance": f"proposed by {proposer}; demonstrated by {by}"}
             marks["held"] = "it awaits another worker's check" * (checked and by.startswith("worker:"))
             try:
-                task, failure = await proven_task(
+                task, failure = await verified_task(
                     workspace, given["site"], draft_of(assignment, given["template"], given["values"]), **marks
                 )
                 found = {"task": task.id}

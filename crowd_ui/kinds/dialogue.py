@@ -1,12 +1,12 @@
 """The two halves of a dialogue."""
 
-from crowd_ui.board import Assignment, Board
+from crowd_ui.assignments import Assignment, Board
 from crowd_ui.campaigns import Campaign
 from crowd_ui.kinds.base import Kind, Verdict
-from crowd_ui.kinds.demonstrate import draft_of, proven_task
+from crowd_ui.kinds.demonstrate import draft_of, verified_task
 from crowd_ui.workers import credit
 from storage.errors import WobrecError
-from task_builder.templates import literal
+from task_builder.text.templates import literal
 
 
 class Instruct(Kind):
@@ -31,7 +31,7 @@ class Navigate(Kind):
         makers += f"; navigated by {credit(workspace, assignment.worker)}"
         try:
             draft = draft_of(assignment, literal(opening), {})
-            task, failure = await proven_task(
+            task, failure = await verified_task(
                 workspace, assignment.given["site"], draft, campaign=campaign.name, provenance=makers
             )
         except WobrecError as error:

@@ -5,18 +5,18 @@ from urllib.parse import urlsplit
 
 from sqlmodel import Session, col, select
 
-from crowd_ui.board import PAID, Assignment, Board, Json
+from crowd_ui.assignments import PAID, Assignment, Board, Json
 from crowd_ui.campaigns import Campaign
 from crowd_ui.kinds.base import Kind, Verdict, withdraw
 from recorder.capture import complete_url
-from recorder.gate import host_and_port
-from replay_server.keys import digest
-from storage import codec
+from recorder.proxy.address_filter import host_and_port
+from replay_server.requests.keys import digest
+from storage.database.tables import AssignmentRow
 from storage.errors import WobrecError
-from storage.tables import AssignmentRow
+from storage.records import codec
 from storage.workspace import check_site_name
-from task_builder.spellings import fold
-from task_builder.templates import PIECE, Template
+from task_builder.text.spellings import fold
+from task_builder.text.templates import PIECE, Template
 
 TEXT_LIMIT, SLOT_LIMIT, ROW_LIMIT = 300, 6, 20
 

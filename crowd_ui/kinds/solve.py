@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from crowd_ui.board import HANDED_IN, JUDGED, Assignment, Board
+from crowd_ui.assignments import HANDED_IN, JUDGED, Assignment, Board
 from crowd_ui.campaigns import Campaign
 from crowd_ui.kinds.base import PROBLEMS, Kind, Verdict, hold
 from crowd_ui.workers import credit
 from storage.workspace import Workspace
-from task_builder.spellings import normalise_answer
+from task_builder.text.spellings import normalise_answer
 
 
 class Solve(Kind):

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from crowd_ui.campaigns import Campaign
+from storage.database.tables import WorkerRow
 from storage.errors import WobrecError
-from storage.tables import WorkerRow
 
 
 class Refused(WobrecError):

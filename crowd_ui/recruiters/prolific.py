@@ -9,8 +9,8 @@ import httpx
 
 from crowd_ui.campaigns import Campaign
 from crowd_ui.recruiters.base import Recruiter, Refused
+from storage.database.tables import WorkerRow
 from storage.errors import WobrecError, first_line
-from storage.tables import WorkerRow
 
 ENTRY = {"PROLIFIC_PID": "participant", "STUDY_ID": "study_id", "SESSION_ID": "id"}
 

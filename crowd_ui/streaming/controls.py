@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from crowd_ui.streaming.scene import Scene
+from crowd_ui.streaming.worker_browser import Scene
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import DevToolsError
 from recorder.browser.overlay import Action
-from storage.demonstration import KeyEvent, PointerEvent, Step
+from storage.records.demonstration import KeyEvent, PointerEvent, Step
 from task_builder.running.triggers import trigger_of
 
 # All of the server's windows share one clipboard, so nothing may reach it. Pasting comes as text.

@@ -5,19 +5,19 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from crowd_ui.board import Assignment, Board
+from crowd_ui.assignments import Assignment, Board
 from crowd_ui.campaigns import campaign_named
 from crowd_ui.kinds import KINDS
+from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.controls import Message
-from crowd_ui.streaming.link import Link
 from crowd_ui.streaming.room import Room
-from crowd_ui.streaming.seats import Seats
 from crowd_ui.streaming.session import Session
+from crowd_ui.streaming.socket import Link
 from recorder.loop import spawn
 
 
 class Hub:
-    def __init__(self, board: Board, seats: Seats, idle_seconds: float) -> None:
+    def __init__(self, board: Board, seats: BrowserPool, idle_seconds: float) -> None:
         self._board, self._seats, self._idle_seconds = board, seats, idle_seconds
         self._sessions: dict[Session, asyncio.Task[None]] = {}
 

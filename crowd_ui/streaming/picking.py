@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import orjson
 
-from crowd_ui.board import Json
-from crowd_ui.streaming.scene import Scene
+from crowd_ui.assignments import Json
+from crowd_ui.streaming.worker_browser import Scene
 from recorder.browser.devices import Impossible
 from recorder.browser.observe import Node, read_dom
-from task_builder.answers import Picked, pick
+from task_builder.authoring.answer_elements import Picked, pick
 
 STALE = "The page has changed since that picture. Pick the answer again."
 

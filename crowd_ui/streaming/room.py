@@ -4,16 +4,16 @@ import asyncio
 import time
 from dataclasses import replace
 
-from crowd_ui.board import Assignment, Board, Json
+from crowd_ui.assignments import Assignment, Board, Json
 from crowd_ui.campaigns import Campaign
+from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.controls import Controls, Message
-from crowd_ui.streaming.link import Link
-from crowd_ui.streaming.scene import Scene
-from crowd_ui.streaming.seats import Seats
 from crowd_ui.streaming.session import ABSENT_SECONDS, Session
+from crowd_ui.streaming.socket import Link
+from crowd_ui.streaming.worker_browser import Scene
 from recorder.browser.devices import Impossible
-from storage.demonstration import Utterance
 from storage.errors import WobrecError
+from storage.records.demonstration import Utterance
 
 LINE_LIMIT, LINES_LIMIT = 1000, 500
 
@@ -22,7 +22,7 @@ class Room(Session):
     """Once anything has been said, the dialogue is kept however it ends."""
 
     def __init__(
-        self, board: Board, seats: Seats, campaign: Campaign, assignment: Assignment, idle_seconds: float
+        self, board: Board, seats: BrowserPool, campaign: Campaign, assignment: Assignment, idle_seconds: float
     ) -> None:
         super().__init__(board, seats, campaign, assignment, idle_seconds)
         self._halves: dict[str, Assignment] = {}

@@ -5,7 +5,7 @@ from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
 
-from crowd_ui.board import Json
+from crowd_ui.assignments import Json
 from recorder.browser.devtools import BrowserLost, loads
 from recorder.browser.driver import Driver
 from recorder.browser.tab import Tab

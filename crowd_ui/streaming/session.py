@@ -7,25 +7,25 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
-from crowd_ui.board import Assignment, Board, Json
+from crowd_ui.assignments import Assignment, Board, Json
 from crowd_ui.campaigns import Campaign
 from crowd_ui.kinds import KINDS
+from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.controls import Controls, Message
-from crowd_ui.streaming.link import Link
 from crowd_ui.streaming.picking import Still
-from crowd_ui.streaming.scene import Scene, live_scene, offline_scene
 from crowd_ui.streaming.screen import Screen
-from crowd_ui.streaming.seats import Seats
+from crowd_ui.streaming.socket import Link
+from crowd_ui.streaming.worker_browser import Scene, live_scene, offline_scene
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import DevToolsError
 from recorder.loop import spawn
-from replay_server.consent import ways_to_consent
-from replay_server.fields import parse
-from replay_server.roles import is_navigation
-from storage import codec
-from storage.demonstration import Step
+from replay_server.live.consent import ways_to_consent
+from replay_server.requests.fields import parse
+from replay_server.requests.roles import is_navigation
 from storage.errors import WobrecError
-from task_builder.answers import Picked
+from storage.records import codec
+from storage.records.demonstration import Step
+from task_builder.authoring.answer_elements import Picked
 from task_builder.checks.base import Score
 
 REST_SECONDS = 0.25
@@ -42,7 +42,7 @@ class Restart(WobrecError):
 
 class Session:
     def __init__(
-        self, board: Board, seats: Seats, campaign: Campaign, assignment: Assignment, idle_seconds: float
+        self, board: Board, seats: BrowserPool, campaign: Campaign, assignment: Assignment, idle_seconds: float
     ) -> None:
         self.board, self.campaign, self.assignment = board, campaign, assignment
         self.links: dict[str, Link] = {}

@@ -6,13 +6,13 @@ from flask import Flask, render_template
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from crowd_ui.board import Board
+from crowd_ui.assignments import Board
 from crowd_ui.kinds import KINDS
 from crowd_ui.kinds.base import PROBLEMS
 from crowd_ui.web import authoring_pages, requester_pages, worker_pages
 from crowd_ui.web.security import protect, requester_token
 from storage.errors import WobrecError
-from storage.reports import ERROR_TYPES
+from storage.records.reports import ERROR_TYPES
 
 
 def create_app(board: Board, url: str) -> Flask:

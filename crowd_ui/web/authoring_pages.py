@@ -6,17 +6,17 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, u
 from flask.typing import ResponseReturnValue
 
 from crowd_ui.campaigns import SOLO, Campaign, put_campaign
-from crowd_ui.kinds.demonstrate import draft_of, proven_task
+from crowd_ui.kinds.demonstrate import draft_of, verified_task
 from crowd_ui.web.requester_pages import explain, require_login
 from crowd_ui.web.security import board
 from crowd_ui.workers import REQUESTER
 from recorder.capture import complete_url, name_for
 from recorder.conditions import DEVICES
 from recorder.loop import run
-from replay_server.index import Index
+from replay_server.index.index import Index
 from storage.errors import WobrecError
 from storage.workspace import check_site_name
-from task_builder.suggestion import suggest
+from task_builder.authoring.suggestion import suggest
 
 pages = Blueprint("authoring", __name__, url_prefix="/requester")
 pages.before_request(require_login)
@@ -78,7 +78,7 @@ def author(name: str) -> ResponseReturnValue:
         }
         try:
             task, failure = run(
-                proven_task(workspace, site, draft_of(recorded, template, values), provenance="made by the requester")
+                verified_task(workspace, site, draft_of(recorded, template, values), provenance="made by the requester")
             )
             flash(f"Task {task.id} fails verification: {failure}" if failure else f"Task {task.id} is verified.")
             return redirect(url_for(".site", site=site), 303)

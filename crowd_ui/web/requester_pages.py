@@ -5,14 +5,14 @@ import json
 from flask import Blueprint, Response, abort, current_app, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from crowd_ui import clerk
-from crowd_ui.board import JUDGED
+from crowd_ui import assessing
+from crowd_ui.assignments import JUDGED
 from crowd_ui.campaigns import SOLO, Campaign, all_campaigns
 from crowd_ui.kinds import KINDS
 from crowd_ui.web.security import TOKEN_SETTING, board, is_requester, same_secret, token_mark
 from crowd_ui.workers import figures, forget, set_state
 from storage.errors import WobrecError
-from storage.spreadsheets import as_csv
+from storage.files.spreadsheets import as_csv
 from task_builder.reports.agreement import statistics
 
 pages = Blueprint("requester", __name__, url_prefix="/requester")
@@ -81,7 +81,7 @@ def review(name: str) -> ResponseReturnValue:
         if rejects and not reason:
             flash("Give a reason for rejecting it. The worker will see it.")
         else:
-            clerk.review(board(), request.form["assignment"], reason * rejects)
+            assessing.review(board(), request.form["assignment"], reason * rejects)
         return redirect(request.full_path, 303)
     # The doubtful come first.
     queue = sorted(board().all(JUDGED, campaign=_campaign(name).name), key=lambda each: each.state == "accepted")

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, current_app, request, session
 
-from crowd_ui.board import Assignment, Board
+from crowd_ui.assignments import Assignment, Board
 from crowd_ui.kinds import KINDS
 from crowd_ui.workers import REQUESTER, find_worker
-from storage.blobs import digest_of
+from storage.files.blobs import digest_of
 from storage.workspace import Workspace
 
 BODY_LIMIT = 2**17

@@ -5,7 +5,7 @@ import json
 from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from crowd_ui.board import HANDED_IN, Assignment, Unavailable
+from crowd_ui.assignments import HANDED_IN, Assignment, Unavailable
 from crowd_ui.campaigns import SOLO, Campaign, all_campaigns, campaign_named
 from crowd_ui.kinds import KINDS, STAGES
 from crowd_ui.qualification import quiz_for
@@ -13,8 +13,8 @@ from crowd_ui.recruiters import RECRUITERS
 from crowd_ui.recruiters.base import Refused
 from crowd_ui.web.security import board, own_assignment, same_secret
 from crowd_ui.workers import enrol, find_worker, forget, set_state
+from storage.database.tables import WorkerRow
 from storage.errors import WobrecError
-from storage.tables import WorkerRow
 
 pages = Blueprint("worker", __name__)
 PAGE_OF_STATE = {"new": "tutorial", "retrying": "tutorial", "qualified": "home", "finished": "done", "blocked": "done"}

@@ -7,8 +7,8 @@ from urllib.parse import urljoin, urlsplit
 from recorder.browser.devices import BUTTONS, Devices, Impossible
 from recorder.browser.locate import Absent, Located, frames_for, locate
 from recorder.browser.window import TAB_LIMIT, Window
-from storage import codec
-from storage.demonstration import PointerEvent, Step
+from storage.records import codec
+from storage.records.demonstration import PointerEvent, Step
 
 DRAG_MOVES = 5
 MONTH_LIMIT = 36

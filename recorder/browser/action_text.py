@@ -6,7 +6,7 @@ import warnings
 from typing import Any, cast
 
 from recorder.browser.devices import Impossible
-from storage.demonstration import Step, StepKind
+from storage.records.demonstration import Step, StepKind
 
 LENGTH_LIMIT = 100_000
 WAIT_LIMIT_SECONDS = 60

@@ -7,7 +7,7 @@ from recorder.browser.devtools import Json
 from recorder.browser.keys import MODIFIERS, chord, key_event, key_named
 from recorder.browser.tab import Tab
 from recorder.browser.window import Window
-from storage.demonstration import KeyEvent, PointerEvent
+from storage.records.demonstration import KeyEvent, PointerEvent
 
 BUTTONS = {"left": 1, "right": 2, "middle": 4}
 FRAME_WAIT_SECONDS = 0.02

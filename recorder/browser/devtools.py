@@ -13,6 +13,10 @@ Json = dict[str, Any]
 Listener = Callable[[str, Json], None]
 
 
+class BrowserExited(BrowserLost):
+    """Chromium itself has ended, so a new one may do better."""
+
+
 class DevToolsError(Exception):
     """Chromium refused a call, most often because the page had moved on."""
 

@@ -13,7 +13,7 @@ from recorder.browser.observe import View, blank, decode, read_dom
 from recorder.browser.overlay import Action, Overlay
 from recorder.browser.tab import DialogOpened
 from recorder.browser.window import Window
-from storage.demonstration import KeyEvent, PointerEvent, Step
+from storage.records.demonstration import KeyEvent, PointerEvent, Step
 
 HUNG_SECONDS = 45.0
 STEP_MS = 100  # the least time that an action takes on the page's clock

@@ -6,8 +6,8 @@ from typing import Any
 
 from recorder.browser.devices import Impossible
 from recorder.browser.tab import Frame, Tab
-from storage import codec
-from storage.demonstration import Element, Step
+from storage.records import codec
+from storage.records.demonstration import Element, Step
 
 
 class Absent(Impossible):

@@ -13,7 +13,7 @@ from recorder.browser.page_scripts import invocation, source
 from recorder.browser.widgets import CLOSE, ROW, Cell, DatePicker, Dialog, OptionList, Widget, inside
 from recorder.browser.window import Window
 from recorder.loop import spawn
-from storage.demonstration import KeyEvent, PointerEvent, Step
+from storage.records.demonstration import KeyEvent, PointerEvent, Step
 
 Action = KeyEvent | PointerEvent | Step
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from recorder.browser.traffic import Traffic
+from recorder.browser.pending_requests import Traffic
 from recorder.browser.window import Window
 
 

@@ -9,8 +9,8 @@ from typing import Protocol
 import orjson
 
 from recorder.browser.devtools import DevToolsError
+from recorder.browser.pending_requests import Pending
 from recorder.browser.tab import DialogOpened
-from recorder.browser.traffic import Pending
 from recorder.browser.window import Clock, Window
 
 REACTION_LIMIT_MS = 3000  # of virtual time, for pages that animate or poll for ever

@@ -5,7 +5,7 @@ import asyncio
 from recorder.browser.devtools import DevToolsError, Json
 from recorder.browser.tab import Tab
 from storage.errors import WobrecError
-from storage.recording import Conditions
+from storage.records.recording import Conditions
 
 COOKIE_KEYS = ("name", "value", "url", "domain", "path", "httpOnly", "secure", "sameSite")
 

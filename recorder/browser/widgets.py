@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from recorder.browser.devtools import Json
-from storage.demonstration import Box, Step
+from storage.records.demonstration import Box, Step
 
 ROW = 20
 CLOSE = Step("noop")

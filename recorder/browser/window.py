@@ -11,11 +11,11 @@ from typing import Any
 from recorder.browser.devtools import BrowserLost, DevToolsError, Json
 from recorder.browser.launch import Browser
 from recorder.browser.page_scripts import WORLD, invocation, source
+from recorder.browser.pending_requests import Traffic
 from recorder.browser.stored_state import restore_state
 from recorder.browser.tab import Frame, Tab
-from recorder.browser.traffic import Traffic
 from recorder.loop import spawn
-from storage.recording import Conditions
+from storage.records.recording import Conditions
 
 TAB_LIMIT = 20
 BINDING = "wobrecReport"

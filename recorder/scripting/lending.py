@@ -20,7 +20,7 @@ from recorder.browser.window import Window
 from recorder.loop import run
 from recorder.scripting.guard import APIS, connect, replaced
 from recorder.scripting.options import CONTEXT_SETTERS, MEDIA, Options, conditions_for, unhonoured
-from storage.recording import Conditions
+from storage.records.recording import Conditions
 
 NAVIGATION_TIMEOUT_MS = 30_000
 CLOSING_QUIET_MS = 250

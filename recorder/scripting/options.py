@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from recorder.conditions import with_storage, zone_named
-from storage.recording import Conditions
+from storage.records.recording import Conditions
 
 if TYPE_CHECKING:
-    from recorder.proxy import Trust
+    from recorder.trust import Trust
 
 Options = dict[str, Any]
 

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any, get_args, get_origin, get_type_hints
 
-from storage.bundle.rows import Proven, Row, split_table
+from storage.bundle.task_lines import TaskLine, VerifiedTask, split_table
 from storage.errors import WobrecError
-from storage.recording import Recording
+from storage.records.recording import Recording
 
 MADE_BY = {
     "window": "a person, in a window",
@@ -85,7 +85,7 @@ class Card:
         self._flags: Counter[str] = Counter()
         self._last_day = ""
 
-    def add(self, recording: Recording, proven: Sequence[Proven]) -> None:
+    def add(self, recording: Recording, verified: Sequence[VerifiedTask]) -> None:
         kinds = {visit.id: visit.kind for visit in recording.visits}
         days = sorted(
             datetime.fromtimestamp(each.conditions.clock, UTC).date().isoformat() for each in recording.visits
@@ -93,10 +93,10 @@ class Card:
         dates = " to ".join(dict.fromkeys((days[0], days[-1])))
         url = recording.visits[0].url.replace("|", "%7C").replace("`", "%60")
         self._last_day = max(self._last_day, days[-1])
-        self.sources.append(f"| {recording.name} | `{url}` | {dates} | {len(proven)} |")
-        self.splits.update(task.split or "train" for task, _ in proven)
-        self._makers.update(MADE_BY.get(kinds[task.visit], "none: the page scores itself") for task, _ in proven)
-        self._flags.update(flag.partition(" of ")[0] for _, flags in proven for flag in flags)
+        self.sources.append(f"| {recording.name} | `{url}` | {dates} | {len(verified)} |")
+        self.splits.update(task.split or "train" for task, _ in verified)
+        self._makers.update(MADE_BY.get(kinds[task.visit], "none: the page scores itself") for task, _ in verified)
+        self._flags.update(flag.partition(" of ")[0] for _, flags in verified for flag in flags)
 
     def _front_matter(self) -> str:
         """Tells Hugging Face's loader each split's file and each column's type. Its YAML may hold JSON."""
@@ -104,7 +104,7 @@ class Card:
         files = [{"split": PurePosixPath(table).stem, "path": table} for table in tables]
         lines = ["---", "configs:", "- config_name: default", "  field: tasks", "  data_files:"]
         lines += [f"  - {json.dumps(each, ensure_ascii=False)}" for each in files]
-        lines += ["dataset_info:", "  features:", *(f"  - {json.dumps(each)}" for each in _features(Row))]
+        lines += ["dataset_info:", "  features:", *(f"  - {json.dumps(each)}" for each in _features(TaskLine))]
         return "\n".join([*lines, "---", ""])
 
     def markdown(self, left_out: int, credit: Credit) -> str:

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from storage.blobs import digest_of
 from storage.bundle.card import Credit
 from storage.bundle.layout import Site
 from storage.bundle.reading import BundleFiles
-from storage.bundle.rows import Proven
+from storage.bundle.task_lines import VerifiedTask
 from storage.bundle.writing import BundleWriter
-from storage.demonstration import TimedEvent
 from storage.errors import WobrecError
-from storage.recording import Recording
-from storage.tasks import Task
+from storage.files.blobs import digest_of
+from storage.records.demonstration import TimedEvent
+from storage.records.recording import Recording
+from storage.records.tasks import Task
 from storage.workspace import Workspace, check_new_site_name, check_site_name
 
 
@@ -29,12 +29,12 @@ def faults_of(files: BundleFiles) -> list[str]:
     if faults:
         return faults
     try:
-        for name, proven in files.proven().items():
+        for name, verified in files.verified().items():
             site = files.site(name)
             site.events("")
             for digest in site.recording.digests():
                 site.recording.blob(digest)
-            for task, _ in proven:
+            for task, _ in verified:
                 files.home(task)
     except WobrecError as error:
         faults.append(str(error))
@@ -74,15 +74,15 @@ class _Renamed:
 
 def merge(bundles: Sequence[BundleFiles], folder: Path, credit: Credit | None = None) -> dict[str, str]:
     """A site recorded alike in several is kept once. Returns the new names of those that only share a name."""
-    groups: dict[tuple[str, ...], tuple[BundleFiles, dict[str, Proven]]] = {}
+    groups: dict[tuple[str, ...], tuple[BundleFiles, dict[str, VerifiedTask]]] = {}
     for files in bundles:
-        for name, proven in files.proven().items():
+        for name, verified in files.verified().items():
             sums = (
                 files.manifest.files.get(f"sites/{name}/{part}", "")
                 for part in ("index.jsonl.gz", "visits.jsonl", "rules.txt")
             )
             known = groups.setdefault((name, *sums), (files, {}))[1]
-            for each in proven:
+            for each in verified:
                 known.setdefault(each.task.id, each)
     writer, renamed, names, ids = BundleWriter(folder), {}, set[str](), set[str]()
     for (name, *_), (files, tasks) in groups.items():
@@ -92,7 +92,7 @@ def merge(bundles: Sequence[BundleFiles], folder: Path, credit: Credit | None = 
             renamed[site.name] = f"{name} of {files.location}"
         names.add(site.name)
         ids.update(tasks)
-        writer.add(site, [Proven(site.task(task), flags) for task, flags in tasks.values()])
+        writer.add(site, [VerifiedTask(site.task(task), flags) for task, flags in tasks.values()])
     writer.finish(credit=credit)
     return renamed
 
@@ -106,7 +106,7 @@ def import_bundle(workspace: Workspace, files: BundleFiles, new_name: str | None
 
     Importing a site again mends its damaged blobs, and changes nothing else.
     """
-    sites, present = files.proven(), workspace.sites()
+    sites, present = files.verified(), workspace.sites()
     if new_name and len(sites) > 1:
         raise WobrecError(f"The bundle has {len(sites)} sites, so --name cannot name them. Leave it out.")
     if new_name and new_name not in present:
@@ -117,9 +117,9 @@ def import_bundle(workspace: Workspace, files: BundleFiles, new_name: str | None
         fix = "Choose another --name, or remove it" if len(sites) == 1 else "Remove it, or use another workspace"
         raise WobrecError(f'The site "{new_name or taken[0]}" exists. {fix}.')
     tasks = []
-    for name, proven in sites.items():
+    for name, verified in sites.items():
         site = _Renamed(files.site(name), new_name or name)
-        own = [site.task(task) for task, _ in proven if files.home(task)]
+        own = [site.task(task) for task, _ in verified if files.home(task)]
         if taken:
             own = [task for task in own if workspace.tasks.has(task.id)]
         else:

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import Field, TypeAdapter
 
-from storage.bundle.rows import Row
-from storage.demonstration import Step, TimedEvent
-from storage.recording import Learned, Recording, Visit
-from storage.tasks import StoredCheck
-from storage.traffic import Exchange
+from storage.bundle.task_lines import TaskLine
+from storage.records.demonstration import Step, TimedEvent
+from storage.records.http import Exchange
+from storage.records.recording import Learned, Recording, Visit
+from storage.records.tasks import StoredCheck
 
 Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Offset = Annotated[int, Field(ge=0, lt=2**48)]
@@ -73,7 +73,7 @@ class VisitEvents:
 def schemas() -> dict[str, Any]:
     """One JSON Schema document, whose properties are named after the files. Each describes one line or object."""
     kinds: dict[str, Any] = {
-        "manifest.json": Manifest, "tasks.jsonl": Row, "check": StoredCheck, "visits.jsonl": Visit,
+        "manifest.json": Manifest, "tasks.jsonl": TaskLine, "check": StoredCheck, "visits.jsonl": Visit,
         "index.jsonl.gz": Exchange, "learned.json": Learned, "offsets.json": BlobOffsets, "steps.jsonl": VisitSteps,
         "events.jsonl": VisitEvents,
     }  # fmt: skip

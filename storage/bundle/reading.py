@@ -17,20 +17,20 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParserException
 from zstandard import ZstdError
 
-from storage import codec
-from storage.blobs import EMPTY, digest_of
 from storage.bundle import FORMAT_VERSION
+from storage.bundle.exchanges import read_body, read_variant
 from storage.bundle.layout import BlobOffsets, Manifest, VisitEvents, VisitSteps
-from storage.bundle.rows import Proven, proven_in, tasks_in
 from storage.bundle.sources import Unsafe, drop_cached_copy, pieces, source_at
-from storage.bundle.traffic import read_body, read_variant
-from storage.compression import BODY_LIMIT
-from storage.demonstration import Step, TimedEvent
+from storage.bundle.task_lines import VerifiedTask, tasks_in, verified_in
 from storage.errors import WobrecError
-from storage.recording import Learned, Recording, Visit
-from storage.stores import is_s3
-from storage.tasks import Task
-from storage.traffic import Exchange
+from storage.files.blobs import EMPTY, digest_of
+from storage.files.stores import is_s3
+from storage.records import codec
+from storage.records.compression import BODY_LIMIT
+from storage.records.demonstration import Step, TimedEvent
+from storage.records.http import Exchange
+from storage.records.recording import Learned, Recording, Visit
+from storage.records.tasks import Task
 
 Record = TypeVar("Record")
 FILE_LIMIT = 2**30
@@ -66,10 +66,10 @@ class BundleFiles:
     def tasks(self) -> list[Task]:
         return tasks_in(self.read("tasks.jsonl"), f"{self.location}/tasks.jsonl")
 
-    def proven(self) -> dict[str, list[Proven]]:
+    def verified(self) -> dict[str, list[VerifiedTask]]:
         """The tasks with their flags, by site."""
-        sites: dict[str, list[Proven]] = {}
-        for each in proven_in(self.read("tasks.jsonl"), f"{self.location}/tasks.jsonl"):
+        sites: dict[str, list[VerifiedTask]] = {}
+        for each in verified_in(self.read("tasks.jsonl"), f"{self.location}/tasks.jsonl"):
             sites.setdefault(each.task.site, []).append(each)
         return sites
 
@@ -87,7 +87,7 @@ class BundleFiles:
         return BundledSite(self, name)
 
     def recordings(self) -> Iterator[Recording]:
-        return (self.site(name).recording for name in self.proven())
+        return (self.site(name).recording for name in self.verified())
 
     def read(self, name: str) -> bytes:
         data = self._bytes(name) if name in self.manifest.files else None

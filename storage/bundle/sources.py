@@ -13,8 +13,8 @@ from typing import IO, Protocol
 from filelock import FileLock
 
 from storage.errors import WobrecError
-from storage.files import whole_file
-from storage.stores import cache_folder, is_s3
+from storage.files.local import whole_file
+from storage.files.stores import cache_folder, is_s3
 
 ZIP_HEADER_SIZE = 30
 RATIO_LIMIT = 500
@@ -51,8 +51,8 @@ def source_at(location: str) -> Source:
 
 def _source_on_s3(url: str) -> Source:
     """Needs only the right to get objects, and no credentials where everybody has it."""
-    from storage.s3 import Denied, S3Store  # boto3 is slow to import
-    from storage.uploading import SPARE
+    from storage.files.s3 import Denied, S3Store  # boto3 is slow to import
+    from storage.files.uploading import SPARE
 
     store = S3Store(url, may_be_public=True)
     with suppress(Denied):  # a real refusal comes again for the manifest

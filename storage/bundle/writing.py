@@ -5,13 +5,13 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from storage import codec
 from storage.bundle import FORMAT_VERSION
 from storage.bundle.card import Card, Credit
+from storage.bundle.exchanges import write_traffic
 from storage.bundle.layout import BlobOffsets, Manifest, Site, VisitEvents, VisitSteps
-from storage.bundle.rows import Proven, to_row, write_split_tables
-from storage.bundle.traffic import write_traffic
-from storage.files import files_in, sha256_of
+from storage.bundle.task_lines import VerifiedTask, to_row, write_split_tables
+from storage.files.local import files_in, sha256_of
+from storage.records import codec
 
 
 class BundleWriter:
@@ -21,7 +21,7 @@ class BundleWriter:
         self._exchanges = 0
         folder.mkdir()
 
-    def add(self, site: Site, proven: Sequence[Proven]) -> None:
+    def add(self, site: Site, verified: Sequence[VerifiedTask]) -> None:
         recording = site.recording
         folder = f"sites/{recording.name}"
         self._put(f"{folder}/index.jsonl.gz", [gzip.compress(b"".join(_lines(recording.exchanges)), 6, mtime=0)])
@@ -34,9 +34,9 @@ class BundleWriter:
         ):
             bodies, variants = write_traffic(recording, file, rest)
         self._put(f"{folder}/offsets.json", _lines([BlobOffsets(bodies, variants, self._add_demonstrations(site))]))
-        self._put("tasks.jsonl", (to_row(*each) for each in proven))
+        self._put("tasks.jsonl", (to_row(*each) for each in verified))
         self._exchanges += len(recording.exchanges)
-        self.card.add(recording, proven)
+        self.card.add(recording, verified)
 
     def finish(self, left_out: int = 0, credit: Credit | None = None) -> None:
         card, credit = self.card, credit or Credit()

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from storage.bundle.traffic import PHRASES, write_traffic
-from storage.delivery import zip_folder
-from storage.files import files_in, sha256_of
+from storage.bundle.exchanges import PHRASES, write_traffic
+from storage.files.atomic_export import zip_folder
+from storage.files.local import files_in, sha256_of
 from storage.formats.cdx import index_lines
-from storage.recording import Recording
-from storage.traffic import Exchange, Headers, header, without
+from storage.records.http import Exchange, Headers, header, without
+from storage.records.recording import Recording
 
 
 def write_har(recordings: Iterable[Recording], out: Path) -> None:

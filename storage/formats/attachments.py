@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from storage.compression import BODY_LIMIT
+from storage.records.compression import BODY_LIMIT
 
 
 @dataclass

@@ -11,11 +11,11 @@ from urllib.parse import unquote_plus, urlencode, urlsplit
 
 import ijson
 
-from storage.compression import decompress
+from storage.files.text import encoding_of, not_in_encoding
 from storage.formats.attachments import Attachments, attached_beside, attached_in
 from storage.formats.source import CutOff, Source, as_wire, ascii_host, body_fault, head_of, timestamp
-from storage.text import encoding_of, not_in_encoding
-from storage.traffic import Exchange, Headers, Message, Request, Response, header, without
+from storage.records.compression import decompress
+from storage.records.http import Exchange, Headers, Message, Request, Response, header, without
 
 Entry = dict[str, Any]
 COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from storage.errors import WobrecError
+from storage.files.text import is_utf8
 from storage.formats.har import read_har, read_zipped_har
 from storage.formats.source import DAMAGED_GZIP, CutOff, Source
 from storage.formats.warc import read_wacz, read_warc
-from storage.recording import Conditions, Visit
-from storage.text import is_utf8
-from storage.traffic import Exchange, header, media_type
+from storage.records.http import Exchange, header, media_type
+from storage.records.recording import Conditions, Visit
 from storage.workspace import Workspace, check_site_name
 
 Reader = Callable[[BinaryIO, Source], Iterator[Exchange]]
@@ -121,7 +121,7 @@ def _reader(path: Path, head: bytes) -> Reader:
     if head.startswith(b"PK\x03\x04"):
         return _read_zip
     if re.match(rb"\d+:", head):
-        from storage.formats.flows import read_flows  # mitmproxy is slow to import
+        from storage.formats.mitmproxy_dumps import read_flows  # mitmproxy is slow to import
 
         return read_flows
     if re.match(rb"\W*\{", head):  # no letter comes before the brace, in any encoding

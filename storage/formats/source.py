@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
-from storage.blobs import Blobs
-from storage.traffic import Fault, Headers, header
+from storage.files.blobs import Blobs
+from storage.records.http import Fault, Headers, header
 
 DAMAGED_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 

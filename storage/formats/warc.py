@@ -13,10 +13,10 @@ from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParserException
 
-from storage.blobs import EMPTY
-from storage.compression import BODY_LIMIT, decompress
+from storage.files.blobs import EMPTY
 from storage.formats.source import CutOff, Source, as_wire, may_be_empty, timestamp
-from storage.traffic import Exchange, Fault, Headers, Request, Response, header, without
+from storage.records.compression import BODY_LIMIT, decompress
+from storage.records.http import Exchange, Fault, Headers, Request, Response, header, without
 
 PAIRING_WINDOW = 200  # a request's record comes just before or after its response's
 

@@ -4,7 +4,7 @@ A kind of check is one file, with a subclass of `base.Check`, and one line below
 never knows whether the episode ran in our browser, in an agent's own, or in front of a crowd worker.
 """
 
-from storage import check_kinds
+from storage.records import check_kinds
 
 check_kinds.register(
     "task_builder.checks.form:FormCheck",

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
-from storage.demonstration import Element, Step
-from storage.tasks import Target
+from storage.records.demonstration import Element, Step
+from storage.records.tasks import Target
 from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt
 from task_builder.checks.submissions import is_led_to
 from task_builder.checks.view import Answer, EpisodeView
-from task_builder.spellings import normalise_answer, shows
+from task_builder.text.spellings import normalise_answer, shows
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self, cast
 
-from storage.demonstration import Element, Step
 from storage.errors import WobrecError
-from storage.tasks import Target, Task
+from storage.records.demonstration import Element, Step
+from storage.records.tasks import Target, Task
 from task_builder.checks.submissions import aims_at
 from task_builder.checks.view import EpisodeView, Submission
 

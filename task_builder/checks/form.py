@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from replay_server.inputs import another_value
-from storage.tasks import Target
+from replay_server.requests.typed_values import another_value
+from storage.records.tasks import Target
 from task_builder.checks.base import Check, Demonstrated, Score, WrongAttempt
 from task_builder.checks.submissions import credit_for
 from task_builder.checks.view import EpisodeView

@@ -6,15 +6,15 @@ from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from storage.demonstration import Step
-from storage.reports import Report
-from storage.tasks import Target
+from storage.records.demonstration import Step
+from storage.records.reports import Report
+from storage.records.tasks import Target
 from task_builder.checks.base import Check, Demonstrated, Ending, JudgeFailed, Score, WrongAttempt
 from task_builder.checks.submissions import is_led_to
 from task_builder.checks.view import EpisodeView
 
 if TYPE_CHECKING:
-    from task_builder.model import Model
+    from task_builder.models.client import Model
 
 UNLOCATED_COST = 0.25  # of an error that the model named and could not point to
 
@@ -34,13 +34,13 @@ class ReportCheck(Check):
 
     def start_judging(self) -> Callable[[EpisodeView], Score]:
         # Opening any bundle imports this file, and the model's client is slow to import.
-        from task_builder.model import Model
+        from task_builder.models.client import Model
 
         return partial(self._judge_with, Model())
 
     def _judge_with(self, model: "Model", view: EpisodeView) -> Score:
-        from task_builder.model import ModelFailed, Unreadable
-        from task_builder.reports.errors import mark_errors, marked_words, tells_of
+        from task_builder.models.client import ModelFailed, Unreadable
+        from task_builder.models.error_marking import mark_errors, marked_words, tells_of
 
         if not view.answers:
             return Score()

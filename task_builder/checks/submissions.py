@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from replay_server.fields import plain_value
-from replay_server.rules import covers
-from storage.tasks import Target
+from replay_server.requests.fields import plain_value
+from replay_server.requests.rules import covers
+from storage.records.tasks import Target
 from task_builder.checks.view import EpisodeView, Submission
 
 

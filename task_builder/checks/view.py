@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from replay_server.fields import Call, Fields
-from storage.tasks import Trigger
+from replay_server.requests.fields import Call, Fields
+from storage.records.tasks import Trigger
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from urllib.parse import urlparse
 
 from sacrebleu import sentence_chrf
 
-from storage.demonstration import Box
+from storage.records.demonstration import Box
 from task_builder.dialogues.markup import UID
 from task_builder.dialogues.turns import ON_ELEMENTS, Turn
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from recorder.browser.observe import Node
 from recorder.browser.renderings import is_actionable
 from storage.errors import missing_extra
-from task_builder.spellings import fold
+from task_builder.text.spellings import fold
 
 Ranker = Callable[[Sequence[Node], Sequence[str]], list[Node]]
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -9,12 +9,12 @@ from typing import Any
 
 from recorder.browser.observe import Node
 from recorder.browser.renderings import pruned_html
-from storage.demonstration import Step
-from storage.recording import Recording, Visit
+from storage.records.demonstration import Step
+from storage.records.recording import Recording, Visit
 from task_builder.dialogues.markup import UID, attributes_of, xpaths
 from task_builder.dialogues.ranking import Ranker
 from task_builder.examples import dom_before, target_of
-from task_builder.model import DATA_NOTE, as_data
+from task_builder.models.client import DATA_NOTE, as_data
 
 ON_ELEMENTS = ("click", "text_input", "change", "submit")
 PREDICTED = (*ON_ELEMENTS, "scroll", "load", "say")

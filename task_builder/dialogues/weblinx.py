@@ -11,11 +11,11 @@ from typing import Any
 import orjson
 from PIL import Image
 
-from storage.blobs import digest_of
-from storage.demonstration import Demonstration, Element, Step, StepKind, Utterance
 from storage.errors import WobrecError, first_line
-from storage.files import write_whole
-from storage.recording import Conditions, Recording, Visit
+from storage.files.blobs import digest_of
+from storage.files.local import write_whole
+from storage.records.demonstration import Demonstration, Element, Step, StepKind, Utterance
+from storage.records.recording import Conditions, Recording, Visit
 from storage.workspace import Workspace, check_site_name
 from task_builder.dialogues.markup import UID, attributes_of, from_html, to_html, xpaths
 from task_builder.dialogues.turns import Turn, turns_of

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import StatisticsError, correlation, fmean
 from typing import Any
 
-from storage.reports import ERROR_TYPES, Annotation, Report
-from task_builder.reports.errors import marked_words
+from storage.records.reports import ERROR_TYPES, Annotation, Report
+from task_builder.models.error_marking import marked_words
 
 WORKERS = "workers"
 

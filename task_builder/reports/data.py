@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 
 from recorder.browser.locate import described
-from replay_server.index import Index
+from replay_server.index.index import Index
 from storage.errors import WobrecError
-from storage.reports import Report
-from storage.tasks import Task
+from storage.records.reports import Report
+from storage.records.tasks import Task
 from storage.workspace import Workspace
 from task_builder.checks.answer import AnswerCheck
-from task_builder.redaction import Published
+from task_builder.privacy.redaction import Published
 from task_builder.running.oracle import play, solution
 from task_builder.running.task_runner import TaskRunner, task_runners
 

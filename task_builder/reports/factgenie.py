@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from storage import codec
 from storage.errors import WobrecError
-from storage.files import write_whole
-from storage.reports import ERROR_TYPES, Annotation, Report
+from storage.files.local import write_whole
+from storage.records import codec
+from storage.records.reports import ERROR_TYPES, Annotation, Report
 
 COLOURS = ("#ffbcbc", "#e9d2ff", "#fff79f", "#bbbbbb")
 

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from replay_server.keys import digest
+from replay_server.requests.keys import digest
 from storage.errors import WobrecError
-from storage.reports import Report
-from storage.tasks import Task
+from storage.records.reports import Report
+from storage.records.tasks import Task
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.report import ReportCheck
-from task_builder.model import DATA_NOTE, Model, Unreadable, as_data
-from task_builder.templates import literal
+from task_builder.models.client import DATA_NOTE, Model, Unreadable, as_data
+from task_builder.text.templates import literal
 
 PROMPT = (
     "Describe the data below in one short, neutral paragraph of up to five sentences. "

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recorder.browser.observe import Node
-from replay_server.episode import Episode
-from storage.demonstration import Step
+from replay_server.episodes.episode import Episode
+from storage.records.demonstration import Step
 from task_builder.examples import dom_before
-from task_builder.spellings import fold
+from task_builder.text.spellings import fold
 
 
 @dataclass(frozen=True)

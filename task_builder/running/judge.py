@@ -8,15 +8,15 @@ from typing import Any
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost, DevToolsError
 from recorder.browser.locate import Located, frames_for, locate
-from replay_server.episode import Episode
-from replay_server.fields import Fields, parse
-from replay_server.matching import Asked
-from replay_server.offline import OfflineDriver
-from storage import codec
-from storage.demonstration import Element, Step
+from replay_server.browser.session import OfflineDriver
+from replay_server.episodes.episode import Episode
+from replay_server.matching.matching import Asked
+from replay_server.requests.fields import Fields, parse
 from storage.errors import first_line
-from storage.tasks import Task, Trigger
-from storage.traffic import Request
+from storage.records import codec
+from storage.records.demonstration import Element, Step
+from storage.records.http import Request
+from storage.records.tasks import Task, Trigger
 from task_builder.checks.base import PageProtocol, Score, check_of
 from task_builder.checks.view import Answer, EpisodeView, Sighted, Submission
 

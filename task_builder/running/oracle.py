@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from recorder.browser.driver import OPTIONAL_STEPS, PATIENCE_STEPS, remedy
 from recorder.browser.overlay import Action
-from storage.demonstration import Step
-from storage.tasks import Task
+from storage.records.demonstration import Step
+from storage.records.tasks import Task
 from task_builder.checks.base import check_of
 from task_builder.running.task_runner import Outcome, TaskRunner
 

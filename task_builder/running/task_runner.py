@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost, DevToolsError
 from recorder.browser.overlay import Action
-from replay_server.episode import Episode
-from replay_server.index import Index
-from replay_server.offline import OfflineDriver
-from replay_server.stage import SharedBrowser, Stage
-from storage.demonstration import Step
-from storage.tasks import Task
+from replay_server.browser.reusable_window import ReusableWindow, SharedBrowser
+from replay_server.browser.session import OfflineDriver
+from replay_server.episodes.episode import Episode
+from replay_server.index.index import Index
+from storage.records.demonstration import Step
+from storage.records.tasks import Task
 from task_builder.checks.base import JudgeFailed, Score, check_of
 from task_builder.running.instructor import Instructor, values_in
 from task_builder.running.judge import BrowserJudge
@@ -41,7 +41,7 @@ class TaskRunner:
     _judge: BrowserJudge
 
     def __init__(self, browser: SharedBrowser, pictures: bool = False) -> None:
-        self._window = Stage(browser)
+        self._window = ReusableWindow(browser)
         self._pictures = pictures
 
     async def reset(self, task: Task, index: Index, seed: int) -> str:

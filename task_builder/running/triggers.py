@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from recorder.browser.keys import MODIFIERS, key_named
 from recorder.browser.overlay import Action
-from storage.demonstration import KeyEvent, PointerEvent
-from storage.tasks import Trigger
+from storage.records.demonstration import KeyEvent, PointerEvent
+from storage.records.tasks import Trigger
 
 TYPING_STEPS = ("text_input", "type")
 LOADING_STEPS = ("load", "new_tab", "reload", "back", "forward")

@@ -9,7 +9,7 @@ import gymnasium
 import pytest
 
 import wobrec
-from storage.tasks import Target
+from storage.records.tasks import Target
 from task_builder.checks.form import FormCheck
 from tests.support.bundles import HOME, bundle_of
 

@@ -1,6 +1,6 @@
 import pytest
 
-from crowd_ui.board import Board
+from crowd_ui.assignments import Board
 from crowd_ui.campaigns import Campaign, put_campaign
 from crowd_ui.qualification import quiz_for
 from crowd_ui.web.app import create_app

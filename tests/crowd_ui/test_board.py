@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from crowd_ui import clerk
-from crowd_ui.board import Unavailable
+from crowd_ui import assessing
+from crowd_ui.assignments import Unavailable
 from crowd_ui.workers import enrol, find_worker, set_state
-from storage.recording import Conditions
-from storage.tasks import Task
+from storage.records.recording import Conditions
+from storage.records.tasks import Task
 from storage.workspace import Workspace
 from tests.support.bundles import NEVER
 
@@ -26,7 +26,7 @@ def workspace(request, tmp_path):
 
 
 def judge(board):
-    asyncio.run(clerk.judge_submitted(board))
+    asyncio.run(assessing.judge_submitted(board))
 
 
 def test_an_expired_lease_goes_to_exactly_one_other_and_late_work_replaces_nothing(board, campaign):
@@ -82,5 +82,5 @@ def test_two_checkers_who_agree_with_each_other_outvote_the_author(board, campai
         ["wrong", "accepted", "accepted"],
         "two checks disagreed with it",
     )
-    clerk.review(board, shown.id)
+    assessing.review(board, shown.id)
     assert not tasks.get("t").held

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import wobrec
-from crowd_ui.board import Board
+from crowd_ui.assignments import Board
 from tests.support import library
 from tests.support.crowd import Person, Server, audit, browser
 from tests.support.library import PAGES, YEAR, search

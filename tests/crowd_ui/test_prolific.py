@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from flask import Flask, abort, request
 
-from crowd_ui.clerk import judge_submitted
+from crowd_ui.assessing import judge_submitted
 
 
 class Platform:

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from recorder.gate import is_public
+from recorder.proxy.address_filter import is_public
 from tests.support.crowd import Person, Server, browser
 from tests.support.origins import app_with, eventually, page
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from recorder.browser.action_text import SIGNATURES, parse_steps
 from recorder.browser.devices import Impossible
-from storage.demonstration import Step
+from storage.records.demonstration import Step
 
 
 def test_calls_become_steps():

@@ -21,10 +21,10 @@ from PIL import Image
 
 from recorder.capture import complete_url
 from recorder.conditions import conditions_now
-from recorder.proxy import Trust
-from recorder.unsent import Unsent
-from replay_server.episode import Episode
-from replay_server.index import Index
+from recorder.proxy.unsent import Unsent
+from recorder.trust import Trust
+from replay_server.episodes.episode import Episode
+from replay_server.index.index import Index
 from storage.errors import WobrecError
 from tests.support.origins import app_with, eventually, needs, page
 

@@ -5,7 +5,7 @@ import pytest
 
 from recorder.browser import chromium
 from recorder.browser.launch import launch
-from recorder.loop import entered
+from recorder.loop import held_open
 from storage.errors import WobrecError
 
 
@@ -56,5 +56,5 @@ def test_under_apparmor_chrome_comes_first_until_playwrights_has_a_profile(tmp_p
 
 def test_a_sandbox_that_apparmor_blocks_gets_a_profile_to_install(tmp_path, apparmor):
     blocked = program(tmp_path / "browsers/chromium-1/chrome-linux/chrome", "echo 'No usable sandbox!' >&2")
-    with pytest.raises(WobrecError, match=f'AppArmor.*"{blocked}".*userns.*apparmor_parser'), entered(launch("key")):
+    with pytest.raises(WobrecError, match=f'AppArmor.*"{blocked}".*userns.*apparmor_parser'), held_open(launch("key")):
         pass

@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recorder import edits
-from storage.demonstration import Edit, Element, Step
+from recorder.demonstration import edits
+from storage.records.demonstration import Edit, Element, Step
 
 TEXT = st.text("ab\n", max_size=6)
 

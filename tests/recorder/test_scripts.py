@@ -7,7 +7,7 @@ import re
 import pytest
 from flask import Flask, redirect, request
 
-from recorder.script import Script
+from recorder.scripting.script import Script
 from storage.errors import WobrecError
 from tests.support.origins import app_with, page
 

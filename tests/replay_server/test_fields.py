@@ -4,7 +4,7 @@ from urllib.parse import quote, urlencode
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replay_server.fields import parse
+from replay_server.requests.fields import parse
 from tests.support.recordings import request
 
 texts = st.text(st.characters(codec="utf-8"), max_size=12)

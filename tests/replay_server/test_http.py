@@ -7,12 +7,12 @@ from http.client import HTTPConnection
 
 import pytest
 
-from recorder.loop import entered
-from replay_server.certificates import passing_authority
-from replay_server.episode import Episode
-from replay_server.learning import with_evidence
-from replay_server.server import Only, listening
-from storage.traffic import Message
+from recorder.loop import held_open
+from replay_server.episodes.episode import Episode
+from replay_server.http.certificates import passing_authority
+from replay_server.http.server import Only, listening
+from replay_server.learning.learning import with_evidence
+from storage.records.http import Message
 from tests.support.recordings import ORIGIN, START, got, recording, request
 
 BROWSER = {"User-Agent": "Mozilla/5.0"}
@@ -40,7 +40,7 @@ def replayed():
 
         def start(made):
             episode = Episode(with_evidence(recording(made) if isinstance(made, list) else made))
-            wire = Wire(resources.enter_context(entered(listening(Only(episode), passing_authority()))).number)
+            wire = Wire(resources.enter_context(held_open(listening(Only(episode), passing_authority()))).number)
             resources.callback(wire.connection.close)
             return wire
 

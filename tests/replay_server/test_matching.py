@@ -5,11 +5,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from replay_server.patterns import pattern_of
-from storage.demonstration import Step
+from replay_server.learning.noise_patterns import pattern_of
 from storage.errors import WobrecError
-from storage.recording import Noise
-from storage.traffic import Miss
+from storage.records.demonstration import Step
+from storage.records.http import Miss
+from storage.records.recording import Noise
 from tests.support.recordings import ORIGIN, START, client, got, request
 
 NOW = int(START * 1000)

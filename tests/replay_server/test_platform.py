@@ -14,7 +14,7 @@ from flask import Response, request
 from websockets.sync.server import serve as serve_sockets
 
 from recorder.conditions import conditions_now
-from replay_server import episode
+from replay_server.episodes import episode
 from tests.support.origins import app_with, page
 
 

@@ -1,5 +1,5 @@
-from storage.demonstration import Step
-from storage.traffic import Miss
+from storage.records.demonstration import Step
+from storage.records.http import Miss
 from tests.support.recordings import Client, client, got, request
 
 CART = [got("GET /cart", "empty"), got(request("POST /add", "item=bag"), "ok"), got("GET /cart", "bag")]

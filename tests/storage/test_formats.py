@@ -11,8 +11,8 @@ from mitmproxy import http
 from mitmproxy import io as flow_io
 from mitmproxy.test import tflow
 
-from replay_server.index import Index
-from storage.bundle.traffic import write_traffic
+from replay_server.index.index import Index
+from storage.bundle.exchanges import write_traffic
 from storage.errors import WobrecError
 from storage.formats.reading import import_file
 from tests.support.recordings import ORIGIN, Client, got, recording, request

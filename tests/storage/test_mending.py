@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from replay_server import learning
+from replay_server.learning import learning
 from storage import upkeep
-from storage.blobs import TRASH, key_of
 from storage.bundle.handling import import_bundle
 from storage.bundle.reading import BundleFiles
 from storage.errors import WobrecError
-from storage.recording import Noise
+from storage.files.blobs import TRASH, key_of
+from storage.records.recording import Noise
 from storage.workspace import Workspace
 from tests.storage.test_bundles import FORMAT_1
 from tests.storage.test_workspace import bodies, record

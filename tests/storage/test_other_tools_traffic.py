@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from recorder.browser.chromium import find_chromium
 from storage.errors import WobrecError
 from storage.formats.archiving import write_wacz
-from storage.formats.flows import request_of
+from storage.formats.mitmproxy_dumps import request_of
 from storage.formats.reading import import_file
 from storage.workspace import Workspace
 from tests.support.origins import app_with

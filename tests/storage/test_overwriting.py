@@ -11,14 +11,14 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
-from storage import files
 from storage.bundle.reading import BundleFiles
-from storage.delivery import delivered
 from storage.errors import WobrecError
-from storage.reports import Report
-from storage.s3 import S3Store
-from storage.stores import store_at
-from task_builder.export import CONVERSIONS
+from storage.files import local
+from storage.files.atomic_export import delivered
+from storage.files.s3 import S3Store
+from storage.files.stores import store_at
+from storage.records.reports import Report
+from task_builder.export.export import CONVERSIONS
 from task_builder.reports.factgenie import write_factgenie
 
 BUNDLE = Path(__file__).with_name("format-1") / "bundle.zip"
@@ -155,7 +155,7 @@ def refuse_renames(monkeypatch):
 
         for name in ("replace", "rename"):
             monkeypatch.setattr(os, name, guarded(getattr(os, name)))
-        monkeypatch.setattr(files, "IN_USE_PAUSES", (0, 0, 0), raising=False)
+        monkeypatch.setattr(local, "IN_USE_PAUSES", (0, 0, 0), raising=False)
 
     return start
 
@@ -163,7 +163,7 @@ def refuse_renames(monkeypatch):
 def test_a_file_that_is_open_for_a_moment_is_replaced(tmp_path, refuse_renames):
     refusals = [False, True, True]
     refuse_renames(lambda _: refusals.pop())
-    files.write_whole(tmp_path / "file", b"new")
+    local.write_whole(tmp_path / "file", b"new")
     assert (tmp_path / "file").read_bytes() == b"new"
 
 

@@ -13,8 +13,8 @@ from flask import Flask, Response, request, send_file
 import wobrec
 from storage.bundle.handling import faults_of
 from storage.bundle.reading import BundleFiles
-from storage.delivery import delivered
-from storage.s3 import S3Store
+from storage.files.atomic_export import delivered
+from storage.files.s3 import S3Store
 from tests.storage.test_bundles import FORMAT_1, rewrite
 
 BUNDLE = FORMAT_1 / "bundle.zip"

@@ -12,8 +12,8 @@ from sqlmodel import SQLModel
 from storage import upkeep
 from storage.errors import WobrecError
 from storage.locations import locate
-from storage.recording import Conditions
-from storage.traffic import Exchange, Request, Response
+from storage.records.http import Exchange, Request, Response
+from storage.records.recording import Conditions
 from storage.workspace import Workspace
 from tests.support.origins import eventually
 from tests.support.servers import free_ports

@@ -3,14 +3,14 @@
 import mimetypes
 
 import wobrec
-from storage.bundle.rows import Proven
+from storage.bundle.task_lines import VerifiedTask
 from storage.bundle.writing import BundleWriter
-from storage.recording import Conditions
-from storage.tasks import Target, Task
-from storage.traffic import Exchange, Request, Response
+from storage.records.http import Exchange, Request, Response
+from storage.records.recording import Conditions
+from storage.records.tasks import Target, Task
 from storage.workspace import Workspace
 from task_builder.checks.form import FormCheck
-from task_builder.redaction import Published
+from task_builder.privacy.redaction import Published
 from tests.support.origins import page
 
 HOME = "http://app.localhost"
@@ -35,14 +35,14 @@ def bundle_of(folder, pages, check=NEVER, **conditions):
                 visit, [Exchange(Request("GET", path if "://" in path else HOME + path), response, CLOCK, CLOCK)]
             )
         task = Task("task", "app", visit.id, "Do it", "Do it", {}, check)
-        write_unproven(workspace, [task], folder / "pages.wob")
+        write_unverified(workspace, [task], folder / "pages.wob")
     return wobrec.load(folder / "pages.wob")
 
 
-def write_unproven(workspace, tasks, out):
+def write_unverified(workspace, tasks, out):
     writer = BundleWriter(out)
     for site in dict.fromkeys(task.site for task in tasks):
-        writer.add(Published(workspace, site), [Proven(task) for task in tasks if task.site == site])
+        writer.add(Published(workspace, site), [VerifiedTask(task) for task in tasks if task.site == site])
     writer.finish()
 
 

@@ -3,12 +3,12 @@
 import json
 from dataclasses import replace
 
-from replay_server.episode import Episode
-from replay_server.learning import with_evidence
-from replay_server.replies import recorded_reply
-from storage.blobs import digest_of
-from storage.recording import Conditions, Learned, Recording, Visit
-from storage.traffic import Exchange, Request, Response
+from replay_server.episodes.episode import Episode
+from replay_server.http.replies import recorded_reply
+from replay_server.learning.learning import with_evidence
+from storage.files.blobs import digest_of
+from storage.records.http import Exchange, Request, Response
+from storage.records.recording import Conditions, Learned, Recording, Visit
 
 ORIGIN = "http://site.test"
 START = 1_800_000_000.0

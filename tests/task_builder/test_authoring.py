@@ -11,10 +11,10 @@ from flask import redirect, request
 import wobrec
 from recorder.loop import run
 from storage.errors import WobrecError
-from task_builder import verification
-from task_builder.authoring import Draft, add_task
-from task_builder.expansion import Expansion, Settings
-from task_builder.values import Row, read_values
+from task_builder.authoring.drafts import Draft, add_task
+from task_builder.expansion.expansion import Expansion, Settings
+from task_builder.value_files.rows import ValueRow, read_values
+from task_builder.verification import verifier
 from tests.support.origins import app_with, eventually, page
 
 
@@ -27,7 +27,7 @@ def add(workspace):
 def expand(workspace):
     def start(task, *rows, **settings):
         expansion = Expansion(workspace, task, Settings(jobs=2, **settings), lambda *_: None)
-        expanded = run(expansion.run([Row(line, task.slots | values) for line, values in enumerate(rows)]))
+        expanded = run(expansion.run([ValueRow(line, task.slots | values) for line, values in enumerate(rows)]))
         return [workspace.tasks.get(each) for each in expanded.tasks], expanded.failures
 
     return start
@@ -185,7 +185,7 @@ def test_twins_with_fresh_ids_are_found_again_through_frames_and_shadow_roots(se
         lambda page, url: [page.goto(url).ok, page.frame_locator("iframe").get_by_text("Buy").nth(1).click()],
     )
     task = add("Buy the second", {}, fields=["n"])
-    proof = run(verification.Verifier(workspace).verify([task]))[task.id]
+    proof = run(verifier.Verifier(workspace).verify([task]))[task.id]
     assert (proof.failure, proof.rewards["nothing"], proof.rewards["wrong"]) == (None, 0, 0)
 
 
@@ -205,11 +205,11 @@ def test_export_leaves_out_what_fails_and_proofs_last_until_the_recording_change
             good.query,
             "From 2031-03-25: Double, breakfast",
         ]
-    monkeypatch.setattr(verification, "verify_task", None)
-    assert not run(verification.Verifier(workspace).verify([good]))[good.id].failure
+    monkeypatch.setattr(verifier, "verify_task", None)
+    assert not run(verifier.Verifier(workspace).verify([good]))[good.id].failure
     workspace.add_rule("site", "static GET /")
     with pytest.raises(TypeError):
-        run(verification.Verifier(workspace).verify([good]))
+        run(verifier.Verifier(workspace).verify([good]))
 
 
 def test_a_long_demonstration_keeps_its_order_and_its_identical_clicks(serve, capture, add, cli, tmp_path):
@@ -264,4 +264,4 @@ def test_a_menu_that_opens_on_hover_and_a_code_editor_are_repeated(serve, captur
 
     capture(serve(app).url, journey)
     task = add("Write {text}", {"text": "new words"})
-    assert run(verification.Verifier(workspace).verify([task]))[task.id].failure is None
+    assert run(verifier.Verifier(workspace).verify([task]))[task.id].failure is None

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from storage.recording import Conditions
-from storage.tasks import Task
-from tests.support.bundles import CLOCK, HOME, NEVER, write_unproven
+from storage.records.recording import Conditions
+from storage.records.tasks import Task
+from tests.support.bundles import CLOCK, HOME, NEVER, write_unverified
 from tests.support.readers import needs_readers, read_with
 
 CREDIT = ("--license", "https://example.org/terms", "--url", "https://example.org/tasks", "--organization", "Lab")
@@ -25,7 +25,7 @@ def bundle(workspace, tmp_path):
         replace(task, id="t4", split="../held out", paraphrases=("Do this",)),
         replace(task, id="t5"),
     ]
-    write_unproven(workspace, tasks, tmp_path / "a.wob")
+    write_unverified(workspace, tasks, tmp_path / "a.wob")
     return tmp_path / "a.wob"
 
 

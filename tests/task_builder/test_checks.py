@@ -1,8 +1,8 @@
 import pytest
 
-from replay_server.fields import parse
-from storage.demonstration import Element
-from storage.tasks import Target
+from replay_server.requests.fields import parse
+from storage.records.demonstration import Element
+from storage.records.tasks import Target
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.form import FormCheck
 from task_builder.checks.view import EpisodeView, Submission

@@ -5,9 +5,9 @@ from urllib.parse import quote_plus
 
 import pytest
 
-from storage.recording import Conditions
-from storage.traffic import Exchange, Response
-from task_builder.redaction import Published
+from storage.records.http import Exchange, Response
+from storage.records.recording import Conditions
+from task_builder.privacy.redaction import Published
 from tests.support.recordings import ORIGIN, START, request
 
 SECRET = "Zx9 & tr0ub4dor"

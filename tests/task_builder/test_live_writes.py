@@ -11,9 +11,9 @@ from markupsafe import escape
 
 from recorder.loop import run
 from storage.errors import WobrecError
-from task_builder.authoring import Draft, add_task
-from task_builder.expansion import Expansion, Settings
-from task_builder.values import Row
+from task_builder.authoring.drafts import Draft, add_task
+from task_builder.expansion.expansion import Expansion, Settings
+from task_builder.value_files.rows import ValueRow
 from tests.support.origins import app_with, page
 
 
@@ -22,7 +22,7 @@ def expand(workspace):
     def start(template, values, *rows, **settings):
         task = run(add_task(workspace, "site", Draft(template, values))).task
         expansion = Expansion(workspace, task, Settings(jobs=1, **settings), lambda *_: None)
-        return run(expansion.run([Row(line, task.slots | own) for line, own in enumerate(rows)]))
+        return run(expansion.run([ValueRow(line, task.slots | own) for line, own in enumerate(rows)]))
 
     return start
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from task_builder.dialogues.turns import TOKEN, cut
-from task_builder.model import Model, ModelFailed, Unreadable, as_data
-from task_builder.prompts import Acted
-from task_builder.reports.errors import Error, Marks, locate
+from task_builder.models.client import Model, ModelFailed, Unreadable, as_data
+from task_builder.models.error_marking import Error, Marks, locate
+from task_builder.models.prompts import Acted
 from tests.support.models import Endpoint
 
 ASK = [{"role": "user", "content": "Hello"}]

@@ -3,8 +3,8 @@ import re
 import pytest
 
 import wobrec
-from task_builder.pages import import_pages
-from tests.support.bundles import click_at, find, write_unproven
+from task_builder.miniwob_import import import_pages
+from tests.support.bundles import click_at, find, write_unverified
 
 OWN = """<div id=query></div><button id=b>Go</button><script>
     var WOB_DONE_GLOBAL = false, WOB_REWARD_GLOBAL = 0, WOB_RAW_REWARD_GLOBAL = 0;
@@ -29,7 +29,7 @@ def test_miniwob_rewards_are_scaled_by_virtual_time(workspace, tmp_path):
     pytest.importorskip("miniwob")
     tasks = import_pages(workspace, None, "miniwob")
     assert {"miniwob.enter-text", "miniwob.flight.Alaska", "miniwob.flight.AA"} <= {task.id for task in tasks}
-    write_unproven(workspace, tasks, tmp_path / "m.wob")
+    write_unverified(workspace, tasks, tmp_path / "m.wob")
     with wobrec.load(tmp_path / "m.wob").env() as env:
         observation, _ = env.reset(seed=1, options={"task": "miniwob.enter-text"})
         assert observation["screenshot"].shape == (210, 160, 3)

@@ -3,9 +3,9 @@
 import json
 from dataclasses import replace
 
-from storage.demonstration import Demonstration, Step, Utterance
-from storage.recording import Conditions
-from storage.reports import Report
+from storage.records.demonstration import Demonstration, Step, Utterance
+from storage.records.recording import Conditions
+from storage.records.reports import Report
 from tests.support.bundles import CLOCK, HOME
 
 

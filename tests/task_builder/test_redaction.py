@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import wobrec
-from recorder.stand_ins import StandIns
+from task_builder.privacy.stand_ins import StandIns
 from tests.support.origins import app_with, page
 
 COOKIE, KEY, NAME = "c00kie5ecretMarker", "k3y5ecretMarker99", "Ada Marker"

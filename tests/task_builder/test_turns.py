@@ -1,7 +1,7 @@
 import orjson
 
-from storage.demonstration import Step
-from storage.recording import Conditions, Visit
+from storage.records.demonstration import Step
+from storage.records.recording import Conditions, Visit
 from task_builder.dialogues.markup import from_html
 from task_builder.dialogues.turns import Turn, navigator_turns
 

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storage.errors import WobrecError
-from task_builder import values
+from task_builder.value_files import rows
 from tests.support.origins import app_with
 
 
@@ -23,7 +23,7 @@ from tests.support.origins import app_with
 def read(tmp_path):
     def run(data, kind="text", **options):
         (tmp_path / "values").write_bytes(data.encode() if isinstance(data, str) else data)
-        return [row.values["v"] for row in values.read_values(tmp_path / "values", {"v": kind}, **options)]
+        return [row.values["v"] for row in rows.read_values(tmp_path / "values", {"v": kind}, **options)]
 
     return run
 
@@ -130,7 +130,7 @@ def test_hidden_rows_and_columns_are_left_out_and_counted(read, tmp_path):
         book.active.cell(row, 2, value)
     book.active.column_dimensions["A"].hidden = book.active.row_dimensions[3].hidden = True
     assert read(saved(book)) == ["a", "b"]
-    assert values.read_value_file(tmp_path / "values", {"v": "text"}).notes == [
+    assert rows.read_value_file(tmp_path / "values", {"v": "text"}).notes == [
         "Hidden or filtered rows were left out: 1."
     ]
 
@@ -169,7 +169,7 @@ def test_broken_quoting_is_refused_by_its_line(read, text, line):
 
 def test_harmless_quotes_are_kept_and_a_value_over_several_lines_is_pointed_out(read, tmp_path):
     assert read('"Best" trips\nv,n\n"a, b" ,1\n5" nail,2\n"c\nd",3\n') == ["a, b", '5" nail', "c\nd"]
-    assert "line 5" in values.read_value_file(tmp_path / "values", {"v": "text"}).notes[0]
+    assert "line 5" in rows.read_value_file(tmp_path / "values", {"v": "text"}).notes[0]
 
 
 @given(st.lists(st.text('ab,;"\n |', min_size=1).map(lambda text: f"<{text}>"), min_size=1), st.sampled_from(",;\t|"))

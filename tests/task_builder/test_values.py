@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storage.errors import WobrecError
-from storage.tasks import Task
+from storage.records.tasks import Task
 from task_builder.checks.form import FormCheck
-from task_builder.spellings import DATE_FORMATS, date_formats_in, normalise_answer, write_date
-from task_builder.splits import Splitter
-from task_builder.templates import Template
-from task_builder.values import read_values
+from task_builder.export.splits import Splitter
+from task_builder.text.spellings import DATE_FORMATS, date_formats_in, normalise_answer, write_date
+from task_builder.text.templates import Template
+from task_builder.value_files.rows import read_values
 
 TYPES = {"city": "text", "day": "date", "max_price": "number"}
 EXPECTED = [

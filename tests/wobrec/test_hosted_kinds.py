@@ -9,10 +9,10 @@ import httpx
 import pytest
 
 import wobrec
-from storage.demonstration import Demonstration, Step, Utterance
+from storage.records.demonstration import Demonstration, Step, Utterance
 from storage.workspace import Workspace
 from task_builder.checks.report import ReportCheck
-from tests.support.bundles import CLOCK, HOME, bundle_of, write_unproven
+from tests.support.bundles import CLOCK, HOME, bundle_of, write_unverified
 from tests.support.models import Endpoint
 
 
@@ -34,7 +34,7 @@ def test_a_hosted_dialogue_gives_each_line_in_its_turn(tmp_path):
         visit = workspace.update_visit(replace(workspace.visit(task.visit), utterances=utterances))
         steps = (Step("load", value=f"{HOME}/", at=CLOCK), Step("click", at=CLOCK + 9))
         workspace.add_demonstration(visit, Demonstration(steps))
-        write_unproven(workspace, [task], tmp_path / "talk.wob")
+        write_unverified(workspace, [task], tmp_path / "talk.wob")
     with wobrec.load(tmp_path / "talk.wob").host("task") as episode:
         assert (episode.listen(), episode.awaits_instructions) == ([], True)
         heard = httpx.get("http://wobrec.invalid/listen?said=Title?", proxy=episode.proxy).json()

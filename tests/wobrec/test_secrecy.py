@@ -9,9 +9,9 @@ from playwright.sync_api import Error, sync_playwright
 
 from recorder.browser.chromium import find_chromium
 from recorder.browser.launch import OFFLINE_FLAGS
-from replay_server.episode import Episode
-from replay_server.switchboard import Switchboard
-from storage.tasks import Target
+from replay_server.episodes.episode import Episode
+from replay_server.http.episode_router import EpisodeRouter
+from storage.records.tasks import Target
 from task_builder.checks.form import FormCheck
 from task_builder.checks.report import ReportCheck
 from tests.support.bundles import HOME, bundle_of
@@ -50,7 +50,7 @@ def test_a_near_guess_is_reported_just_as_a_far_one():
 
 def test_the_episode_route_of_a_served_site_names_no_recording():
     index = client([got("GET /find?city=Zanzibar&express=1")]).episode.index
-    switchboard, guess = Switchboard(lambda: Episode(index)), request("GET /find?city=Oslo")
+    switchboard, guess = EpisodeRouter(lambda: Episode(index)), request("GET /find?city=Oslo")
     episode = switchboard.route(guess, "")
     episode.missed(episode.ask(guess))
     assert_tells_nothing(json.loads(switchboard.route(request("GET http://wobrec.invalid/episode"), "").body))

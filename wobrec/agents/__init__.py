@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from storage.errors import WobrecError, first_line, unknown
-from storage.tasks import Task
-from task_builder.model import Model
+from storage.records.tasks import Task
+from task_builder.models.client import Model
 from wobrec.agents.baselines import Noop, Oracle, Random
 from wobrec.agents.language import LanguageAgent
 from wobrec.bundle import Bundle

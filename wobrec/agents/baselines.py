@@ -4,8 +4,8 @@ import random
 from typing import Any
 
 from recorder.browser.renderings import is_actionable
-from storage.demonstration import Step
-from storage.tasks import Task
+from storage.records.demonstration import Step
+from storage.records.tasks import Task
 from task_builder.checks.base import check_of
 from task_builder.running.oracle import FINAL_WAITS, Follower, solution
 from wobrec.bundle import Bundle

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from storage.tasks import Task
+from storage.records.tasks import Task
 from task_builder.checks.base import check_of
-from task_builder.model import Model
-from task_builder.prompts import Pilot
+from task_builder.models.client import Model
+from task_builder.models.prompts import Pilot
 
 
 class LanguageAgent:

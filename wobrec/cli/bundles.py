@@ -11,7 +11,7 @@ from wobrec.cli.terminal import Failed, Result, Terminal, command, count
 
 if TYPE_CHECKING:
     from storage.bundle.card import Credit
-    from task_builder.personal import Personal
+    from task_builder.privacy.personal_data import Personal
 
 FORMATS = ("folder", "zip", "wacz", "har", "parquet", "chat", "weblinx", "factgenie")
 ENDINGS = {".zip": "zip", ".wacz": "wacz", ".har": "har", ".parquet": "parquet", ".jsonl": "chat"}
@@ -64,9 +64,9 @@ def export(terminal: Terminal, out: str, form: str | None, overwrite: bool, **gi
     Example: wobrec export flights.wob
     """
     from recorder.loop import run
-    from task_builder import export as exporting
-    from task_builder.splits import Splitter, parse_shares
-    from task_builder.verification import Verifier
+    from task_builder.export import export as exporting
+    from task_builder.export.splits import Splitter, parse_shares
+    from task_builder.verification.verifier import Verifier
 
     form = form or ENDINGS.get(Path(out).suffix.lower(), "folder")
     credit = _credit(given)
@@ -84,7 +84,7 @@ def export(terminal: Terminal, out: str, form: str | None, overwrite: bool, **gi
     try:
         with terminal.progress("Exporting") as progress:
             done = run(exporting.export(verifier, out, form, selection, splitter, overwrite, progress, credit))
-    except exporting.NothingProven as error:
+    except exporting.NothingVerified as error:
         raise Failed(str(error), {"tasks": 0, "left_out": _left_out(terminal, error.left_out)}) from None
     left_out = _left_out(terminal, done.left_out)
     terminal.say(f"Wrote {count(done.tasks, 'verified task')} to {out}.")
@@ -179,7 +179,7 @@ def merge(terminal: Terminal, paths: tuple[str, ...], out: str, overwrite: bool,
     """
     from storage.bundle import handling
     from storage.bundle.reading import BundleFiles
-    from storage.delivery import delivered, zip_folder
+    from storage.files.atomic_export import delivered, zip_folder
 
     credit = _credit(given)
     sources = [BundleFiles(path) for path in paths]

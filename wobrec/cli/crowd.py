@@ -11,7 +11,7 @@ from wobrec.cli import options
 from wobrec.cli.terminal import Failed, Result, Terminal, command, count, encoding_option
 
 if TYPE_CHECKING:
-    from crowd_ui.board import Board
+    from crowd_ui.assignments import Board
     from crowd_ui.campaigns import Campaign
     from crowd_ui.serving import Hosting
 
@@ -25,7 +25,7 @@ def crowd() -> None:
 
 
 def _opened(terminal: Terminal, name: str) -> tuple["Board", "Campaign"]:
-    from crowd_ui.board import Board
+    from crowd_ui.assignments import Board
     from crowd_ui.campaigns import campaign_named
 
     return Board(terminal.workspace), campaign_named(terminal.workspace, name)
@@ -77,7 +77,7 @@ def create(
 
     Example: wobrec crowd create pilot --site https://example.com
     """
-    from crowd_ui.board import Board
+    from crowd_ui.assignments import Board
     from crowd_ui.campaigns import Campaign
     from crowd_ui.planning import create_campaign
 
@@ -112,7 +112,7 @@ def serve(terminal: Terminal, new_token: bool, ca_file: Path | None, insecure: b
     Example: wobrec crowd serve --port 8000 --url https://crowd.example.org
     """
     from crowd_ui.serving import Hosting
-    from recorder.proxy import Trust
+    from recorder.trust import Trust
 
     serve_crowd(terminal, Hosting(**given, trust=Trust(ca_file, insecure)), new_token)
 
@@ -142,7 +142,7 @@ def serve_crowd(terminal: Terminal, hosting: "Hosting", new_token: bool = False)
 @command
 def status(terminal: Terminal) -> Result:
     """Show each campaign's progress, by stage."""
-    from crowd_ui.board import Board
+    from crowd_ui.assignments import Board
     from crowd_ui.campaigns import SOLO, all_campaigns
 
     found = {
@@ -188,7 +188,7 @@ def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
     Example: wobrec crowd forget w0123456789ab
     """
     from crowd_ui import workers
-    from crowd_ui.board import Board
+    from crowd_ui.assignments import Board
     from storage.upkeep import collect_garbage
 
     _confirm(f"Delete all that {worker} made, for good?", yes, {})
@@ -214,14 +214,14 @@ def review(terminal: Terminal, name: str, accept: tuple[str, ...], reject: tuple
 
     Example: wobrec crowd review pilot --reject a0123456789abcdef --reason 'Another day'
     """
-    from crowd_ui import clerk
-    from crowd_ui.board import JUDGED
+    from crowd_ui import assessing
+    from crowd_ui.assignments import JUDGED
 
     if reject and not reason.strip():
         raise click.UsageError("--reject needs a --reason.")
     board, campaign = _opened(terminal, name)
     for each in (*accept, *reject):
-        clerk.review(board, each, reason * (each in reject))
+        assessing.review(board, each, reason * (each in reject))
     rows = [
         {"id": a.id, "kind": a.kind, "worker": a.worker, "verdict": a.state, "reason": a.reason}
         for a in board.all(JUDGED, campaign=campaign.name)
@@ -312,11 +312,11 @@ def autofill(
 
     Example: wobrec crowd autofill pilot --limit 10
     """
+    from crowd_ui.assignments import Assignment
     from crowd_ui.autofill import Autofill
-    from crowd_ui.board import Assignment
     from recorder.loop import run
-    from recorder.proxy import Trust
-    from task_builder.model import Model
+    from recorder.trust import Trust
+    from task_builder.models.client import Model
 
     rows, client = [], Model(model)
 

@@ -21,7 +21,7 @@ def doctor(terminal: Terminal, install: bool) -> Result:
     from importlib.metadata import PackageNotFoundError, version
 
     from recorder.browser.chromium import has_display, is_root
-    from recorder.relay import check_playwright
+    from recorder.scripting.playwright_relay import check_playwright
 
     checks: list[dict[str, object]] = []
 
@@ -66,8 +66,8 @@ def _try_chromium(install: bool) -> tuple[str, bool]:
     from contextlib import suppress
 
     from recorder.browser.chromium import find_chromium, install_chromium, is_headless_shell, is_root
-    from recorder.loop import entered
-    from replay_server.offline import offline_browser
+    from recorder.loop import held_open
+    from replay_server.browser.session import offline_browser
 
     try:
         program = find_chromium()
@@ -80,5 +80,5 @@ def _try_chromium(install: bool) -> tuple[str, bool]:
         with suppress(WobrecError):  # the one that is there works too, only more slowly
             install_chromium()
         program = find_chromium()
-    with entered(offline_browser()) as browser:
+    with held_open(offline_browser()) as browser:
         return str(program), browser.frame_control

@@ -65,7 +65,7 @@ def host_episode(terminal: Terminal, bundle: str, task_id: str, port: int) -> No
     import asyncio
 
     from recorder.loop import run
-    from replay_server.switchboard import CONTROL_URL
+    from replay_server.http.episode_router import CONTROL_URL
     from wobrec.bundle import load
 
     with load(bundle).host(task_id, port=port) as episode, suppress(KeyboardInterrupt):

@@ -45,16 +45,16 @@ def eval_(terminal: Terminal, bundle: str, agent: str, out: Path | None, turns: 
     from dataclasses import asdict
 
     from recorder.loop import run
-    from storage.delivery import claimed
+    from storage.files.atomic_export import claimed
     from wobrec.agents import agent_kind
     from wobrec.bundle import load
     from wobrec.evaluation.report import write_report
-    from wobrec.evaluation.running import Plan, evaluate, run_of
+    from wobrec.evaluation.running import EvaluationPlan, evaluate, run_of
     from wobrec.evaluation.summary import summarise
     from wobrec.evaluation.trajectories import RunFolder
 
     seeds = range(given["seed"], given["seed"] + given["repeats"])
-    plan = Plan(load(bundle), agent, given["model"], given["split"], seeds, given["max_steps"])
+    plan = EvaluationPlan(load(bundle), agent, given["model"], given["split"], seeds, given["max_steps"])
     kind = agent_kind(agent, given["model"])
     begun = run_of(plan, kind)
     if out:
@@ -91,7 +91,7 @@ def eval_(terminal: Terminal, bundle: str, agent: str, out: Path | None, turns: 
 
 def _default_folder(terminal: Terminal, run: "Run", name_parts: list[str | None]) -> "RunFolder":
     """Claims the first of NAME, NAME-2 and so on that no other command is using, and that holds no other run."""
-    from storage.delivery import claimed
+    from storage.files.atomic_export import claimed
     from wobrec.evaluation.trajectories import RunFolder
 
     name = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, name_parts)))

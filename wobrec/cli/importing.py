@@ -79,7 +79,7 @@ def _dialogues(terminal: Terminal, path: Path, site: str) -> Result | None:
 
 
 def _pages(terminal: Terminal, folder: Path | None, site: str, screen: tuple[int, int] | None) -> Result:
-    from task_builder.pages import import_pages
+    from task_builder.miniwob_import import import_pages
 
     tasks = import_pages(terminal.workspace, folder, site, screen)
     terminal.say(f'Imported {count(len(tasks), "page")} as tasks of "{site}". Next: wobrec export {site}.wob')
@@ -89,7 +89,7 @@ def _pages(terminal: Terminal, folder: Path | None, site: str, screen: tuple[int
 
 def _traffic(terminal: Terminal, path: Path, site: str, encoding: str | None) -> Result:
     from recorder.loop import run
-    from replay_server.learning import learn
+    from replay_server.learning.learning import learn
     from storage.formats.reading import import_file
 
     imported = import_file(terminal.workspace, path, site, encoding)

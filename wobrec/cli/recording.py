@@ -47,10 +47,10 @@ def capture(
     """
     from recorder.capture import complete_url, name_for
     from recorder.conditions import conditions_now
-    from recorder.proxy import Trust
-    from recorder.script import Script
     from recorder.scripting.options import conditions_for, trust_for
-    from replay_server import capturing
+    from recorder.scripting.script import Script
+    from recorder.trust import Trust
+    from replay_server.live import capturing
 
     if proxy_only and (script or given["crawl"] or given["storage_state"]):
         raise click.UsageError("--proxy-only opens no browser, so it takes no --script, --crawl or --storage-state.")
@@ -63,7 +63,7 @@ def capture(
         asked = _without_overridden(terminal.resources.enter_context(loaded.started()), warnings)
         conditions, trust = conditions_for(asked, conditions), trust_for(asked, trust)
     crawling = {name: given[name] for name in ("crawl", "crawl_pages", "rate")}
-    plan = capturing.Plan(url, site, conditions, loaded, trust, witness=not given["no_witness"], **crawling)
+    plan = capturing.CapturePlan(url, site, conditions, loaded, trust, witness=not given["no_witness"], **crawling)
     workspace, status = terminal.workspace, capturing.Status()
 
     def ready(port: int, certificate: str) -> None:
@@ -119,8 +119,8 @@ def patch(
     Example: wobrec patch shop
     """
     from recorder.loop import run
-    from recorder.proxy import Trust
-    from replay_server import patching
+    from recorder.trust import Trust
+    from replay_server.live import patching
 
     if run_folder:
         from wobrec.evaluation.harvest import add_misses

@@ -30,8 +30,8 @@ def replay(terminal: Terminal, site: str, script: Path | None, visit: str | None
 
     Example: wobrec replay shop --script journey.py
     """
-    from recorder.script import Script
-    from replay_server import replaying
+    from recorder.scripting.script import Script
+    from replay_server.browser import replaying
 
     warnings = Warnings(terminal)
     loaded = Script.load(script, warnings.add) if script else None
@@ -62,7 +62,7 @@ def serve(terminal: Terminal, site: str, port: int, host: str, visit: str | None
 
     Example: wobrec serve shop --port 8080
     """
-    from replay_server import replaying
+    from replay_server.browser import replaying
 
     def ready(number: int, certificate: str) -> None:
         url, proxy = terminal.workspace.start_url(site), f"http://{host}:{number}"

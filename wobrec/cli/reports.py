@@ -9,7 +9,7 @@ from wobrec.cli import options
 from wobrec.cli.terminal import Failed, Result, Terminal, command, count, encoding_option
 
 if TYPE_CHECKING:
-    from task_builder.model import Model
+    from task_builder.models.client import Model
 
 
 @click.group("report")
@@ -43,7 +43,7 @@ def write(
     Example: wobrec report write flights
     """
     from recorder.loop import run
-    from task_builder.model import Model, Unreadable
+    from task_builder.models.client import Model, Unreadable
     from task_builder.reports.data import subjects
     from task_builder.reports.writing import PROMPT, write_report
 
@@ -71,8 +71,8 @@ def annotate(terminal: Terminal, ids: tuple[str, ...], model: str | None) -> Res
 
     Example: wobrec report annotate --model my-judge
     """
-    from task_builder.model import Model, Unreadable
-    from task_builder.reports.errors import mark_errors
+    from task_builder.models.client import Model, Unreadable
+    from task_builder.models.error_marking import mark_errors
 
     judge, ledger, marked, failures = Model(model), terminal.workspace.reports, [], {}
     chosen = [ledger.get(each) for each in ids] or ledger.all()
@@ -97,7 +97,7 @@ def annotate(terminal: Terminal, ids: tuple[str, ...], model: str | None) -> Res
 @command
 def list_reports(terminal: Terminal) -> Result:
     """List reports. With --json, their data and spans too."""
-    from storage import codec
+    from storage.records import codec
 
     ledger = terminal.workspace.reports
     found = ledger.all()

@@ -10,7 +10,7 @@ from storage.errors import WobrecError
 from wobrec.cli.terminal import Result, Terminal, command, count
 
 if TYPE_CHECKING:
-    from storage.traffic import Miss
+    from storage.records.http import Miss
 
 
 @click.group("site")
@@ -55,9 +55,9 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
 
     Example: wobrec site show shop
     """
-    from replay_server.index import Index
-    from storage import codec
+    from replay_server.index.index import Index
     from storage.errors import unknown
+    from storage.records import codec
 
     workspace = terminal.workspace
     recording, counts = workspace.recording(site), workspace.exchange_counts(site)
@@ -140,8 +140,8 @@ def misses(terminal: Terminal, site: str) -> Result:
 
     Example: wobrec site misses shop
     """
-    from replay_server.index import Index
-    from replay_server.patching import open_misses
+    from replay_server.index.index import Index
+    from replay_server.live.patching import open_misses
 
     workspace = terminal.workspace
     found = [(number, miss) for _, number, miss in open_misses(workspace, site, Index(workspace.recording(site)))]
@@ -166,7 +166,7 @@ def rule(terminal: Terminal, site: str, line: tuple[str, ...]) -> Result:
 
     Example: wobrec site rule shop 'ignore GET /search query.from'
     """
-    from replay_server.rules import parse_rule
+    from replay_server.requests.rules import parse_rule
 
     workspace, text = terminal.workspace, str(parse_rule(" ".join(" ".join(line).split())))
     workspace.start_url(site)

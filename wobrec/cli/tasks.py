@@ -10,9 +10,9 @@ from wobrec.cli import options
 from wobrec.cli.terminal import Failed, Result, Terminal, command, count, encoding_option
 
 if TYPE_CHECKING:
-    from storage.tasks import Task
-    from task_builder.spellings import DateOrder
-    from task_builder.values import Row
+    from storage.records.tasks import Task
+    from task_builder.text.spellings import DateOrder
+    from task_builder.value_files.rows import ValueRow
 
 date_order = click.option(
     "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2027."
@@ -34,7 +34,7 @@ def _slot_values(pairs: tuple[str, ...]) -> dict[str, str]:
 
 
 def _describe_check(terminal: Terminal, task: "Task") -> None:
-    from replay_server.password_fields import PasswordFields
+    from replay_server.requests.password_fields import PasswordFields
     from task_builder.checks.base import check_of
 
     check, passwords = check_of(task), PasswordFields(terminal.workspace.recording(task.site))
@@ -67,8 +67,8 @@ def add(terminal: Terminal, site: str, template: str, slots: tuple[str, ...], **
     Example: wobrec task add trees --template "Show trees taller than {height}" --slot height=40
     """
     from recorder.loop import run
-    from storage import codec
-    from task_builder.authoring import Draft, add_task
+    from storage.records import codec
+    from task_builder.authoring.drafts import Draft, add_task
 
     authored = run(add_task(terminal.workspace, site, Draft(template, _slot_values(slots), **given)))
     task, taken = authored.task, {each.number for each in authored.chosen}
@@ -103,10 +103,10 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     import shlex
     from dataclasses import asdict
 
-    from replay_server.index import Index
-    from storage.spreadsheets import as_csv
-    from task_builder import suggestion
-    from task_builder.authoring import demonstrated_visit
+    from replay_server.index.index import Index
+    from storage.files.spreadsheets import as_csv
+    from task_builder.authoring import suggestion
+    from task_builder.authoring.drafts import demonstrated_visit
 
     index = Index(terminal.workspace.recording(site))
     template, slots = suggestion.suggest(index, demonstrated_visit(index, visit))
@@ -125,9 +125,9 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
 
 def _rows_of_file(
     terminal: Terminal, path: Path, task: "Task", order: "DateOrder | None", encoding: str | None
-) -> tuple[list["Row"], list[str]]:
+) -> tuple[list["ValueRow"], list[str]]:
     """Reads a value file, and tells the user how, before any of it is sent. Also returns the warnings."""
-    from task_builder.values import read_value_file
+    from task_builder.value_files.rows import read_value_file
 
     file = read_value_file(path, task.types, order, encoding)
     if file.encoding:
@@ -160,9 +160,9 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
     Example: wobrec task expand t0123456789 --values cities.csv
     """
     from recorder.loop import run
-    from recorder.proxy import Trust
-    from task_builder.expansion import Expansion, Settings
-    from task_builder.values import row_by_hand
+    from recorder.trust import Trust
+    from task_builder.expansion.expansion import Expansion, Settings
+    from task_builder.value_files.rows import row_by_hand
 
     if bool(path) == bool(slots):
         raise click.UsageError("Give either --values FILE or --slot NAME=VALUE.")
@@ -215,7 +215,7 @@ def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int, ra
     Example: wobrec task verify --afresh
     """
     from recorder.loop import run
-    from task_builder.verification import Verifier
+    from task_builder.verification.verifier import Verifier
 
     workspace = terminal.workspace
     chosen = [workspace.tasks.get(each) for each in ids] or workspace.tasks.all()
@@ -254,9 +254,9 @@ def list_tasks(terminal: Terminal, site: str | None) -> Result:
     workspace, rows = terminal.workspace, []
     if site:
         workspace.start_url(site)
-    proofs = workspace.tasks.verifications(site)
+    verifications = workspace.tasks.verifications(site)
     for task in workspace.tasks.all(site):
-        proof = proofs.get(task.id)
+        proof = verifications.get(task.id)
         status = "held" if task.held else "not run" if proof is None else "failed" if proof.failure else "passed"
         rows.append(
             {
@@ -279,7 +279,7 @@ def show(terminal: Terminal, task_id: str) -> Result:
 
     Example: wobrec task show t0123456789
     """
-    from storage import codec
+    from storage.records import codec
 
     workspace = terminal.workspace
     task = workspace.tasks.get(task_id)

@@ -64,7 +64,7 @@ class Terminal:
 
     def read_text(self, path: Path, encoding: str | None) -> str:
         """A user's text file. If it is not UTF-8, this says how it was read."""
-        from storage.text import decode
+        from storage.files.text import decode
 
         decoded = decode(path.read_bytes(), path, encoding)
         self.show_decoding(path, decoded.encoding, [line for line in decoded.text.splitlines() if line.strip()])
@@ -72,7 +72,7 @@ class Terminal:
 
     def show_decoding(self, path: Path, encoding: str, values: Sequence[str]) -> None:
         """Names any encoding but UTF-8, with the first values, so that a wrong guess is seen before it is used."""
-        from storage.text import is_utf8
+        from storage.files.text import is_utf8
 
         if is_utf8(encoding):
             return

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from storage.demonstration import Demonstration, Step
 from storage.errors import WobrecError
+from storage.records.demonstration import Demonstration, Step
 from storage.workspace import Workspace
 from wobrec.evaluation.trajectories import Run, RunFolder, Trajectory
 

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment
 from PIL import Image
 
-from storage.files import whole_file
+from storage.files.local import whole_file
 from wobrec.evaluation.trajectories import RunFolder
 
 PICTURE_SIZE = (800, 800)

@@ -14,24 +14,24 @@ import orjson
 from recorder.browser.action_text import as_text
 from recorder.browser.devices import Impossible
 from recorder.browser.observe import encode
+from recorder.demonstration.steps import steps_from
 from recorder.loop import run
-from recorder.steps import steps_from
-from replay_server.keys import digest
+from replay_server.requests.keys import digest
 from storage.errors import first_line
-from storage.files import sha256_of
-from storage.tasks import Task
-from task_builder.model import ModelFailed
+from storage.files.local import sha256_of
+from storage.records.tasks import Task
+from task_builder.models.client import ModelFailed
 from task_builder.parallel import share_out, spread
 from wobrec.agents import NAMES, Agent, AgentKind, agent_kind
 from wobrec.bundle import Bundle
-from wobrec.episodes import MAX_STEPS, USUAL_PARTS, Observation, Seat, as_actions
+from wobrec.envs.core import MAX_STEPS, USUAL_PARTS, EnvironmentCore, Observation, as_actions
 from wobrec.evaluation.trajectories import Moment, Played, Run, RunFolder, Trajectory
 
 Episode = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Plan:
+class EvaluationPlan:
     bundle: Bundle
     agent: str
     model: str | None = None
@@ -40,7 +40,7 @@ class Plan:
     max_steps: int = MAX_STEPS
 
 
-def run_of(plan: Plan, kind: AgentKind) -> Run:
+def run_of(plan: EvaluationPlan, kind: AgentKind) -> Run:
     """The record of a run that is about to begin. Raises if the split has no tasks."""
     plan.bundle.split(plan.split)
     settings: list[object] = [plan.agent, kind.label, plan.split, list(plan.seeds), plan.max_steps]
@@ -53,7 +53,12 @@ def run_of(plan: Plan, kind: AgentKind) -> Run:
 
 
 async def evaluate(
-    plan: Plan, kind: AgentKind, folder: RunFolder, jobs: int, ray: str | None, progress: Callable[[int, int], None]
+    plan: EvaluationPlan,
+    kind: AgentKind,
+    folder: RunFolder,
+    jobs: int,
+    ray: str | None,
+    progress: Callable[[int, int], None],
 ) -> list[Played]:
     """Plays the episodes that the run begun in `folder` still lacks."""
     begun = folder.run
@@ -76,21 +81,21 @@ async def evaluate(
     return [played[each] for each in episodes]
 
 
-def _play_batch(plan: Plan, episodes: Sequence[Episode]) -> list[Trajectory]:
+def _play_batch(plan: EvaluationPlan, episodes: Sequence[Episode]) -> list[Trajectory]:
     trajectories: list[Trajectory] = []
     run(_play_all(plan, agent_kind(plan.agent, plan.model), episodes, 1, trajectories.append))
     return trajectories
 
 
 async def _play_all(
-    plan: Plan, kind: AgentKind, episodes: Sequence[Episode], jobs: int, keep: Callable[[Trajectory], None]
+    plan: EvaluationPlan, kind: AgentKind, episodes: Sequence[Episode], jobs: int, keep: Callable[[Trajectory], None]
 ) -> None:
     parts = tuple(dict.fromkeys((*USUAL_PARTS, *kind.observe)))
-    seats = [Seat(plan.bundle, plan.split, parts, plan.max_steps) for _ in range(min(jobs, len(episodes)))]
+    seats = [EnvironmentCore(plan.bundle, plan.split, parts, plan.max_steps) for _ in range(min(jobs, len(episodes)))]
 
     threads = ThreadPoolExecutor(jobs)  # agents may block
 
-    async def play(seat: Seat, episode: Episode) -> None:
+    async def play(seat: EnvironmentCore, episode: Episode) -> None:
         keep(await _play(seat, kind, plan.bundle.task(episode[0]), episode[1], threads))
 
     try:
@@ -101,7 +106,9 @@ async def _play_all(
             await seat.aclose()
 
 
-async def _play(seat: Seat, kind: AgentKind, task: Task, seed: int, threads: ThreadPoolExecutor) -> Trajectory:
+async def _play(
+    seat: EnvironmentCore, kind: AgentKind, task: Task, seed: int, threads: ThreadPoolExecutor
+) -> Trajectory:
     apart = partial(asyncio.get_running_loop().run_in_executor, threads)
     observation, info = await seat.reset(task, seed)
     query, moments, reward, ended, failure = observation["query"], list[Moment](), 0.0, False, None

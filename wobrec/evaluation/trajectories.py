@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import with_config
 
-from storage import codec
-from storage.blobs import digest_of
-from storage.demonstration import Step
 from storage.errors import WobrecError
-from storage.files import replace_file, write_whole
-from storage.traffic import Miss
+from storage.files.blobs import digest_of
+from storage.files.local import replace_file, write_whole
+from storage.records import codec
+from storage.records.demonstration import Step
+from storage.records.http import Miss
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from typing import Any
 
 from storage.bundle.reading import BundleFiles
 from storage.errors import WobrecError
-from storage.text import decode
+from storage.files.text import decode
 from task_builder.dialogues.metrics import mean_scores, score_turn
 from task_builder.dialogues.ranking import Ranker
 from task_builder.dialogues.turns import Turn, model_input, navigator_turns, turns_of
 from task_builder.dialogues.weblinx import demonstration_folders, dialogue_in
-from task_builder.model import Model, Unreadable
+from task_builder.models.client import Model, Unreadable
 from wobrec.agents import own_class
 
 Predictor = Callable[[Turn, dict[str, Any]], str]
@@ -27,8 +27,8 @@ def dialogues_at(location: str, split: str | None) -> Iterator[list[Turn]]:
         yield from map(dialogue_in, folders)
         return
     files = BundleFiles(location)
-    for name, proven in files.proven().items():
-        homes = {task.visit: files.home(task) for task, _ in proven if split in (None, task.split)}
+    for name, verified in files.verified().items():
+        homes = {task.visit: files.home(task) for task, _ in verified if split in (None, task.split)}
         if spoken := [visit for visit in homes.values() if visit.utterances]:
             recording = files.site(name).recording
             yield from (turns_of(recording, visit) for visit in spoken)

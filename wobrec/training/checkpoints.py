@@ -8,9 +8,9 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from storage import codec
 from storage.errors import WobrecError
-from storage.files import write_whole
+from storage.files.local import write_whole
+from storage.records import codec
 from wobrec.training.network import Policy, Shape
 
 FILE = "model.safetensors"

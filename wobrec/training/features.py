@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from recorder.browser.observe import Node, Pixels
-from storage.demonstration import Box
-from task_builder.spellings import fold, shows
+from storage.records.demonstration import Box
+from task_builder.text.spellings import fold, shows
 
 SLOTS = 4
 CELLS = 2000  # about as many in the grid, whatever the screen

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recorder.browser.observe import Node
-from storage.demonstration import Step
-from task_builder.spellings import fold
+from storage.records.demonstration import Step
+from task_builder.text.spellings import fold
 from wobrec.training.features import SLOTS, Sight
 
 ACTIONS = ("click", "text_input", "change", "answer", "press", "scroll")

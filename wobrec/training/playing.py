@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from storage.demonstration import Step
+from storage.records.demonstration import Step
 from wobrec.training.features import Sight, see
 from wobrec.training.moves import pointer_after, step_of
 from wobrec.training.network import Policy, by_screen

@@ -1,0 +1,59 @@
+"""The server's browsers, and the queue for a place in them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+from recorder.browser.launch import launch
+from recorder.capture import CaptureSession, capture_proxy
+from recorder.proxy.server import CaptureProxy
+from recorder.trust import Trust
+from replay_server.browser.reusable_window import SharedBrowser
+from replay_server.browser.session import offline_browser
+from storage.workspace import Workspace
+
+
+class BrowserPool:
+    def __init__(self, workspace: Workspace, count: int, trust: Trust) -> None:
+        self.workspace = workspace
+        self.offline = SharedBrowser(partial(offline_browser, frozen=False))
+        self._free = count
+        self._trust = trust
+        self._queue: list[Callable[[int], None]] = []
+        self._changed = asyncio.Condition()
+        self._resources = AsyncExitStack()
+        self._starting = asyncio.Lock()
+        self._live: tuple[CaptureProxy, SharedBrowser] | None = None
+
+    async def capture_session(self) -> CaptureSession:
+        async with self._starting:
+            if self._live is None:
+                proxy = await self._resources.enter_async_context(capture_proxy(self.workspace, self._trust))
+                self._live = proxy, SharedBrowser(partial(launch, proxy.key_hash))
+                self._resources.push_async_callback(self._live[1].aclose)
+        return CaptureSession(self.workspace, self._live[0], await self._live[1].get())
+
+    @asynccontextmanager
+    async def taken(self, tell_place: Callable[[int], None]) -> AsyncIterator[None]:
+        """First come, first served."""
+        async with self._changed:
+            self._queue.append(tell_place)
+            try:
+                while not self._free or self._queue[0] is not tell_place:
+                    tell_place(self._queue.index(tell_place) + 1)
+                    await self._changed.wait()
+                self._free -= 1
+            finally:
+                self._queue.remove(tell_place)
+                self._changed.notify_all()
+        try:
+            yield
+        finally:
+            self._free += 1
+            async with self._changed:
+                self._changed.notify_all()
+
+    async def aclose(self) -> None:
+        await self.offline.aclose()
+        await self._resources.aclose()

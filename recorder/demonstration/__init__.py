@@ -1,0 +1,1 @@
+"""Reading a person's or a script's input as a demonstration."""

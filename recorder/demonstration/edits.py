@@ -1,0 +1,62 @@
+"""Following the typing in a field, to tell the text that was typed from the text that was already there.
+
+`before` is the field's text ahead of one input event, in three parts: up to the selection, the selection, and the rest.
+What a forward deletion took counts as selected. It is None where the page did not report it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from storage.records.demonstration import Edit, Step
+
+
+def begun(step: Step, before: Sequence[str] | None) -> Step:
+    """The step of a field's first input event."""
+    if before is None:
+        return step
+    edit = _edit_of(before, step.value)
+    # Keys pressed in an empty text area add to it. In another record it may hold text, which they must not replace.
+    adds_to_nothing = not edit.removed and not step.pasted and step.element and step.element.tag == "textarea"
+    return replace(step, edit=edit) if adds_to_nothing or not _is_whole(edit, step.value) else step
+
+
+def continued(step: Step, before: Sequence[str] | None, value: str) -> Step | None:
+    """The step with one more input event in it, or None if that event was elsewhere in the text."""
+    if step.edit is None or before is None:
+        return replace(step, value=value, edit=None)
+    if "".join(before) != step.value:  # the page has rewritten the text, so its selection says nothing of ours
+        before = (step.value, "", step.value)
+    latest = _edit_of(before, value, old=step.value)
+    replaced_end = latest.start + len(latest.removed)
+    if latest.start > step.edit.end or replaced_end < step.edit.start:
+        return None
+    joined = widened(step, latest.start, replaced_end).edit
+    assert joined
+    edit = replace(joined, end=joined.end + len(value) - len(step.value))
+    return replace(step, value=value, edit=None if edit.removed and _is_whole(edit, value) else edit)
+
+
+def widened(step: Step, start: int, end: int) -> Step:
+    """The same edit, as if it had also typed over `value[start:end]`."""
+    edit = step.edit
+    assert edit
+    removed = step.value[start : edit.start] + edit.removed + step.value[edit.end : end]
+    return replace(step, edit=Edit(min(start, edit.start), max(end, edit.end), removed))
+
+
+def _edit_of(before: Sequence[str], value: str, old: str | None = None) -> Edit:
+    head, _, tail = before
+    old = "".join(before) if old is None else old
+    room = min(len(old), len(value))
+    kept_tail = min(room, _shared_length(tail[::-1], value[::-1]))
+    kept_head = min(room - kept_tail, _shared_length(head, value))
+    return Edit(kept_head, len(value) - kept_tail, old[kept_head : len(old) - kept_tail])
+
+
+def _is_whole(edit: Edit, value: str) -> bool:
+    return (edit.start, edit.end) == (0, len(value))
+
+
+def _shared_length(one: str, other: str) -> int:
+    differing = (place for place, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))

@@ -1,0 +1,198 @@
+"""Keeping a visit's demonstration: its events and steps, and what the page showed before each step."""
+
+import asyncio
+import math
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import orjson
+
+from recorder.browser.devtools import BrowserLost, DevToolsError, Json, loads
+from recorder.browser.locate import frame_path
+from recorder.browser.observe import read_dom
+from recorder.browser.tab import Tab
+from recorder.browser.window import Window
+from recorder.demonstration.steps import StepReader
+from recorder.loop import spawn
+from storage.records.demonstration import Step, StepKind
+from storage.records.http import Exchange
+from storage.records.recording import Visit
+from storage.workspace import Workspace
+
+SNAPSHOT_SECONDS = 5
+WATCH_PAUSE_SECONDS = 0.2
+CAUSED_SECONDS = 0.5  # history moves this soon after a click are the page's own
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    at: float
+    version: str
+    screenshot: bytes
+    dom: bytes
+    url: str
+
+
+class Watcher:
+    """Pages make untrusted events of their own, so one counts only after `expect_scripted` has announced it."""
+
+    def __init__(self, window: Window, workspace: Workspace, visit: Visit) -> None:
+        self.reader = StepReader()
+        self.last: Step | None = None
+        self._window = window
+        self._workspace = workspace
+        self._visit = visit
+        self._snapshots: deque[Snapshot] = deque(maxlen=4)
+        self._stored: list[Step] = []
+        self._requested: set[str] = set()
+        self._scripted_until = 0.0
+        self._evaluations: list[float] = []
+        self._commanded = False
+        self._stopped_at = math.inf
+        self._tab: Tab | None = None
+        self._history: dict[Tab, Json] = {}
+        window.watchers.append(self._on_event)
+
+    def attribute(self, exchange: Exchange) -> Exchange:
+        """Tie an exchange to the step that it followed. Called from the proxy's thread."""
+        moment, steps = exchange.started, list(self.reader.steps)
+        if moment > self._stopped_at:
+            return exchange
+        step = next((place for place in reversed(range(len(steps))) if steps[place].at <= moment), None)
+        since = steps[step].at if step is not None else 0
+        return replace(exchange, step=step, scripted=any(since < at <= moment for at in self._evaluations[-100:]))
+
+    def note_evaluation(self) -> None:
+        self._evaluations.append(time.time())
+
+    def expect_scripted(self, expected: bool) -> None:
+        # The page's report can arrive after the call that caused it has returned, so times are compared.
+        self._scripted_until = math.inf if expected else min(self._scripted_until, time.time() + 0.02)
+
+    def expect_navigation(self) -> None:
+        self._commanded = True
+
+    @property
+    def latest(self) -> Snapshot | None:
+        return self._snapshots[-1] if self._snapshots else None
+
+    async def snapshot(self, afresh: bool = False) -> None:
+        """Observe the page if it has changed. A picture and a DOM are kept as a pair only once they agree."""
+        with suppress(DevToolsError, BrowserLost, TimeoutError):
+            async with asyncio.timeout(SNAPSHOT_SECONDS):
+                tab = self._window.tab
+                for last_try in (False, False, True):
+                    version = await self._version(tab)
+                    if self.latest and self.latest.version == version and not afresh:
+                        return
+                    picture, view = await asyncio.gather(tab.draw(picture=True), read_dom(self._window, True))
+                    if last_try or await self._version(tab) == version:
+                        self._snapshots.append(
+                            Snapshot(time.time(), version, picture, orjson.dumps(view.dom), view.url)
+                        )
+                        return
+
+    async def keep_watching(self) -> None:
+        """A person gives no warning before acting, so there must always be a recent snapshot."""
+        while True:
+            await self.snapshot()
+            await asyncio.sleep(WATCH_PAUSE_SECONDS)
+
+    async def close(self) -> None:
+        """Stop, after a look at the last page."""
+        if self._on_event in self._window.watchers:
+            await self.snapshot()
+            self.stop()
+            if seen := self.latest:
+                put = self._workspace.blobs.put
+                self.last = Step("noop", at=seen.at, url=seen.url, screenshot=put(seen.screenshot), dom=put(seen.dom))
+
+    def stop(self) -> None:
+        if self._on_event in self._window.watchers:
+            self._window.watchers.remove(self._on_event)
+            self._stopped_at = time.time()
+            self.reader.finish()
+            self._store()
+
+    async def _version(self, tab: Tab) -> str:
+        return str([await tab.ask(frame, "changes") for frame in tab.live_frames()])
+
+    def _on_event(self, tab: Tab, method: str, params: Json) -> None:
+        if method == "Runtime.bindingCalled":
+            self._on_report(tab, params["executionContextId"], loads(params["payload"]))
+        elif method == "Page.frameRequestedNavigation" and params["disposition"] == "currentTab":
+            self._requested.add(params["frameId"])
+        elif method == "Page.frameStartedNavigating" and params["frameId"] == tab.main.id:
+            self._on_navigation(tab, params)
+        elif method in ("Page.frameStoppedLoading", "Page.navigatedWithinDocument"):
+            spawn(self._note_history(tab))
+        elif method == "Page.javascriptDialogClosed":
+            self._add(tab, "dialog", "accept" if params["result"] else "dismiss", params["userInput"])
+
+    def _on_report(self, tab: Tab, world: int, report: Json) -> None:
+        if report["type"] == "scripted_click" or report.get("scripted"):
+            if report["at"] > self._scripted_until:
+                return
+            self._scripted_until = 0
+        frame = next((frame for frame in tab.frames.values() if frame.own_world_id == world), tab.main)
+        if report["type"] in ("down", "keydown", "input", "change"):
+            self._turn_to(tab, report["at"])
+        self.reader.read(report | {"url": tab.main.url, "tab": self._place(tab), "frames": frame_path(tab, frame)})
+        if report["type"] != "move":
+            self._store()
+
+    def _on_navigation(self, tab: Tab, params: Json) -> None:
+        by_page, commanded = tab.main.id in self._requested, self._commanded
+        self._requested.discard(tab.main.id)
+        self._commanded = False
+        kind, url, steps = params["navigationType"], params["url"], self.reader.steps
+        caused = bool(steps) and steps[-1].kind == "click" and time.time() - steps[-1].at < CAUSED_SECONDS
+        if not url.startswith("http") or (not commanded and (by_page or caused)):
+            return
+        if kind.startswith("history"):
+            history = self._history.get(tab, {"entries": [], "currentIndex": 0})
+            behind = [entry["url"] for entry in history["entries"][: history["currentIndex"]]]
+            self._add(tab, "back" if url in behind[-1:] or not history["entries"] else "forward")
+        elif kind.startswith("reload"):
+            self._add(tab, "reload")
+        elif tab is not self._tab and self._tab and tab.main.url in ("", "about:blank"):
+            self._tab = tab
+            self._add(tab, "new_tab", url)
+        else:
+            self._add(tab, "load", url)
+
+    async def _note_history(self, tab: Tab) -> None:
+        with suppress(DevToolsError, BrowserLost):
+            self._history[tab] = await tab.call("Page.getNavigationHistory")
+
+    def _place(self, tab: Tab) -> int:
+        return self._window.tabs.index(tab) if tab in self._window.tabs else 0
+
+    def _turn_to(self, tab: Tab, at: float) -> None:
+        if self._tab not in (None, tab):
+            self.reader.add(Step("switch_tab", at=at, url=tab.main.url, tab=self._place(tab)))
+            self._window.switch_to(tab)
+        self._tab = tab
+
+    def _add(self, tab: Tab, kind: StepKind, value: str = "", label: str = "") -> None:
+        at = time.time() - 0.005  # the request may have reached the proxy before this news reached us
+        self._turn_to(tab, at)
+        self.reader.add(Step(kind, value=value, label=label, at=at, url=tab.main.url, tab=self._place(tab)))
+        self._store()
+
+    def _store(self) -> None:
+        steps, workspace = self.reader.steps, self._workspace
+        for place, step in enumerate(steps):
+            if place < len(self._stored) and self._stored[place] is step:
+                continue
+            before = next((each for each in reversed(self._snapshots) if each.at <= step.at + 0.01), None)
+            if step.dom is None and before:
+                pictured = workspace.blobs.put(before.screenshot)
+                step = steps[place] = replace(step, screenshot=pictured, dom=workspace.blobs.put(before.dom))
+            workspace.put_step(self._visit, place, step, len(steps))
+        self._stored = list(steps)
+        events, self.reader.events = self.reader.events, []
+        if events:
+            workspace.add_events(self._visit, events)

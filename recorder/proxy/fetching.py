@@ -1,0 +1,63 @@
+"""Sending one request to the live site through a visit's port, so that it is recorded like the browser's."""
+
+import asyncio
+import ssl
+from contextlib import closing
+from dataclasses import dataclass, replace
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from urllib.parse import urljoin, urlsplit
+
+from recorder.proxy.flow_recorder import Tap
+from storage.records.compression import decompress
+from storage.records.http import FRAMING_HEADERS, Request, header, without
+
+TIMEOUT_SECONDS = 30
+REDIRECT_LIMIT = 5
+
+
+@dataclass(frozen=True)
+class Fetched:
+    status: int
+    location: str
+    body: bytes
+    cookies: tuple[str, ...]
+
+
+async def fetch(request: Request, tap: Tap, follow: bool = False) -> Fetched | None:
+    """None if the site did not answer."""
+    answer = None
+    for _ in range(REDIRECT_LIMIT if follow else 1):
+        try:
+            answer = await asyncio.to_thread(_fetch, request, tap.port)
+        except (OSError, HTTPException, ValueError):
+            return None
+        if not answer.location:
+            break
+        request = replace(request, method="GET", url=answer.location, body=b"")
+    return answer
+
+
+def _fetch(request: Request, port: int) -> Fetched:
+    parts = urlsplit(request.url)
+    connection, target = HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS), request.url
+    if parts.scheme == "https":
+        # The other end is our own proxy, which checks the site's certificate itself.
+        unchecked = ssl.create_default_context()
+        unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
+        connection = HTTPSConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS, context=unchecked)
+        connection.set_tunnel(parts.hostname or "", parts.port or 443)
+        target = parts._replace(scheme="", netloc="").geturl()
+    with closing(connection):
+        headers = dict(without(request.headers, FRAMING_HEADERS | {"host", "proxy-connection"}))
+        connection.request(request.method, target, request.body or None, {"Host": parts.netloc, **headers})
+        response = connection.getresponse()
+        sent = tuple(response.getheaders())
+        endless = "event-stream" in header(sent, "content-type")
+        location = header(sent, "location") if 300 <= response.status < 400 else ""
+        body = decompress(sent, response.read1() if endless else response.read())[1]
+        return Fetched(
+            response.status,
+            location and urljoin(request.url, location),
+            body,
+            tuple(response.headers.get_all("set-cookie", ())),
+        )

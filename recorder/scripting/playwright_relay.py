@@ -1,0 +1,181 @@
+"""Lends one of our windows to Playwright, as a DevTools endpoint with a secret address.
+
+Every command passes through here, so an action can wait until the page has settled and been observed.
+"""
+
+import asyncio
+import importlib.metadata
+import importlib.resources
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import orjson
+from websockets.asyncio.server import ServerConnection, serve
+from websockets.exceptions import ConnectionClosed
+
+from recorder.browser.devtools import BrowserLost, Json, loads
+from recorder.browser.settle import LiveSettler
+from recorder.browser.window import Window
+from recorder.demonstration.watcher import Watcher
+from recorder.loop import spawn
+from storage.errors import WobrecError
+
+# Playwright takes our context for the default one, so its commands must be told which is meant.
+NEEDS_CONTEXT = (
+    "Target.createTarget", "Storage.getCookies", "Storage.setCookies", "Storage.clearCookies",
+    "Browser.setDownloadBehavior", "Browser.grantPermissions", "Browser.resetPermissions",
+)  # fmt: skip
+ONE_CONTEXT = {"code": -32000, "message": "A second browser context would go unrecorded. Use page.context."}
+NAVIGATIONS = ("Page.navigate", "Page.reload", "Page.navigateToHistoryEntry")
+# Playwright's actions that send no input events are known by the functions it calls in the page.
+PREPARING = ("injected.fill(", "injected.focusNode(", "injected.setInputFiles(")
+SCRIPTED = ("injected.fill(", "injected.selectOptions(", ".dispatchEvent(", "injected.setInputFiles(", ".click()")
+SUPPORTED_PLAYWRIGHT = "playwright>=1.44,<1.67"
+
+
+def check_playwright() -> None:
+    """Refuse a Playwright that lacks the functions above: its actions would silently be missing from the steps."""
+    if missing := _missing_markers((*PREPARING, *SCRIPTED)):
+        raise WobrecError(
+            f"wobrec cannot record the actions of Playwright {importlib.metadata.version('playwright')}, "
+            f'which no longer calls {missing[0].strip(".()")}. Run: pip install "{SUPPORTED_PLAYWRIGHT}"'
+        )
+
+
+@cache
+def _missing_markers(markers: tuple[str, ...]) -> tuple[str, ...]:
+    driver = Path(str(importlib.resources.files("playwright")), "driver", "package", "lib")
+    for file in driver.rglob("*.js"):
+        source = file.read_bytes()
+        markers = tuple(marker for marker in markers if marker.encode() not in source)
+        if not markers:
+            break
+    return markers
+
+
+class _Relay:
+    def __init__(self, window: Window, watcher: Watcher | None, link: ServerConnection, root: str) -> None:
+        self._window = window
+        self._connection = window.browser.connection
+        self._watcher = watcher
+        self._settler = LiveSettler(window)
+        self._link = link
+        self._root = root
+        self._sessions = [root]
+        self._actions: asyncio.Queue[tuple[Json, str]] = asyncio.Queue()
+        self._answers: asyncio.Queue[bytes] = asyncio.Queue()
+        self._scripted_call: int | None = None
+        self._page_worlds: set[tuple[str, ...]] = set()
+        self._observed = False
+        self._typing = False
+
+    async def run(self) -> None:
+        self._connection.relayed[self._root] = self._from_browser
+        tasks = [spawn(self._send_actions()), spawn(self._send_answers())]
+        try:
+            with suppress(ConnectionClosed):
+                async for data in self._link:
+                    self._from_playwright(loads(data))
+        finally:
+            for task in tasks:
+                task.cancel()
+            for session in self._sessions:
+                self._connection.relayed.pop(session, None)
+
+    def _from_playwright(self, message: Json) -> None:
+        method, params = message["method"], message.setdefault("params", {})
+        message.setdefault("sessionId", self._root)
+        if method == "Target.createBrowserContext":  # it would not be behind this window's proxy
+            self._from_browser({"id": message["id"], "sessionId": message["sessionId"], "error": ONE_CONTEXT})
+            return
+        if method in NEEDS_CONTEXT:
+            params.setdefault("browserContextId", self._window.context)
+        code = _code(params) if method == "Runtime.callFunctionOn" else ""
+        acts = method.startswith("Input.") or method in (*NAVIGATIONS, "DOM.getContentQuads", "DOM.setFileInputFiles")
+        if acts or self._is_users_own(message, code) or any(marker in code for marker in (*PREPARING, *SCRIPTED)):
+            self._actions.put_nowait((message, code))
+        else:
+            self._connection.send(message)
+
+    def _is_users_own(self, message: Json, code: str) -> bool:
+        """Whether it is a script's `evaluate`. Playwright's own calls run in a world apart from the page's."""
+        world = message["params"].get("objectId", "..").split(".")[1:2] if code else []
+        return "injected" not in code and (message["sessionId"], *world) in self._page_worlds
+
+    async def _send_actions(self) -> None:
+        while True:
+            message, code = await self._actions.get()
+            if self._begins_step(message, code):
+                await self._observe()
+            if self._watcher and message["method"] in NAVIGATIONS:
+                self._watcher.expect_navigation()
+            if self._watcher and any(marker in code for marker in SCRIPTED):
+                self._scripted_call = message["id"]
+                self._watcher.expect_scripted(True)
+            if self._watcher and self._is_users_own(message, code):
+                self._watcher.note_evaluation()
+            self._connection.send(message)
+
+    def _begins_step(self, message: Json, code: str) -> bool:
+        method, params = message["method"], message["params"]
+        kind = params.get("type", "")
+        if kind in ("mouseMoved", "mouseReleased", "keyUp") or method == "Input.setInterceptDrags":
+            return False
+        observed, typing = self._observed, self._typing
+        self._observed = method == "DOM.getContentQuads" or any(marker in code for marker in PREPARING)
+        self._typing = method == "Input.insertText" or params.get("text", "\r") != "\r"
+        continues = observed or (typing and self._typing) or params.get("clickCount", 1) > 1
+        return not (method.startswith("Input.") and continues)
+
+    async def _observe(self) -> None:
+        with suppress(BrowserLost):
+            await self._settler.settle()
+            if self._watcher:
+                await self._watcher.snapshot()
+
+    def _from_browser(self, message: Json) -> None:
+        if message.get("method") == "Runtime.executionContextCreated":
+            context = message["params"]["context"]
+            if context.get("auxData", {}).get("isDefault"):
+                self._page_worlds.add((message["sessionId"], str(context["id"])))
+        elif message.get("method") == "Target.attachedToTarget":
+            self._sessions.append(message["params"]["sessionId"])
+            self._connection.relayed[self._sessions[-1]] = self._from_browser
+        if self._watcher and message.get("id", -1) == self._scripted_call:
+            self._watcher.expect_scripted(False)
+        if message["sessionId"] == self._root:
+            del message["sessionId"]
+        self._answers.put_nowait(orjson.dumps(message))
+
+    async def _send_answers(self) -> None:
+        with suppress(ConnectionClosed):
+            while True:
+                await self._link.send(await self._answers.get(), text=True)
+
+
+def _code(call: Json) -> str:
+    """Playwright versions differ in whether the function to run is the declaration or an argument."""
+    texts = [call.get("functionDeclaration"), *(each.get("value") for each in call.get("arguments", ()))]
+    return " ".join(text for text in texts if isinstance(text, str) and len(text) < 100_000)
+
+
+@asynccontextmanager
+async def relay(window: Window, watcher: Watcher | None = None) -> AsyncIterator[str]:
+    """Yields the address for `connect_over_cdp`."""
+    if watcher:
+        check_playwright()
+    path, call = f"/{secrets.token_urlsafe()}", window.browser.connection.call
+
+    async def lend(link: ServerConnection) -> None:
+        if link.request and secrets.compare_digest(link.request.path.encode(), path.encode()):
+            root = (await call("Target.attachToBrowserTarget"))["sessionId"]
+            try:
+                await _Relay(window, watcher, link, root).run()
+            finally:
+                call("Target.detachFromTarget", sessionId=root)
+
+    async with serve(lend, "127.0.0.1", 0, max_size=None, ping_interval=None, compression=None) as server:
+        yield f"ws://127.0.0.1:{next(iter(server.sockets)).getsockname()[1]}{path}"

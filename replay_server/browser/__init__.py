@@ -1,0 +1,1 @@
+"""Putting our own browser in front of a replay."""

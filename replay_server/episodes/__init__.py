@@ -1,0 +1,1 @@
+"""One client's pass through a replay."""

@@ -1,0 +1,1 @@
+"""The replay proxy's wire protocol. It accepts connections, and never opens one."""

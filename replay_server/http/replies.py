@@ -1,0 +1,155 @@
+"""The bytes to answer with: a recorded response fitted to this request, or an explicit miss."""
+
+import html
+import json
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from urllib.parse import quote
+
+from replay_server.index.entries import Entry
+from replay_server.matching.negotiation import asked_range, stored_range, without_void_range
+from replay_server.requests.fields import leaf, plain_value
+from replay_server.requests.roles import is_navigation
+from storage.records.http import FRAMING_HEADERS, Headers, Miss, Request, Response, header, without
+
+MISS_STATUS = 504  # what a cache answers when it may not ask the origin
+MISS_HEADER = "X-Wobrec-Miss"
+UNSENT_HEADERS = FRAMING_HEADERS | {"alt-svc", "report-to", "nel", "upgrade", "proxy-connection"}
+BINARY_TYPES = ("image/", "font/", "video/", "audio/")
+ECHO_LENGTH = 6
+DAY = 86_400
+MISS_PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>Not recorded</title><link rel="icon" href="data:,">
+<body style="font: 16px/1.5 system-ui, sans-serif; max-width: 36em; margin: 12vh auto; padding: 0 1em">
+<h1>This page was not recorded</h1><p>This is an offline copy of the site. It has no response for this request.</p>
+<p><a href="javascript:history.back()">Go back</a> or <a href="{start}">start again</a>.</p>"""
+
+# Recorded text, the text to put in its place, and the name that must come before it if it is too short to be sure.
+Echo = tuple[str, str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """The server adds the body's length, unless this is `headers_only`: a HEAD's answer with no body to measure."""
+
+    status: int
+    headers: Headers
+    body: bytes = b""
+    headers_only: bool = False
+
+
+def echoes_for(entry: Entry, sent: Mapping[str, str], lasting: Mapping[str, str]) -> list[Echo]:
+    """`sent` has this request's values for the fields that were let differ."""
+    pairs = {} if entry.role == "asset" else {recorded: (value, "") for recorded, value in lasting.items()}
+    pairs |= {entry.call.fields[name]: (value, leaf(name)) for name, value in sent.items() if name in entry.call.fields}
+    return [(plain_value(old), plain_value(new), name) for old, (new, name) in pairs.items() if old != new and old]
+
+
+def echoed(data: bytes, echoes: list[Echo]) -> bytes:
+    replacements: dict[bytes, bytes] = {}
+    for recorded, value, name in echoes:
+        if len(recorded) < ECHO_LENGTH:
+            forms = (f'"{name}":{space}{mark}' for space in ("", " ") for mark in ("", '"'))
+            spellings = [(form + recorded, form + value) for form in forms]
+        else:
+            spellings = [(recorded, value), (quote(recorded, safe=""), quote(value, safe=""))]
+        replacements |= {old.encode(): new.encode() for old, new in spellings if old.encode() in data}
+    if not replacements:
+        return data
+    pattern = b"|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
+    return re.sub(rb"(?<!\d)(?:" + pattern + rb")(?!\d)", lambda found: replacements[found[0]], data)
+
+
+def recorded_headers(entry: Entry, response: Response, echoes: list[Echo]) -> Headers:
+    headers = []
+    for name, value in without(response.headers, UNSENT_HEADERS):
+        if echoes and name.lower() != "etag":
+            value = echoed(value.encode("latin-1"), echoes).decode("latin-1")
+        headers.append((name, _kept_alive(value, entry, response) if name.lower() == "set-cookie" else value))
+    return tuple(headers)
+
+
+def recorded_reply(request: Request, entry: Entry, response: Response, body: bytes, echoes: list[Echo]) -> Reply:
+    headers = recorded_headers(entry, response, echoes)
+    fitted = echoed(body, echoes) if echoes and not header(headers, "content-type").startswith(BINARY_TYPES) else body
+    if response.status == 200 and fitted == body and _is_cached(request, entry, headers):
+        return Reply(304, without(headers, {"content-type", "content-encoding"}))
+    recorded = entry.exchange.request
+    if request.method == "HEAD" and (recorded.method == "HEAD" or entry.exchange.messages or entry.exchange.fault):
+        length = header(response.headers, "content-length")
+        stated: Headers = (("Content-Length", length),) if length.isdecimal() else ()
+        return Reply(response.status, headers + stated, headers_only=True)
+    request = without_void_range(request, recorded, response)
+    wants_part = response.status == 200 and header(request.headers, "range")
+    if recorded.method == "GET" and (response.status == 206 or wants_part):
+        return _ranged(request, response, headers, fitted)
+    return Reply(response.status, headers, fitted)
+
+
+def _is_cached(request: Request, entry: Entry, headers: Headers) -> bool:
+    if request.method not in ("GET", "HEAD"):
+        return False
+    if tags := header(request.headers, "if-none-match"):
+        own = header(headers, "etag").removeprefix("W/")
+        return bool(own) and own in (tag.strip().removeprefix("W/") for tag in tags.split(","))
+    # A date has whole seconds, so it cannot tell apart two states of a page.
+    since = header(request.headers, "if-modified-since")
+    return bool(since) and entry.role == "asset" and since == header(headers, "last-modified")
+
+
+def _ranged(request: Request, response: Response, headers: Headers, body: bytes) -> Reply:
+    stored = stored_range(response)
+    if response.status == 206 and not stored:
+        return Reply(206, headers, body)
+    offset, end, total = stored or (0, len(body) - 1, len(body))
+    headers, asked = without(headers, {"content-range"}), asked_range(request, total)
+    if asked is None:
+        return Reply(200, headers, body)
+    first, last = asked[0], min(asked[1], end)
+    if first > last:
+        return Reply(416, (*headers, ("Content-Range", f"bytes */{total}")))
+    return Reply(
+        206, (*headers, ("Content-Range", f"bytes {first}-{last}/{total}")), body[first - offset : last - offset + 1]
+    )
+
+
+def _kept_alive(cookie: str, entry: Entry, response: Response) -> str:
+    """A cookie that has expired since the recording lives as long as it did then. `Max-Age` overrides `Expires`."""
+    stated = re.search(r";\s*expires=([^;]+)", cookie, re.IGNORECASE)
+    expires = _http_date(stated[1]) if stated and "max-age" not in cookie.lower() else None
+    issued = _http_date(header(response.headers, "date")) or entry.exchange.answered
+    if expires is None or not issued < expires < time.time() + DAY:
+        return cookie
+    return f"{cookie}; Max-Age={int(expires - issued) or 1}"
+
+
+def _http_date(text: str) -> float | None:
+    try:
+        return parsedate_to_datetime(text.replace("-", " ")).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def cors_headers(request: Request) -> Headers:
+    origin = header(request.headers, "origin")
+    return (("Access-Control-Allow-Origin", origin), ("Access-Control-Allow-Credentials", "true")) if origin else ()
+
+
+def preflight_reply(request: Request) -> Reply:
+    """Lets the real request through, to be served with its recorded CORS headers or to be a miss."""
+    method, names = (header(request.headers, f"access-control-request-{each}") for each in ("method", "headers"))
+    allowed = (("Access-Control-Allow-Methods", method), ("Access-Control-Allow-Headers", names))
+    return Reply(204, (*cors_headers(request), *allowed, ("Access-Control-Max-Age", "0")))
+
+
+def miss_reply(miss: Miss, start_url: str) -> Reply:
+    """It says nothing of the nearest recording, which would give an agent the task's answer."""
+    marks = ((MISS_HEADER, miss.reason), ("Cache-Control", "no-store"), *cors_headers(miss.request))
+    if is_navigation(miss.request) or header(miss.request.headers, "accept").startswith("text/html"):
+        page = MISS_PAGE.format(start=html.escape(start_url))
+        return Reply(MISS_STATUS, (*marks, ("Content-Type", "text/html; charset=utf-8")), page.encode())
+    body = json.dumps({"error": "wobrec has no recording of this request", "reason": miss.reason})
+    return Reply(MISS_STATUS, (*marks, ("Content-Type", "application/json")), body.encode())

@@ -1,0 +1,344 @@
+"""The replay proxy's wire protocol. It only ever accepts connections: there is no code here to open one."""
+
+import asyncio
+import base64
+import hashlib
+import math
+import re
+import ssl
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from http import HTTPStatus
+from typing import Protocol, cast
+
+import httptools
+
+from replay_server.episodes.episode import Episode
+from replay_server.http.certificates import Authority
+from replay_server.http.replies import (
+    Echo,
+    Reply,
+    echoed,
+    miss_reply,
+    preflight_reply,
+    recorded_headers,
+    recorded_reply,
+)
+from replay_server.http.websockets import SocketReplay
+from replay_server.index.entries import Entry
+from replay_server.matching.matching import Asked, Hit
+from storage.errors import WobrecError, first_line
+from storage.records.compression import BODY_LIMIT
+from storage.records.http import Exchange, Headers, Miss, Request, header, without
+
+TLS_HANDSHAKE = b"\x16"
+WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+PHRASES = {status.value: status.phrase for status in HTTPStatus}
+HEAD_LIMIT = 2**21
+LINE_BREAKS = re.compile(r"[\r\n\0]")
+
+
+class Router(Protocol):
+    def route(self, request: Request, credentials: str) -> Episode | Reply:
+        """The episode that a request belongs to, or the router's own answer."""
+
+
+class _Tls:
+    """TLS in memory, because only the first bytes of a tunnel tell whether it is used."""
+
+    def __init__(self, context: ssl.SSLContext, write: Callable[[bytes], None]) -> None:
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._session = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
+        self._write = write
+
+    def decrypt(self, data: bytes) -> bytes:
+        self._incoming.write(data)
+        plain = []
+        with suppress(ssl.SSLWantReadError):
+            while piece := self._session.read(2**16):
+                plain.append(piece)
+        self._write(self._outgoing.read())
+        return b"".join(plain)
+
+    def send(self, data: bytes) -> None:
+        self._session.write(data)
+        self._write(self._outgoing.read())
+
+
+class _Client(asyncio.Protocol):
+    def __init__(self, port: "Port") -> None:
+        self._port = port
+        self._parser = httptools.HttpRequestParser(self)
+        self._tunnel = ""
+        self._sniffing = False
+        self._tls: _Tls | None = None
+        self._credentials = ""
+        self._socket: SocketReplay | None = None
+        self._slow: asyncio.Task[None] | None = None
+        self._queue: deque[tuple[Request, bool]] = deque()
+        self.on_message_begin()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._port.clients.add(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._port.clients.discard(self)
+        if self._slow:
+            self._slow.cancel()
+        if self._socket:
+            self._socket.stop()
+
+    @property
+    def waiting(self) -> bool:
+        """Whether it is tied to an episode, by a stream, a long poll or a WebSocket."""
+        return bool(self._slow or self._socket)
+
+    def abort(self) -> None:
+        self._transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            if self._sniffing and data.startswith(TLS_HANDSHAKE):
+                self._tls = _Tls(self._port.authority.context(self._tunnel.rpartition(":")[0]), self._write_raw)
+            self._sniffing = False
+            data = self._tls.decrypt(data) if self._tls else data
+            if self._socket:
+                self._socket.receive(data)
+            elif data:
+                self._parse(data)
+                self._work()
+        except (ssl.SSLError, ValueError):
+            self.abort()
+        except httptools.HttpParserError:
+            self._send(Reply(400, (), b"wobrec could not read this request, or it is too large.\n"), "GET", False)
+
+    def _parse(self, data: bytes) -> None:
+        """The parser stops at the head of any request with `Upgrade`. If we decline it, its body is still to come."""
+        while data:
+            try:
+                self._parser.feed_data(data)
+                return
+            except httptools.HttpParserUpgrade as upgrade:
+                if not self._upgrade_declined:
+                    return
+                data = self._head_without_upgrade() + data[upgrade.args[0] :]
+                self._parser = httptools.HttpRequestParser(self)
+
+    def _declines_upgrade(self) -> bool:
+        if not self._parser.should_upgrade() or self._parser.get_method() == b"CONNECT":
+            return False
+        return header(tuple(self._headers), "upgrade").lower() != "websocket"
+
+    def _head_without_upgrade(self) -> bytes:
+        """The head just read, with a `Connection` that no longer asks to upgrade. `Expect` is already answered."""
+        headers = without(tuple(self._headers), {"connection", "proxy-connection", "expect"})
+        headers += (("Connection", "keep-alive" if self._keep_alive else "close"),)
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers).encode("latin-1")
+        return b"%b %b HTTP/1.1\r\n%b\r\n" % (self._parser.get_method(), self._target, lines)
+
+    def on_message_begin(self) -> None:
+        self._target = b""
+        self._headers: list[tuple[str, str]] = []
+        self._body: list[bytes] = []
+        self._size = 0
+        self._keep_alive = True
+        self._upgrade_declined = False
+
+    def on_url(self, url: bytes) -> None:
+        self._grow(len(url), HEAD_LIMIT)
+        self._target += url
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._grow(len(name) + len(value), HEAD_LIMIT)
+        self._headers.append((name.decode("latin-1"), value.decode("latin-1")))
+        if name.lower() == b"expect":
+            self._write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+    def on_body(self, body: bytes) -> None:
+        self._grow(len(body), BODY_LIMIT)
+        self._body.append(body)
+
+    def on_message_complete(self) -> None:
+        self._keep_alive = self._parser.should_keep_alive()
+        self._upgrade_declined = self._declines_upgrade()
+        if self._upgrade_declined:
+            return  # `_parse` reads it again, with its body
+        method, url, headers = self._parser.get_method().decode(), self._target.decode("latin-1"), tuple(self._headers)
+        if url.startswith("/"):
+            url = f"{'https' if self._tls else 'http'}://{header(headers, 'host') or self._tunnel}{url}"
+        self._queue.append((Request(method, url, headers, b"".join(self._body)), self._keep_alive))
+
+    def _grow(self, size: int, limit: int) -> None:
+        self._size += size
+        if self._size > limit:
+            raise OverflowError
+
+    def _work(self) -> None:
+        while self._queue and not self._slow:
+            request, keep_alive = self._queue.popleft()
+            self._credentials = header(request.headers, "proxy-authorization") or self._credentials
+            if request.method == "CONNECT":
+                self._write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+                self._tunnel, self._sniffing = request.url, True
+                self._parser = httptools.HttpRequestParser(self)
+                continue
+            routed = self._port.router.route(request, self._credentials)
+            reply = routed if isinstance(routed, Reply) else self._answer(routed, request, keep_alive)
+            if reply:
+                self._send(reply, request.method, keep_alive)
+
+    def _answer(self, episode: Episode, request: Request, keep_alive: bool) -> Reply | None:
+        try:
+            asked = episode.ask(request)
+            if episode.is_spinning(asked):
+                self._slow = asyncio.get_running_loop().create_task(self._defer(episode, request, keep_alive))
+                return None
+            if answer := episode.answer(asked):
+                return self._serve(episode, asked, *answer, keep_alive)
+            if request.method == "OPTIONS" and header(request.headers, "access-control-request-method"):
+                return preflight_reply(request)
+            miss = episode.missed(asked)
+        except Exception as error:  # whatever went wrong, the answer is local and listed
+            miss = Miss(request, "error", nearest=f"{type(error).__name__}: {first_line(error)}", home=episode.visit.id)
+            episode.note_miss(f"error {request.method} {request.url}"[:500], miss)
+        return miss_reply(miss, episode.start_url)
+
+    async def _defer(self, episode: Episode, request: Request, keep_alive: bool) -> None:
+        await episode.pause(math.inf, request.url)
+        self._queue.appendleft((request, keep_alive))
+        self._slow = None
+        self._work()
+
+    def _serve(self, episode: Episode, asked: Asked, hit: Hit, echoes: list[Echo], keep_alive: bool) -> Reply | None:
+        entry, request = hit.entry, asked.request
+        exchange, response = entry.exchange, entry.exchange.response
+        streams = request.method != "HEAD" and _is_stream(exchange)
+        if response and response.status == 101:
+            self._upgrade(episode, asked, entry, recorded_headers(entry, response, echoes))
+        elif response is None or hit.exhausted or streams or entry.awaits or entry.long_poll:
+            self._slow = asyncio.get_running_loop().create_task(
+                self._serve_slowly(episode, request, hit, echoes, keep_alive)
+            )
+        else:
+            return recorded_reply(request, entry, response, episode.index.body(exchange), echoes)
+        return None
+
+    async def _serve_slowly(
+        self, episode: Episode, request: Request, hit: Hit, echoes: list[Echo], keep_alive: bool
+    ) -> None:
+        entry, url = hit.entry, request.url
+        exchange, response = entry.exchange, entry.exchange.response
+        try:
+            await episode.until(lambda: bool(response) and not hit.exhausted and episode.has_made(entry.awaits), url)
+            assert response
+            if entry.long_poll and not entry.awaits:
+                await episode.pause(exchange.answered - exchange.started, url)
+            if request.method != "HEAD" and _is_stream(exchange):
+                await self._stream(episode, request, entry, echoes)
+            else:
+                self._send(
+                    recorded_reply(request, entry, response, episode.index.body(exchange), echoes),
+                    request.method,
+                    keep_alive,
+                )
+        except WobrecError:
+            self.abort()
+        finally:
+            episode.held.pop(url, None)
+        self._slow = None
+        self._work()
+
+    async def _stream(self, episode: Episode, request: Request, entry: Entry, echoes: list[Echo]) -> None:
+        exchange, response, sent = entry.exchange, entry.exchange.response, 0
+        assert response
+        self._write(
+            _head(response.status, (*recorded_headers(entry, response, echoes), ("Transfer-Encoding", "chunked")))
+        )
+        since = exchange.started
+        for message, data in exchange.pieces(episode.index.body(exchange)):
+            await episode.released(entry, since, message.at, request.url, sent)
+            data = echoed(
+                data, [*echoes, *((old, new, "") for old, new in episode.progress.echoes.items() if old != new)]
+            )
+            since, sent = message.at, sent + len(data)
+            if data:
+                self._write(b"%x\r\n%b\r\n" % (len(data), data))
+        await episode.until(lambda: exchange.fault is None, request.url, sent)
+        self._write(b"0\r\n\r\n")
+
+    def _upgrade(self, episode: Episode, asked: Asked, entry: Entry, headers: Headers) -> None:
+        challenge = header(asked.request.headers, "sec-websocket-key") + WEBSOCKET_GUID
+        accept = base64.b64encode(hashlib.sha1(challenge.encode()).digest()).decode()
+        own = (("Upgrade", "websocket"), ("Connection", "Upgrade"), ("Sec-WebSocket-Accept", accept))
+        self._write(_head(101, (*without(headers, {"sec-websocket-accept", "sec-websocket-extensions"}), *own)))
+        self._socket = SocketReplay(episode, asked, entry, self._write, self._transport.close)
+
+    def _send(self, reply: Reply, method: str, keep_alive: bool) -> None:
+        bodiless = reply.headers_only or reply.status in (204, 304) or reply.status < 200
+        framing: Headers = () if bodiless else (("Content-Length", str(len(reply.body))),)
+        framing += () if keep_alive else (("Connection", "close"),)
+        self._write(
+            _head(reply.status, reply.headers + framing) + (b"" if bodiless or method == "HEAD" else reply.body)
+        )
+        if not keep_alive:
+            self._transport.close()
+
+    def _write(self, data: bytes) -> None:
+        (self._tls.send if self._tls else self._write_raw)(data)
+
+    def _write_raw(self, data: bytes) -> None:
+        if data and not self._transport.is_closing():
+            self._transport.write(data)
+
+
+def _is_stream(exchange: Exchange) -> bool:
+    return bool(exchange.messages or exchange.fault)
+
+
+def _head(status: int, headers: Headers) -> bytes:
+    lines = [f"HTTP/1.1 {status} {PHRASES.get(status, 'Recorded')}"]
+    lines += [LINE_BREAKS.sub(" ", f"{name}: {value}") for name, value in headers]
+    return "\r\n".join([*lines, "", ""]).encode("latin-1", "replace")
+
+
+class Port:
+    """A listening port. Its `router` may be swapped between episodes."""
+
+    def __init__(self, router: Router, authority: Authority) -> None:
+        self.router = router
+        self.authority = authority
+        self.clients: set[_Client] = set()
+        self.number = 0
+
+    def drop_clients(self, only_waiting: bool = False) -> None:
+        for client in [each for each in self.clients if each.waiting or not only_waiting]:
+            client.abort()
+
+
+class Only:
+    """Routes everything to one episode."""
+
+    def __init__(self, episode: Episode) -> None:
+        self.episode = episode
+
+    def route(self, request: Request, credentials: str) -> Episode:
+        return self.episode
+
+
+@asynccontextmanager
+async def listening(
+    router: Router, authority: Authority, host: str = "127.0.0.1", number: int = 0
+) -> AsyncIterator[Port]:
+    port = Port(router, authority)
+    try:
+        server = await asyncio.get_running_loop().create_server(lambda: _Client(port), host, number)
+    except OSError as error:
+        raise WobrecError(f"Cannot listen on {host}:{number}: {error.strerror}. Choose another --port.") from None
+    port.number = server.sockets[0].getsockname()[1]
+    try:
+        yield port
+    finally:
+        server.close()
+        port.drop_clients()

@@ -1,0 +1,149 @@
+"""Replaying a WebSocket: each of the server's messages waits for what preceded it in the recording."""
+
+import asyncio
+import re
+from collections.abc import Callable
+
+from websockets.frames import Frame, Opcode
+from websockets.protocol import Protocol, Side, State
+
+from replay_server.episodes.episode import Episode
+from replay_server.http.replies import Echo, echoed
+from replay_server.index.entries import Entry
+from replay_server.matching.matching import Asked
+from replay_server.requests.fields import parse_message
+from storage.records.http import Request
+
+MISS_CODE = 4504
+MESSAGE_LIMIT = 2**26
+HEARTBEAT = re.compile(rb"[23h]?|(?=.{0,100}$).*\b(ping|pong|heartbeat|keep-?alive)\b.*", re.IGNORECASE | re.DOTALL)
+
+
+class SocketReplay:
+    def __init__(
+        self, episode: Episode, asked: Asked, entry: Entry, write: Callable[[bytes], None], close: Callable[[], None]
+    ):
+        self._episode = episode
+        self._asked = asked
+        self._write = write
+        self._close = close
+        self._wire = Protocol(Side.SERVER, max_size=MESSAGE_LIMIT)
+        self._fragments = b""
+        self._echoes: list[Echo] = []
+        self._said: list[str] = []
+        self._follow(entry, 0)
+
+    def receive(self, data: bytes) -> None:
+        self._wire.receive_data(data)
+        for frame in self._wire.events_received():
+            if isinstance(frame, Frame) and frame.opcode in (Opcode.TEXT, Opcode.BINARY, Opcode.CONT):
+                self._fragments += frame.data
+                if frame.fin:
+                    message, self._fragments = self._fragments, b""
+                    self._on_message(message)
+        self._flush()
+
+    def stop(self) -> None:
+        self._sender.cancel()
+
+    def _follow(self, socket: Entry, place: int) -> None:
+        index = self._episode.index
+        self._socket = socket
+        self._pieces = list(socket.exchange.pieces(index.body(socket.exchange)))
+        self._unsaid = {
+            each.message or 0: each
+            for each in index.messages.get(id(socket.exchange), ())
+            if (each.message or 0) >= place
+        }
+        self._sender = asyncio.get_running_loop().create_task(self._send(place))
+
+    def _is_heartbeat(self, place: int) -> bool:
+        return HEARTBEAT.fullmatch(self._pieces[place][1]) is not None
+
+    async def _send(self, start: int) -> None:
+        episode, exchange = self._episode, self._socket.exchange
+        since = self._pieces[start - 1][0].at if start else exchange.answered
+        for place, (message, data) in list(enumerate(self._pieces))[start:]:
+            if message.from_client:
+                if not self._is_heartbeat(place):
+                    await episode.until(lambda place=place: place not in self._unsaid)  # type: ignore[misc]
+                    since = message.at
+                continue
+            if not (place and self._pieces[place - 1][0].from_client):
+                await episode.released(self._socket, since, message.at)
+            since = message.at
+            self._say(data, message.binary)
+        if exchange.fault is None and self._wire.state is State.OPEN:
+            self._wire.send_close(1000)
+            self._flush()
+
+    def _say(self, data: bytes, binary: bool) -> None:
+        if self._wire.state is State.OPEN:
+            (self._wire.send_binary if binary else self._wire.send_text)(data if binary else echoed(data, self._echoes))
+            self._episode.messages_sent += 1
+            self._flush()
+
+    def _expected(self) -> list[Entry]:
+        """The next messages from the page, up to the server's next answer. Heartbeats may be skipped."""
+        expected: list[Entry] = []
+        owed = False
+        for place in range(min(self._unsaid, default=len(self._pieces)), len(self._pieces)):
+            if place in self._unsaid and not self._is_heartbeat(place):
+                expected.append(self._unsaid[place])
+                owed = True
+            elif owed and not self._pieces[place][0].from_client:
+                break
+        return expected
+
+    def _on_message(self, data: bytes) -> None:
+        episode = self._episode
+        episode.messages_received += 1
+        if HEARTBEAT.fullmatch(data):
+            self._answer_heartbeat(data)
+            return
+        asked = episode.ask(Request("SEND", self._asked.request.url, body=data), parse_message(self._asked.call, data))
+        expected = self._expected()
+        picked = episode.pick_message(asked, expected) or self._from_another_socket(asked)
+        if picked:
+            entry, echoes = picked
+            self._said.append(entry.key)
+            self._unsaid.pop(entry.message or 0, None)
+            self._echoes = [*self._echoes[-50:], *echoes]
+            episode.wake()
+        elif self._wire.state is State.OPEN:
+            episode.missed(asked, expected or None)
+            self.stop()
+            self._wire.send_close(MISS_CODE, "wobrec has no recording of this message")
+
+    def _answer_heartbeat(self, data: bytes) -> None:
+        """Timers decide when these are sent, so one gets its recorded answer whenever it comes."""
+        for (asked, question), (reply, answer) in zip(self._pieces, self._pieces[1:], strict=False):
+            if asked.from_client and question == data and not reply.from_client and HEARTBEAT.fullmatch(answer):
+                self._say(answer, reply.binary)
+                return
+
+    def _from_another_socket(self, asked: Asked) -> tuple[Entry, list[Echo]] | None:
+        """The same conversation, so far, may have gone on this way in another recording."""
+        index, socket = self._episode.index, self._socket
+        state = index.timeline_of(socket).states[socket.writes]
+        for other in (each for entries in index.reads.get((socket.key, state), {}).values() for each in entries):
+            pieces = list(other.exchange.pieces(index.body(other.exchange)))
+            sent = [
+                each
+                for each in index.messages.get(id(other.exchange), ())
+                if not HEARTBEAT.fullmatch(pieces[each.message or 0][1])
+            ]
+            count = len(self._said)
+            same_so_far = other is not socket and [each.key for each in sent[:count]] == self._said
+            if same_so_far and (picked := self._episode.pick_message(asked, sent[count : count + 1])):
+                self.stop()
+                self._follow(other, (picked[0].message or 0) + 1)
+                return picked
+        return None
+
+    def _flush(self) -> None:
+        for data in self._wire.data_to_send():
+            if data:
+                self._write(data)
+            else:
+                self._close()

@@ -1,0 +1,1 @@
+"""A recording filed for matching: each visit as a timeline of entries and states."""

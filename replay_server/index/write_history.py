@@ -1,0 +1,51 @@
+"""The writes made so far, as one value that is the same for any order of independent writes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from replay_server.requests.keys import digest
+from storage.records.recording import Conditions
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """Writes in one `lane` keep their order, and those in different lanes need not. One that `sweeps` crosses all."""
+
+    key: str
+    lane: str
+    sweeps: bool
+
+
+def root_of(conditions: Conditions) -> str:
+    """Visits that began logged in, on a phone or in another language do not share pages with those that did not."""
+    cookies = sorted((cookie["name"], cookie.get("value", "")) for cookie in conditions.cookies)
+    return digest(cookies, conditions.origins, conditions.mobile, conditions.locale)
+
+
+class History:
+    """A write's event names it together with the writes that it depends on; `state` is the set of events."""
+
+    def __init__(self, root: str, writes: Iterable[Write] = ()) -> None:
+        self.root = root
+        self.writes: list[Write] = []
+        self.events: set[str] = set()
+        self.state = int(root, 16)
+        self._floor = root
+        self._lanes: dict[str, str] = {}
+        for write in writes:
+            self.add(write)
+
+    def event_of(self, write: Write) -> str:
+        if write.sweeps:
+            return digest(write.key, self.state)
+        return digest(write.key, self._floor, self._lanes.get(write.lane))
+
+    def add(self, write: Write) -> str:
+        event = self.event_of(write)
+        if write.sweeps:
+            self._floor, self._lanes = event, {}
+        self._lanes[write.lane] = event
+        self.writes.append(write)
+        self.events.add(event)
+        self.state ^= int(event, 16)
+        return event

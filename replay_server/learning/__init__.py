@@ -1,0 +1,1 @@
+"""Learning a site's noise, tokens and hidden writes from its recording, offline."""

@@ -1,0 +1,88 @@
+"""An episode for calibration only: it answers a near miss with the recorded response, and notes the difference."""
+
+import re
+from dataclasses import dataclass, replace
+
+from replay_server.episodes.episode import Episode
+from replay_server.http.replies import Echo, echoes_for
+from replay_server.index.entries import Entry
+from replay_server.index.index import Index
+from replay_server.matching.matching import Asked, Hit, match
+from replay_server.matching.misses import differing_fields
+from replay_server.matching.progress import LASTING_LENGTH
+from replay_server.requests.fields import Call
+from replay_server.requests.keys import Reduced
+
+CANDIDATE_LIMIT = 2000
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What the page sent in place of a recorded call, and during which of the demonstration's steps."""
+
+    call: Call
+    step: int
+    exact: bool
+
+
+class CalibrationEpisode(Episode):
+    """With `loose`, any value may differ, so that a demonstration with a changed input runs on."""
+
+    def __init__(self, index: Index, home: str, loose: bool = False) -> None:
+        super().__init__(index, home, stepped=True)
+        self.sightings: dict[Entry, Sighting] = {}
+        self.step = 0
+        self._loose = loose
+
+    def answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
+        self.progress.left = None
+        if answer := super().answer(asked):
+            self.sightings.setdefault(answer[0].entry, Sighting(asked.call, self.step, exact=True))
+            return answer
+        timeline = self.index.timelines[self.visit.id]
+        alike = [each for each in timeline.entries if each.message is None and _same_form(each.call, asked.call)]
+        closest = self._closest(asked, alike[:CANDIDATE_LIMIT])[:20]
+        for entry in closest:
+            posing = replace(asked, reduced=Reduced(entry.key, entry.reduced.fields, asked.reduced.noise))
+            if hit := match(posing, self.index, self.progress):
+                self.accept(posing, hit)
+                return hit, self._sight(asked, hit.entry)
+        # On virtual time a page may autosave more or less often than it did, and so be in no recorded state.
+        astray = next((entry for entry in closest if entry.servable), None)
+        return (Hit(astray), self._sight(asked, astray)) if astray else None
+
+    def pick_message(self, asked: Asked, expected: list[Entry]) -> tuple[Entry, list[Echo]] | None:
+        if picked := super().pick_message(asked, expected):
+            return picked
+        for entry in self._closest(asked, [each for each in expected if _same_form(each.call, asked.call)]):
+            super().pick_message(replace(asked, reduced=entry.reduced), [entry])
+            return entry, self._sight(asked, entry)
+        return None
+
+    def _closest(self, asked: Asked, alike: list[Entry]) -> list[Entry]:
+        ranked = []
+        for entry in alike:
+            names = differing_fields(asked.reduced, entry.reduced)
+            pairs = [(asked.call.fields.get(name, ""), entry.call.fields.get(name, "")) for name in names]
+            if self._loose or all(_could_be_noise(sent) and _could_be_noise(recorded) for sent, recorded in pairs):
+                in_path = sum(name.startswith("path.") for name in names)
+                ranked.append(((in_path, len(names), entry in self.sightings, entry.step != self.step), entry))
+        ranked.sort(key=lambda pair: pair[0])
+        return [entry for rank, entry in ranked if rank[:2] == ranked[0][0][:2]]
+
+    def _sight(self, asked: Asked, entry: Entry) -> list[Echo]:
+        self.sightings.setdefault(entry, Sighting(asked.call, self.step, exact=asked.reduced.key == entry.key))
+        sent = {name: value for name, value in asked.call.fields.items() if entry.call.fields.get(name) != value}
+        for name, value in sent.items():
+            if len(recorded := entry.call.fields.get(name, "")) >= LASTING_LENGTH:
+                self.progress.remember(recorded, value)
+        return echoes_for(entry, sent, self.progress.echoes)
+
+
+def _same_form(one: Call, other: Call) -> bool:
+    same_place = (one.method, one.origin, one.operation) == (other.method, other.origin, other.operation)
+    return same_place and one.fields.keys() == other.fields.keys()
+
+
+def _could_be_noise(value: str) -> bool:
+    return len(value) >= 6 or re.search(r"\d", value) is not None

@@ -1,0 +1,106 @@
+"""What a recording shows about itself without being run: hidden writes, and cookies that select a response."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from replay_server.index.entries import Entry, Timeline
+from replay_server.index.index import Index
+from replay_server.requests import roles
+from replay_server.requests.cookies import cookies_of, cookies_set, is_preference
+from replay_server.requests.fields import endpoint_of, plain_value
+from replay_server.requests.typed_values import values_entered
+
+REACH = 200  # entries to look ahead
+
+
+def hidden_writes(index: Index) -> set[str]:
+    """Endpoints taken for reads or beacons, after which another read changed."""
+    found: list[Entry] = []
+    for timeline in index.timelines.values():
+        found += [*_before_a_change(index, timeline), *_before_a_quotation(index, timeline)]
+    return {_endpoint(entry) for entry in found if not index.placer.ruled_role(entry.call)}
+
+
+def _endpoint(entry: Entry) -> str:
+    call = entry.call
+    path = tuple(part if entry.reduced.fields.get(f"path.{n}") == part else "*" for n, part in enumerate(call.path, 1))
+    return endpoint_of(call.method, call.origin, path, call.operation)
+
+
+def _changes(index: Index, timeline: Timeline) -> Iterator[tuple[Entry, Entry]]:
+    """Pairs of the same read, with no write between them, whose answers differ."""
+    for by_visit in index.by_key.values():
+        reads = [each for each in by_visit.get(timeline.visit.id, ())[:REACH] if each.role == "read" and each.servable]
+        for before, after in pairwise(reads):
+            plain = not before.long_poll and not before.exchange.messages and after.exchange.response
+            if plain and before.writes == after.writes and not index.same_answer(before, after):
+                yield before, after
+
+
+def _before_a_change(index: Index, timeline: Timeline) -> Iterator[Entry]:
+    places = {entry: place for place, entry in enumerate(timeline.entries)}
+    for before, after in _changes(index, timeline):
+        for entry in timeline.entries[places[before] + 1 : places[after]][-REACH:]:
+            if entry.role in ("read", "beacon") and entry.key != after.key and _may_have_changed(index, entry, after):
+                yield entry
+
+
+def _may_have_changed(index: Index, entry: Entry, read: Entry) -> bool:
+    call, said = entry.call, roles.words(entry.call)
+    if roles.graphql_role(call) or call.method in ("HEAD", "OPTIONS"):
+        return False
+    if entry.role == "beacon" or not entry.deliberate:
+        return call.method != "GET" and bool(said & roles.WRITING)
+    if entry.message is not None:
+        return not roles.looks_like_search(call) and len(call.fields) > len(call.path) + 1
+    acknowledged = roles.only_acknowledges(entry.exchange, index.body(entry.exchange))
+    if call.method == "GET":
+        caused = entry.exchange.scripted or entry in index.timeline_of(entry).leads
+        return caused and acknowledged and not roles.only_moves(entry.exchange)
+    return acknowledged or (read.call.method == "GET" and read.call.path[-1] in call.path)
+
+
+def _before_a_quotation(index: Index, timeline: Timeline) -> Iterator[Entry]:
+    """An autosave: it alone carried something typed, and a later answer to another question quotes that."""
+    entries = timeline.entries
+    for value in values_entered(index.recording.steps.get(timeline.visit.id, ())):
+        carriers = [each for each in entries if any(value in plain_value(text) for text in each.call.fields.values())]
+        senders = [
+            each for each in carriers if each.call.method in ("POST", "SEND") and not roles.looks_like_search(each.call)
+        ]
+        if len(value) < 3 or not senders or any(each.role == "write" for each in carriers):
+            continue
+        quoting = [
+            each
+            for each in entries
+            if each.role == "read" and each.message is None and value.encode() in index.body(each.exchange)
+        ]
+        others = [each for each in quoting if each not in carriers and each.exchange is not senders[0].exchange]
+        if (
+            others
+            and others[0].exchange.answered > senders[0].at
+            and not any(roles.graphql_role(each.call) for each in senders)
+        ):
+            yield from senders
+
+
+def selecting_cookies(index: Index) -> set[str]:
+    names: set[str] = set()
+    for timeline in index.timelines.values():
+        chosen = values_entered(index.recording.steps.get(timeline.visit.id, ()))
+        for before, after in _changes(index, timeline):
+            one, other = cookies_of(before.exchange.request), cookies_of(after.exchange.request)
+            differing = {name for name in one.keys() | other.keys() if one.get(name) != other.get(name)}
+            values = {name: (one.get(name, ""), other.get(name, "")) for name in differing}
+            names |= {name for name in differing - index.issued_cookies if all(map(is_preference, values[name]))}
+        for entry in timeline.entries:
+            sent = cookies_of(entry.exchange.request) if chosen else {}
+            names |= {name for name, value in sent.items() if value in chosen and name not in index.issued_cookies}
+            asked = {value for name, value in entry.call.fields.items() if name.startswith("query.") and len(value) > 1}
+            if entry.role == "read" and asked:
+                names |= {
+                    name
+                    for name, value in cookies_set(entry.exchange).items()
+                    if value in asked and is_preference(value)
+                }
+    return names

@@ -1,0 +1,1 @@
+"""All that talks to a live site. No other folder of this package may connect out."""

@@ -1,0 +1,210 @@
+"""Filling recorded misses from the live site.
+
+A patch is a visit of its own, in a fresh session. Its responses are filed under the writes that it really made,
+so they can only ever be served in the state in which they were fetched.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from http.cookies import SimpleCookie
+from urllib.parse import quote_plus
+
+from recorder.capture import CaptureSession, LiveVisit, capture_session
+from recorder.proxy.fetching import Fetched, fetch
+from recorder.proxy.politeness import Politeness
+from recorder.trust import Trust
+from replay_server.episodes.episode import Episode
+from replay_server.index.entries import Timeline
+from replay_server.index.index import Index, gist
+from replay_server.learning.learning import learn
+from replay_server.learning.tokens import FORGERY_NAMES
+from replay_server.live import write_guards
+from replay_server.live.consent import Consent, ways_to_consent
+from replay_server.requests import roles
+from replay_server.requests.fields import leaf, parse
+from storage.errors import WobrecError
+from storage.records.demonstration import Step
+from storage.records.http import Exchange, Miss, Request, header, without
+from storage.workspace import Workspace
+
+REFUSALS = (401, 403, 407, 419, 429)
+WITNESS_LIMIT = 3
+
+
+@dataclass
+class Patched:
+    filled: list[Miss] = field(default_factory=list)
+    skipped: list[tuple[Miss, str]] = field(default_factory=list)
+
+
+def open_misses(workspace: Workspace, site: str, index: Index) -> list[tuple[str, int, Miss]]:
+    """The stored misses that still miss. Those that a rule or a later visit has settled are forgotten."""
+    stored = workspace.misses.all(site)
+    settled = {key for key, _, miss in stored if not _still_missing(index, miss)}
+    workspace.misses.remove(site, settled)
+    return [each for each in stored if each[0] not in settled]
+
+
+def _still_missing(index: Index, miss: Miss) -> bool:
+    if (
+        miss.home not in index.timelines
+        or miss.request.method == "SEND"
+        or miss.reason in ("left the recording", "error")
+    ):
+        return True
+    episode, known = (
+        Episode(index, miss.home),
+        {write.key: write for each in index.timelines.values() for write in each.made},
+    )
+    if not set(miss.writes) <= known.keys():
+        return False  # the rules have changed what its state means; it will be listed again if it recurs
+    for key in miss.writes:
+        episode.progress.history.add(known[key])
+    episode.present.page_time = lambda: episode.present.began
+    return episode.answer(episode.ask(miss.request)) is None
+
+
+async def patch(workspace: Workspace, site: str, trust: Trust, allow_writes: bool, rate: float | None) -> Patched:
+    index, patched = Index(workspace.recording(site)), Patched()
+    consent = Consent(index)
+    groups: dict[tuple[str, int, str], list[Miss]] = defaultdict(list)
+    for key, _, miss in open_misses(workspace, site, index):
+        timeline = _reaching(index, miss)
+        if reason := _obstacle(miss, timeline) or (not allow_writes and _unconsented(consent, site, miss, timeline)):
+            patched.skipped.append((miss, reason))
+        elif timeline:  # a write changes the state, so it gets a visit to itself
+            groups[timeline.visit.id, len(miss.writes), key if _is_write(index, miss) else ""].append(miss)
+    if not groups:
+        return patched
+    reasons: dict[int, str] = {}
+    politeness = Politeness(rate)
+    async with capture_session(workspace, trust) as recording:
+        for (visit, writes, _), misses in groups.items():
+            try:
+                await _fetch_all(recording, index, index.timelines[visit], writes, misses, politeness, allow_writes)
+            except _Unfit as unfit:
+                reasons |= {id(miss): str(unfit) for miss in misses}
+    await learn(workspace, site)
+    index = Index(workspace.recording(site))
+    for miss in (miss for misses in groups.values() for miss in misses):
+        if _still_missing(index, miss):
+            patched.skipped.append((miss, reasons.get(id(miss), "the live site gave no answer that fits its state")))
+        else:
+            patched.filled.append(miss)
+    open_misses(workspace, site, index)
+    return patched
+
+
+class _Unfit(WobrecError):
+    """The live site cannot be brought into the state of a miss."""
+
+
+def _is_write(index: Index, miss: Miss) -> bool:
+    return index.role_of(parse(miss.request), miss.request) == "write"
+
+
+def _reaching(index: Index, miss: Miss) -> Timeline | None:
+    """A visit whose demonstration leads to the state of the miss."""
+    if (home := index.timelines.get(miss.home)) is None:
+        return None
+    for timeline in (home, *index.timelines.values()):
+        same = (
+            timeline.root == home.root
+            and tuple(write.key for write in timeline.made[: len(miss.writes)]) == miss.writes
+        )
+        if same and all(entry.step is not None for entry in timeline.writes[: len(miss.writes)]):
+            return timeline
+    return None
+
+
+def _obstacle(miss: Miss, timeline: Timeline | None) -> str | None:
+    if not miss.needed:
+        return "the page does not need it"
+    if miss.request.method == "SEND" or header(miss.request.headers, "upgrade"):
+        return "a WebSocket can only be recorded by a capture"
+    if miss.reason == "left the recording" or timeline is None:
+        return "no demonstration leads to its state"
+    return None
+
+
+def _unconsented(consent: Consent, site: str, miss: Miss, timeline: Timeline | None) -> str | None:
+    """Why the miss cannot be filled without --allow-writes, if it cannot."""
+    call = parse(miss.request)
+    if consent.is_needed_for(call, miss.request):
+        return f"it may change the live site. {ways_to_consent([call], site)}"
+    earlier = timeline.writes[: len(miss.writes)] if timeline else []
+    if writes := [each.call for each in earlier if consent.is_needed_for(each.call, each.exchange.request)]:
+        return f"its state is reached by repeating {writes[0].endpoint}. {ways_to_consent(writes, site)}"
+    return None
+
+
+async def _fetch_all(
+    recording: CaptureSession,
+    index: Index,
+    timeline: Timeline,
+    writes: int,
+    misses: list[Miss],
+    politeness: Politeness,
+    allow_writes: bool,
+) -> None:
+    visit, is_free = timeline.visit, write_guards.predates(index, timeline, writes)
+    admit = write_guards.anything(politeness) if allow_writes else write_guards.ReadsOnly(politeness, Consent(index))
+    async with recording.visit(index.recording.name, "patch", visit.url, visit.conditions, admit) as live:
+        live.tap.keep = lambda exchange: is_free(exchange) and _is_answer(exchange)
+        steps = index.recording.steps.get(visit.id, ())
+        last = timeline.writes[writes - 1].step if writes else None
+        for step in [Step("load", value=visit.url)] if last is None else steps[: last + 1]:
+            if error := await live.repeat(step):
+                raise _Unfit(f"the demonstration no longer works on the live site: {error}")
+        live.watcher.stop()
+        for then, later in write_guards.changed_later(index, timeline, writes)[:WITNESS_LIMIT]:
+            now = await _send(live, then.exchange.request)
+            if now and gist(now.body) == gist(index.body(later.exchange)):
+                raise _Unfit(f"the live site already shows a later write, at {then.exchange.request.url}")
+        for miss in misses:
+            await _ask(live, miss.request)
+
+
+def _is_answer(exchange: Exchange) -> bool:
+    """A refusal of our session, or an outage, is not what the site would have served."""
+    return exchange.response is None or (exchange.response.status < 500 and exchange.response.status not in REFUSALS)
+
+
+async def _ask(live: LiveVisit, request: Request) -> None:
+    navigation = roles.is_navigation(request)
+    if navigation and request.method == "GET":
+        await live.driver.do([Step("load", value=request.url)], 0)
+        return
+    answer = await _send(live, await _with_fresh_tokens(live, request))
+    if answer and answer.location:
+        onward = replace(request, method="GET", url=answer.location, body=b"")
+        await (_ask if navigation else _send)(live, onward)
+
+
+async def _send(live: LiveVisit, request: Request) -> Fetched | None:
+    """With this session's cookies: the recorded ones belong to a session that has since moved on."""
+    cookies = (await live.driver.window.tab.call("Network.getCookies", urls=[request.url]))["cookies"]
+    jar = (("Cookie", "; ".join(f"{each['name']}={each['value']}" for each in cookies)),) if cookies else ()
+    answer = await fetch(replace(request, headers=without(request.headers, {"cookie"}) + jar), live.tap)
+    for line in answer.cookies if answer else ():
+        for name, cookie in SimpleCookie(line).items():
+            place = {key: cookie[key] for key in ("path", "domain") if cookie[key]}
+            await live.driver.window.tab.call(
+                "Network.setCookie", name=name, value=cookie.coded_value, url=request.url, **place
+            )
+    return answer
+
+
+async def _with_fresh_tokens(live: LiveVisit, request: Request) -> Request:
+    stale = {name: value for name, value in parse(request).fields.items() if FORGERY_NAMES.search(leaf(name)) and value}
+    if stale and (page := header(request.headers, "referer")):
+        await live.driver.do([Step("load", value=page)], 0)
+    tab = live.driver.window.tab
+    for name, old in stale.items():
+        if new := await tab.ask(tab.main, "freshToken", leaf(name)):
+            body = request.body.replace(quote_plus(old).encode(), quote_plus(new).encode()).replace(
+                old.encode(), new.encode()
+            )
+            headers = tuple((key, new if value == old else value) for key, value in request.headers)
+            request = replace(request, body=body, headers=headers)
+    return request

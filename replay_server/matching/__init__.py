@@ -1,0 +1,1 @@
+"""Choosing the recorded response for a request, or saying why there is none."""

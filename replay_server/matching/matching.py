@@ -1,0 +1,162 @@
+"""Choosing the recorded response for a request. Nothing here changes an episode or touches a socket."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from replay_server.index.entries import Entry
+from replay_server.index.index import ByVisit, Index
+from replay_server.index.write_history import History, Write
+from replay_server.matching.negotiation import objections
+from replay_server.matching.progress import EpisodeProgress
+from replay_server.matching.unaffected_reads import harmless_writes
+from replay_server.requests.fields import Call, plain_value
+from replay_server.requests.keys import Reduced
+from storage.records.http import Request, header
+
+# Reasoning about single writes is for journeys, not for recordings of many thousands.
+WRITES_LIMIT = 200
+REPEATS_LIMIT = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    request: Request
+    call: Call
+    reduced: Reduced
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """`write` is to be added to the episode's history. An `exhausted` long poll is never answered."""
+
+    entry: Entry
+    write: Write | None = None
+    place: int = 0
+    exhausted: bool = False
+
+
+def match(asked: Asked, index: Index, progress: EpisodeProgress) -> Hit | None:
+    recorded = index.by_key.get(asked.reduced.key)
+    if not recorded:
+        return None
+    if progress.left is None:
+        state = progress.history.state
+        hit = _write(asked, index, progress, recorded) or _next_read(
+            asked, index, progress, index.reads.get((asked.reduced.key, state))
+        )
+        if hit := hit or _unaffected_read(asked, index, progress, recorded):
+            return hit
+    return _stateless(asked, index, progress, recorded)
+
+
+def _home_first(by_visit: ByVisit | None, progress: EpisodeProgress) -> Iterator[list[Entry]]:
+    if by_visit:
+        if progress.home in by_visit:
+            yield by_visit[progress.home]
+        yield from (entries for visit, entries in by_visit.items() if visit != progress.home)
+
+
+def _suits(asked: Asked, index: Index, progress: EpisodeProgress, entry: Entry) -> bool:
+    return (
+        entry.servable and not objections(asked.request, entry, index) and not progress.confuses(entry, asked.reduced)
+    )
+
+
+def _write(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
+    if not any(entries[0].event or entries[-1].event for entries in recorded.values()):
+        return None
+    history, write = progress.history, index.placer.write_of(asked.call, asked.reduced)
+    for entries in _home_first(index.writes.get(history.event_of(write)), progress):
+        for entry in entries:
+            if _suits(asked, index, progress, entry) and not _quotes_other_writes(entry, index, history):
+                return Hit(entry, write)
+    if asked.call.method == "GET" and history.writes[-1:] == [write]:  # reloading a logout does not log out twice
+        for entries in _home_first(recorded, progress):
+            for entry in entries:
+                if entry.event in history.events and entry.servable:
+                    return Hit(entry)
+    return None
+
+
+def _quotes_other_writes(entry: Entry, index: Index, history: History) -> bool:
+    """Whether a write that comes early was answered with what the writes that it has overtaken had put in."""
+    timeline = index.timeline_of(entry)
+    if timeline.states[entry.writes] == history.state:
+        return False
+    body, own = index.body(entry.exchange), set(entry.call.fields.values())
+    overtaken = [each for each in timeline.writes[: entry.writes][-WRITES_LIMIT:] if each.event not in history.events]
+    values = (
+        value for each in overtaken for name, value in each.reduced.fields.items() if not name.startswith("path.")
+    )
+    return any(
+        len(value) > 2 and value not in own and plain_value(value).encode() in body
+        for value in values
+        if value not in ("=true", "=false", "=null")
+    )
+
+
+def _next_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit | None) -> Hit | None:
+    """Responses that changed with no write between them come in order, each after what preceded it."""
+    accept = header(asked.request.headers, "accept")
+    cursor = progress.cursors.get((asked.reduced.key, progress.history.state, accept))
+    for entries in _home_first(recorded, progress):
+        place = cursor.place if cursor and entries[cursor.place : cursor.place + 1] == [cursor.entry] else -1
+        suitable = (
+            later for later in range(place + 1, min(len(entries), place + 1 + REPEATS_LIMIT))
+            if _suits(asked, index, progress, entries[later])
+        )  # fmt: skip
+        following = next(suitable, None)
+        if following is not None and header(entries[following].exchange.request.headers, "accept") != accept:
+            alike = (later for later in suitable if header(entries[later].exchange.request.headers, "accept") == accept)
+            following = next(alike, following if place < 0 else None)
+        if cursor and place >= 0 and _suits(asked, index, progress, cursor.entry):
+            if following is None:
+                return Hit(cursor.entry, place=place, exhausted=cursor.entry.long_poll and cursor.page == progress.page)
+            cause = entries[following].follows
+            if cause and cause.at > cursor.entry.at and progress.seen.get(cause.key, 0) <= cursor.tick:
+                return Hit(cursor.entry, place=place)
+        elif following is None:
+            earlier = range(max(0, place - REPEATS_LIMIT), place)
+            following = next(
+                (each for each in reversed(earlier) if _suits(asked, index, progress, entries[each])), None
+            )
+        if following is not None:
+            return Hit(entries[following], place=following)
+    return None
+
+
+def _unaffected_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
+    """A read recorded in a state that differs only by writes which were seen to leave it unchanged."""
+    for entries in _home_first(recorded, progress):
+        timeline = index.timeline_of(entries[0])
+        reads = [
+            entry for entry in entries[:REPEATS_LIMIT] if entry.role == "read" and _suits(asked, index, progress, entry)
+        ]
+        if timeline.root != progress.history.root or len(timeline.made) > WRITES_LIMIT or not reads:
+            continue
+        if harmless := harmless_writes(reads, timeline, index):
+            wanted = _state_without(progress.history.writes, harmless, timeline.root)
+            for entry in reads:
+                if (
+                    not entry.awaits
+                    and _state_without(timeline.made[: entry.writes], harmless, timeline.root) == wanted
+                ):
+                    return Hit(entry)
+    return None
+
+
+def _state_without(writes: list[Write], harmless: set[Write], root: str) -> int:
+    return History(root, (write for write in writes if write not in harmless)).state
+
+
+def _stateless(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
+    """Assets, plain files, beacons and preflights are served in any state, unless the recording shows them changing."""
+    for entries in _home_first(recorded, progress):
+        usable = [
+            entry for entry in entries[:REPEATS_LIMIT]
+            if entry.stateless and _suits(asked, index, progress, entry)
+        ]  # fmt: skip
+        whole = [entry for entry in usable if entry.exchange.response and entry.exchange.response.status != 206]
+        if usable and (usable[0].role == "beacon" or all(index.same_answer(whole[0], each) for each in whole[1:])):
+            return Hit(usable[0])
+    return None

@@ -1,0 +1,135 @@
+"""Whether a recorded response suits a request's `Accept`, `Range`, cookies and whatever else `Vary` names."""
+
+import re
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from replay_server.index.entries import Entry
+from replay_server.index.index import Index
+from replay_server.requests.cookies import cookies_of, is_preference
+from storage.records.http import Difference, Request, Response, header, media_type, without
+
+RANGE = re.compile(r"bytes=(\d*)-(\d*)")
+
+
+def stored_range(response: Response) -> tuple[int, int, int] | None:
+    """First byte, last byte and total size of a partial response."""
+    found = re.fullmatch(r"bytes (\d+)-(\d+)/(\d+)", header(response.headers, "content-range"))
+    return (int(found[1]), int(found[2]), int(found[3])) if found and response.status == 206 else None
+
+
+def asked_range(request: Request, total: int) -> tuple[int, int] | None:
+    found = RANGE.fullmatch(header(request.headers, "range"))
+    if not found or not (found[1] or found[2]):
+        return None
+    if not found[1]:
+        return max(0, total - int(found[2])), total - 1
+    return int(found[1]), min(int(found[2] or total), total - 1)
+
+
+def without_void_range(request: Request, recorded: Request, response: Response) -> Request:
+    """The request without its `Range`, where `If-Range` names another version or a HEAD is answered from a GET."""
+    if not header(request.headers, "range"):
+        return request
+    if request.method == recorded.method and _meets_if_range(request, recorded, response):
+        return request
+    return replace(request, headers=without(request.headers, {"range"}))
+
+
+def _meets_if_range(request: Request, recorded: Request, response: Response) -> bool:
+    validator = header(request.headers, "if-range")
+    if not validator:
+        return True
+    if response.status in (206, 416) and validator == header(recorded.headers, "if-range"):
+        return True  # the site itself accepted it
+    if validator.startswith("W/"):
+        return False  # a weak tag does not promise the same bytes
+    return validator in (header(response.headers, "etag"), header(response.headers, "last-modified"))
+
+
+def objections(request: Request, entry: Entry, index: Index) -> list[Difference]:
+    recorded, response = entry.exchange.request, entry.exchange.response
+    if response is None:
+        return []
+    varies = header(response.headers, "vary").lower()
+    unsuited = [] if _holds_range(request, recorded, response) else ["range"]
+    if entry.role != "asset" and not _accepts(request, recorded, response, varies):
+        unsuited.append("accept")
+    for name, gist in (("accept-language", _language), ("user-agent", _is_mobile), ("referer", str)):
+        sent, known = header(request.headers, name) if name in varies else "", header(recorded.headers, name)
+        if sent and known and gist(sent) not in (gist(known), ""):
+            unsuited.append(name)
+    if "origin" in re.split(r"[\s,]+", varies) and not _suits_origin(request, entry, index):
+        unsuited.append("origin")
+    found = [
+        Difference(f"header.{n}", header(request.headers, n) or None, header(recorded.headers, n) or None)
+        for n in unsuited
+    ]
+    if entry.role != "asset" and ("cookie" in varies or index.recording.learned.cookies):
+        found += _cookie_objections(request, recorded, "cookie" in varies, index)
+    ignoring = [rule for rule in index.rules.about(entry.call) if rule.verb == "ignore"] if found else []
+    return [each for each in found if not any(rule.names(each.field) for rule in ignoring)]
+
+
+def _holds_range(request: Request, recorded: Request, response: Response) -> bool:
+    if response.status not in (206, 416):
+        return True
+    request = without_void_range(request, recorded, response)
+    if header(request.headers, "range") == header(recorded.headers, "range"):
+        return True
+    if not (stored := stored_range(response)):
+        return False
+    first, last = asked_range(request, stored[2]) or (0, stored[2] - 1)
+    open_ended = header(request.headers, "range").endswith("-")
+    return stored[0] <= first <= stored[1] and (open_ended or last <= stored[1])
+
+
+def _suits_origin(request: Request, entry: Entry, index: Index) -> bool:
+    if _foreign_origin(request) == _foreign_origin(entry.exchange.request):
+        return True
+    if header(request.headers, "origin") or "Mozilla" in header(request.headers, "user-agent"):
+        return False
+    # A tool such as curl has no origin. It gets a page's response, unless one was recorded for no origin.
+    alike = (each for entries in index.by_key.get(entry.key, {}).values() for each in entries)
+    return all(_foreign_origin(each.exchange.request) for each in alike)
+
+
+def _foreign_origin(request: Request) -> str:
+    """The `Origin` of a cross-origin request. Browsers differ in when they name a request's own, so that is none."""
+    origin, target = header(request.headers, "origin"), urlsplit(request.url)
+    return "" if origin == f"{target.scheme}://{target.netloc}" else origin
+
+
+def _accepts(request: Request, recorded: Request, response: Response, varies: str) -> bool:
+    sent, known = header(request.headers, "accept"), header(recorded.headers, "accept")
+    if sent == known or sent in ("", "*/*"):
+        return True
+    favourite, kind = _favourite(sent), media_type(response.headers)
+    if favourite in (kind, _favourite(known), kind.partition("/")[0] + "/*"):
+        return True
+    return known in ("", "*/*") and "*/*" in sent and not re.search(r"accept(,|$)", varies)
+
+
+def _favourite(accept: str) -> str:
+    return re.split("[,;]", accept)[0].strip().lower()
+
+
+def _language(accepted: str) -> str:
+    return _favourite(accepted).partition("-")[0]
+
+
+def _is_mobile(user_agent: str) -> str:
+    return str("Mobile" in user_agent) if "Mozilla" in user_agent else ""
+
+
+def _cookie_objections(request: Request, recorded: Request, varies: bool, index: Index) -> list[Difference]:
+    """State stands in for the server's cookies. What is compared are preferences, such as a currency."""
+    sent, known = cookies_of(request), cookies_of(recorded)
+    selecting = set(index.recording.learned.cookies)
+    for name, value in sent.items() if varies else ():
+        made_by_page = name not in index.issued_cookies and is_preference(value)
+        if made_by_page and (name in known or name not in index.known_cookies):
+            selecting.add(name)
+    return [
+        Difference(f"cookie.{n}", sent.get(n), known.get(n)) for n in sorted(selecting) if sent.get(n) != known.get(n)
+    ]

@@ -1,0 +1,88 @@
+"""Evidence that a write leaves a read unchanged, so that the read can be served on either side of it."""
+
+import re
+from bisect import bisect_left
+from dataclasses import replace
+from itertools import pairwise
+
+from replay_server.index.entries import Entry, Timeline
+from replay_server.index.index import Index
+from replay_server.index.write_history import Write
+from replay_server.requests import roles
+from replay_server.requests.cookies import cookies_of, cookies_set
+from replay_server.requests.fields import plain_value
+
+REACH = 500  # entries on either side of a write
+GENERIC_WORDS = frozenset({"api", "v", "ajax", "rest", "json", "php", "index", "graphql"})
+
+
+def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set[Write]:
+    """`reads` are one request's recordings in a visit, in order."""
+    harmless: set[Write] = set()
+    harmful: set[Write] = set()
+    for before, after in pairwise(reads):
+        between = timeline.made[before.writes : after.writes]
+        # Two writes may have undone each other, unless they are independent.
+        independent = len({write.lane for write in between if not write.sweeps}) == len(between)
+        unchanged = (len(between) == 1 or independent) and index.same_answer(before, after)
+        (harmless if unchanged else harmful).update(between)
+    if not index.recording.steps.get(timeline.visit.id):
+        harmless |= _unrelated_earlier(reads[0], timeline, index)
+    last = reads[-1]
+    for place in range(last.writes, len(timeline.writes)):
+        (harmless if _left_alone(last, timeline.writes[place], timeline, index) else harmful).add(timeline.made[place])
+    return harmless - harmful
+
+
+def _unrelated_earlier(read: Entry, timeline: Timeline, index: Index) -> set[Write]:
+    """With no steps to tell a user's write from a page's chatter, one counts if anything links it to the read."""
+    earlier, body = timeline.writes[: read.writes], index.body(read.exchange)
+    subject = roles.words(replace(read.call, path=read.call.path[-1:])) - GENERIC_WORDS
+    for write in earlier:
+        values = (
+            plain_value(value).encode()
+            for name, value in write.call.fields.items()
+            if name.startswith(("form", "json"))
+        )
+        quoted = any(len(value) > 3 and value in body for value in values)
+        named = subject & roles.words(write.call) and write.call.origin == read.call.origin
+        if (
+            quoted
+            or named
+            or roles.is_redirect(write.exchange)
+            or cookies_set(write.exchange).keys() & cookies_of(read.exchange.request)
+        ):
+            return set()
+    return set() if any(write.sweeps for write in timeline.made[: read.writes]) else set(timeline.made[: read.writes])
+
+
+def _left_alone(read: Entry, write: Entry, timeline: Timeline, index: Index) -> bool:
+    """The page made the write by script, fetched again what that had changed, and did not fetch this again.
+
+    The page must have fetched the changed thing by itself before, or it may have come embedded in this response.
+    """
+    if (
+        write.page != read.page
+        or roles.is_navigation(write.exchange.request)
+        or roles.words(write.call) & roles.SESSION_WORDS
+    ):
+        return False
+    if (roles.words(read.call) & roles.words(write.call)) - GENERIC_WORDS and not read.is_page:
+        return False
+    middle = bisect_left(timeline.entries, write.at, key=lambda each: each.at)
+    near = timeline.entries[max(0, middle - REACH) : middle + REACH]
+    on_page = [each for each in near if each.page == read.page and each.role == "read" and each.servable]
+    earlier = {each.key: each for each in on_page if each.writes <= write.writes}
+    outdated: set[bytes] = set()
+    refreshed = False
+    for after in (each for each in on_page if each.writes == write.writes + 1):
+        before = earlier.get(after.key)
+        if before and not index.same_answer(before, after):
+            refreshed = True
+            if before.writes == read.writes:
+                outdated |= _words(index.body(before.exchange)) - _words(index.body(after.exchange))
+    return refreshed and not outdated & _words(index.body(read.exchange))
+
+
+def _words(body: bytes) -> set[bytes]:
+    return set(re.findall(rb"[A-Za-z\x80-\xff]{4,}|\d{2,}", body)) - {b"true", b"false", b"null"}

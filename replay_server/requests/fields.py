@@ -1,0 +1,220 @@
+"""A request as named fields, in which order and encoding no longer count."""
+
+import base64
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote_to_bytes, urlsplit
+
+from storage.records.compression import decompress
+from storage.records.http import Headers, Request, header
+
+Fields = dict[str, str]
+
+DEPTH_LIMIT = 64
+FIELD_LIMIT = 20_000
+DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+# Set by the browser or a proxy, or handled when a response is chosen. Any other header is the page's own doing.
+AMBIENT_HEADERS = re.compile(
+    r"accept(-.*)?|if-.*|sec-(?!websocket-protocol).*|proxy-.*|content-.*|x-forwarded-.*|x-browser-.*|x-client-data|"
+    r"host|connection|keep-alive|cookie|referer|origin|user-agent|range|cache-control|pragma|priority|te|dnt|via|"
+    r"upgrade-insecure-requests|transfer-encoding|expect|purpose|service-worker.*|save-data|ping-.*|http2-settings|"
+    r"access-control-request-headers|available-dictionary|device-memory|dpr|viewport-width|rtt|downlink|ect|x-moz|alt-used"
+)
+GRAPHQL_START = re.compile(r"\s*(?:#.*\s*)*(?:(?:query|mutation|subscription|fragment)\b[^{]*)?\{\s*[\w.]")
+GRAPHQL_WORD = re.compile(r'"""[\s\S]*?"""|"(?:\\.|[^"\\])*"|#.*|[\w.+-]+|[^\s,]')
+FRAMED_JSON = re.compile(r"(\d+(?:/[^,]*,)?)([\[{].*)", re.DOTALL)
+FORM_PAIRS = re.compile(rb"[\w.%\[\]-]+=[^&\s]*(&[\w.%\[\]-]+=[^&\s]*)*")
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Path segments are fields too: `path.1` and so on. `operation` tells apart the calls that share one URL."""
+
+    method: str
+    origin: str
+    path: tuple[str, ...]
+    operation: str
+    fields: Fields
+
+    @property
+    def endpoint(self) -> str:
+        return endpoint_of(self.method, self.origin, self.path, self.operation)
+
+
+def endpoint_of(method: str, origin: str, path: tuple[str, ...], operation: str) -> str:
+    escaped = (re.sub(r"[%/#\s]", lambda mark: f"%{ord(mark[0]):02X}", segment) for segment in path)
+    return f"{method} {origin}/{'/'.join(escaped)}" + (f"#{operation}" if operation else "")
+
+
+def parse(request: Request) -> Call:
+    parts = urlsplit(request.url)
+    origin = f"{parts.scheme}://{parts.netloc.lower().removesuffix(DEFAULT_PORTS.get(parts.scheme, ''))}"
+    path = tuple(_text(_unquoted(segment)) for segment in parts.path.split("/")[1:]) or ("",)
+    fields = {f"path.{place}": segment for place, segment in enumerate(path, 1)}
+    _add_pairs(fields, "query", parts.query)
+    for name, value in request.headers:
+        field = _header_field(name)
+        if field == "header.upgrade":
+            if value.lower() != "h2c":  # an offer to go on in HTTP/2 asks for nothing different
+                _add(fields, field, value.lower())
+        elif field:
+            _add(fields, field, value)
+    if request.body:
+        _add_body(fields, request.headers, request.body)
+    return Call(request.method, origin, path, _operation(fields), fields)
+
+
+def parse_message(socket: Call, data: bytes) -> Call:
+    """A WebSocket message from the page, as a call with the method SEND."""
+    fields = {name: value for name, value in socket.fields.items() if name.startswith("path.")}
+    text = _text(data)
+    if framed := FRAMED_JSON.fullmatch(text):
+        fields["frame"], text = framed.groups()
+    if not _add_json_text(fields, "json", text, 0):
+        fields["message"] = text
+    return Call("SEND", socket.origin, socket.path, _operation(fields), fields)
+
+
+def leaf(field: str) -> str:
+    """The last name in a field's path: `city` for `json.variables.city[0]`."""
+    return re.split(r"[.:]", re.sub(r"\[\d+\]|#\d+", "", field))[-1]
+
+
+def plain_value(value: str) -> str:
+    """Without the mark that tells JSON's 40 from its "40"."""
+    return value.removeprefix("=")
+
+
+@lru_cache(maxsize=4096)
+def _header_field(name: str) -> str:
+    return "" if AMBIENT_HEADERS.fullmatch(name.lower()) else f"header.{name.lower()}"
+
+
+def _unquoted(text: str) -> bytes:
+    return unquote_to_bytes(text.encode("latin-1", "replace"))
+
+
+def _text(data: bytes) -> str:
+    """Distinct bytes give distinct text, in whatever charset the page used."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return "\ufffd" + data.decode("latin-1")
+
+
+def _add(fields: Fields, name: str, value: str, depth: int = 0) -> None:
+    """Repeats of a name keep their order, because a site may give it meaning."""
+    if name in fields:
+        counter = f"{name}#count"
+        count = int(fields.get(counter, 1)) + 1
+        fields[counter], name = str(count), f"{name}#{count}"
+    if value[:1] in ("{", "[", "e") and _add_json_text(fields, f"{name}:json", value, depth + 1):
+        fields[name] = "{json}"
+    elif name.endswith(".query") and GRAPHQL_START.match(value):
+        fields[name] = " ".join(word for word in GRAPHQL_WORD.findall(value) if not word.startswith("#"))
+    else:
+        fields[name] = value
+
+
+def _name(text: str) -> str:
+    # A name must not be able to pose as a path through other names.
+    return re.sub(r"[\\.:#]|\[(?=\d)", r"\\\g<0>", text) if not text.isalnum() else text
+
+
+def _add_pairs(fields: Fields, prefix: str, encoded: str) -> None:
+    pairs = [pair for pair in encoded.split("&") if pair]
+    if len(pairs) > FIELD_LIMIT:
+        fields[prefix] = _digest(encoded.encode())
+        return
+    for pair in pairs:
+        name, equals, value = pair.replace("+", " ").partition("=")
+        if equals:
+            _add(fields, f"{prefix}.{_name(_text(_unquoted(name)))}", _text(_unquoted(value)))
+        else:
+            _add(fields, prefix, _text(_unquoted(name)))
+
+
+def _add_json_text(fields: Fields, prefix: str, text: str, depth: int) -> bool:
+    found: Fields = {}
+    try:
+        if text.startswith("eyJ"):  # base64 for the start of an object
+            text = base64.b64decode(text.replace("-", "+").replace("_", "/") + "==", validate=False).decode()
+        value = json.loads(text, parse_float=_Number, parse_int=_Number, parse_constant=_Number)
+        if not isinstance(value, dict | list):
+            return False
+        _add_json(found, prefix, value, depth)
+    except (ValueError, RecursionError):
+        return False
+    fields.update(found)
+    return True
+
+
+class _Number(str):
+    """Kept as written, because a float would merge large ids."""
+
+
+def _add_json(fields: Fields, name: str, value: Any, depth: int) -> None:
+    if depth > DEPTH_LIMIT or len(fields) > FIELD_LIMIT:
+        raise ValueError("too large to match by field")
+    if isinstance(value, dict) and value:
+        for key, inner in value.items():
+            _add_json(fields, f"{name}.{_name(key)}", inner, depth + 1)
+    elif isinstance(value, list) and value:
+        for place, inner in enumerate(value):
+            _add_json(fields, f"{name}[{place}]", inner, depth + 1)
+    elif isinstance(value, _Number):
+        fields[name] = "=" + (value.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d+", value) else value)
+    elif isinstance(value, str):
+        value = value.encode(errors="backslashreplace").decode()
+        _add(fields, name, "\\" * value.startswith(("=", "\\")) + value, depth)
+    else:
+        fields[name] = f"={json.dumps(value)}"
+
+
+def _add_body(fields: Fields, headers: Headers, body: bytes) -> None:
+    kind, body = header(headers, "content-type"), decompress(headers, body)[1]
+    boundary = re.search(r'boundary="?([^";]+)', kind) if kind.lower().startswith("multipart/") else None
+    if boundary and _add_parts(fields, body, boundary[1].encode("latin-1")):
+        return
+    if body.lstrip()[:1] in (b"{", b"[") and _add_json_text(fields, "json", _text(body), 0):
+        return
+    if "x-www-form-urlencoded" in kind.lower() or (len(body) < 2**16 and FORM_PAIRS.fullmatch(body)):
+        _add_pairs(fields, "form", body.decode("latin-1"))
+    elif "graphql" in kind:
+        _add(fields, "json.query", _text(body))
+    else:
+        fields["body"] = _text(body) if len(body) <= 2**16 else _digest(body)
+
+
+def _add_parts(fields: Fields, body: bytes, boundary: bytes) -> bool:
+    found: Fields = {}
+    parts = (b"\r\n" + body).split(b"\r\n--" + boundary)[1:]
+    if not 1 < len(parts) <= FIELD_LIMIT or not parts[-1].startswith(b"--"):
+        return False
+    for part in parts[:-1]:
+        head, _, content = part.partition(b"\r\n\r\n")
+        name, file = (re.search(rb"[;\s]" + key + rb'=(?:"([^"]*)"|([^;\s]+))', head) for key in (b"name", b"filename"))
+        if not name:
+            return False
+        value = f"{_text(file[1] or file[2] or b'')} {_digest(content)}" if file else _text(content)
+        _add(found, f"form.{_name(_text(name[1] or name[2] or b''))}", value)
+    fields.update(found)
+    return True
+
+
+def _digest(data: bytes) -> str:
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+
+def _operation(fields: Fields) -> str:
+    named = fields.get("json.operationName") or fields.get("query.operationName")
+    if "json.jsonrpc" in fields:
+        named = fields.get("json.method")
+    if not named or named == "=null":
+        stated = re.match(r"(?:query|mutation|subscription) (\w+)", fields.get("json.query", ""))
+        named = stated[1] if stated else ""
+    return re.sub(r"\s", "_", named)

@@ -1,0 +1,80 @@
+"""Reducing a call to what must match: without its noise and ignored fields, and with tokens by their place."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+
+from replay_server.requests.fields import Call, Fields
+from replay_server.requests.rules import Rules, covers
+from replay_server.requests.timestamps import moment_in
+from storage.records.recording import Noise, Token
+
+# No parsed field starts like this, so a page cannot pose as a reduced value.
+MARK = "\ufffd\ufffd"
+
+
+@dataclass(frozen=True, slots=True)
+class Reduced:
+    """`noise` has the values that were taken out, by field, each with its source."""
+
+    key: str
+    fields: Fields
+    noise: dict[str, tuple[str, Noise]]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+
+
+class Reducer:
+    def __init__(self, noise: Iterable[Noise], tokens: Iterable[Token], rules: Rules, periods: Container[float | None]):
+        self._rules = rules
+        self._periods = periods
+        self._exact: dict[str, list[Noise]] = defaultdict(list)
+        self._wild: list[Noise] = []
+        for each in noise:
+            (self._wild if "*" in each.endpoint else self._exact[each.endpoint]).append(each)
+        self._places = {
+            (field, value): token.place for token in tokens for field in token.fields for value in token.values
+        }
+
+    def noise_about(self, call: Call) -> list[Noise]:
+        if not self._exact and not self._wild:
+            return []
+        endpoint = call.endpoint
+        if asked := call.fields.get("header.access-control-request-method"):
+            endpoint = endpoint.replace("OPTIONS", asked, 1)
+        wild = (each for each in self._wild if each.field in call.fields and covers(each.endpoint, endpoint))
+        return [*self._exact.get(endpoint, ()), *wild]
+
+    def reduce(self, call: Call, present: Container[float | None] = ()) -> Reduced:
+        """`present` holds the times that the calling page's clock may show."""
+        fields, noise = dict(call.fields), {}
+        rules = self._rules.about(call)
+        kept = {name for rule in rules if rule.verb == "keep" for name in fields if rule.names(name)}
+        for each in self.noise_about(call):
+            value = call.fields.get(each.field)
+            if value is not None and each.field not in kept and each.field not in noise:
+                found = re.fullmatch(each.pattern, value)
+                # A time far from the clock's was chosen by somebody: "since last week".
+                if found and (each.source != "clock" or all(self._is_now(part, present) for part in found.groups())):
+                    fields[each.field], noise[each.field] = MARK + _fixed_part(found), (value, each)
+        if self._places:
+            for name, value in call.fields.items():
+                if name not in kept and (place := self._places.get((name, value))):
+                    fields[name] = MARK + place
+        for rule in rules:
+            if rule.verb == "ignore":
+                fields = {name: value for name, value in fields.items() if name in kept or not rule.names(name)}
+        return Reduced(digest(call.method, call.origin, sorted(fields.items())), fields, noise)
+
+    def _is_now(self, text: str, present: Container[float | None]) -> bool:
+        moment = moment_in(text)
+        return moment in self._periods or moment in present
+
+
+def _fixed_part(found: re.Match[str]) -> str:
+    edges = [0, *(edge for group in range(1, len(found.groups()) + 1) for edge in found.span(group)), len(found.string)]
+    return "*".join(found.string[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,175 @@
+"""What a request does: read, write, or report to a tracker. When unsure it is a write, which costs only misses."""
+
+import re
+from typing import Literal
+
+from replay_server.requests.fields import Call, leaf
+from storage.records.http import SAFE_METHODS, Exchange, Request, header, media_type
+from storage.records.passwords import is_password_name
+
+# An asset is a read whose answer no write changes.
+Role = Literal["asset", "read", "write", "beacon"]
+
+ASSET_TYPES = re.compile(r"(image|font|video|audio)/|.*(css|javascript|ecmascript|wasm|font|manifest\+json)")
+ASSET_NAMES = re.compile(
+    r".*\.(m?js|css|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|[ot]tf|eot|wasm|mp[34]|webm|ogg|wav)"
+)
+TRACKER_HOSTS = re.compile(
+    r"(^|[/.])(google-analytics|googletagmanager|doubleclick|googlesyndication|hotjar|mixpanel|amplitude|segment|"
+    r"sentry|nr-data|clarity|scorecardresearch|fullstory|criteo|analytics|telemetry|metrics)\."
+)
+SELECTORS = frozenset({"action", "do", "op", "cmd", "command", "call", "method", "_method", "operation", "fn_index"})
+SEARCH_FIELDS = frozenset({"q", "query", "term", "search", "keyword", "keywords", "prefix", "queries", "searchterm"})
+TRACKING = frozenset({"collect", "beacon", "analytics", "telemetry", "pixel", "track", "tracking", "rum", "metrics"})
+READING = frozenset(
+    {"search", "qsearch", "query", "queries", "suggest", "suggestions", "autocomplete", "typeahead", "lookup", "find"}
+    | {"filter", "preview", "validate", "get", "fetch", "list", "poll"}
+)
+LEAVING = frozenset({"logout", "logoff", "signout"})
+SESSION_WORDS = LEAVING | {"login", "signin", "session", "auth", "token"}
+# After one of these, nothing that came before can be assumed to hold.
+SWEEPING = LEAVING | {
+    "login", "signin", "clear", "reset", "empty", "delete", "remove", "destroy", "undo", "cancel", "checkout", "pay",
+    "confirm", "submit", "publish", "order", "revert", "restore",
+}  # fmt: skip
+WRITING = SWEEPING | {
+    "add", "create", "new", "save", "update", "edit", "set", "toggle", "vote", "like", "follow", "subscribe",
+    "unsubscribe", "switch", "enable", "disable", "mark", "buy", "send", "upload",
+}  # fmt: skip
+ACKNOWLEDGEMENT = re.compile(
+    rb'\s*(|ok|true|\{.{0,40}"(ok|success|status|\w*id)".{0,80}\})\s*', re.IGNORECASE | re.DOTALL
+)
+
+
+def selectors(call: Call) -> dict[str, str]:
+    """The fields that say which action a shared endpoint is asked for."""
+    return {name: value for name, value in call.fields.items() if name.count(".") == 1 and leaf(name) in SELECTORS}
+
+
+def action_of(call: Call) -> tuple[str, ...]:
+    """The same for two calls that ask one endpoint for the same thing."""
+    return (call.endpoint, *selectors(call).values())
+
+
+def words(call: Call) -> set[str]:
+    text = " ".join((*call.path, call.operation, *selectors(call).values()))
+    text = re.sub(
+        r"\b(log|sign)[-_ ]?(in|out|off)\b",
+        r"\1\2",
+        re.sub(r"([a-z])([A-Z])", r"\1 \2", text).lower().replace("_", " "),
+    )
+    return set(re.findall(r"[a-z]+", text))
+
+
+def is_asset(call: Call, exchange: Exchange) -> bool:
+    if call.method not in SAFE_METHODS or not exchange.response:
+        return False
+    headers = exchange.response.headers
+    caching = header(headers, "cache-control").lower()
+    lasting = re.search(r"max-age=0*[1-9]", caching) is not None and not re.search("private|no-", caching)
+    if not ASSET_TYPES.match(media_type(headers)) and not ASSET_NAMES.fullmatch(call.path[-1]):
+        return lasting and "immutable" in caching
+    personal = re.search("private|no-store", caching) or "cookie" in header(headers, "vary").lower()
+    if personal and not header(headers, "last-modified"):
+        return False
+    validated = header(headers, "etag") or header(headers, "last-modified")
+    styles = "css" in media_type(headers)
+    return lasting or styles or bool(validated) or ASSET_NAMES.fullmatch(call.path[-1]) is not None
+
+
+def is_plain_file(exchange: Exchange) -> bool:
+    """Only a server that reads from disk both dates a response and offers parts of it."""
+    headers = exchange.response.headers if exchange.response and exchange.request.method == "GET" else ()
+    personal = header(headers, "set-cookie") or header(headers, "content-disposition").startswith("attachment")
+    return bool(header(headers, "last-modified")) and header(headers, "accept-ranges") == "bytes" and not personal
+
+
+def is_beacon(call: Call, request: Request, exchange: Exchange | None = None, body: bytes = b"") -> bool:
+    """`exchange` and `body` are the recorded outcome, where there is one."""
+    destination, mode = header(request.headers, "sec-fetch-dest"), header(request.headers, "sec-fetch-mode")
+    if is_navigation(request):
+        return False
+    if TRACKER_HOSTS.search(call.origin) and destination != "script" and (not exchange or len(body) < 200):
+        return True
+    reporting = media_type(request.headers) in ("text/ping", "application/csp-report", "application/reports+json")
+    if reporting or (call.method == "POST" and mode == "no-cors"):
+        return True
+    if not words(call) & TRACKING:
+        return False
+    pictured = header(request.headers, "accept").startswith("image/")
+    if exchange is None:
+        return pictured or bool(words(call) & TRACKING - {"track", "tracking", "collect"})
+    return not body or (pictured and len(body) < 100)
+
+
+def is_navigation(request: Request) -> bool:
+    mode = header(request.headers, "sec-fetch-mode")
+    if mode:
+        return mode == "navigate"
+    return header(request.headers, "accept").startswith("text/html,application/xhtml")
+
+
+def graphql_role(call: Call) -> Role | None:
+    documents = [value for name, value in call.fields.items() if re.fullmatch(r"json(\[\d+\])?\.query", name)]
+    documents = [text for text in documents if re.match(r"(query|mutation|subscription|fragment|\{) .*\}$", text)]
+    if not documents:
+        return None
+    return "write" if any(re.search(r"(^|\} )mutation ", text) for text in documents) else "read"
+
+
+def looks_like_search(call: Call) -> bool:
+    said = words(call)
+    asked = any(leaf(name).lower() in SEARCH_FIELDS and not name.startswith("query.") for name in call.fields)
+    return call.method in ("POST", "QUERY", "SEND") and not said & WRITING and bool(said & READING or asked)
+
+
+def is_redirect(exchange: Exchange) -> bool:
+    return exchange.response is not None and exchange.response.status in (301, 302, 303, 307, 308)
+
+
+def only_acknowledges(exchange: Exchange, body: bytes) -> bool:
+    return is_redirect(exchange) or (len(body) < 200 and ACKNOWLEDGEMENT.fullmatch(body) is not None)
+
+
+def recorded_role(call: Call, exchange: Exchange, body: bytes, deliberate: bool) -> Role:
+    """`deliberate` is false for what a page sent by itself: while loading, or while the user was still typing."""
+    sets_cookie = exchange.response is not None and bool(header(exchange.response.headers, "set-cookie"))
+    if call.method in SAFE_METHODS:
+        said = words(call) if call.method == "GET" and deliberate else set()
+        if said & LEAVING or (said & WRITING and only_acknowledges(exchange, body) and not only_moves(exchange)):
+            return "write"
+        return "beacon" if is_beacon(call, exchange.request, exchange, body) else "read"
+    if is_beacon(call, exchange.request, exchange, body):
+        return "beacon"
+    if stated := graphql_role(call):
+        return stated
+    if call.method in ("PUT", "PATCH", "DELETE") or is_redirect(exchange):
+        return "write"
+    # A search that is only acknowledged was stored, for a later read to answer. An empty answer found nothing.
+    stored = only_acknowledges(exchange, body) and (body or not exchange.response or exchange.response.status != 200)
+    if looks_like_search(call) and not (deliberate and stored):
+        return "read"
+    return "write" if deliberate or sets_cookie else "read"
+
+
+def only_moves(exchange: Exchange) -> bool:
+    """A permanent redirect, or one to a login page, did nothing."""
+    response = exchange.response
+    if response is None:
+        return True
+    to_login = re.search(r"(log|sign)[-_]?in", header(response.headers, "location"), re.IGNORECASE)
+    return response.status in (301, 308) or to_login is not None
+
+
+def unrecorded_role(call: Call, request: Request) -> Role:
+    if is_beacon(call, request):
+        return "beacon"
+    if call.method in SAFE_METHODS:
+        return "write" if call.method == "GET" and words(call) & LEAVING else "read"
+    return graphql_role(call) or ("read" if looks_like_search(call) else "write")
+
+
+def sweeps(call: Call) -> bool:
+    """Whether a write cannot change places with any other."""
+    password = any(is_password_name(leaf(name)) for name in call.fields)
+    return password or call.method == "DELETE" or bool(words(call) & SWEEPING)

@@ -1,0 +1,1 @@
+"""The frozen records that every package passes around, and their JSON form."""

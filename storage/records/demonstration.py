@@ -1,0 +1,153 @@
+"""What a person, a script or an agent did: raw events, and steps."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from storage.records.passwords import is_password_input
+
+Box = tuple[float, float, float, float]
+
+StepKind = Literal[
+    "click", "hover", "drag", "text_input", "type", "press", "change", "pick_date", "upload", "submit", "scroll",
+    "load", "back", "forward", "reload", "new_tab", "switch_tab", "close_tab", "dialog", "noop", "say", "answer",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class KeyEvent:
+    """A key by its DOM name ("a", "Enter", "Shift", "é"): pressed and released, or only one if `down` is given."""
+
+    key: str
+    down: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PointerEvent:
+    """The pointer at a pixel, with these buttons held (1 left, 2 right, 4 middle) and the wheel turned by pixels."""
+
+    x: float
+    y: float
+    buttons: int = 0
+    wheel_x: float = 0
+    wheel_y: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class TimedEvent:
+    at: float
+    event: KeyEvent | PointerEvent
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    """An element named several ways, so that it is found again when ids and layout shift.
+
+    `context` is the text of its row or item, `path` its place in the tree, and `frames` the paths of the frames
+    around it. `sought` is set when a slot's value has replaced the recorded one: only an element that shows it counts.
+    """
+
+    tag: str
+    role: str = ""
+    name: str = ""
+    text: str = ""
+    attributes: dict[str, str] = field(default_factory=dict)
+    context: str = ""
+    path: str = ""
+    frames: tuple[str, ...] = ()
+    box: Box = (0, 0, 0, 0)
+    sought: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    name: str
+    type: str
+    base64: str
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Typing that left some of a field's text standing: `value[start:end]` was typed, in place of `removed`."""
+
+    start: int
+    end: int
+    removed: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """An intent. Its target is a `uid` from an observation, a recorded `element`, or the point `x`, `y`.
+
+    `value` is the text, option, key, URL or answer. With a target element, `x` and `y` are fractions of its box.
+    `dx` and `dy` are a scroll's or a drag's distance. A recorded step also has its time, its page's `url`, the
+    digests of the `screenshot` and `dom` before it, the pointer's `approach`, and the form controls that had been
+    `edited` so far. A step with `pasted` put its text in at once. The `value` of a `text_input` is the field's whole
+    text afterwards; with an `edit`, only a part of that was typed.
+    """
+
+    kind: StepKind
+    uid: str | None = None
+    element: Element | None = None
+    value: str = ""
+    x: float | None = None
+    y: float | None = None
+    dx: float = 0
+    dy: float = 0
+    button: str = "left"
+    count: int = 1
+    label: str = ""
+    pasted: bool = False
+    uploads: tuple[Upload, ...] = ()
+    approach: tuple[tuple[float, float], ...] = ()
+    edited: tuple[tuple[str, str], ...] = ()
+    at: float = 0
+    url: str = ""
+    tab: int = 0
+    screenshot: str | None = None
+    dom: str | None = None
+    edit: Edit | None = None
+
+    @property
+    def typed(self) -> str:
+        """The value, without the text that an edit left standing."""
+        return self.value[self.edit.start : self.edit.end] if self.edit else self.value
+
+    def with_typed(self, text: str) -> "Step":
+        """The same step, typing other text at the same place."""
+        if self.edit is None:
+            return replace(self, value=text)
+        value = self.value[: self.edit.start] + text + self.value[self.edit.end :]
+        return replace(self, value=value, edit=replace(self.edit, end=self.edit.start + len(text)))
+
+    @property
+    def is_instruction(self) -> bool:
+        return self.kind == "say" and self.label == "instructor"
+
+    def __str__(self) -> str:
+        element = self.element
+        target = element and f"<{element.tag}> {element.sought or element.name or element.text}"[:60].strip()
+        secret = element is not None and is_password_input(element.attributes)
+        value = "(password)" if secret else self.value and repr(self.label or self.typed)[:80]
+        return " ".join(filter(None, (self.kind, target or self.uid, value, self._where_typed())))
+
+    def _where_typed(self) -> str:
+        if self.edit is None:
+            return ""
+        if self.edit.removed:
+            return f"in place of {self.edit.removed[:40]!r}"
+        return "inserted" if self.value[self.edit.end :].strip() else "appended"
+
+
+@dataclass(frozen=True, slots=True)
+class Demonstration:
+    steps: tuple[Step, ...] = ()
+    events: tuple[TimedEvent, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """A line of a dialogue. Its time places it among the steps."""
+
+    at: float
+    speaker: Literal["instructor", "navigator"]
+    text: str

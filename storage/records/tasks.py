@@ -1,0 +1,84 @@
+"""Tasks, their checks, and their verifications."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, Protocol, cast
+
+from pydantic import GetCoreSchemaHandler, GetPydanticSchema
+from pydantic_core.core_schema import CoreSchema, tagged_union_schema
+
+from storage.records import check_kinds, codec
+
+SlotType = Literal["text", "number", "date", "choice"]
+# What made the page send a request.
+Trigger = Literal["submit", "link", "typing", "url"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A request that solves a task, or a part of it.
+
+    `pairs` earn the credit. `selectors` tell it from other requests to its endpoint (save, not preview).
+    `submissions` is how many of them the demonstration sent, and so how many an episode may.
+    `others` names its remaining fields, which earn nothing.
+    """
+
+    endpoint: str
+    pairs: dict[str, str]
+    selectors: dict[str, str] = field(default_factory=dict)
+    trigger: Trigger = "submit"
+    submissions: int = 1
+    others: tuple[str, ...] = ()
+
+
+class CheckRecord(Protocol):
+    """A check as storage knows it. Its other fields are its kind's own."""
+
+    @property
+    def kind(self) -> str: ...
+
+
+def _schema_of_installed_kinds(_source: object, handler: GetCoreSchemaHandler) -> CoreSchema:
+    kinds = {kind.kind: kind for kind in cast(list[Any], check_kinds.installed())}
+    return tagged_union_schema(
+        {name: handler.generate_schema(kind) for name, kind in kinds.items()},
+        discriminator="kind",
+        custom_error_type=codec.NOT_INSTALLED,
+        custom_error_message=f"has a kind of check that is not installed. The installed ones are: {', '.join(kinds)}",
+    )
+
+
+StoredCheck = Annotated[CheckRecord, GetPydanticSchema(_schema_of_installed_kinds)]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`visit` is its home visit and demonstration; `parent` the task it was expanded from.
+
+    An empty `split` is drawn at export. `provenance` says who or what made it. A task that is `held`, for the reason
+    given, is left out of exports.
+    """
+
+    id: str
+    site: str
+    visit: str
+    query: str
+    template: str
+    slots: dict[str, str]
+    check: StoredCheck
+    types: dict[str, SlotType] = field(default_factory=dict)
+    paraphrases: tuple[str, ...] = ()
+    parent: str | None = None
+    split: str = ""
+    campaign: str = ""
+    provenance: str = ""
+    held: str = ""
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`fingerprint` covers the task and its recording. `failure` keeps a task out of exports; `flags` do not."""
+
+    fingerprint: str
+    failure: str | None = None
+    rewards: dict[str, float] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Making a task from a demonstration and a template."""

@@ -1,0 +1,221 @@
+"""Making a task from a visit, a template and its slots' values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from urllib.parse import unquote_plus
+
+from recorder.browser.devtools import BrowserLost
+from recorder.browser.driver import OPTIONAL_STEPS
+from replay_server.browser.session import clock_for, offline_browser, offline_session
+from replay_server.episodes.episode import Episode
+from replay_server.index.index import Index
+from replay_server.requests.keys import digest
+from storage.errors import WobrecError, unknown
+from storage.records.demonstration import Step
+from storage.records.tasks import SlotType, Target, Task
+from storage.workspace import Workspace
+from task_builder.authoring import targets
+from task_builder.authoring.answer_elements import Found, Picked, selected
+from task_builder.authoring.binding import Slot, Use, bind, infer_type, looks_like_date
+from task_builder.authoring.targets import Candidate
+from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.base import Check
+from task_builder.checks.form import FormCheck
+from task_builder.running.oracle import FINAL_WAITS
+from task_builder.text.spellings import DateOrder
+from task_builder.text.templates import Template
+from task_builder.value_files.rows import typed
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the author asked for. `requests` and `fields` overrule the automatic choice of target.
+
+    `answer` is a CSS selector. With a `picked` answer instead, a slot need not have been entered: a person can read it.
+    """
+
+    template: str
+    values: Mapping[str, str]
+    answer: str | None = None
+    every: bool = False
+    paraphrases: Sequence[str] = ()
+    visit: str | None = None
+    requests: Sequence[int] = ()
+    fields: Sequence[str] = ()
+    allow_url: bool = False
+    date_order: DateOrder | None = None
+    picked: Picked | None = None
+
+
+@dataclass(frozen=True)
+class Authored:
+    task: Task
+    chosen: list[Candidate]
+    candidates: list[Candidate]
+
+
+def task_id(*parts: object) -> str:
+    return f"t{digest(*parts)[:10]}"
+
+
+def slots_of(task: Task) -> list[Slot]:
+    return [Slot(name, value, task.types.get(name, "text")) for name, value in task.slots.items()]
+
+
+def demonstrated_visit(index: Index, named: str | None) -> str:
+    recording = index.recording
+    if named and named not in index.timelines:
+        raise unknown("visit", named, index.timelines, f"wobrec site show {recording.name}")
+    own = [each.id for each in recording.visits if each.kind in ("script", "window") and recording.steps.get(each.id)]
+    if not (named or own) or not recording.steps.get(named or own[-1]):
+        raise WobrecError(
+            f'"{recording.name}" has no demonstration there. Record one with: '
+            f"wobrec capture URL --name {recording.name}"
+        )
+    return named or own[-1]
+
+
+async def add_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
+    authored = await draft_task(workspace, site, draft)
+    workspace.tasks.put(authored.task)
+    return authored
+
+
+async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
+    template = Template.parse(draft.template)
+    template.check(draft.values)
+    paraphrases = tuple(Template.parse(each) for each in draft.paraphrases)
+    for paraphrase in paraphrases:
+        paraphrase.check(draft.values)
+    index = Index(workspace.recording(site))
+    visit = demonstrated_visit(index, draft.visit)
+    steps = index.recording.steps[visit]
+    slots = [_slot(name, draft.values[name].strip(), template.types.get(name), steps, draft) for name in template.slots]
+    bound = bind(slots, steps)
+    found = targets.candidates(index, index.timelines[visit], slots, bound)
+    chosen = targets.pick(found, draft.requests, draft.fields, targets.choose(found, slots))
+    check: Check
+    selector = draft.picked.selector if draft.picked else draft.answer
+    if selector is None:
+        _require_bound(slots, bound, steps)
+        check = _form_check(draft, slots, chosen, targets.as_targets(chosen, found, steps))
+    else:
+        picked = draft.picked
+        url, answers = (picked.url, [picked.found]) if picked else await _final_page(index, visit, selector)
+        row = next(
+            (slot.name for slot in slots if len(answers) == 1 and _picks_row(slot, answers[0], bound[slot.name])), ""
+        )
+        _require_bound([slot for slot in slots if slot.name != row and not picked], bound, steps)
+        chosen = chosen if draft.requests else [each for each in chosen if each.slots or each.touched]
+        check = answer_check(
+            AnswerCheck(selector, (), (), "", every=draft.every, row=row), url, answers, slots, chosen, found, steps
+        )
+    values = {slot.name: slot.value for slot in slots}
+    task = Task(
+        task_id(site, visit, template.text, values, selector),
+        site,
+        visit,
+        template.fill(values),
+        template.text,
+        values,
+        check,
+        {slot.name: slot.type for slot in slots},
+        tuple(each.text for each in paraphrases),
+    )
+    return Authored(task, chosen, found)
+
+
+def _slot(name: str, value: str, stated: SlotType | None, steps: Sequence[Step], draft: Draft) -> Slot:
+    as_text = Slot(name, value, "text")
+    kind = stated or ("date" if looks_like_date(value) else infer_type(value, bind([as_text], steps)[name]))
+    try:
+        return Slot(name, typed(value, kind, draft.date_order) if stated or kind == "date" else value, kind)
+    except WobrecError as error:
+        if draft.picked:  # a worker cannot be asked what was meant
+            return as_text
+        raise WobrecError(f"--slot {name}: {error}") from None
+
+
+def _picks_row(slot: Slot, answer: Found, uses: Sequence[Use]) -> bool:
+    """A slot that no step used can still say which row of the last page is meant."""
+    return not uses and slot.shown_in(f"{answer.element.context} {answer.label}")
+
+
+def _require_bound(slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]], steps: Sequence[Step]) -> None:
+    for slot in slots:
+        if not bound[slot.name]:
+            forms = " in any date format or calendar" if slot.type == "date" else ""
+            inputs = "; ".join(str(step) for step in steps if step.kind in ("text_input", "type", "change", "click"))[
+                :400
+            ]
+            raise WobrecError(
+                f'Cannot locate {slot.name}="{slot.value}"{forms}: it was not typed, chosen, clicked or in a URL. '
+                f"Give the value that the demonstration used. Its input was: {inputs or 'none'}."
+            )
+
+
+def _form_check(draft: Draft, slots: Sequence[Slot], chosen: list[Candidate], made: tuple[Target, ...]) -> FormCheck:
+    unsent = (
+        []
+        if draft.requests or draft.fields
+        else [slot for slot in slots if not any(slot.name in each.slots for each in chosen)]
+    )
+    if unsent or not chosen:
+        missing = f'carries {unsent[0].name}="{unsent[0].value}" or a code for it' if unsent else "follows a step"
+        raise WobrecError(
+            f"No request of the demonstration {missing}. "
+            "Name one with --request and --field, or check the page with --answer."
+        )
+    if not draft.allow_url and any(each.trigger == "url" for each in chosen):
+        raise WobrecError(
+            "The demonstration reaches its target by loading a URL. Pass --allow-url if that is a solution."
+        )
+    return FormCheck(made, draft.allow_url)
+
+
+def answer_check(
+    base: AnswerCheck,
+    url: str,
+    answers: Sequence[Found],
+    slots: Sequence[Slot],
+    chosen: list[Candidate],
+    found: list[Candidate],
+    steps: Sequence[Step],
+) -> AnswerCheck:
+    """Where the page's address says all that was asked, it is enough; otherwise the requests must have been sent."""
+    carried = {name for each in chosen for name in each.slots}
+    in_address = all(slot.shown_in(unquote_plus(url.split("/", 3)[-1])) for slot in slots if slot.name in carried)
+    addressed = (
+        in_address
+        and all(each.entry.call.method == "GET" and each.entry.role == "read" for each in chosen)
+        and bool(carried)
+    )
+    needed = [each for each in chosen if each.trigger != "link"]
+    return replace(
+        base,
+        elements=tuple(each.element for each in answers),
+        texts=tuple(each.text for each in answers),
+        url=url,
+        targets=() if addressed else targets.as_targets(needed, found, steps),
+        column=answers[0].column,
+        label="" if base.row else answers[0].label,
+    )
+
+
+async def _final_page(index: Index, visit: str, selector: str) -> tuple[str, list[Found]]:
+    episode = Episode(index, visit, stepped=True)
+    async with (
+        offline_browser() as browser,
+        offline_session(browser, episode, clock_for(episode, 0, frozen=True)) as driver,
+    ):
+        for step in index.recording.steps[visit]:
+            if (error := await driver.repeat(step)) and step.kind not in OPTIONAL_STEPS:
+                raise BrowserLost(f'The demonstration does not replay: "{step}" failed: {error} Capture it again.')
+        for _ in range(FINAL_WAITS):
+            if answers := await selected(driver.window.tab, selector):
+                return driver.window.tab.main.url, answers
+            await driver.do([])
+        raise WobrecError(
+            f'"{selector}" matches nothing visible on the demonstration\'s last page, '
+            f"{driver.window.tab.main.url}. Check the selector."
+        )

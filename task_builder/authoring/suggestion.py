@@ -1,0 +1,148 @@
+"""Proposing a template, slots and values from a demonstration."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, product
+
+from recorder.browser.observe import Node
+from replay_server.index.index import Index
+from storage.records.demonstration import Element, Step
+from storage.records.passwords import is_password_input
+from storage.records.tasks import SlotType
+from task_builder.authoring.binding import infer_type, looks_like_date
+from task_builder.examples import dom_before
+from task_builder.text.spellings import fold, readings
+
+VALUE_LIMIT = 500
+FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton")
+
+
+@dataclass(frozen=True)
+class Suggested:
+    name: str
+    value: str
+    type: SlotType
+    values: tuple[str, ...]
+
+
+def suggest(index: Index, visit: str) -> tuple[str, list[Suggested]]:
+    steps, slots = index.recording.steps[visit], dict[str, Suggested]()
+    for place, step in enumerate(steps):
+        if step.element and not _signs_in(step, steps) and (found := _slot(index, visit, steps, place, step.element)):
+            name = found.name
+            while name in slots and slots[name].value != found.value:
+                name += "_2"
+            slots[name] = Suggested(name, found.value, found.type, found.values)
+    button = next((step.element.name for step in reversed(steps) if step.element and step.element.role == "button"), "")
+    parts = [f"{name.replace('_', ' ')} {{{name}{':date' * (slot.type == 'date')}}}" for name, slot in slots.items()]
+    listed = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+    verb = re.sub(r"[{}]", "", button) or ("Search" if parts else "Repeat the demonstration")
+    return f"{verb} with {listed}" if parts else verb, list(slots.values())
+
+
+def value_rows(slots: Sequence[Suggested]) -> list[dict[str, str]]:
+    """Combinations of the values found."""
+    rows = islice(product(*(slot.values or (slot.value,) for slot in slots)), VALUE_LIMIT)
+    return [{slot.name: value for slot, value in zip(slots, row, strict=True)} for row in rows]
+
+
+def _signs_in(step: Step, steps: Sequence[Step]) -> bool:
+    return any(each.url == step.url and each.element and is_password_input(each.element.attributes) for each in steps)
+
+
+def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: Element) -> Suggested | None:
+    step, dom = steps[place], dom_before(steps[place], index.recording.blob)
+    field = next(
+        (each.element for each in reversed(steps[:place]) if each.element and each.element.role in FIELD_ROLES), element
+    )
+    if step.kind == "change" and element.tag == "select":
+        return Suggested(_name(element), step.label, "choice", _options(dom, element))
+    if step.kind in ("text_input", "type", "change") and step.typed.strip() and not _is_picked(steps, place + 1):
+        days = set(readings(step.typed).values()) if looks_like_date(step.typed) else set()
+        if len(days) == 1:
+            return Suggested(_name(element), days.pop().isoformat(), "date", ())
+        return Suggested(_name(element), step.typed, infer_type(step.typed, ()), ())
+    if step.kind != "click":
+        return None
+    if step.label:
+        return Suggested(_name(field), step.label, "date", ())
+    if _is_picked(steps, place):
+        listed = (*_peers(dom, element), *_suggestions(index, visit, place - 1, element.text))
+        return Suggested(_name(field), element.text, "choice", tuple(dict.fromkeys(listed))[:VALUE_LIMIT])
+    group = element.attributes.get("name") if element.role == "radio" else None
+    if radio := next(
+        (each for each in dom if each["role"] == "radio" and each["name"] == (element.name or element.text)), None
+    ):
+        group = group or radio["attributes"].get("name")
+        names = (each["name"] for each in dom if each["role"] == "radio" and each["attributes"].get("name") == group)
+        return Suggested(_identifier(group or "choice"), radio["name"], "choice", tuple(names))
+    return None
+
+
+def _is_picked(steps: Sequence[Step], place: int) -> bool:
+    """Whether this step clicks a suggestion for what the one before typed."""
+    if not 0 < place < len(steps) or steps[place].kind != "click" or steps[place - 1].kind != "text_input":
+        return False
+    element, typed = steps[place].element, fold(steps[place - 1].value)
+    return element is not None and element.role != "button" and bool(typed) and typed in fold(element.text)
+
+
+def _name(element: Element) -> str:
+    return _identifier(element.name or element.attributes.get("name") or "value")
+
+
+def _identifier(text: str) -> str:
+    name = "_".join(re.findall(r"[^\W_]+", text.lower())[:3])
+    return name if name[:1].isalpha() else f"value_{name}".rstrip("_")
+
+
+def _options(dom: list[Node], select: Element) -> tuple[str, ...]:
+    same = (each for each in dom if each["tag"] == "select" and each["name"] == select.name)
+    own = next((each for each in same if each["attributes"].get("name") == select.attributes.get("name")), None)
+    groups = {own["uid"], *(each["uid"] for each in dom if each["parent"] == own["uid"])} if own else set()
+    labels = (
+        each["text"]
+        for each in dom
+        if each["tag"] == "option" and each["parent"] in groups and "disabled" not in each["state"]
+    )
+    return tuple(label for label in labels if label.strip("- ") and not label.startswith("-"))[:VALUE_LIMIT]
+
+
+def _peers(dom: list[Node], element: Element) -> Iterator[str]:
+    """The other entries of the list that was open."""
+    parents = {each["uid"]: each["parent"] for each in dom}
+    for own in (each for each in dom if each["tag"] == element.tag and each["text"] == element.text):
+        around = parents.get(own["parent"])
+        yield from (
+            each["text"]
+            for each in dom
+            if each["tag"] == own["tag"]
+            and parents.get(each["parent"]) == around
+            and each["text"]
+            and each["role"] == own["role"]
+        )
+
+
+def _suggestions(index: Index, visit: str, step: int, picked: str) -> Iterator[str]:
+    """What the site offered for every prefix that was recorded, read from the place that held the picked entry."""
+    endpoints = {
+        each.call.endpoint for each in index.timelines[visit].entries if each.step == step and each.role == "read"
+    }
+    leaves: list[tuple[str, str]] = []
+    for entry in (each for each in index.entries() if each.call.endpoint in endpoints):
+        try:
+            leaves += _leaves(json.loads(index.body(entry.exchange)), "")
+        except (ValueError, RecursionError):
+            continue
+    places = {place for place, text in leaves if text == picked}
+    yield from (text for place, text in leaves if place in places)
+
+
+def _leaves(value: object, place: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield place, value
+    elif isinstance(value, list | dict):
+        for key, inner in value.items() if isinstance(value, dict) else (("", each) for each in value):
+            yield from _leaves(inner, f"{place}/{key}")

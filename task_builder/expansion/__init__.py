@@ -1,0 +1,1 @@
+"""Repeating a demonstration on the live site with other values."""

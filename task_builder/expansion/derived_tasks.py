@@ -1,0 +1,155 @@
+"""Deriving a task from an expansion's visit, once it is sure that the new values reached the site."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from replay_server.index.index import Index
+from replay_server.requests import roles
+from replay_server.requests.fields import Call, plain_value
+from replay_server.requests.rules import covers
+from storage.errors import WobrecError
+from storage.records.tasks import Target, Task
+from task_builder.authoring import targets
+from task_builder.authoring.answer_elements import Found
+from task_builder.authoring.binding import bind
+from task_builder.authoring.drafts import answer_check, slots_of
+from task_builder.authoring.targets import Candidate, own_fields
+from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.base import check_of
+from task_builder.checks.form import FormCheck
+from task_builder.text.spellings import fold
+from task_builder.text.templates import Template
+
+WAIT_LIMIT_MS = 5000
+
+
+class Unusable(WobrecError):
+    """A row that yields no task."""
+
+
+class Parent:
+    """The task that is being expanded, and what its demonstration says that each run must look like."""
+
+    def __init__(self, task: Task, index: Index) -> None:
+        self._task = task
+        slots, steps, timeline = slots_of(task), index.recording.steps[task.visit], index.timelines[task.visit]
+        found = targets.candidates(index, timeline, slots, bind(slots, steps))
+        stated = task.check.targets if isinstance(task.check, FormCheck) else ()
+        chosen = _sent_as(stated, found) or [
+            each for each in targets.choose(found, slots) if each.slots or each.touched
+        ]
+        self._models = list(zip(chosen, stated or targets.as_targets(chosen, found, steps), strict=True))
+        self._requests = found
+        self.slot_fields = {name for each in found for names in each.slots.values() for name in names}
+        # The demonstration's last step may have been answered after a debounce, or by a slow stream.
+        caused = [each for each in timeline.entries if each.step == len(steps) - 1 and each.role in ("read", "write")]
+        ends = [each.exchange.messages[-1].at if each.exchange.messages else each.at for each in caused]
+        slow = [
+            each
+            for each in caused
+            if each.exchange.messages or (not each.deliberate and steps[-1].kind in ("text_input", "type"))
+        ]
+        self.final_wait_ms = min(WAIT_LIMIT_MS, 1000 * (max(ends) - steps[-1].at)) if slow else 0
+
+    def variant(
+        self, task_id: str, values: Mapping[str, str], index: Index, url: str, answers: Sequence[Found]
+    ) -> Task:
+        visit = index.recording.visits[0].id
+        task = replace(
+            self._task, id=task_id, visit=visit, slots=dict(values), parent=self._task.parent or self._task.id,
+            query=Template.parse(self._task.template).fill(values),
+        )  # fmt: skip
+        slots, steps = slots_of(task), index.recording.steps[visit]
+        found = targets.candidates(index, index.timelines[visit], slots, bind(slots, steps))
+        chosen: list[Candidate] = []
+        for model, target in self._models:
+            sent = targets.counterpart(target, found, {each.number for each in chosen})
+            if sent is None:
+                raise Unusable(f"The page did not send {target.endpoint}.")
+            self._confirm(model, sent, values)
+            chosen.append(
+                replace(
+                    sent,
+                    slots=model.slots,
+                    touched=[name for name in target.pairs if name not in chain(*model.slots.values())],
+                )
+            )
+        check = self._task.check
+        if isinstance(check, AnswerCheck):
+            if len(answers) > 1 and len(check.elements) == 1:
+                raise Unusable(f"{len(answers)} elements stand where the answer stood.")
+            return replace(task, check=answer_check(check, url, answers, slots, chosen, found, steps))
+        return replace(task, check=check_of(task).with_wanted_requests(targets.as_targets(chosen, found, steps)))
+
+    def objection_to(self, call: Call, values: Mapping[str, str]) -> str | None:
+        """Why a write that is about to go out does not fit the row, if it does not.
+
+        It is compared with the demonstration's requests of the same form, and passes if it can stand for any of them.
+        """
+        sent = {name: plain_value(value) for name, value in call.fields.items()}
+        alike = [each for each in self._requests if _same_form(each.entry.call, call)]
+        misfits = [self._misfit(model, sent, values) for model in alike]
+        return misfits[0] if misfits and all(misfits) else None
+
+    def _misfit(self, model: Candidate, sent: Mapping[str, str], values: Mapping[str, str]) -> str | None:
+        before = own_fields(model.entry)
+        for old in slots_of(self._task):
+            new, fields = replace(old, value=values[old.name]), model.slots.get(old.name, [])
+            if not fields or fold(new.value) == fold(old.value):
+                continue
+            unchanged = all(sent.get(field) == before.get(field) for field in fields)
+            was_typed = any(field in model.touched and old.shown_in(before[field]) for field in fields)
+            lost = was_typed and old.type == "text" and not any(fold(new.value) in fold(each) for each in sent.values())
+            if unchanged or lost:
+                return (
+                    f'{old.name}="{new.value}" did not reach the site: '
+                    f'it would have sent {fields[0]}="{sent.get(fields[0], "")[:80]}".'
+                )
+        return None
+
+    def _confirm(self, model: Candidate, sent: Candidate, values: Mapping[str, str]) -> None:
+        before, after = own_fields(model.entry), own_fields(sent.entry)
+        for name, fields in model.slots.items():
+            changed = any(before.get(field) != after.get(field) for field in fields)
+            same_value = values[name].casefold() == self._task.slots[name].casefold()
+            if name not in sent.slots or not (changed or same_value):
+                raise Unusable(
+                    f'{name}="{values[name]}" did not reach the site: '
+                    f'it sent {fields[0]}="{after.get(fields[0], "")[:80]}".'
+                )
+        expected, got = (each.entry.exchange.response for each in (model, sent))
+        refused = (
+            got
+            and expected
+            and got.status // 100 != expected.status // 100
+            and (got.status >= 400 or sent.entry.role == "write")
+        )
+        if expected and (got is None or refused):
+            raise Unusable(
+                f"The site answered {sent.entry.call.endpoint} with {got.status if got else 'nothing'}, not "
+                f"{expected.status}."
+            )
+
+
+def _same_form(model: Call, call: Call) -> bool:
+    if (model.method, model.origin, model.operation) != (call.method, call.origin, call.operation):
+        return False
+    return model.fields.keys() == call.fields.keys() and roles.selectors(model) == roles.selectors(call)
+
+
+def _sent_as(stated: Sequence[Target], found: Sequence[Candidate]) -> list[Candidate]:
+    """The requests that a form check's targets were made from."""
+    chosen: list[Candidate] = []
+    for target in stated:
+        fitting = (each for each in found if covers(target.endpoint, each.entry.call.endpoint) and each not in chosen)
+        wanted = {**target.pairs, **target.selectors}
+        made_from = (
+            each
+            for each in fitting
+            if all(own_fields(each.entry).get(name, "") == value for name, value in wanted.items())
+        )
+        if (candidate := next(made_from, None)) is None:
+            raise WobrecError("The site's rules have changed the task's target. Add the task again.")
+        chosen.append(candidate)
+    return chosen

@@ -1,0 +1,1 @@
+"""Writing verified tasks as a bundle, or in another format."""

@@ -1,0 +1,1 @@
+"""Asking a language model: the client, the prompts for acting, and the marking of errors."""

@@ -1,0 +1,67 @@
+"""What a language model is told when it drives a browser."""
+
+import base64
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from recorder.browser.observe import Node, Pixels, encode
+from recorder.browser.renderings import accessibility_tree
+from task_builder.models.client import DATA_NOTE, Message, Model, Unreadable, as_data
+
+PAGE_LIMIT = 12_000
+HISTORY = 15
+REPEAT_LIMIT = 8
+ACTING = f"""You operate a web browser to carry out a task. Your actions are these:
+click(uid='e7')
+text_input(text='words', uid='e7')
+change(value='an option', uid='e7')
+submit(uid='e7')
+press(key='Enter')
+scroll(x=0, y=400)
+back()
+say(utterance='words for the instructor, if there is one')
+answer(uid='e7')
+answer(text='words')
+Each element of the page has its uid in brackets. Reply with one action, as in {{"action": "click(uid='e7')"}}.
+{DATA_NOTE}"""
+ENDINGS = {
+    "answer": "When the page shows the answer, give its element with answer(uid=...).",
+    "report": "When the page shows the facts, describe them in a few sentences with answer(text=...).",
+}
+
+
+class Acted(BaseModel, extra="forbid"):
+    action: str
+
+
+def acting_messages(
+    query: str, ending: str, url: str, dom: Sequence[Node], history: Sequence[str], error: str = ""
+) -> list[Message]:
+    page = accessibility_tree(dom)
+    if len(page) > PAGE_LIMIT:
+        page = accessibility_tree([node for node in dom if node["visible"]])[:PAGE_LIMIT]
+    parts = [f"Task: {query}", ENDINGS.get(ending, ""), as_data(f"{url}\n{page}")]
+    parts += ["\n".join(["So far:", *history[-HISTORY:]]) * bool(history), error and f"That failed: {error}"]
+    return [{"role": "system", "content": ACTING}, {"role": "user", "content": "\n\n".join(filter(None, parts))}]
+
+
+class Pilot:
+    """Asks a model for one action after another. It gives up when the model repeats itself, or is unreadable."""
+
+    def __init__(self, model: Model, ending: str) -> None:
+        self._model = model
+        self._ending = ending
+        self._history: list[str] = []
+
+    def next(self, query: str, url: str, dom: Sequence[Node], error: str, marks: Pixels | None = None) -> str | None:
+        messages = acting_messages(query, self._ending, url, dom, self._history, error)
+        if marks is not None:
+            address = f"data:image/jpeg;base64,{base64.b64encode(encode(marks)).decode()}"
+            words = {"type": "text", "text": messages[-1]["content"]}
+            messages[-1]["content"] = [words, {"type": "image_url", "image_url": {"url": address}}]
+        try:
+            self._history.append(self._model.fill(Acted, messages, 400).action)
+        except Unreadable:
+            return None
+        return None if self._history[-REPEAT_LIMIT:] == self._history[-1:] * REPEAT_LIMIT else self._history[-1]

@@ -1,0 +1,1 @@
+"""Finding secrets and personal data, and publishing a site without its secrets."""

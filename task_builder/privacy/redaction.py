@@ -1,0 +1,252 @@
+"""A site as it leaves the workspace: its secrets replaced by stand-ins everywhere, so that a login still replays."""
+
+import base64
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import quote_plus, unquote_plus
+
+from PIL import Image, ImageDraw
+
+from replay_server.requests.fields import leaf
+from replay_server.requests.password_fields import PasswordFields
+from storage.files.blobs import digest_of
+from storage.records import codec
+from storage.records.compression import decompress
+from storage.records.demonstration import KeyEvent, Step, TimedEvent
+from storage.records.http import Exchange, Headers, header
+from storage.records.passwords import words_of
+from storage.records.recording import Recording
+from storage.records.tasks import Task
+from storage.workspace import Workspace
+from task_builder.checks.base import check_of
+from task_builder.privacy.secrets import Secret, find_secrets, is_password_step, typed_secrets
+from task_builder.privacy.stand_ins import SPELLINGS, StandIns
+from task_builder.text.templates import Template
+
+Record = TypeVar("Record")
+
+DISTINCT_LENGTH = 6
+# A name and what parts it from its value, in a form, in JSON or in a multipart body.
+BEFORE_VALUE = rb"""(?<![^\s"&?])(?P<name>[^\s"&?=\\]{1,200}+)(?P<between>=|\\?"\s*:\s*(?:\\?")?|"\r\n\r\n)"""
+AFTER_VALUE = rb"""(?=[&"\\\r]|$)|(?<=\d)(?=\s*[,}])"""
+
+
+class Published:
+    """`recording` and `tasks` are what verification runs on, and what an export writes.
+
+    A password that is short, or an ordinary word of the site such as "admin", is replaced only where it was entered
+    and sent as one: replacing it everywhere would break the pages, and show what it was.
+    """
+
+    def __init__(self, workspace: Workspace, site: str, named: Sequence[str] = ()) -> None:
+        self.replaced: Counter[str] = Counter()
+        self._workspace = workspace
+        self._original = original = workspace.recording(site)
+        self._stand_ins = StandIns()
+        self._ordinary: dict[str, str] = {}
+        self._blobs: dict[str, bytes] = {}
+        self._bodies: dict[str, str] = {}
+        self._passwords = PasswordFields(original)
+        self._carriers: set[tuple[str, ...]] = set()
+        for value in named:
+            self._note(Secret(value, "named text"))
+        for secret in find_secrets(original, self._passwords):
+            self._note(secret)
+        # Attempts were made on the published site, so what they typed is a stand-in already, or a worker's own secret.
+        for secret in typed_secrets(original, attempts=True):
+            if secret.value not in self._stand_ins.of.values():
+                self._note(secret)
+        self.recording = original
+        if self.replaced:
+            self.recording = Recording(
+                original.name,
+                self._stand_ins.replace_text(original.url),
+                [replace(self.record(visit), last=visit.last and self._step(visit.last)) for visit in original.visits],
+                [self._exchange(exchange) for exchange in original.exchanges],
+                self.blob,
+                {visit: tuple(map(self._step, steps)) for visit, steps in original.steps.items()},
+                self.record(original.learned),
+                self._stand_ins.replace_text(original.rules),
+            )
+
+    def blob(self, digest: str) -> bytes:
+        return self._blobs[digest] if digest in self._blobs else self._original.blob(digest)
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """Each is followed by its expansions, by id, so that the order in which rows finished leaves no trace."""
+        tasks = self._workspace.tasks.all(self._original.name)
+        added = {task.id: place for place, task in enumerate(tasks) if not task.parent}
+        tasks.sort(key=lambda task: (added.get(task.parent or task.id, len(added)), bool(task.parent), task.id))
+        return list(map(self._task, tasks))
+
+    def _task(self, task: Task) -> Task:
+        task = self.record(task)
+        if not self._ordinary:
+            return task
+        # A slot's name is its author's choice, so its value counts too, unless that was also typed in the open.
+        steps = self._original.steps.get(task.visit, ())
+        hidden = {step.value for step in steps if is_password_step(step)}
+        hidden -= {step.value for step in steps if not is_password_step(step)}
+        slots = self._passwords_in(task.slots)
+        slots |= {name: self._ordinary.get(value, value) for name, value in slots.items() if value in hidden}
+        query = task.query if slots == task.slots else Template.parse(task.template).fill(slots)
+        check = check_of(task)
+        targets = tuple(replace(each, pairs=self._passwords_in(each.pairs)) for each in check.wanted_requests)
+        return replace(task, slots=slots, query=query, check=check.with_wanted_requests(targets))
+
+    def events(self, visit: str) -> list[TimedEvent]:
+        """The keys of a step that held a secret give way to those of its stand-in."""
+        events, steps = list(self._workspace.events(visit)), self._original.steps[visit]
+        for place, (step, published) in enumerate(zip(steps, self.recording.steps[visit], strict=True)):
+            if published.value != step.value and step.kind in ("text_input", "type"):
+                end = steps[place + 1].at if place + 1 < len(steps) else float("inf")
+                kept = [each for each in events if not _spells(each, step.at - 0.05, end + 1)]
+                keys = (TimedEvent(step.at, KeyEvent(key, down)) for key in published.value for down in (True, False))
+                events = sorted([*kept, *(() if step.pasted else keys)], key=lambda each: each.at)
+        return events
+
+    def _note(self, secret: Secret) -> None:
+        value, kind = secret.value, secret.kind
+        if words_of(leaf(secret.field)):
+            self._carriers.add(tuple(words_of(leaf(secret.field))))
+        if value and value not in self._stand_ins.of:
+            ordinary = kind == "password" and (len(value) < DISTINCT_LENGTH or self._is_word_of_site(value))
+            typed = kind in ("password", "card number")
+            stand_in = self._stand_ins.add(value, typed, everywhere=not ordinary, is_number=secret.is_number)
+            self._ordinary |= {value: stand_in} if ordinary else {}
+            self.replaced[kind] += 1
+
+    def _is_word_of_site(self, value: str) -> bool:
+        """Whether the site showed it before anybody had sent it."""
+        for exchange in self._original.exchanges:
+            if any(spelling.encode() in exchange.request.body for spelling in (value, quote_plus(value))):
+                break
+            if exchange.response and value.isalpha() and value.encode() in self._original.blob(exchange.response.body):
+                return True
+        return False
+
+    def _carries_password(self, name: str) -> bool:
+        return self._passwords.is_named(name) or tuple(words_of(leaf(name))) in self._carriers
+
+    def _passwords_in(self, pairs: dict[str, str]) -> dict[str, str]:
+        return {
+            name: self._ordinary.get(value, value) if self._carries_password(name) else value
+            for name, value in pairs.items()
+        }
+
+    def _plain(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: self._plain(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [self._plain(each) for each in value]
+        return self._stand_ins.replace_text(value) if isinstance(value, str) else value
+
+    def record(self, record: Record) -> Record:
+        if not self._holds_secret(codec.dump(record).encode()):
+            return record
+        return codec.parse(type(record), json.dumps(self._plain(codec.plain(record))))
+
+    def _holds_secret(self, data: bytes) -> bool:
+        return self._stand_ins.replace(data) != data
+
+    def _headers(self, headers: Headers) -> Headers:
+        if not self._holds_secret("\n".join(value for _, value in headers).encode("latin-1", "replace")):
+            return headers
+        return tuple((name, self._stand_ins.replace_text(value, "latin-1")) for name, value in headers)
+
+    def _sent(self, data: bytes) -> bytes:
+        if self._ordinary:
+            data = self._ordinary_in_field.sub(self._with_stand_in, data)
+        return self._stand_ins.replace(data)
+
+    @cached_property
+    def _ordinary_spellings(self) -> dict[bytes, bytes]:
+        pairs = self._ordinary.items()
+        return {spell(value).encode(): stand_in.encode() for value, stand_in in pairs for spell in SPELLINGS}
+
+    @cached_property
+    def _ordinary_in_field(self) -> re.Pattern[bytes]:
+        values = b"|".join(map(re.escape, self._ordinary_spellings))
+        return re.compile(b"%s(?P<value>%s)(?:%s)" % (BEFORE_VALUE, values, AFTER_VALUE))
+
+    def _with_stand_in(self, field: re.Match[bytes]) -> bytes:
+        if not self._carries_password(unquote_plus(field["name"].decode(errors="replace"), errors="ignore")):
+            return field[0]
+        return field["name"] + field["between"] + self._ordinary_spellings[field["value"]]
+
+    def _exchange(self, exchange: Exchange) -> Exchange:
+        request, response, messages = exchange.request, exchange.response, exchange.messages
+        headers, body = decompress(request.headers, request.body)
+        headers = self._headers(self._basic(headers))
+        url = self._sent(request.url.encode("latin-1", "replace")).decode("latin-1")
+        request = replace(request, url=url, headers=headers, body=self._sent(body))
+        if response and messages:
+            pieces = [
+                (message, self._sent(data)) for message, data in exchange.pieces(self._original.blob(response.body))
+            ]
+            messages = tuple(replace(message, size=len(data)) for message, data in pieces)
+            whole = self._stand_ins.replace(b"".join(data for _, data in pieces))  # one may straddle two pieces
+            response = replace(response, headers=self._headers(response.headers), body=self._put(whole))
+        elif response:
+            response = replace(response, headers=self._headers(response.headers), body=self._body(response.body))
+        return replace(exchange, request=request, response=response, messages=messages)
+
+    def _basic(self, headers: Headers) -> Headers:
+        scheme, _, credentials = header(headers, "authorization").partition(" ")
+        if scheme.lower() != "basic" or not self._ordinary:
+            return headers
+        user, _, password = base64.b64decode(credentials + "==").decode(errors="replace").partition(":")
+        encoded = base64.b64encode(f"{user}:{self._ordinary.get(password, password)}".encode()).decode()
+        return tuple(
+            (name, f"{scheme} {encoded}" if name.lower() == "authorization" else value) for name, value in headers
+        )
+
+    def _body(self, digest: str) -> str:
+        if digest not in self._bodies:
+            data = self._original.blob(digest)
+            changed = self._stand_ins.replace(data)
+            self._bodies[digest] = digest if changed == data else self._put(changed)
+        return self._bodies[digest]
+
+    def _put(self, data: bytes) -> str:
+        self._blobs[digest := digest_of(data)] = data
+        return digest
+
+    def _step(self, step: Step) -> Step:
+        published = self.record(step)
+        if self._ordinary:
+            # A "show password" button makes the input a plain one, under the same name.
+            attributes = step.element.attributes if step.element else {}
+            names = (attributes.get("name", ""), attributes.get("id", ""))
+            is_password = is_password_step(step) or any(map(self._carries_password, names))
+            value = self._ordinary.get(step.value, published.value) if is_password else published.value
+            published = replace(
+                published, value=value, edited=tuple(self._passwords_in(dict(published.edited)).items())
+            )
+        if step.dom and step.screenshot and (dom := self._body(step.dom)) != step.dom:
+            published = replace(published, dom=dom, screenshot=self._blacked_out(step.screenshot, step.dom))
+        return published
+
+    def _blacked_out(self, screenshot: str, dom: str) -> str:
+        nodes = json.loads(self._original.blob(dom))
+        boxes = [node["box"] for node in nodes if self._holds_secret(f"{node['text']} {node['value']}".encode())]
+        if not boxes or not (picture := self._original.blob(screenshot)):
+            return screenshot
+        image, saved = Image.open(io.BytesIO(picture)), io.BytesIO()
+        for x, y, width, height in boxes:
+            ImageDraw.Draw(image).rectangle((x - 2, y - 2, x + width + 2, y + height + 2), fill="black")
+        image.save(saved, "JPEG", quality=90)
+        return self._put(saved.getvalue())
+
+
+def _spells(timed: TimedEvent, start: float, end: float) -> bool:
+    event = timed.event
+    # Keys come up late, so releases are dropped for a little longer than presses.
+    return isinstance(event, KeyEvent) and len(event.key) == 1 and start <= timed.at < end - bool(event.down)

@@ -1,0 +1,1 @@
+"""Templates, and the ways in which one value can be spelled."""

@@ -1,0 +1,120 @@
+"""Reading slot values from files as people save them: CSV, JSON Lines and xlsx."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from storage.errors import WobrecError, unknown
+from storage.files.text import decode
+from storage.records.tasks import SlotType, Task
+from task_builder.text.spellings import DateOrder, read_date, read_number, readings
+from task_builder.value_files.delimited import read_delimited
+from task_builder.value_files.json_lines import read_json_lines
+from task_builder.value_files.table import ROW_LIMIT, Cell, Table
+
+FILE_LIMIT = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class ValueRow:
+    line: int
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class ValueFile:
+    """A file's rows, the encoding that it was read in (None for a workbook), and what else to tell the user."""
+
+    rows: list[ValueRow]
+    encoding: str | None
+    notes: list[str]
+
+
+def read_values(
+    path: Path, types: Mapping[str, SlotType], date_order: DateOrder | None = None, encoding: str | None = None
+) -> list[ValueRow]:
+    """Only the rows of `read_value_file`."""
+    return read_value_file(path, types, date_order, encoding).rows
+
+
+def read_value_file(
+    path: Path, types: Mapping[str, SlotType], date_order: DateOrder | None = None, encoding: str | None = None
+) -> ValueFile:
+    """Dates come back as YYYY-MM-DD, and numbers with a point. Columns that name no slot are left out."""
+    if not path.is_file():
+        raise WobrecError(
+            f"There is no file at {path}. Give a CSV, JSON Lines or xlsx file with a column for each slot."
+        )
+    if path.stat().st_size > FILE_LIMIT:
+        raise WobrecError(f"{path} is larger than {FILE_LIMIT >> 20} MB. Split it.")
+    table, encoding = _read_table(path, list(types), encoding)
+    rows = [ValueRow(line.number, {}) for line in table.lines]
+    if not rows or len(rows) > ROW_LIMIT:
+        raise WobrecError(f"{path} has {len(rows):,} rows of values. It needs 1 to {ROW_LIMIT:,}, below the header.")
+    for column, (name, kind) in enumerate(types.items()):
+        cells = [line.cells[column] for line in table.lines]
+        untyped = [cell.text for cell in cells if not cell.number and not cell.date]
+        order, comma = date_order or _date_order(untyped), _decimal_comma(untyped, table.separator)
+        for row, cell in zip(rows, cells, strict=True):
+            try:
+                row.values[name] = _slot_value(cell, kind, order, comma)
+            except WobrecError as error:
+                raise WobrecError(f"{path}, line {row.line}, {name}: {error}") from None
+    return ValueFile(rows, encoding, table.notes)
+
+
+def _read_table(path: Path, slots: Sequence[str], encoding: str | None) -> tuple[Table, str | None]:
+    data = path.read_bytes()
+    if data.startswith(b"PK\x03\x04"):
+        from task_builder.value_files.workbook import read_workbook  # openpyxl is slow to import
+
+        return read_workbook(path, data, slots), None
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise WobrecError(f"{path} is in Excel's old format, or has a password. Save it as xlsx or CSV, without one.")
+    decoded = decode(data, path, encoding)
+    text = decoded.text
+    if text.lstrip().startswith("```"):  # copied from a chat or a Markdown page
+        text = re.sub(r"(?m)^```\w*[ \r]*$", "", text)
+    read = read_json_lines if text.lstrip().startswith(("{", "[")) else read_delimited
+    return read(path, text, slots), decoded.encoding
+
+
+def _slot_value(cell: Cell, kind: SlotType, order: DateOrder | None, decimal_comma: bool | None) -> str:
+    if kind == "date" and cell.date:
+        return typed(cell.date, kind)
+    if kind == "number" and cell.number:
+        return typed(cell.number, kind)
+    if cell.fault:
+        raise WobrecError(cell.fault)
+    return typed(cell.text, kind, order, decimal_comma)
+
+
+def row_by_hand(task: Task, values: Mapping[str, str], date_order: DateOrder | None) -> ValueRow:
+    for name in values.keys() - task.slots.keys():
+        raise unknown("slot", name, task.slots, f"wobrec task show {task.id}")
+    return ValueRow(
+        1, task.slots | {name: typed(value.strip(), task.types[name], date_order) for name, value in values.items()}
+    )
+
+
+def typed(text: str, kind: SlotType, order: DateOrder | None = None, decimal_comma: bool | None = False) -> str:
+    if not text:
+        raise WobrecError("The value is missing. Fill it in, or remove the row.")
+    if kind == "date":
+        return read_date(text, order).isoformat()
+    return read_number(text, decimal_comma) if kind == "number" else text
+
+
+def _date_order(column: list[str]) -> DateOrder | None:
+    """A date that can be read only one way settles the order for its column."""
+    certain = {next(iter(found)) for text in column if len(found := readings(text)) == 1} - {""}
+    return None if len(certain) != 1 else "dmy" if "dmy" in certain else "mdy"
+
+
+def _decimal_comma(column: list[str], separator: str) -> bool | None:
+    for mark, is_comma in ((",", True), (r"\.", False)):
+        if any(re.search(rf"{mark}(\d{{1,2}}|\d{{4,}})$|^-?0{mark}", text) for text in column):
+            return is_comma
+    # Only a file that keeps the comma for something else is likely to use the point for thousands.
+    return False if separator != ";" and not any("," in text for text in column) else None

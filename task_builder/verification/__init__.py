@@ -1,0 +1,1 @@
+"""Showing, offline, that a task can be solved and that wrong attempts fail."""

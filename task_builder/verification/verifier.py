@@ -1,0 +1,97 @@
+"""Which tasks need proving, and keeping their verifications until the task or its recording changes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from recorder.loop import run
+from replay_server.index.index import Index
+from replay_server.requests.keys import digest
+from storage.records import codec
+from storage.records.recording import Recording
+from storage.records.tasks import Task, Verification
+from storage.workspace import Workspace
+from task_builder.parallel import share_out, spread
+from task_builder.privacy.redaction import Published
+from task_builder.running.task_runner import TaskRunner, task_runners
+from task_builder.text.spellings import fold
+from task_builder.verification.attempts import goal, verify_task
+
+METHOD = 1  # raise it when a change to `proving` should void the verifications already stored
+OnProgress = Callable[[int, int], None]
+
+
+def fingerprints(recording: Recording, tasks: Sequence[Task]) -> dict[str, str]:
+    visits = [visit.id for visit in recording.visits if visit.kind != "attempt"]
+    bodies = digest([(each.request.url, each.response and each.response.body) for each in recording.exchanges])
+    base = digest(METHOD, visits, bodies, codec.dump(recording.learned), recording.rules)
+    return {task.id: digest(base, codec.dump(replace(task, split="", held="", provenance=""))) for task in tasks}
+
+
+@dataclass(frozen=True)
+class Verifier:
+    """It runs on a site as that would be exported, with stand-ins for its secrets and for the `secrets` named."""
+
+    workspace: Workspace
+    jobs: int = 4
+    ray: str | None = None
+    secrets: Sequence[str] = ()
+    afresh: bool = False
+
+    async def verify(self, tasks: Sequence[Task], progress: OnProgress = lambda *_: None) -> dict[str, Verification]:
+        """Each task's verification, by its id."""
+        by_site: dict[str, set[str]] = {}
+        for task in tasks:
+            by_site.setdefault(task.site, set()).add(task.id)
+        results: dict[str, Verification] = {}
+        for site, ids in by_site.items():
+            published = Published(self.workspace, site, self.secrets)
+            results |= await self.verify_site(published, ids, progress, len(results), len(tasks))
+        return {task.id: results[task.id] for task in tasks}
+
+    async def verify_site(
+        self, published: Published, ids: set[str], progress: OnProgress, before: int, total: int
+    ) -> dict[str, Verification]:
+        """`progress` is told of `before` tasks more, out of `total`."""
+        site, siblings = published.recording.name, published.tasks
+        own = [task for task in siblings if task.id in ids]
+        prints, known = fingerprints(published.recording, own), self.workspace.tasks.verifications(site)
+        results = {task.id: known[task.id] for task in own if task.id in known and not self.afresh}
+        results = {name: result for name, result in results.items() if result.fingerprint == prints[name]}
+        stale = [task for task in own if task.id not in results]
+
+        def note(verifications: dict[str, Verification]) -> None:
+            results.update(verifications)
+            progress(before + len(results), total)
+
+        async def prove_here(index: Index, runner: TaskRunner, task: Task) -> None:
+            verifications = {task.id: await verify_task(runner, index, task, siblings, prints[task.id])}
+            self.workspace.tasks.put_verifications(verifications)
+            note(verifications)
+
+        if stale and self.ray:
+            batch = partial(_verify_batch, self.workspace.location, self.secrets, self.afresh)
+            await spread(self.ray, batch, [task.id for task in stale], self.jobs, note)
+            results |= {name: proof for name, proof in self.workspace.tasks.verifications(site).items() if name in ids}
+        elif stale:
+            index = Index(published.recording)
+            async with task_runners(self.jobs) as runners:
+                await share_out(stale, [partial(prove_here, index, runner) for runner in runners])
+        progress(before + len(results), total)
+        _flag_duplicates(siblings, results)
+        return results
+
+
+def _verify_batch(location: str, secrets: Sequence[str], afresh: bool, ids: Sequence[str]) -> dict[str, Verification]:
+    with Workspace(location) as workspace:
+        return run(Verifier(workspace, 1, None, secrets, afresh).verify([workspace.tasks.get(each) for each in ids]))
+
+
+def _flag_duplicates(tasks: list[Task], results: dict[str, Verification]) -> None:
+    first: dict[object, str] = {}
+    for task in tasks:
+        for sameness in (fold(task.query), (task.template, goal(task))):
+            original = first.setdefault(sameness, task.id)
+            if original != task.id and (result := results.get(task.id)):
+                results[task.id] = replace(result, flags=(*result.flags, f"duplicate of {original}"))
+                break

@@ -1,0 +1,1 @@
+"""What the environments share. The public classes are in the modules above this folder."""
