@@ -13,16 +13,16 @@ Json = dict[str, Any]
 Listener = Callable[[str, Json], None]
 
 
-class BrowserExited(BrowserLost):
-    """Chromium itself has ended, so a new one may do better."""
-
-
 class DevToolsError(Exception):
     """Chromium refused a call, most often because the page had moved on."""
 
 
 class BrowserLost(WobrecError):
     """The browser or the page crashed, hung or was closed."""
+
+
+class BrowserExited(BrowserLost):
+    """Chromium itself has ended, so a new one may do better."""
 
 
 class Connection(asyncio.Protocol):
