@@ -24,6 +24,9 @@ class BrowserLost(WobrecError):
 class BrowserExited(BrowserLost):
     """Chromium itself has ended, so a new one may do better."""
 
+    def __init__(self, message: str = "Chromium has exited.") -> None:
+        super().__init__(message)
+
 
 class Connection(asyncio.Protocol):
     """Speaks NUL-separated JSON as an asyncio protocol; a WebSocket sets `write` and calls `receive` instead."""
@@ -42,7 +45,7 @@ class Connection(asyncio.Protocol):
         future: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
         future.add_done_callback(_mark_seen)
         if self.closed.is_set():
-            future.set_exception(BrowserLost("Chromium has exited."))
+            future.set_exception(BrowserExited())
             return future
         number = next(self._numbers)
         self._calls[number] = (session, future)
@@ -88,7 +91,7 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
-        self.abandon(None, BrowserLost("Chromium has exited."))
+        self.abandon(None, BrowserExited())
 
 
 def loads(data: bytes | str) -> Any:

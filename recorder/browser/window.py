@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from recorder.browser.devtools import BrowserLost, DevToolsError, Json
+from recorder.browser.devtools import BrowserExited, BrowserLost, DevToolsError, Json
 from recorder.browser.launch import Browser
 from recorder.browser.page_scripts import WORLD, invocation, source
 from recorder.browser.pending_requests import Traffic
@@ -83,7 +83,7 @@ class Window:
     async def next_change(self, seconds: float) -> None:
         """Wait until the browser reports anything, but no longer than this."""
         if self.browser.connection.closed.is_set():
-            raise BrowserLost("Chromium has exited.")
+            raise BrowserExited()
         self._changed.clear()
         timer = asyncio.get_running_loop().call_later(seconds, self._changed.set)
         await self._changed.wait()

@@ -45,7 +45,7 @@ class TaskRunner:
         self._pictures = pictures
 
     async def reset(self, task: Task, index: Index, seed: int) -> str:
-        """Returns the query. Raises BrowserLost if the first page crashes or hangs."""
+        """Returns the query. Raises BrowserLost if the first page crashes or hangs, BrowserExited if Chromium ends."""
         check = check_of(task)
         try:
             self.driver = await self._window.begin(Episode(index, task.visit, stepped=True), seed)
@@ -60,7 +60,10 @@ class TaskRunner:
             self.driver.pictures = self._pictures
             async with self.driver.watchdog():
                 return await self._judge.begin(seed) or task.query
-        except (BrowserLost, DevToolsError) as error:
+        except BrowserLost:
+            await self._window.discard()
+            raise
+        except DevToolsError as error:
             await self._window.discard()
             raise BrowserLost(str(error)) from None
 
