@@ -92,7 +92,7 @@ def serve(
 
     def new_episode() -> Episode:
         episode = Episode(index, home)
-        episode.on_miss = note
+        episode.miss_log.on_miss = note
         return episode
 
     with (

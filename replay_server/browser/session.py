@@ -24,7 +24,8 @@ class OfflineDriver(Driver):
     def __init__(self, window: Window, episode: Episode) -> None:
         clock = window.clock
         assert clock
-        super().__init__(window, VirtualSettler(window, clock, episode) if clock.frozen else LiveSettler(window))
+        settler = VirtualSettler(window, clock, episode.pacing) if clock.frozen else LiveSettler(window)
+        super().__init__(window, settler)
         self.episode = episode
         if clock.frozen:
             episode.present.page_time = lambda: clock.now / 1000

@@ -4,14 +4,12 @@ import html
 import json
 import re
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from urllib.parse import quote
 
+from replay_server.episodes.echoes import Echo, echoed
 from replay_server.index.entries import Entry
-from replay_server.matching.negotiation import asked_range, stored_range, without_void_range
-from replay_server.requests.fields import leaf, plain_value
+from replay_server.matching.ranges import ByteRange, asked_range, stored_range, without_void_range
 from replay_server.requests.roles import is_navigation
 from storage.records.http import FRAMING_HEADERS, Headers, Miss, Request, Response, header, without
 
@@ -19,16 +17,12 @@ MISS_STATUS = 504  # what a cache answers when it may not ask the origin
 MISS_HEADER = "X-Wobrec-Miss"
 UNSENT_HEADERS = FRAMING_HEADERS | {"alt-svc", "report-to", "nel", "upgrade", "proxy-connection"}
 BINARY_TYPES = ("image/", "font/", "video/", "audio/")
-ECHO_LENGTH = 6
 DAY = 86_400
 MISS_PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Not recorded</title><link rel="icon" href="data:,">
 <body style="font: 16px/1.5 system-ui, sans-serif; max-width: 36em; margin: 12vh auto; padding: 0 1em">
 <h1>This page was not recorded</h1><p>This is an offline copy of the site. It has no response for this request.</p>
 <p><a href="javascript:history.back()">Go back</a> or <a href="{start}">start again</a>.</p>"""
-
-# Recorded text, the text to put in its place, and the name that must come before it if it is too short to be sure.
-Echo = tuple[str, str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,28 +33,6 @@ class Reply:
     headers: Headers
     body: bytes = b""
     headers_only: bool = False
-
-
-def echoes_for(entry: Entry, sent: Mapping[str, str], lasting: Mapping[str, str]) -> list[Echo]:
-    """`sent` has this request's values for the fields that were let differ."""
-    pairs = {} if entry.role == "asset" else {recorded: (value, "") for recorded, value in lasting.items()}
-    pairs |= {entry.call.fields[name]: (value, leaf(name)) for name, value in sent.items() if name in entry.call.fields}
-    return [(plain_value(old), plain_value(new), name) for old, (new, name) in pairs.items() if old != new and old]
-
-
-def echoed(data: bytes, echoes: list[Echo]) -> bytes:
-    replacements: dict[bytes, bytes] = {}
-    for recorded, value, name in echoes:
-        if len(recorded) < ECHO_LENGTH:
-            forms = (f'"{name}":{space}{mark}' for space in ("", " ") for mark in ("", '"'))
-            spellings = [(form + recorded, form + value) for form in forms]
-        else:
-            spellings = [(recorded, value), (quote(recorded, safe=""), quote(value, safe=""))]
-        replacements |= {old.encode(): new.encode() for old, new in spellings if old.encode() in data}
-    if not replacements:
-        return data
-    pattern = b"|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
-    return re.sub(rb"(?<!\d)(?:" + pattern + rb")(?!\d)", lambda found: replacements[found[0]], data)
 
 
 def recorded_headers(entry: Entry, response: Response, echoes: list[Echo]) -> Headers:
@@ -101,19 +73,20 @@ def _is_cached(request: Request, entry: Entry, headers: Headers) -> bool:
 
 
 def _ranged(request: Request, response: Response, headers: Headers, body: bytes) -> Reply:
+    """The bytes that the request asks for, cut from a whole or partial response."""
     stored = stored_range(response)
     if response.status == 206 and not stored:
         return Reply(206, headers, body)
-    offset, end, total = stored or (0, len(body) - 1, len(body))
-    headers, asked = without(headers, {"content-range"}), asked_range(request, total)
+    stored = stored or ByteRange.whole(len(body))
+    headers = without(headers, {"content-range"})
+    asked = asked_range(request, stored.total)
     if asked is None:
         return Reply(200, headers, body)
-    first, last = asked[0], min(asked[1], end)
-    if first > last:
-        return Reply(416, (*headers, ("Content-Range", f"bytes */{total}")))
-    return Reply(
-        206, (*headers, ("Content-Range", f"bytes {first}-{last}/{total}")), body[first - offset : last - offset + 1]
-    )
+    last = min(asked.last, stored.last)
+    if asked.first > last:
+        return Reply(416, (*headers, ("Content-Range", f"bytes */{stored.total}")))
+    part = body[asked.first - stored.first : last - stored.first + 1]
+    return Reply(206, (*headers, ("Content-Range", f"bytes {asked.first}-{last}/{stored.total}")), part)
 
 
 def _kept_alive(cookie: str, entry: Entry, response: Response) -> str:

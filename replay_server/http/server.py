@@ -14,12 +14,11 @@ from typing import Protocol, cast
 
 import httptools
 
+from replay_server.episodes.echoes import Echo, echoed
 from replay_server.episodes.episode import Episode
 from replay_server.http.certificates import Authority
 from replay_server.http.replies import (
-    Echo,
     Reply,
-    echoed,
     miss_reply,
     preflight_reply,
     recorded_headers,
@@ -192,7 +191,7 @@ class _Client(asyncio.Protocol):
     def _answer(self, episode: Episode, request: Request, keep_alive: bool) -> Reply | None:
         try:
             asked = episode.ask(request)
-            if episode.is_spinning(asked):
+            if episode.pacing.is_spinning(asked.reduced.key):
                 self._slow = asyncio.get_running_loop().create_task(self._defer(episode, request, keep_alive))
                 return None
             if answer := episode.answer(asked):
@@ -202,11 +201,11 @@ class _Client(asyncio.Protocol):
             miss = episode.missed(asked)
         except Exception as error:  # whatever went wrong, the answer is local and listed
             miss = Miss(request, "error", nearest=f"{type(error).__name__}: {first_line(error)}", home=episode.visit.id)
-            episode.note_miss(f"error {request.method} {request.url}"[:500], miss)
+            episode.miss_log.add(f"error {request.method} {request.url}"[:500], miss)
         return miss_reply(miss, episode.start_url)
 
     async def _defer(self, episode: Episode, request: Request, keep_alive: bool) -> None:
-        await episode.pause(math.inf, request.url)
+        await episode.pacing.pause(math.inf, request.url)
         self._queue.appendleft((request, keep_alive))
         self._slow = None
         self._work()
@@ -231,10 +230,12 @@ class _Client(asyncio.Protocol):
         entry, url = hit.entry, request.url
         exchange, response = entry.exchange, entry.exchange.response
         try:
-            await episode.until(lambda: bool(response) and not hit.exhausted and episode.has_made(entry.awaits), url)
+            await episode.pacing.until(
+                lambda: bool(response) and not hit.exhausted and episode.pacing.has_made(entry.awaits), url
+            )
             assert response
             if entry.long_poll and not entry.awaits:
-                await episode.pause(exchange.answered - exchange.started, url)
+                await episode.pacing.pause(exchange.answered - exchange.started, url)
             if request.method != "HEAD" and _is_stream(exchange):
                 await self._stream(episode, request, entry, echoes)
             else:
@@ -246,7 +247,7 @@ class _Client(asyncio.Protocol):
         except WobrecError:
             self.abort()
         finally:
-            episode.held.pop(url, None)
+            episode.pacing.held.pop(url, None)
         self._slow = None
         self._work()
 
@@ -258,14 +259,13 @@ class _Client(asyncio.Protocol):
         )
         since = exchange.started
         for message, data in exchange.pieces(episode.index.body(exchange)):
-            await episode.released(entry, since, message.at, request.url, sent)
-            data = echoed(
-                data, [*echoes, *((old, new, "") for old, new in episode.progress.echoes.items() if old != new)]
-            )
+            await episode.pacing.released(episode.index.timeline_of(entry), since, message.at, request.url, sent)
+            lasting = [Echo(old, new) for old, new in episode.progress.echoes.items() if old != new]
+            data = echoed(data, echoes + lasting)
             since, sent = message.at, sent + len(data)
             if data:
                 self._write(b"%x\r\n%b\r\n" % (len(data), data))
-        await episode.until(lambda: exchange.fault is None, request.url, sent)
+        await episode.pacing.until(lambda: exchange.fault is None, request.url, sent)
         self._write(b"0\r\n\r\n")
 
     def _upgrade(self, episode: Episode, asked: Asked, entry: Entry, headers: Headers) -> None:

@@ -1,22 +1,21 @@
 """Replaying a WebSocket: each of the server's messages waits for what preceded it in the recording."""
 
 import asyncio
-import re
 from collections.abc import Callable
 
 from websockets.frames import Frame, Opcode
 from websockets.protocol import Protocol, Side, State
 
+from replay_server.episodes.echoes import Echo, echoed
 from replay_server.episodes.episode import Episode
-from replay_server.http.replies import Echo, echoed
 from replay_server.index.entries import Entry
 from replay_server.matching.matching import Asked
 from replay_server.requests.fields import parse_message
+from replay_server.requests.vocabulary import HEARTBEAT
 from storage.records.http import Request
 
 MISS_CODE = 4504
 MESSAGE_LIMIT = 2**26
-HEARTBEAT = re.compile(rb"[23h]?|(?=.{0,100}$).*\b(ping|pong|heartbeat|keep-?alive)\b.*", re.IGNORECASE | re.DOTALL)
 
 
 class SocketReplay:
@@ -66,11 +65,11 @@ class SocketReplay:
         for place, (message, data) in list(enumerate(self._pieces))[start:]:
             if message.from_client:
                 if not self._is_heartbeat(place):
-                    await episode.until(lambda place=place: place not in self._unsaid)  # type: ignore[misc]
+                    await episode.pacing.until(lambda place=place: place not in self._unsaid)  # type: ignore[misc]
                     since = message.at
                 continue
             if not (place and self._pieces[place - 1][0].from_client):
-                await episode.released(self._socket, since, message.at)
+                await episode.pacing.released(episode.index.timeline_of(self._socket), since, message.at)
             since = message.at
             self._say(data, message.binary)
         if exchange.fault is None and self._wire.state is State.OPEN:
@@ -80,7 +79,7 @@ class SocketReplay:
     def _say(self, data: bytes, binary: bool) -> None:
         if self._wire.state is State.OPEN:
             (self._wire.send_binary if binary else self._wire.send_text)(data if binary else echoed(data, self._echoes))
-            self._episode.messages_sent += 1
+            self._episode.pacing.messages_sent += 1
             self._flush()
 
     def _expected(self) -> list[Entry]:
@@ -97,7 +96,7 @@ class SocketReplay:
 
     def _on_message(self, data: bytes) -> None:
         episode = self._episode
-        episode.messages_received += 1
+        episode.pacing.messages_received += 1
         if HEARTBEAT.fullmatch(data):
             self._answer_heartbeat(data)
             return
@@ -109,7 +108,7 @@ class SocketReplay:
             self._said.append(entry.key)
             self._unsaid.pop(entry.message or 0, None)
             self._echoes = [*self._echoes[-50:], *echoes]
-            episode.wake()
+            episode.pacing.wake()
         elif self._wire.state is State.OPEN:
             episode.missed(asked, expected or None)
             self.stop()

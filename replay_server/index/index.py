@@ -16,6 +16,7 @@ from replay_server.requests.roles import Role
 from replay_server.requests.rules import Rules, covers
 from replay_server.requests.timestamps import Periods
 from replay_server.requests.typed_values import values_entered
+from replay_server.requests.vocabulary import CREDENTIAL_HEADERS
 from storage.records.http import Exchange, Request
 from storage.records.recording import Noise, Recording
 
@@ -90,7 +91,7 @@ class Index:
             each for timeline in self.timelines.values() if timeline.visit.kind == "import" for each in timeline.entries
         ):
             names = _script_headers(entry.call)
-            if names and entry.call.method == "GET" and not re.search("auth|key|token|upgrade", " ".join(names)):
+            if names and entry.call.method == "GET" and not CREDENTIAL_HEADERS.search(" ".join(names)):
                 dressed[_bare_key(entry.call)][entry.key] = entry.call
         return dressed
 

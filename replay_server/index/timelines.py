@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.write_history import History, Write, root_of
-from replay_server.requests import roles
+from replay_server.requests import roles, vocabulary
 from replay_server.requests.fields import Call, parse, parse_message, plain_value
 from replay_server.requests.keys import Reduced, Reducer, digest
 from replay_server.requests.roles import Role
@@ -101,10 +101,10 @@ class TimelineBuilder:
         if entry.message is not None or entry.call.method == "OPTIONS":
             return "read"
         call, exchange = entry.call, entry.exchange
-        if roles.is_asset(call, exchange) and not roles.words(call) & roles.TRACKING:
+        if roles.is_asset(call, exchange) and not roles.words(call) & vocabulary.TRACKING:
             return "asset"
-        telling = call.method != "GET" or roles.words(call) & (roles.WRITING | roles.TRACKING)
-        body = self._body(exchange) if telling or roles.TRACKER_HOSTS.search(call.origin) else b"?"
+        telling = call.method != "GET" or roles.words(call) & (vocabulary.WRITING | vocabulary.TRACKING)
+        body = self._body(exchange) if telling or vocabulary.TRACKER_HOSTS.search(call.origin) else b"?"
         role = roles.recorded_role(call, exchange, body, entry.deliberate)
         return "asset" if role == "read" and roles.is_asset(call, exchange) else role
 

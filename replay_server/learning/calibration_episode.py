@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
+from replay_server.episodes.echoes import Echo, echoes_for
 from replay_server.episodes.episode import Episode
-from replay_server.http.replies import Echo, echoes_for
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from replay_server.matching.matching import Asked, Hit, match

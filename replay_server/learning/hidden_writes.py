@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
-from replay_server.requests import roles
+from replay_server.requests import roles, vocabulary
 from replay_server.requests.cookies import cookies_of, cookies_set, is_preference
 from replay_server.requests.fields import endpoint_of, plain_value
 from replay_server.requests.typed_values import values_entered
@@ -50,7 +50,7 @@ def _may_have_changed(index: Index, entry: Entry, read: Entry) -> bool:
     if roles.graphql_role(call) or call.method in ("HEAD", "OPTIONS"):
         return False
     if entry.role == "beacon" or not entry.deliberate:
-        return call.method != "GET" and bool(said & roles.WRITING)
+        return call.method != "GET" and bool(said & vocabulary.WRITING)
     if entry.message is not None:
         return not roles.looks_like_search(call) and len(call.fields) > len(call.path) + 1
     acknowledged = roles.only_acknowledges(entry.exchange, index.body(entry.exchange))

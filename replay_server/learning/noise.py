@@ -12,18 +12,12 @@ from replay_server.learning.noise_patterns import pattern_of
 from replay_server.requests.fields import endpoint_of, leaf, plain_value
 from replay_server.requests.timestamps import Periods, moment_in
 from replay_server.requests.typed_values import values_entered
+from replay_server.requests.vocabulary import CACHE_BUSTERS, WELL_KNOWN_NOISE
 from storage.records.demonstration import Step
 from storage.records.http import media_type
 from storage.records.recording import Noise
 
 PATH_NOISE_LENGTH = 6
-CACHE_BUSTERS = re.compile(
-    r"_|_t|_ts|_dc|cb|t|ts|time|timestamp|r|rnd|rand|random|no_?cache|cache_?bust(er)?|bust", re.I
-)
-WELL_KNOWN = {
-    r"(0\.\d{10,20})": "a number from Math.random()",
-    r"jQuery(\d{10,30})_(\d{13})": "a jQuery callback's name",
-}
 DATE = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d|\d\d?[-/.]\d\d?[-/.]\d{2,4}")
 
 
@@ -131,7 +125,7 @@ def without_demonstration(index: Index, timeline: Timeline) -> Iterator[Noise]:
             if len(value) < 10 or name.startswith("path.") or name in entry.reduced.noise:
                 continue
             usual = name == "query" or (name.startswith("query.") and CACHE_BUSTERS.fullmatch(leaf(name)) is not None)
-            for pattern, evidence in WELL_KNOWN.items():
+            for pattern, evidence in WELL_KNOWN_NOISE.items():
                 if re.fullmatch(pattern, value) and (usual or value.startswith("jQuery")):
                     yield Noise(entry.call.endpoint, name, "chance", pattern, evidence)
             moment = moment_in(plain_value(value))

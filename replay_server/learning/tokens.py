@@ -14,10 +14,10 @@ from replay_server.index.index import Index, gist
 from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import digest
 from replay_server.requests.typed_values import values_entered
+from replay_server.requests.vocabulary import FORGERY_NAMES as FORGERY_NAMES
+from replay_server.requests.vocabulary import SESSION_NAMES, TOKEN_NAMES
 from storage.records.recording import Token
 
-FORGERY_NAMES = re.compile(r"[cx]srf|nonce|sectok|authenticity|verificationtoken|form_?(key|token)|^_token$", re.I)
-TOKEN_NAMES = re.compile(r"token|sess|^sid$|authorization|ticket", re.I)
 VALUE = r"[\w+/=.:%~$\\-]"
 LOOKS_ISSUED = re.compile(rf"(?=.*\d){VALUE}{{8,}}|{VALUE}{{16,}}")
 LOOKBACK = 100
@@ -141,7 +141,7 @@ class _Finder:
     def _selects_content(self, token: Token) -> bool:
         """Whether two reads that differ only in this value got different answers. Then it is an id."""
         name = token.fields[0]
-        if FORGERY_NAMES.search(leaf(name)) or re.search(r"sess|^sid$|authorization", leaf(name), re.I):
+        if FORGERY_NAMES.search(leaf(name)) or SESSION_NAMES.search(leaf(name)):
             return False
         groups: dict[str, list[Entry]] = defaultdict(list)
         for entry in self._issuers:

@@ -16,12 +16,12 @@ import orjson
 from replay_server import facts
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
-from replay_server.learning.tokens import FORGERY_NAMES
-from replay_server.requests import roles
+from replay_server.requests import roles, vocabulary
 from replay_server.requests.fields import Call, leaf, plain_value
 from replay_server.requests.keys import MARK
 from replay_server.requests.rules import offer
 from replay_server.requests.typed_values import ENTERING, values_entered
+from replay_server.requests.vocabulary import FORGERY_NAMES
 from storage.records.demonstration import Step
 from storage.records.http import SAFE_METHODS, Request
 from storage.records.passwords import is_password_input
@@ -48,7 +48,7 @@ def may_be_cleared(entry: Entry, index: Index) -> bool:
         return False
     if response is None or response.status >= 400 or response.status in CHANGE_STATUSES:
         return False
-    if roles.words(call) & roles.WRITING or roles.sweeps(call):
+    if roles.words(call) & vocabulary.WRITING or roles.sweeps(call):
         return False
     steps = _steps_on_page(entry, index)
     if entry.deliberate and steps and _sounds_like_a_change(steps[-1]):
@@ -73,8 +73,7 @@ def _sounds_like_a_change(step: Step) -> bool:
     if step.kind != "click" or not step.element:
         return False
     said = set(re.findall(r"[a-z]+", f"{step.element.name} {step.element.text}".lower()))
-    # "Submit" is what a browser writes on any button that has no label.
-    return step.element.role == "button" and bool(said & roles.WRITING - {"submit"})
+    return step.element.role == "button" and bool(said & (vocabulary.WRITING - vocabulary.DEFAULT_BUTTON_LABELS))
 
 
 def _carries(entry: Entry, step: Step) -> bool:
@@ -189,7 +188,7 @@ class Consent:
 
         fields = entry.reduced.fields
         free = frozenset(name for name, value in fields.items() if is_free(name, value))
-        controls = _controls(steps, self._index) - roles.SELECTORS
+        controls = _controls(steps, self._index) - vocabulary.SELECTORS
         return _Cleared(roles.action_of(entry.call), fields, free, controls)
 
 

@@ -17,11 +17,11 @@ from replay_server.episodes.episode import Episode
 from replay_server.index.entries import Timeline
 from replay_server.index.index import Index, gist
 from replay_server.learning.learning import learn
-from replay_server.learning.tokens import FORGERY_NAMES
 from replay_server.live import write_guards
 from replay_server.live.consent import Consent, ways_to_consent
 from replay_server.requests import roles
 from replay_server.requests.fields import leaf, parse
+from replay_server.requests.vocabulary import FORGERY_NAMES
 from storage.errors import WobrecError
 from storage.records.demonstration import Step
 from storage.records.http import Exchange, Miss, Request, header, without

@@ -20,11 +20,11 @@ from replay_server import facts
 from replay_server.facts import Reading
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
-from replay_server.learning.tokens import FORGERY_NAMES
 from replay_server.live.consent import may_be_cleared
 from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, cookies_set
 from replay_server.requests.fields import leaf
+from replay_server.requests.vocabulary import FORGERY_NAMES, WRITING
 from storage.files.blobs import Blobs
 from storage.files.stores import store_at
 from storage.records.http import Request, header, media_type, without
@@ -75,7 +75,7 @@ def _can_be_read_again(entry: Entry, index: Index) -> bool:
     is_text = any(word in kind for word in ("text", "json", "xml"))
     downloaded = header(exchange.response.headers, "content-disposition").startswith("attachment")
     signed = any(name.startswith("query.") and FORGERY_NAMES.search(leaf(name)) for name in call.fields)
-    sounds_active = roles.words(call) & roles.WRITING or RISKY.search(unquote(exchange.request.url))
+    sounds_active = roles.words(call) & WRITING or RISKY.search(unquote(exchange.request.url))
     acknowledged = roles.only_acknowledges(exchange, index.body(exchange))
     return is_text and not (downloaded or signed or sounds_active or acknowledged)
 

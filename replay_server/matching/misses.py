@@ -13,11 +13,11 @@ from replay_server.requests.fields import plain_value
 from replay_server.requests.keys import Reduced
 from replay_server.requests.rules import offer
 from replay_server.requests.typed_values import values_entered
+from replay_server.requests.vocabulary import OPTIONAL_FILES
 from storage.records.http import SAFE_METHODS, Difference, Miss, MissReason, header
 
 SHOWN_LENGTH = 200
 SHOWN_FIELDS = 20
-OPTIONAL_FILES = ("favicon.ico", "apple-touch-icon.png")
 
 
 def differing_fields(sent: Reduced, recorded: Reduced) -> list[str]:

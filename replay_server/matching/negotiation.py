@@ -1,50 +1,16 @@
 """Whether a recorded response suits a request's `Accept`, `Range`, cookies and whatever else `Vary` names."""
 
 import re
-from dataclasses import replace
+from functools import lru_cache
 from urllib.parse import urlsplit
+
+from werkzeug.http import parse_accept_header
 
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
+from replay_server.matching.ranges import holds_range
 from replay_server.requests.cookies import cookies_of, is_preference
-from storage.records.http import Difference, Request, Response, header, media_type, without
-
-RANGE = re.compile(r"bytes=(\d*)-(\d*)")
-
-
-def stored_range(response: Response) -> tuple[int, int, int] | None:
-    """First byte, last byte and total size of a partial response."""
-    found = re.fullmatch(r"bytes (\d+)-(\d+)/(\d+)", header(response.headers, "content-range"))
-    return (int(found[1]), int(found[2]), int(found[3])) if found and response.status == 206 else None
-
-
-def asked_range(request: Request, total: int) -> tuple[int, int] | None:
-    found = RANGE.fullmatch(header(request.headers, "range"))
-    if not found or not (found[1] or found[2]):
-        return None
-    if not found[1]:
-        return max(0, total - int(found[2])), total - 1
-    return int(found[1]), min(int(found[2] or total), total - 1)
-
-
-def without_void_range(request: Request, recorded: Request, response: Response) -> Request:
-    """The request without its `Range`, where `If-Range` names another version or a HEAD is answered from a GET."""
-    if not header(request.headers, "range"):
-        return request
-    if request.method == recorded.method and _meets_if_range(request, recorded, response):
-        return request
-    return replace(request, headers=without(request.headers, {"range"}))
-
-
-def _meets_if_range(request: Request, recorded: Request, response: Response) -> bool:
-    validator = header(request.headers, "if-range")
-    if not validator:
-        return True
-    if response.status in (206, 416) and validator == header(recorded.headers, "if-range"):
-        return True  # the site itself accepted it
-    if validator.startswith("W/"):
-        return False  # a weak tag does not promise the same bytes
-    return validator in (header(response.headers, "etag"), header(response.headers, "last-modified"))
+from storage.records.http import Difference, Request, Response, header, media_type
 
 
 def objections(request: Request, entry: Entry, index: Index) -> list[Difference]:
@@ -52,7 +18,7 @@ def objections(request: Request, entry: Entry, index: Index) -> list[Difference]
     if response is None:
         return []
     varies = header(response.headers, "vary").lower()
-    unsuited = [] if _holds_range(request, recorded, response) else ["range"]
+    unsuited = [] if holds_range(request, recorded, response) else ["range"]
     if entry.role != "asset" and not _accepts(request, recorded, response, varies):
         unsuited.append("accept")
     for name, gist in (("accept-language", _language), ("user-agent", _is_mobile), ("referer", str)):
@@ -69,19 +35,6 @@ def objections(request: Request, entry: Entry, index: Index) -> list[Difference]
         found += _cookie_objections(request, recorded, "cookie" in varies, index)
     ignoring = [rule for rule in index.rules.about(entry.call) if rule.verb == "ignore"] if found else []
     return [each for each in found if not any(rule.names(each.field) for rule in ignoring)]
-
-
-def _holds_range(request: Request, recorded: Request, response: Response) -> bool:
-    if response.status not in (206, 416):
-        return True
-    request = without_void_range(request, recorded, response)
-    if header(request.headers, "range") == header(recorded.headers, "range"):
-        return True
-    if not (stored := stored_range(response)):
-        return False
-    first, last = asked_range(request, stored[2]) or (0, stored[2] - 1)
-    open_ended = header(request.headers, "range").endswith("-")
-    return stored[0] <= first <= stored[1] and (open_ended or last <= stored[1])
 
 
 def _suits_origin(request: Request, entry: Entry, index: Index) -> bool:
@@ -110,8 +63,11 @@ def _accepts(request: Request, recorded: Request, response: Response, varies: st
     return known in ("", "*/*") and "*/*" in sent and not re.search(r"accept(,|$)", varies)
 
 
+@lru_cache(maxsize=1024)
 def _favourite(accept: str) -> str:
-    return re.split("[,;]", accept)[0].strip().lower()
+    """What an `Accept` or `Accept-Language` header prefers most, without its parameters."""
+    best = parse_accept_header(accept).best or ""
+    return best.partition(";")[0].lower()
 
 
 def _language(accepted: str) -> str:

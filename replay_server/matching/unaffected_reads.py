@@ -11,9 +11,9 @@ from replay_server.index.write_history import Write
 from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, cookies_set
 from replay_server.requests.fields import plain_value
+from replay_server.requests.vocabulary import GENERIC_WORDS, SESSION_WORDS
 
 REACH = 500  # entries on either side of a write
-GENERIC_WORDS = frozenset({"api", "v", "ajax", "rest", "json", "php", "index", "graphql"})
 
 
 def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set[Write]:
@@ -64,7 +64,7 @@ def _left_alone(read: Entry, write: Entry, timeline: Timeline, index: Index) -> 
     if (
         write.page != read.page
         or roles.is_navigation(write.exchange.request)
-        or roles.words(write.call) & roles.SESSION_WORDS
+        or roles.words(write.call) & SESSION_WORDS
     ):
         return False
     if (roles.words(read.call) & roles.words(write.call)) - GENERIC_WORDS and not read.is_page:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from replay_server.requests import graphql_documents, multipart
 from storage.records.compression import decompress
 from storage.records.http import Headers, Request, header
 
@@ -24,8 +25,6 @@ AMBIENT_HEADERS = re.compile(
     r"upgrade-insecure-requests|transfer-encoding|expect|purpose|service-worker.*|save-data|ping-.*|http2-settings|"
     r"access-control-request-headers|available-dictionary|device-memory|dpr|viewport-width|rtt|downlink|ect|x-moz|alt-used"
 )
-GRAPHQL_START = re.compile(r"\s*(?:#.*\s*)*(?:(?:query|mutation|subscription|fragment)\b[^{]*)?\{\s*[\w.]")
-GRAPHQL_WORD = re.compile(r'"""[\s\S]*?"""|"(?:\\.|[^"\\])*"|#.*|[\w.+-]+|[^\s,]')
 FRAMED_JSON = re.compile(r"(\d+(?:/[^,]*,)?)([\[{].*)", re.DOTALL)
 FORM_PAIRS = re.compile(rb"[\w.%\[\]-]+=[^&\s]*(&[\w.%\[\]-]+=[^&\s]*)*")
 
@@ -114,8 +113,8 @@ def _add(fields: Fields, name: str, value: str, depth: int = 0) -> None:
         fields[counter], name = str(count), f"{name}#{count}"
     if value[:1] in ("{", "[", "e") and _add_json_text(fields, f"{name}:json", value, depth + 1):
         fields[name] = "{json}"
-    elif name.endswith(".query") and GRAPHQL_START.match(value):
-        fields[name] = " ".join(word for word in GRAPHQL_WORD.findall(value) if not word.startswith("#"))
+    elif name.endswith(".query"):
+        fields[name] = graphql_documents.without_layout(value)
     else:
         fields[name] = value
 
@@ -191,18 +190,13 @@ def _add_body(fields: Fields, headers: Headers, body: bytes) -> None:
 
 
 def _add_parts(fields: Fields, body: bytes, boundary: bytes) -> bool:
-    found: Fields = {}
-    parts = (b"\r\n" + body).split(b"\r\n--" + boundary)[1:]
-    if not 1 < len(parts) <= FIELD_LIMIT or not parts[-1].startswith(b"--"):
+    """Add a multipart body's parts, and say whether it could be read. An upload counts by its name and digest."""
+    parts = multipart.parts_of(body, boundary, FIELD_LIMIT)
+    if parts is None:
         return False
-    for part in parts[:-1]:
-        head, _, content = part.partition(b"\r\n\r\n")
-        name, file = (re.search(rb"[;\s]" + key + rb'=(?:"([^"]*)"|([^;\s]+))', head) for key in (b"name", b"filename"))
-        if not name:
-            return False
-        value = f"{_text(file[1] or file[2] or b'')} {_digest(content)}" if file else _text(content)
-        _add(found, f"form.{_name(_text(name[1] or name[2] or b''))}", value)
-    fields.update(found)
+    for part in parts:
+        value = _text(part.content) if part.filename is None else f"{_text(part.filename)} {_digest(part.content)}"
+        _add(fields, f"form.{_name(_text(part.name))}", value)
     return True
 
 
@@ -215,6 +209,5 @@ def _operation(fields: Fields) -> str:
     if "json.jsonrpc" in fields:
         named = fields.get("json.method")
     if not named or named == "=null":
-        stated = re.match(r"(?:query|mutation|subscription) (\w+)", fields.get("json.query", ""))
-        named = stated[1] if stated else ""
+        named = graphql_documents.operation_name(fields.get("json.query", ""))
     return re.sub(r"\s", "_", named)

@@ -3,7 +3,21 @@
 import re
 from typing import Literal
 
+from replay_server.requests import graphql_documents, vocabulary
+from replay_server.requests.cache_control import caching_of
 from replay_server.requests.fields import Call, leaf
+from replay_server.requests.vocabulary import (
+    ACKNOWLEDGEMENT,
+    ASSET_NAMES,
+    READING,
+    SEARCH_FIELDS,
+    SWEEPING,
+    TRACKER_HOSTS,
+    TRACKING,
+    WRITING,
+)
+from replay_server.requests.vocabulary import LEAVING as LEAVING
+from replay_server.requests.vocabulary import SELECTORS as SELECTORS
 from storage.records.http import SAFE_METHODS, Exchange, Request, header, media_type
 from storage.records.passwords import is_password_name
 
@@ -11,34 +25,6 @@ from storage.records.passwords import is_password_name
 Role = Literal["asset", "read", "write", "beacon"]
 
 ASSET_TYPES = re.compile(r"(image|font|video|audio)/|.*(css|javascript|ecmascript|wasm|font|manifest\+json)")
-ASSET_NAMES = re.compile(
-    r".*\.(m?js|css|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|[ot]tf|eot|wasm|mp[34]|webm|ogg|wav)"
-)
-TRACKER_HOSTS = re.compile(
-    r"(^|[/.])(google-analytics|googletagmanager|doubleclick|googlesyndication|hotjar|mixpanel|amplitude|segment|"
-    r"sentry|nr-data|clarity|scorecardresearch|fullstory|criteo|analytics|telemetry|metrics)\."
-)
-SELECTORS = frozenset({"action", "do", "op", "cmd", "command", "call", "method", "_method", "operation", "fn_index"})
-SEARCH_FIELDS = frozenset({"q", "query", "term", "search", "keyword", "keywords", "prefix", "queries", "searchterm"})
-TRACKING = frozenset({"collect", "beacon", "analytics", "telemetry", "pixel", "track", "tracking", "rum", "metrics"})
-READING = frozenset(
-    {"search", "qsearch", "query", "queries", "suggest", "suggestions", "autocomplete", "typeahead", "lookup", "find"}
-    | {"filter", "preview", "validate", "get", "fetch", "list", "poll"}
-)
-LEAVING = frozenset({"logout", "logoff", "signout"})
-SESSION_WORDS = LEAVING | {"login", "signin", "session", "auth", "token"}
-# After one of these, nothing that came before can be assumed to hold.
-SWEEPING = LEAVING | {
-    "login", "signin", "clear", "reset", "empty", "delete", "remove", "destroy", "undo", "cancel", "checkout", "pay",
-    "confirm", "submit", "publish", "order", "revert", "restore",
-}  # fmt: skip
-WRITING = SWEEPING | {
-    "add", "create", "new", "save", "update", "edit", "set", "toggle", "vote", "like", "follow", "subscribe",
-    "unsubscribe", "switch", "enable", "disable", "mark", "buy", "send", "upload",
-}  # fmt: skip
-ACKNOWLEDGEMENT = re.compile(
-    rb'\s*(|ok|true|\{.{0,40}"(ok|success|status|\w*id)".{0,80}\})\s*', re.IGNORECASE | re.DOTALL
-)
 
 
 def selectors(call: Call) -> dict[str, str]:
@@ -52,29 +38,27 @@ def action_of(call: Call) -> tuple[str, ...]:
 
 
 def words(call: Call) -> set[str]:
+    """The words of a call's path, operation and selectors: `/cart/addItem` says "cart", "add" and "item"."""
     text = " ".join((*call.path, call.operation, *selectors(call).values()))
-    text = re.sub(
-        r"\b(log|sign)[-_ ]?(in|out|off)\b",
-        r"\1\2",
-        re.sub(r"([a-z])([A-Z])", r"\1 \2", text).lower().replace("_", " "),
-    )
+    text = re.sub(r"([a-z])([A-Z])", r"\1 \2", text).lower().replace("_", " ")
+    text = vocabulary.SPLIT_SESSION_WORD.sub(r"\1\2", text)
     return set(re.findall(r"[a-z]+", text))
 
 
 def is_asset(call: Call, exchange: Exchange) -> bool:
+    """Whether the response is a file that no write changes, going by its type, its name and its caching."""
     if call.method not in SAFE_METHODS or not exchange.response:
         return False
     headers = exchange.response.headers
-    caching = header(headers, "cache-control").lower()
-    lasting = re.search(r"max-age=0*[1-9]", caching) is not None and not re.search("private|no-", caching)
-    if not ASSET_TYPES.match(media_type(headers)) and not ASSET_NAMES.fullmatch(call.path[-1]):
-        return lasting and "immutable" in caching
-    personal = re.search("private|no-store", caching) or "cookie" in header(headers, "vary").lower()
+    caching = caching_of(headers)
+    has_asset_name = ASSET_NAMES.fullmatch(call.path[-1]) is not None
+    if not ASSET_TYPES.match(media_type(headers)) and not has_asset_name:
+        return caching.lasting and caching.immutable
+    personal = caching.personal or "cookie" in header(headers, "vary").lower()
     if personal and not header(headers, "last-modified"):
         return False
-    validated = header(headers, "etag") or header(headers, "last-modified")
-    styles = "css" in media_type(headers)
-    return lasting or styles or bool(validated) or ASSET_NAMES.fullmatch(call.path[-1]) is not None
+    has_validator = bool(header(headers, "etag") or header(headers, "last-modified"))
+    return caching.lasting or "css" in media_type(headers) or has_validator or has_asset_name
 
 
 def is_plain_file(exchange: Exchange) -> bool:
@@ -98,7 +82,7 @@ def is_beacon(call: Call, request: Request, exchange: Exchange | None = None, bo
         return False
     pictured = header(request.headers, "accept").startswith("image/")
     if exchange is None:
-        return pictured or bool(words(call) & TRACKING - {"track", "tracking", "collect"})
+        return pictured or bool(words(call) & (TRACKING - vocabulary.AMBIGUOUS_TRACKING))
     return not body or (pictured and len(body) < 100)
 
 
@@ -114,7 +98,7 @@ def graphql_role(call: Call) -> Role | None:
     documents = [text for text in documents if re.match(r"(query|mutation|subscription|fragment|\{) .*\}$", text)]
     if not documents:
         return None
-    return "write" if any(re.search(r"(^|\} )mutation ", text) for text in documents) else "read"
+    return "write" if any(graphql_documents.has_mutation(text) for text in documents) else "read"
 
 
 def looks_like_search(call: Call) -> bool:
@@ -157,7 +141,7 @@ def only_moves(exchange: Exchange) -> bool:
     response = exchange.response
     if response is None:
         return True
-    to_login = re.search(r"(log|sign)[-_]?in", header(response.headers, "location"), re.IGNORECASE)
+    to_login = vocabulary.LOGIN_ADDRESS.search(header(response.headers, "location"))
     return response.status in (301, 308) or to_login is not None
 
 

@@ -1,0 +1,88 @@
+"""Every list of words by which this package guesses what a request, a field or a message is for.
+
+A list is a guess where a recording has no evidence, and most of these know only English. Names that a standard
+fixes (methods, headers, media types, HTML's input types) are not guesses, and stay with the code that reads them.
+"""
+
+import re
+
+# Words in a request's path, operation or selectors, as `roles.words` gives them.
+
+# The request reports to a tracker, so a page works without its answer.
+TRACKING = frozenset({"collect", "beacon", "analytics", "telemetry", "pixel", "track", "tracking", "rum", "metrics"})
+# Those of TRACKING that a real feature may use too, as in "track a parcel".
+AMBIGUOUS_TRACKING = frozenset({"track", "tracking", "collect"})
+# A POST only looks something up.
+READING = frozenset(
+    {"search", "qsearch", "query", "queries", "suggest", "suggestions", "autocomplete", "typeahead", "lookup", "find"}
+    | {"filter", "preview", "validate", "get", "fetch", "list", "poll"}
+)
+# The request ends a session, so it is a write even as a GET.
+LEAVING = frozenset({"logout", "logoff", "signout"})
+# A write may change who is logged in, and so any read.
+SESSION_WORDS = LEAVING | {"login", "signin", "session", "auth", "token"}
+# After such a write, nothing that came before can be assumed to hold.
+SWEEPING = LEAVING | {
+    "login", "signin", "clear", "reset", "empty", "delete", "remove", "destroy", "undo", "cancel", "checkout", "pay",
+    "confirm", "submit", "publish", "order", "revert", "restore",
+}  # fmt: skip
+# The request, or the button that sent it, changes something.
+WRITING = SWEEPING | {
+    "add", "create", "new", "save", "update", "edit", "set", "toggle", "vote", "like", "follow", "subscribe",
+    "unsubscribe", "switch", "enable", "disable", "mark", "buy", "send", "upload",
+}  # fmt: skip
+# Those of WRITING that say nothing on a button: a browser writes "Submit" on any that has no label.
+DEFAULT_BUTTON_LABELS = frozenset({"submit"})
+# So common in paths that sharing one does not relate two requests.
+GENERIC_WORDS = frozenset({"api", "v", "ajax", "rest", "json", "php", "index", "graphql"})
+
+# Names of fields.
+
+# The value says which action a shared endpoint is asked for, as in `/api.php?action=edit`.
+SELECTORS = frozenset({"action", "do", "op", "cmd", "command", "call", "method", "_method", "operation", "fn_index"})
+# The value is a search term, so a POST that carries it is a read.
+SEARCH_FIELDS = frozenset({"q", "query", "term", "search", "keyword", "keywords", "prefix", "queries", "searchterm"})
+# An anti-forgery token: it is the same token whichever page issued it.
+FORGERY_NAMES = re.compile(r"[cx]srf|nonce|sectok|authenticity|verificationtoken|form_?(key|token)|^_token$", re.I)
+# A token, even if the responses that issued it differ in more than its value.
+TOKEN_NAMES = re.compile(r"token|sess|^sid$|authorization|ticket", re.I)
+# A session's token. Answers may differ with it, and it is still not the id of some content.
+SESSION_NAMES = re.compile(r"sess|^sid$|authorization", re.I)
+# A header that carries a credential or asks for a WebSocket, and so is never added on a client's behalf.
+CREDENTIAL_HEADERS = re.compile("auth|key|token|upgrade")
+# A query parameter that is there only to defeat caches.
+CACHE_BUSTERS = re.compile(
+    r"_|_t|_ts|_dc|cb|t|ts|time|timestamp|r|rnd|rand|random|no_?cache|cache_?bust(er)?|bust", re.I
+)
+
+# Hosts, paths and file names.
+
+# Third parties that only collect statistics.
+TRACKER_HOSTS = re.compile(
+    r"(^|[/.])(google-analytics|googletagmanager|doubleclick|googlesyndication|hotjar|mixpanel|amplitude|segment|"
+    r"sentry|nr-data|clarity|scorecardresearch|fullstory|criteo|analytics|telemetry|metrics)\."
+)
+# The file is an asset, whatever type it was served with.
+ASSET_NAMES = re.compile(
+    r".*\.(m?js|css|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|[ot]tf|eot|wasm|mp[34]|webm|ogg|wav)"
+)
+# A browser asks for these by itself, and no page needs them.
+OPTIONAL_FILES = ("favicon.ico", "apple-touch-icon.png")
+# A redirect to such an address means that the request was refused.
+LOGIN_ADDRESS = re.compile(r"(log|sign)[-_]?in", re.IGNORECASE)
+# Two words that count as one, so that `/sign-out` says "signout".
+SPLIT_SESSION_WORD = re.compile(r"\b(log|sign)[-_ ]?(in|out|off)\b")
+
+# Values and bodies.
+
+# The patterns of values that common scripts make up, each with the evidence that is shown to the user.
+WELL_KNOWN_NOISE = {
+    r"(0\.\d{10,20})": "a number from Math.random()",
+    r"jQuery(\d{10,30})_(\d{13})": "a jQuery callback's name",
+}
+# A response that says only "done", such as `{"ok": true}`.
+ACKNOWLEDGEMENT = re.compile(
+    rb'\s*(|ok|true|\{.{0,40}"(ok|success|status|\w*id)".{0,80}\})\s*', re.IGNORECASE | re.DOTALL
+)
+# A WebSocket message that only keeps the connection open. Socket.IO sends "2" and "3", and SockJS "h".
+HEARTBEAT = re.compile(rb"[23h]?|(?=.{0,100}$).*\b(ping|pong|heartbeat|keep-?alive)\b.*", re.IGNORECASE | re.DOTALL)
