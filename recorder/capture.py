@@ -1,5 +1,6 @@
 """Recording a visit: a watched window behind a port of the capture proxy."""
 
+import logging
 import re
 import time
 from collections.abc import AsyncIterator
@@ -20,7 +21,9 @@ from recorder.trust import Trust
 from storage.errors import WobrecError
 from storage.records.demonstration import Step
 from storage.records.recording import Conditions, Visit, VisitKind
-from storage.workspace import Workspace
+from storage.workspace import DEVICE_NAME, Workspace
+
+log = logging.getLogger(__name__)
 
 LOCAL_HOST = re.compile(r"localhost|.*\.(localhost|local|test)|[\d.]+|[\da-f:]*:[\da-f:]*|[^.]+")
 SERVER_PATIENCE_SECONDS = 10
@@ -41,7 +44,10 @@ def complete_url(given: str) -> str:
 
 
 def name_for(url: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", urlsplit(url).netloc.rpartition("@")[2].removeprefix("www.")).strip("-.")
+    """A site's name from its address: "shop.test-8000" for http://www.shop.test:8000/."""
+    host = urlsplit(url).netloc.rpartition("@")[2].removeprefix("www.")
+    name = re.sub(r"[^\w.-]+", "-", host).strip("-.")
+    return f"site-{name}" if DEVICE_NAME.fullmatch(name) else name
 
 
 @dataclass
@@ -58,21 +64,17 @@ class LiveVisit:
 async def repeat_watched(driver: Driver, watcher: Watcher, step: Step, quiet_ms: float = 0) -> str:
     """Perform a step on the live site, and record it as a script's would be."""
     await watcher.snapshot()
-    if step.kind in ("load", "reload", "back", "forward", "new_tab"):
-        watcher.expect_navigation()
-    watcher.expect_scripted(step.kind in ("change", "upload", "text_input"))
-    try:
+    with watcher.expecting(step):
         return await driver.repeat(step, quiet_ms)
-    finally:
-        watcher.expect_scripted(False)
 
 
 def unreachable(tap: Tap) -> WobrecError | None:
     """The error to give if the site has answered nothing at all."""
     if not tap.failures or tap.count > len(tap.failures):
         return None
-    url, cause = tap.failures[0]
-    if "certificate" in cause.lower():
+    failure = tap.failures[0]
+    url, cause = failure.url, failure.cause
+    if failure.is_untrusted:
         return WobrecError(f"{url} is not trusted: {cause}. Pass its authority with --ca-file, or use --insecure.")
     return WobrecError(f"Cannot reach {url}: {cause.rstrip('.')}. Check the address, and that the site is up.")
 

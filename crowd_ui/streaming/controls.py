@@ -14,7 +14,6 @@ from task_builder.running.triggers import trigger_of
 
 # All of the server's windows share one clipboard, so nothing may reach it. Pasting comes as text.
 CLIPBOARD_KEYS = frozenset({"c", "x", "v", "insert", "delete"})
-NAVIGATIONS = ("load", "back", "forward", "reload")
 
 
 class Message(BaseModel, allow_inf_nan=False):
@@ -37,6 +36,8 @@ class Message(BaseModel, allow_inf_nan=False):
 
 
 class Controls:
+    """Turns one worker's messages into input, and remembers which pointer buttons are held."""
+
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._buttons = 0
@@ -54,12 +55,11 @@ class Controls:
 
     async def _point(self, message: Message) -> None:
         conditions = self._scene.driver.window.conditions
-        x, y = max(0, min(message.x, conditions.width - 1)), max(0, min(message.y, conditions.height - 1))
-        pressed, changed, self._buttons = (
-            message.buttons & ~self._buttons,
-            message.buttons != self._buttons,
-            message.buttons,
-        )
+        x = max(0, min(message.x, conditions.width - 1))
+        y = max(0, min(message.y, conditions.height - 1))
+        pressed = message.buttons & ~self._buttons
+        changed = message.buttons != self._buttons
+        self._buttons = message.buttons
         if pressed:  # the page is observed before it gets the click
             await self._scene.watcher.snapshot()
         await self.do(PointerEvent(x, y, message.buttons, *message.wheel), message.clicks, wait=changed)
@@ -68,7 +68,8 @@ class Controls:
 
     async def _key(self, message: Message) -> None:
         key, held = message.text, message.held
-        if key.lower() in CLIPBOARD_KEYS and ("Control" in held or (held and len(key) > 1)):
+        is_shortcut = "Control" in held or (held and len(key) > 1)  # Shift+Insert is one, and Shift+c is a capital
+        if key.lower() in CLIPBOARD_KEYS and is_shortcut:
             return
         if key == "Enter":
             await self._scene.watcher.snapshot()
@@ -77,30 +78,26 @@ class Controls:
             await self._open_widget()
 
     async def do(self, given: Action, clicks: int = 1, wait: bool = True) -> None:
+        """Give the page an action. With `wait`, it counts as a move in the episode, and is handled on return."""
         scene, driver = self._scene, self._scene.driver
         if (action := driver.overlay.filter(given)) is None:
             return
         if scene.judge and wait:
             scene.judge.trigger = trigger_of(action, scene.judge.trigger)
             scene.judge.driver.episode.tick()
-        devices = driver.actor.devices
-        if isinstance(action, PointerEvent):
-            devices.pointer(action, clicks)
-        elif isinstance(action, KeyEvent):
-            devices.key(action)
+        if isinstance(action, Step):
+            with scene.watcher.expecting(action):
+                await driver.actor.send(action)
         else:
-            if action.kind in NAVIGATIONS:
-                scene.watcher.expect_navigation()
-            scene.watcher.expect_scripted(action.kind == "change")
-            try:
-                await driver.actor.perform(action)
-            finally:
-                scene.watcher.expect_scripted(False)
+            await driver.actor.send(action, clicks)
         if wait:
-            await devices.flush()
+            await driver.actor.devices.flush()
 
     async def _open_widget(self) -> None:
+        """Show our own list or calendar, if the last input asked for Chromium's."""
         tab = self._scene.driver.window.tab
-        for frame in tab.live_frames() if not tab.loading else ():
+        if tab.loading:
+            return
+        for frame in tab.live_frames():
             if await tab.ask(frame, "wantsWidget"):
                 await self._scene.driver.look()

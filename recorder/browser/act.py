@@ -6,9 +6,10 @@ from urllib.parse import urljoin, urlsplit
 
 from recorder.browser.devices import BUTTONS, Devices, Impossible
 from recorder.browser.locate import Absent, Located, frames_for, locate
+from recorder.browser.overlay import Action
 from recorder.browser.window import TAB_LIMIT, Window
 from storage.records import codec
-from storage.records.demonstration import PointerEvent, Step
+from storage.records.demonstration import KeyEvent, PointerEvent, Step
 
 DRAG_MOVES = 5
 MONTH_LIMIT = 36
@@ -23,7 +24,17 @@ class Actor:
         self._window = window
         self._settle = settle
 
-    async def perform(self, step: Step) -> None:
+    async def send(self, action: Action, clicks: int = 1) -> None:
+        """Give the page one action, whoever it comes from. A raw event is only queued: see `Devices.flush`."""
+        if isinstance(action, PointerEvent):
+            self.devices.pointer(action, clicks)
+        elif isinstance(action, KeyEvent):
+            self.devices.key(action)
+        else:
+            await self._perform(action)
+
+    async def _perform(self, step: Step) -> None:
+        """Each kind of step has the method of its name, such as `_click`. Those with none leave the page alone."""
         performer: Callable[[Step], Awaitable[None]] | None = getattr(self, f"_{step.kind}", None)
         if performer:
             await performer(step)

@@ -70,7 +70,8 @@ def _steps(statement: ast.stmt) -> list[Step]:
         OWN_FIELDS.get((kind, name), FIELDS.get(name, name)): _constant(name, node) for name, node in given.items()
     }
     if "seconds" in fields:
-        fields["dx"] = 1000 * max(0, min(fields.pop("seconds"), WAIT_LIMIT_SECONDS))
+        seconds = max(0, min(fields["seconds"], WAIT_LIMIT_SECONDS))
+        return [Step.wait(1000 * seconds)]
     return [Step(cast(StepKind, kind), **fields)]
 
 
@@ -95,7 +96,8 @@ def as_text(step: Step) -> str:
     for place, name in enumerate(names):
         own = OWN_FIELDS.get((step.kind, name), FIELDS.get(name, name))
         if name == "seconds":
-            arguments += [f"seconds={step.dx / 1000:g}"] * bool(step.dx)
+            if step.wait_ms:
+                arguments.append(f"seconds={step.wait_ms / 1000:g}")
         elif (place < required or getattr(step, own) != getattr(usual, own)) and not (own in ("x", "y") and step.uid):
             arguments.append(f"{name}={getattr(step, own)!r}")
     return f"{step.kind}({', '.join(arguments)})"

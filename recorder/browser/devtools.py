@@ -17,6 +17,10 @@ class DevToolsError(Exception):
     """Chromium refused a call, most often because the page had moved on."""
 
 
+class TargetClosed(DevToolsError):
+    """The tab or worker closed before it answered."""
+
+
 class BrowserLost(WobrecError):
     """The browser or the page crashed, hung or was closed."""
 
@@ -74,7 +78,7 @@ class Connection(asyncio.Protocol):
                 listener(message["method"], message.get("params", {}))
         elif (call := self._calls.pop(message["id"], None)) and not call[1].done():
             if "error" in message:
-                call[1].set_exception(DevToolsError(message["error"].get("message", "")))
+                call[1].set_exception(_typed_error(message["error"]))
             else:
                 call[1].set_result(message["result"])
 
@@ -92,6 +96,12 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
         self.abandon(None, BrowserExited())
+
+
+def _typed_error(error: Json) -> DevToolsError:
+    # Chromium gives nearly every refusal the same code, so its wording is read here, once, and nowhere else.
+    text = error.get("message", "")
+    return TargetClosed(text) if "closed" in text else DevToolsError(text)
 
 
 def loads(data: bytes | str) -> Any:

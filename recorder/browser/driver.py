@@ -1,24 +1,28 @@
 """Act, settle, observe: the loop that agents, the verifier, calibration and expansion all go through."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Protocol
 
 from recorder.browser.act import Actor
+from recorder.browser.action_errors import ErrorText
 from recorder.browser.devices import Impossible
-from recorder.browser.devtools import BrowserLost, DevToolsError
+from recorder.browser.devtools import BrowserLost, DevToolsError, TargetClosed
 from recorder.browser.observe import View, blank, decode, read_dom
 from recorder.browser.overlay import Action, Overlay
+from recorder.browser.retrying import Retry
 from recorder.browser.tab import DialogOpened
 from recorder.browser.window import Window
-from storage.records.demonstration import KeyEvent, PointerEvent, Step
+from storage.records.demonstration import Step
+
+log = logging.getLogger(__name__)
 
 HUNG_SECONDS = 45.0
 STEP_MS = 100  # the least time that an action takes on the page's clock
-NOOP_MS = 1000
-PATIENCE_STEPS = 10
+NOOP_MS = 1000  # a wait that does not say how long
 OPTIONAL_STEPS = ("scroll", "hover", "dialog")  # a demonstration goes on if one of these fails
 
 
@@ -42,8 +46,7 @@ class Driver:
         """Perform the actions in order, and let the page react. Returns why one was impossible, or ""."""
         error = ""
         if least_ms is None:
-            waits = [a.dx or NOOP_MS for a in actions if isinstance(a, Step) and a.kind == "noop"]
-            least_ms = sum(waits) or (STEP_MS if actions else NOOP_MS)
+            least_ms = _least_ms(actions)
         async with self.watchdog():
             try:
                 try:
@@ -51,11 +54,12 @@ class Driver:
                 finally:
                     await self.actor.devices.flush()
             except Impossible as impossible:
-                error = str(impossible)
-            except DialogOpened:
-                pass
+                log.debug("An action was impossible: %s", type(impossible).__name__)
+                error = ErrorText.of(impossible)
+            except (DialogOpened, TargetClosed):
+                pass  # the action worked: it opened a dialog, or closed its tab
             except DevToolsError as refusal:
-                error = "" if "closed" in str(refusal) else f"The browser refused: {refusal}."
+                error = f"The browser refused: {refusal}."
             self._picture = await self.settler.settle(least_ms, self.pictures)
         return error
 
@@ -66,14 +70,13 @@ class Driver:
 
     async def repeat(self, step: Step, least_ms: float | None = None) -> str:
         """Perform a recorded step, giving a late or covered element a chance to become usable."""
-        for attempt in range(PATIENCE_STEPS):
+        retry = Retry([step])
+        error = ""
+        while (actions := retry.next(error)) is not None:
             # At first, other words in the same place may only be a placeholder, such as "Searching…".
-            self.actor.by_place = self.words_may_differ and attempt > 0
-            error = await self.do([step], least_ms)
-            if not error:
-                break
-            await self.do(remedy(error, attempt))
-        return error
+            self.actor.by_place = self.words_may_differ and retry.failures > 0
+            error = await self.do(actions, least_ms if retry.is_attempt else None)
+        return retry.error
 
     async def look(self, dom: bool = True, with_attributes: bool = False) -> View:
         """What the last `do` left on the screen."""
@@ -100,22 +103,17 @@ class Driver:
             raise BrowserLost(f"The page hung: it did not respond for {self.hung_seconds:g} seconds.") from None
 
     async def _perform(self, actions: Sequence[Action]) -> None:
-        devices = self.actor.devices
         for place, given in enumerate(actions):
-            if place and isinstance(given, Step):
-                await devices.flush()
+            if place > 0 and isinstance(given, Step):  # its target may be a result of the action before
+                await self.actor.devices.flush()
                 await self.settler.settle()
-            action = self.overlay.filter(given)
-            if isinstance(action, PointerEvent):
-                devices.pointer(action)
-            elif isinstance(action, KeyEvent):
-                devices.key(action)
-            elif action:
-                await self.actor.perform(action)
+            if action := self.overlay.filter(given):
+                await self.actor.send(action)
 
 
-def remedy(error: str, attempt: int) -> list[Action]:
-    """What a person would try when a step does not work: wait, and once dismiss what is in the way."""
-    if "A dialog is open" in error:
-        return [Step("dialog", value="accept")]
-    return [KeyEvent("Escape")] if "covered" in error and attempt == 1 else []
+def _least_ms(actions: Sequence[Action]) -> float:
+    """The time that must pass on the page's clock. No action at all is a wait."""
+    if not actions:
+        return NOOP_MS
+    waits = [action for action in actions if isinstance(action, Step) and action.kind == "noop"]
+    return sum(wait.wait_ms or NOOP_MS for wait in waits) or STEP_MS

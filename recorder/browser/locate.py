@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from typing import Any
 
+from recorder.browser.action_errors import Covered
 from recorder.browser.devices import Impossible
 from recorder.browser.tab import Frame, Tab
 from storage.records import codec
@@ -24,7 +25,8 @@ class Located:
     async def ask(self, function: str, *arguments: object) -> Any:
         answer = await self.tab.ask(self.frame, function, self.uid, *arguments)
         if isinstance(answer, dict) and "error" in answer:
-            raise Impossible(f"{self.label} {answer['error']}.")
+            kind = Covered if answer.get("covered") else Impossible
+            raise kind(f"{self.label} {answer['error']}.")
         return answer
 
     async def point(self, within: tuple[float, float] | None = None) -> tuple[float, float] | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from recorder.browser.devices import Impossible
+from recorder.browser.action_errors import BehindDialog
 from recorder.browser.keys import key_named
 from recorder.browser.launch import Browser
 from recorder.browser.observe import Node, View, decode
@@ -103,7 +103,7 @@ class Overlay:
             widget.write(step.value)
             return None
         if isinstance(widget, Dialog) and step.kind != "dialog":
-            raise Impossible(
+            raise BehindDialog(
                 "A dialog is open. Click one of its buttons, or use dialog('accept') or dialog('dismiss')."
             )
         return step

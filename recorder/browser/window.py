@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from recorder.browser.devtools import BrowserExited, BrowserLost, DevToolsError, Json
+from recorder.browser.devtools import BrowserExited, BrowserLost, DevToolsError, Json, TargetClosed
 from recorder.browser.launch import Browser
 from recorder.browser.page_scripts import WORLD, invocation, source
 from recorder.browser.pending_requests import Traffic
@@ -175,7 +175,7 @@ class Window:
             self.tabs = [tab for tab in self.tabs if tab.session != session]
             self.traffic.forget(session=session)
             self.browser.connection.listeners.pop(session, None)
-            self.browser.connection.abandon(session, DevToolsError("the tab was closed"))
+            self.browser.connection.abandon(session, TargetClosed("the tab was closed"))
 
     def _attach_worker(self, session: str) -> None:
         call = self.browser.connection.call

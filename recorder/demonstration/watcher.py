@@ -4,7 +4,8 @@ import asyncio
 import math
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 import orjson
@@ -24,6 +25,8 @@ from storage.workspace import Workspace
 SNAPSHOT_SECONDS = 5
 WATCH_PAUSE_SECONDS = 0.2
 CAUSED_SECONDS = 0.5  # history moves this soon after a click are the page's own
+NAVIGATING_STEPS = ("load", "reload", "back", "forward", "new_tab")
+SCRIPTED_STEPS = ("change", "upload", "text_input")  # `act.js` may perform these with untrusted events
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,17 @@ class Watcher:
 
     def note_evaluation(self) -> None:
         self._evaluations.append(time.time())
+
+    @contextmanager
+    def expecting(self, step: Step) -> Iterator[None]:
+        """Perform a step inside this, so that what it causes is recorded as a step and not taken for the page's."""
+        if step.kind in NAVIGATING_STEPS:
+            self.expect_navigation()
+        self.expect_scripted(step.kind in SCRIPTED_STEPS)
+        try:
+            yield
+        finally:
+            self.expect_scripted(False)
 
     def expect_scripted(self, expected: bool) -> None:
         # The page's report can arrive after the call that caused it has returned, so times are compared.

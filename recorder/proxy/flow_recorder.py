@@ -23,6 +23,15 @@ LONG_POLL_SECONDS = 5.0
 Admit = Callable[[Request], Awaitable[bool]]
 
 
+@dataclass(frozen=True)
+class Failure:
+    """A request that the site did not answer. `is_untrusted` means that a certificate was the cause."""
+
+    url: str
+    cause: str
+    is_untrusted: bool
+
+
 @dataclass
 class Tap:
     """One visit's port on the capture proxy. `admit` may delay a request or refuse it; `keep` may drop its answer."""
@@ -36,7 +45,7 @@ class Tap:
     port: int = 0
     count: int = 0
     size: int = 0
-    failures: list[tuple[str, str]] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
     arrived: Counter[tuple[str, str]] = field(default_factory=Counter)
     trouble: Exception | None = None
     open: dict[str, "OpenFlow"] = field(default_factory=dict)

@@ -1,15 +1,19 @@
-"""Being a good guest on a live site: a rate limit for each host, and its robots.txt."""
+"""Limiting what is asked of a live site: a rate for each host, and the rules of its robots.txt."""
 
 import asyncio
 import ipaddress
+import logging
 import time
 from collections import defaultdict
 from urllib.parse import urljoin, urlsplit
-from urllib.robotparser import RobotFileParser
+
+from protego import Protego
 
 from recorder.proxy.fetching import fetch
 from recorder.proxy.flow_recorder import Tap
 from storage.records.http import Request, header
+
+log = logging.getLogger(__name__)
 
 AGENT = "wobrec"
 PUBLIC_RATE = 2.0
@@ -19,36 +23,45 @@ STATIC_ACCEPTS = ("image/", "text/css")
 
 
 class Politeness:
-    """`rate` is requests a second to one host. Scripts, styles and images come along with their page."""
+    """`rate` is requests a second to one host. Scripts, styles and images come along with their page.
+
+    `sharers` is the number of such limiters that divide the rate between them.
+    """
 
     def __init__(self, rate: float | None = None, sharers: int = 1) -> None:
         self._sharers = sharers
         self._rate = rate
         self._next: dict[str, float] = defaultdict(float)
         self._delays: dict[str, float] = defaultdict(float)
-        self._robots: dict[str, RobotFileParser] = {}
+        self._robots: dict[str, Protego] = {}
 
     async def wait_turn(self, request: Request) -> None:
         static = header(request.headers, "sec-fetch-dest") in STATIC_DESTINATIONS
         if static or header(request.headers, "accept").startswith(STATIC_ACCEPTS):
             return
-        host, now = urlsplit(request.url).hostname or "", time.monotonic()
+        host = urlsplit(request.url).hostname or ""
+        interval = max(1 / (self._rate or _usual_rate(host)), self._delays[host])
+        now = time.monotonic()
         turn = max(now, self._next[host])
-        self._next[host] = turn + self._sharers * max(1 / (self._rate or _usual_rate(host)), self._delays[host])
+        self._next[host] = turn + self._sharers * interval
         await asyncio.sleep(turn - now)
 
     async def read_robots(self, url: str, tap: Tap) -> None:
+        """Fetch the robots.txt of this URL's origin, once. A site that has none allows everything."""
         origin = urljoin(url, "/")
-        if origin not in self._robots:
-            robots, address = RobotFileParser(), urljoin(url, "/robots.txt")
-            answer = await fetch(Request("GET", address), tap, follow=True)
-            robots.parse(answer.body.decode(errors="replace").splitlines() if answer and answer.status == 200 else [])
-            self._robots[origin] = robots
-            self._delays[urlsplit(url).hostname or ""] = float(robots.crawl_delay(AGENT) or 0)
+        if origin in self._robots:
+            return
+        answer = await fetch(Request("GET", urljoin(url, "/robots.txt")), tap, follow=True)
+        text = answer.body.decode("utf-8-sig", errors="replace") if answer and answer.status == 200 else ""
+        robots = Protego.parse(text)
+        host = urlsplit(url).hostname or ""
+        self._robots[origin] = robots
+        self._delays[host] = float(robots.crawl_delay(AGENT) or 0)
+        log.debug("%s has %d characters of robots.txt, and a crawl delay of %g s", host, len(text), self._delays[host])
 
     def allows(self, url: str) -> bool:
         robots = self._robots.get(urljoin(url, "/"))
-        return robots is None or robots.can_fetch(AGENT, url)
+        return robots is None or robots.can_fetch(url, AGENT)
 
 
 def _usual_rate(host: str) -> float:

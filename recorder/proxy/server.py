@@ -22,7 +22,7 @@ from mitmproxy.connection import Server
 from mitmproxy.proxy.mode_servers import ServerInstance
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
-from recorder.proxy.flow_recorder import OpenFlow, Tap
+from recorder.proxy.flow_recorder import Failure, OpenFlow, Tap
 from recorder.proxy.interim import skip_interim_responses
 from recorder.trust import Trust
 from storage.errors import WobrecError
@@ -141,14 +141,25 @@ class _Recorder:
         tap = self._tap(flow)
         if not tap or flow.id not in tap.open or not flow.error:
             return
-        cause = flow.error.msg
-        if not flow.client_conn.connected or "client" in cause.lower() or "stream reset by" in cause.lower():
+        failure = _failure_of(flow, flow.error)
+        if failure is None:
             tap.finish(flow, tap.open[flow.id].abandoned())
             return
-        tap.failures.append((flow.request.url, cause))
+        tap.failures.append(failure)
         tap.finish(flow, "incomplete" if flow.response else "no response")
         # The page should meet a network error, as it would have, and not mitmproxy's own 502 page.
         flow.error = flows.Error(flows.Error.KILLED_MESSAGE)
+
+
+def _failure_of(flow: http.HTTPFlow, error: flows.Error) -> Failure | None:
+    """None if it was the browser that hung up.
+
+    A flow's error is only a sentence, so mitmproxy's wording is read here, once, and nowhere else.
+    """
+    wording = error.msg.lower()
+    if not flow.client_conn.connected or "client" in wording or "stream reset by" in wording:
+        return None
+    return Failure(flow.request.url, error.msg, is_untrusted="certificate" in wording)
 
 
 def _upstreams(given: str) -> dict[str, SplitResult]:

@@ -1,7 +1,7 @@
 """What a person, a script or an agent did: raw events, and steps."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, Self
 
 from storage.records.passwords import is_password_input
 
@@ -74,16 +74,9 @@ class Edit:
     removed: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    """An intent. Its target is a `uid` from an observation, a recorded `element`, or the point `x`, `y`.
-
-    `value` is the text, option, key, URL or answer. With a target element, `x` and `y` are fractions of its box.
-    `dx` and `dy` are a scroll's or a drag's distance. A recorded step also has its time, its page's `url`, the
-    digests of the `screenshot` and `dom` before it, the pointer's `approach`, and the form controls that had been
-    `edited` so far. A step with `pasted` put its text in at once. The `value` of a `text_input` is the field's whole
-    text afterwards; with an `edit`, only a part of that was typed.
-    """
+@dataclass(frozen=True)
+class Intent:
+    """The half of a `Step` that says what to do. It holds in any episode."""
 
     kind: StepKind
     uid: str | None = None
@@ -95,16 +88,51 @@ class Step:
     dy: float = 0
     button: str = "left"
     count: int = 1
-    label: str = ""
+    label: str = ""  # a chosen option's text, a clicked day's date, the reply to a prompt, or a line's speaker
     pasted: bool = False
     uploads: tuple[Upload, ...] = ()
-    approach: tuple[tuple[float, float], ...] = ()
-    edited: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def wait(cls, ms: float) -> Self:
+        """A `noop` that lets this many milliseconds pass."""
+        return cls("noop", dx=ms)  # the stored format has no other place for it
+
+    @property
+    def wait_ms(self) -> float:
+        """How long a `noop` waits. It is 0 for the usual time, and for any other kind."""
+        return self.dx if self.kind == "noop" else 0
+
+    @property
+    def is_instruction(self) -> bool:
+        return self.kind == "say" and self.label == "instructor"
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """The half of a `Step` that was recorded around it: when and where it happened, and what the page showed."""
+
+    approach: tuple[tuple[float, float], ...] = ()  # where the pointer entered each element on its way
+    edited: tuple[tuple[str, str], ...] = ()  # the name and value of each form control changed so far
     at: float = 0
     url: str = ""
-    tab: int = 0
+    tab: int = 0  # the tab that it happened in, which for `switch_tab` is the one to go to
     screenshot: str | None = None
     dom: str | None = None
+
+
+# Positional arguments and stored JSON have the fields of `Intent`, then those of `Circumstances`, then `edit`.
+# That order is public, which is why `edit` is here although it says what to do.
+@dataclass(frozen=True, slots=True)
+class Step(Circumstances, Intent):
+    """An intent. Its target is a `uid` from an observation, a recorded `element`, or the point `x`, `y`.
+
+    `value` is the text, option, key, URL or answer. With a target element, `x` and `y` are fractions of its box.
+    `dx` and `dy` are a scroll's or a drag's distance. A recorded step also has its time, its page's `url`, the
+    digests of the `screenshot` and `dom` before it, the pointer's `approach`, and the form controls that had been
+    `edited` so far. A step with `pasted` put its text in at once. The `value` of a `text_input` is the field's whole
+    text afterwards; with an `edit`, only a part of that was typed.
+    """
+
     edit: Edit | None = None
 
     @property
@@ -119,16 +147,20 @@ class Step:
         value = self.value[: self.edit.start] + text + self.value[self.edit.end :]
         return replace(self, value=value, edit=replace(self.edit, end=self.edit.start + len(text)))
 
-    @property
-    def is_instruction(self) -> bool:
-        return self.kind == "say" and self.label == "instructor"
-
     def __str__(self) -> str:
-        element = self.element
-        target = element and f"<{element.tag}> {element.sought or element.name or element.text}"[:60].strip()
-        secret = element is not None and is_password_input(element.attributes)
-        value = "(password)" if secret else self.value and repr(self.label or self.typed)[:80]
-        return " ".join(filter(None, (self.kind, target or self.uid, value, self._where_typed())))
+        parts = (self.kind, self._shown_target(), self._shown_value(), self._where_typed())
+        return " ".join(part for part in parts if part)
+
+    def _shown_target(self) -> str | None:
+        if self.element is None:
+            return self.uid
+        words = self.element.sought or self.element.name or self.element.text
+        return f"<{self.element.tag}> {words}"[:60].strip()
+
+    def _shown_value(self) -> str:
+        if self.element is not None and is_password_input(self.element.attributes):
+            return "(password)"
+        return repr(self.label or self.typed)[:80] if self.value else ""
 
     def _where_typed(self) -> str:
         if self.edit is None:

@@ -1,16 +1,20 @@
 """Solving a task from its demonstration, one action at a time."""
 
+import logging
 from collections import deque
 from collections.abc import Sequence
 
-from recorder.browser.driver import OPTIONAL_STEPS, PATIENCE_STEPS, remedy
+from recorder.browser.driver import OPTIONAL_STEPS
 from recorder.browser.overlay import Action
+from recorder.browser.retrying import Retry
 from storage.records.demonstration import Step
 from storage.records.tasks import Task
 from task_builder.checks.base import check_of
 from task_builder.running.task_runner import Outcome, TaskRunner
 
-FINAL_WAITS = 3
+log = logging.getLogger(__name__)
+
+FINAL_WAITS = 3  # after the last step, for a request that the page sends late
 
 
 def solution(task: Task, steps: Sequence[Step]) -> list[list[Action]]:
@@ -28,34 +32,39 @@ def as_actions(steps: Sequence[Step], ending: Sequence[Step]) -> list[list[Actio
 
 
 class Follower:
-    """Follows a list of actions. When one fails it waits and tries again, as `Driver.repeat` does."""
+    """Gives a list of actions one at a time, retrying those that fail. `failure` says why it stopped early."""
 
     def __init__(self, actions: Sequence[list[Action]]) -> None:
         self.failure = ""
-        self._left = deque([*actions, *[[]] * FINAL_WAITS])
-        self._trying: list[Action] | None = None
-        self._attempts = 0
+        self._left = deque(Retry(action) for action in actions)
+        self._left.extend(Retry([]) for _ in range(FINAL_WAITS))
 
     def next(self, error: str) -> list[Action] | None:
         """`error` is what the last action met. None when there is nothing more to try."""
-        tried, self._trying = self._trying, None
-        if tried is not None and error:
-            self._attempts += 1
-            if self._attempts < PATIENCE_STEPS:
-                self._left.appendleft(tried)
-                return remedy(error, self._attempts - 1)
-            if not all(isinstance(each, Step) and each.kind in OPTIONAL_STEPS for each in tried):
-                self.failure = f'"{tried[0]}" failed: {error}'
+        while self._left:
+            retry = self._left[0]
+            action = retry.next(error)
+            if action is not None:
+                return action
+            self._left.popleft()
+            if retry.error and not _is_optional(retry.actions):
+                log.debug("The oracle stops, because a step that it needs keeps failing")
+                self.failure = f'"{retry.actions[0]}" failed: {retry.error}'
                 self._left.clear()
-        if tried is not None:
-            self._attempts = 0
-        self._trying = self._left.popleft() if self._left else None
-        return self._trying
+        return None
+
+
+def _is_optional(actions: Sequence[Action]) -> bool:
+    return all(isinstance(each, Step) and each.kind in OPTIONAL_STEPS for each in actions)
 
 
 async def play(runner: TaskRunner, actions: Sequence[list[Action]]) -> Outcome:
     """Follow the actions in a runner that has been reset. The outcome's `error` says what stopped them."""
-    follower, outcome = Follower(actions), Outcome()
-    while not outcome.score.done and not outcome.lost and (action := follower.next(outcome.error)) is not None:
+    follower = Follower(actions)
+    outcome = Outcome()
+    while not outcome.score.done and not outcome.lost:
+        action = follower.next(outcome.error)
+        if action is None:
+            break
         outcome = await runner.step(action)
-    return Outcome(outcome.score, follower.failure, outcome.lost)
+    return Outcome(outcome.score, error=follower.failure, lost=outcome.lost)

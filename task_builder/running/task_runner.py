@@ -1,13 +1,16 @@
 """Playing scored episodes in our own browser. The environment, the verifier and the author all run tasks here."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 
+from recorder.browser.action_errors import BehindDialog, ErrorText
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost, DevToolsError
 from recorder.browser.overlay import Action
+from recorder.browser.tab import DialogOpened
 from replay_server.browser.reusable_window import ReusableWindow, SharedBrowser
 from replay_server.browser.session import OfflineDriver
 from replay_server.episodes.episode import Episode
@@ -18,6 +21,8 @@ from task_builder.checks.base import JudgeFailed, Score, check_of
 from task_builder.running.instructor import Instructor, values_in
 from task_builder.running.judge import BrowserJudge
 from task_builder.running.triggers import in_bursts
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -68,26 +73,40 @@ class TaskRunner:
             raise BrowserLost(str(error)) from None
 
     async def step(self, actions: Sequence[Action]) -> Outcome:
+        """Perform the actions, and score the episode as it then stands. Answers are judged after the others."""
         picks = [each for each in actions if isinstance(each, Step) and each.kind == "answer"]
-        others = [each for each in actions if not (isinstance(each, Step) and each.kind == "answer")]
+        others = [each for each in actions if each not in picks]
         try:
-            error = await self._act(others) if others or not picks else ""
-            await self._tell_instructor([] if error else others)
-            try:
-                score = await self._score([] if error else picks)
-            except (Impossible, DevToolsError) as impossible:
-                score, error = Score(), str(impossible) or "A dialog is open. Close it first."
-            return Outcome(score if score.done else replace(score, success=False), error)
+            error = ""
+            if others or not picks:  # no action at all is a wait
+                error = await self._act(others)
+            if error:
+                others, picks = [], []
+            await self._tell_instructor(others)
+            return await self._outcome(picks, error)
         except (BrowserLost, JudgeFailed) as lost:
+            log.debug("The episode cannot go on: %s", type(lost).__name__)
             await self.abandon()
             return Outcome(lost=str(lost), judge_failed=isinstance(lost, JudgeFailed))
+
+    async def _outcome(self, picks: Sequence[Step], error: str) -> Outcome:
+        try:
+            score = await self._score(picks)
+        except Impossible as impossible:
+            return Outcome(error=ErrorText.of(impossible))
+        except DialogOpened:
+            return Outcome(error=ErrorText.of(BehindDialog("A dialog is open. Close it first.")))
+        except DevToolsError as refusal:
+            return Outcome(error=str(refusal))
+        return Outcome(score if score.done else replace(score, success=False), error)
 
     async def _act(self, actions: list[Action]) -> str:
         """The page settles after each burst, so that requests sent while typing are known as such."""
         bursts = in_bursts(actions, self._judge.trigger)
         for burst in bursts:
             self._judge.trigger = burst.trigger
-            if error := await self.driver.do(burst.actions, None if burst is bursts[-1] else 0):
+            least_ms = None if burst is bursts[-1] else 0  # only the last takes an action's usual time
+            if error := await self.driver.do(burst.actions, least_ms):
                 return error
         return ""
 

@@ -19,13 +19,14 @@ from hypercorn.asyncio import serve as hypercorn
 from hypercorn.config import Config
 from PIL import Image
 
-from recorder.capture import complete_url
+from recorder.capture import complete_url, name_for
 from recorder.conditions import conditions_now
 from recorder.proxy.unsent import Unsent
 from recorder.trust import Trust
 from replay_server.episodes.episode import Episode
 from replay_server.index.index import Index
 from storage.errors import WobrecError
+from storage.workspace import check_new_site_name
 from tests.support.origins import app_with, eventually, needs, page
 
 FORM = """<form method=post action=/send enctype=multipart/form-data>
@@ -327,3 +328,10 @@ def test_a_request_that_chromium_dropped_is_recorded_as_unanswered():
         )
     (dropped,) = unsent.exchanges(Counter({("POST", "http://a.test/"): 1}))
     assert (dropped.request.body, dropped.fault) == (b"second", "no response")
+
+
+@pytest.mark.parametrize(
+    ("host", "name"), [("aux.example.com", "site-aux.example.com"), ("www.NUL", "site-NUL"), ("auxin.org", "auxin.org")]
+)
+def test_a_host_named_like_a_windows_device_gets_a_usable_site_name(host, name):
+    assert check_new_site_name(name_for(f"https://{host}/")) == name

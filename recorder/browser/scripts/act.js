@@ -50,7 +50,9 @@
     if (point) return { point: point.map((length) => length * (inFrame ? 1 : visualViewport.scale)), scrolled };
     const { x, y, width, height } = element.getBoundingClientRect();
     const top = elementAt(x + width / 2, y + height / 2);
-    return { error: top ? `is covered by <${top.localName}>` : "cannot be brought into view" };
+    return top
+      ? { error: `is covered by <${top.localName}>`, covered: true }
+      : { error: "cannot be brought into view" };
   });
 
   function choose(select, value) {
