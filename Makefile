@@ -6,11 +6,15 @@ UV := $(BIN)/uv --quiet
 APT := apt-get --yes -o DPkg::Lock::Timeout=600
 export DENO_NO_UPDATE_CHECK := 1
 
-.PHONY: demo test lint format schemas tools
+.PHONY: demo quick test lint format schemas tools
 
 demo: .venv/installed
 	$(BIN)/wobrec doctor --install
 	$(BIN)/wobrec demo
+
+# Lint, and the tests that start no browser, server or training. tests/support/quick.py has the rule.
+quick: lint
+	$(BIN)/pytest --quick -n 2 --dist worksteal --ignore tests/adapters --ignore tests/wobrec/training
 
 test: lint tools .venv/installed-adapters .venv/installed-readers
 	$(BIN)/wobrec doctor --install

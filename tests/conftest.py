@@ -23,13 +23,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-for name in [
-    name
-    for name in os.environ
-    if name.lower().endswith("_proxy")
-    or name.startswith(("WOBREC_WORKSPACE", "WOBREC_MODEL", "OPENAI_", "AWS_", "PROLIFIC_"))
-]:
-    del os.environ[name]
+pytest_plugins = ["tests.support.quick"]
+
+# The developer's own proxies, workspace and accounts must not reach a test.
+OWN_SETTINGS = ("WOBREC_WORKSPACE", "WOBREC_MODEL", "OPENAI_", "AWS_", "PROLIFIC_")
+for name in list(os.environ):
+    if name.lower().endswith("_proxy") or name.startswith(OWN_SETTINGS):
+        del os.environ[name]
 
 
 @pytest.fixture(autouse=True)

@@ -4,6 +4,10 @@ bundle = wobrec.load("flights.wob")
 with bundle.env() as env:
     obs, info = env.reset(seed=0)
     obs, reward, terminated, truncated, info = env.step("click(uid='e17')")
+
+`contents` reads a bundle, `envs` plays its tasks, and `bundle` joins the two. `environment`, `vector`, `hosting`,
+`browsergym` and `openenv` are the public ways in. `agents`, `evaluation` and `training` play many episodes. `cli` is
+the command line, with `importing` and `diagnosis` behind two of its commands and `sample_site` behind the demo.
 """
 
 from importlib import import_module
@@ -20,7 +24,7 @@ if TYPE_CHECKING:
 __all__ = ["Bundle", "KeyEvent", "PointerEvent", "Step", "Task", "WobrecError", "load"]
 
 # Imported on first use, so that the command line starts at once.
-_HOMES = {
+_MODULE_OF = {
     "Bundle": "wobrec.bundle",
     "load": "wobrec.bundle",
     "KeyEvent": "storage.records.demonstration",
@@ -32,9 +36,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'wobrec' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULE_OF[name]), name)
 
 
 def __dir__() -> list[str]:

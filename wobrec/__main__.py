@@ -1,3 +1,5 @@
+"""`python -m wobrec` is the `wobrec` command."""
+
 from wobrec.cli import main
 
 main()

@@ -13,8 +13,7 @@ import gymnasium
 
 from recorder.browser.chromium import find_chromium
 from recorder.browser.launch import OFFLINE_FLAGS
-from wobrec.bundle import Bundle
-from wobrec.environment import as_bundle
+from wobrec.bundle import Bundle, as_bundle
 from wobrec.hosting import HostedEpisode
 
 NOT_INSTALLED = """BrowserGym is not installed. In wobrec's folder, run: pip install ".[browsergym]"
@@ -33,7 +32,9 @@ TASK_SETTINGS = (*OWNED_OPTIONS, "slow_mo", "timeout")
 
 
 class BundleTask(AbstractBrowserTask):
-    """A message to the user is the answer, except while a dialogue's instructor has more to ask.
+    """One hosted episode as a BrowserGym task.
+
+    A message to the user is the answer, except while a dialogue's instructor has more to ask.
 
     `task_kwargs` may set any of `TASK_SETTINGS`. Others are ignored with a warning, because an AgentLab experiment
     gives the same ones to the tasks of every benchmark.
@@ -59,7 +60,8 @@ class BundleTask(AbstractBrowserTask):
 
     def validate(self, page: Any, chat_messages: list[dict[str, Any]]) -> tuple[float, bool, str, dict[str, Any]]:
         # BrowserGym keeps every message, and asks after each action, so only one that is new belongs to this turn.
-        news, self._messages_seen = chat_messages[self._messages_seen :], len(chat_messages)
+        news = chat_messages[self._messages_seen :]
+        self._messages_seen = len(chat_messages)
         message = next((each["message"] for each in reversed(news) if each["role"] == "assistant"), None)
         is_answer = not self._episode.awaits_instructions
         lines = self._episode.listen(message, page)
@@ -73,6 +75,8 @@ class BundleTask(AbstractBrowserTask):
 
 
 class BundleEnv(BrowserEnv):
+    """BrowserGym's environment, with its browser pointed at a new hosted episode on each reset."""
+
     _episode: HostedEpisode
 
     def __init__(self, bundle: Bundle, task_id: str, **options: Any) -> None:
@@ -84,12 +88,12 @@ class BundleEnv(BrowserEnv):
         own = {name: value for name, value in episode.context_options.items() if name not in OWNED_OPTIONS}
         self.pw_context_kwargs: dict[str, Any] = self.pw_context_kwargs | own
         chromium = _get_global_playwright().chromium
-        usual = chromium.launch
+        usual_launch = chromium.launch
 
         # BrowserGym has no option for Chromium's flags, nor for the program of its chat window.
         def launch(args: list[str] | None = None, **given: Any) -> Any:
             given.setdefault("executable_path", str(find_chromium(given.get("headless", True))))
-            return usual(args=[*(args or ()), *OFFLINE_FLAGS, *episode.chromium_args], **given)
+            return usual_launch(args=[*(args or ()), *OFFLINE_FLAGS, *episode.chromium_args], **given)
 
         chromium.launch = launch
         try:

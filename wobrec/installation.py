@@ -41,8 +41,10 @@ def _register(gymnasium: ModuleType) -> None:
 
 
 class _AfterGymnasium(MetaPathFinder):
+    """An import hook that lets Gymnasium load as usual, and then registers our environment with it."""
+
     def __init__(self) -> None:
-        self._searching = False
+        self._searching = False  # `find_spec` asks every finder, and so this one again
 
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None

@@ -38,6 +38,8 @@ class WebObservation(Observation):
 
 
 class BundleEnvironment(Environment):
+    """One client's session: a Gymnasium environment in OpenEnv's terms."""
+
     SUPPORTS_CONCURRENT_SESSIONS = True
 
     def __init__(self, bundle: Bundle, observe: Sequence[str]) -> None:
@@ -55,9 +57,8 @@ class BundleEnvironment(Environment):
     def step(self, action: WebAction, timeout_s: float | None = None, **_: Any) -> WebObservation:
         if self._state.episode_id is None:
             raise WobrecError(NO_EPISODE)
-        observation, reward, terminated, truncated, info = self._env.step(
-            [*action.events, *filter(None, [action.text])]
-        )
+        actions = [*action.events, action.text] if action.text else list(action.events)
+        observation, reward, terminated, truncated, info = self._env.step(actions)
         self._state.step_count += 1
         return WebObservation(
             page=_portable(observation), info=info, reward=reward, done=terminated or truncated, truncated=truncated
@@ -72,6 +73,7 @@ class BundleEnvironment(Environment):
 
 
 def _portable(observation: dict[str, Any]) -> dict[str, Any]:
+    """The observation with its pictures as base64 PNG, which JSON can carry."""
     for name in observation.keys() & {"screenshot", "marks"}:
         png = io.BytesIO()
         Image.fromarray(observation[name]).save(png, "PNG", compress_level=1)
@@ -80,6 +82,7 @@ def _portable(observation: dict[str, Any]) -> dict[str, Any]:
 
 
 def create_app(bundle: Bundle, observe: Sequence[str], sessions: int) -> Any:
+    """The ASGI application, for at most `sessions` clients at once."""
     bundle.env(observe=observe).close()  # so that a bad option fails now, and not for each client
     app = create_fastapi_app(
         partial(BundleEnvironment, bundle, observe), WebAction, WebObservation, sessions, env_name="wobrec"

@@ -4,14 +4,18 @@ import base64
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import gymnasium
 import pytest
 
 import wobrec
+from storage.records.demonstration import Demonstration, Step, Utterance
 from storage.records.tasks import Target
+from storage.workspace import Workspace
+from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.form import FormCheck
-from tests.support.bundles import HOME, bundle_of
+from tests.support.bundles import CLOCK, HOME, bundle_of, write_unverified
 
 pytest.importorskip("browsergym.core")
 pytest.importorskip("openenv")
@@ -137,3 +141,38 @@ def test_browsergym_takes_task_kwargs(guessing):
         with pytest.warns(UserWarning, match="other_benchmarks_server"):
             observation, _ = env.reset(seed=0)
         assert observation["screenshot"].shape == (400, 500, 3)
+
+
+@pytest.fixture
+def dialogue(tmp_path):
+    """The instructor's second line follows a reply, and the third an action. The answer is "Austen"."""
+    task = bundle_of(tmp_path, {"/": "Emma, by Austen"}, AnswerCheck("b", (), ("Austen",), f"{HOME}/")).tasks[0]
+    lines = [(1, "instructor", "Find a book"), (2, "navigator", "Which?"), (3, "instructor", "Emma")]
+    lines += [(5, "instructor", "Who wrote it?")]
+    steps = (Step("load", value=f"{HOME}/", at=CLOCK), Step("click", at=CLOCK + 4), Step("answer", at=CLOCK + 6))
+    with Workspace(tmp_path / "pages") as workspace:
+        utterances = tuple(Utterance(CLOCK + second, speaker, text) for second, speaker, text in lines)
+        visit = workspace.update_visit(replace(workspace.visit(task.visit), utterances=utterances))
+        workspace.add_demonstration(visit, Demonstration(steps))
+        write_unverified(workspace, [replace(task, template="Find a book", query="Find a book")], tmp_path / "talk.wob")
+    return wobrec.load(tmp_path / "talk.wob")
+
+
+def test_browsergym_plays_a_dialogue(dialogue):
+    from wobrec.browsergym import register
+
+    with gymnasium.make(f"browsergym/{register(dialogue)[0]}") as env:
+
+        def step(action):
+            observation, reward, terminated, *_ = env.step(action)
+            heard = [each["message"] for each in observation["chat_messages"] if each["role"] == "user"]
+            return heard, reward, terminated
+
+        assert env.reset(seed=0)[0]["goal"] == "Find a book"
+        assert step("noop(0)") == (["Find a book"], 0, False)
+        # Even the right words are no answer while the instructor has more to ask.
+        assert step("send_msg_to_user('Austen')") == (["Find a book", "Emma"], 0, False)
+        everything = ["Find a book", "Emma", "Who wrote it?"]
+        assert step("noop(0)") == (everything, 0, False)
+        assert step("noop(0)") == (everything, 0, False)  # nor does the earlier message become one
+        assert step("send_msg_to_user('Austen')") == (everything, 1, True)

@@ -1,4 +1,8 @@
-"""The command line. Commands parse, call and print; each imports what it needs only when it runs."""
+"""The command line. Commands parse, call and print; each imports what it needs only when it runs.
+
+`terminal` has what every command shares, with `options`, `warnings` and `verbose` beside it. Each other file holds
+the commands that its first line names.
+"""
 
 import io
 import json
@@ -19,8 +23,9 @@ from wobrec.cli import (
     reports,
     sites,
     tasks,
+    training,
     workspaces,
-)  # fmt: skip
+)
 from wobrec.cli.terminal import common_options
 
 
@@ -34,15 +39,31 @@ def cli(**_: object) -> None:
     """
 
 
-for each in (
-    recording.capture, importing.import_, recording.patch, replaying.replay, replaying.serve, sites.sites, tasks.tasks,
-    crowd.crowd, reports.reports, bundles.export, bundles.bundles, workspaces.workspaces, evaluating.eval_,
-    evaluating.train, environments.environments, demo.demo, doctor.doctor,
-):  # fmt: skip
+COMMANDS = (
+    recording.capture,
+    importing.import_,
+    recording.patch,
+    replaying.replay,
+    replaying.serve,
+    sites.sites,
+    tasks.tasks,
+    crowd.crowd,
+    reports.reports,
+    bundles.export,
+    bundles.bundles,
+    workspaces.workspaces,
+    evaluating.eval_,
+    training.train,
+    environments.environments,
+    demo.demo,
+    doctor.doctor,
+)
+for each in COMMANDS:
     cli.add_command(each)
 
 
 def main() -> None:
+    """Runs the command line. Wrong usage is reported here, so that `--json` gets its object then too."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a site's text may not fit the console's code page
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -7,11 +7,12 @@ import click
 
 from storage.errors import WobrecError
 from wobrec.cli import options
-from wobrec.cli.crowd import STAGES, serve_crowd
+from wobrec.cli.crowd import serve_crowd
 from wobrec.cli.terminal import Result, Terminal, command, invoke
 
 FORM = "Find flights from {origin} to {destination} on {day:date}"
 QUESTION = "What is the cheapest fare from {origin} to {destination} on {day:date}?"
+CROWD_KINDS = ("propose", "demonstrate", "fill", "check", "dialogue")
 
 
 @click.command()
@@ -47,7 +48,7 @@ def demo(terminal: Terminal, out: Path, crowd: bool, port: int) -> Result | None
         form = wobrec("task", "add", "flights", "--template", FORM, *slots)["task"]
         wobrec("task", "add", "flights", "--template", QUESTION, *slots, "--answer", ".cheapest .fare")
         if crowd:
-            wobrec("crowd", "create", "sample", "--site", "flights", *(f"--kind={kind}" for kind in STAGES[:5]))
+            wobrec("crowd", "create", "sample", "--site", "flights", *(f"--kind={kind}" for kind in CROWD_KINDS))
             terminal.say(f"\nAfterwards: wobrec export crowd.wob --workspace {shlex.quote(str(workspace))}\n")
             serve_crowd(Terminal(terminal.as_json, str(workspace), terminal.resources), Hosting(port=port))
             return None

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import click
 
-from storage.errors import WobrecError, missing_extra
+from storage.errors import missing_extra
 from wobrec.cli import options
 from wobrec.cli.terminal import Terminal, command
 
@@ -30,8 +30,7 @@ def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, s
 
     Example: wobrec env serve flights.wob
     """
-    import socket
-
+    from recorder.listening import listening_socket
     from wobrec.bundle import load
 
     try:
@@ -41,14 +40,11 @@ def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, s
     except ImportError:
         raise missing_extra("openenv", "openenv") from None
     app = create_app(load(bundle), observe.split(","), sessions)
-    try:
-        listener = socket.create_server((host, port))
-    except OSError as error:
-        raise WobrecError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from None
-    with listener, suppress(KeyboardInterrupt):
-        url = f"http://{host}:{listener.getsockname()[1]}"
+    with listening_socket(host, port) as listener, suppress(KeyboardInterrupt):
+        port = listener.getsockname()[1]
+        url = f"http://{host}:{port}"
         terminal.say(f"Serving {bundle} at {url}. Ctrl-C stops.")
-        terminal.emit({"url": url, "port": listener.getsockname()[1]})
+        terminal.emit({"url": url, "port": port})
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 

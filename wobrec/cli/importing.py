@@ -1,11 +1,9 @@
 """`import`: taking other files into a workspace."""
 
-import zipfile
 from pathlib import Path
 
 import click
 
-from storage.errors import WobrecError
 from wobrec.cli.terminal import Result, Terminal, command, count, encoding_option
 
 
@@ -27,23 +25,23 @@ def import_(
 
     Example: wobrec import shop.har --name shop
     """
+    from wobrec.importing import SourceKind, kind_of, site_name_for
+
     path = Path(file)
-    site = name or path.resolve().name.partition(".")[0].replace(" ", "-")
-    if file.startswith("s3://") or _is_bundle(path):
-        return _bundle(terminal, file, name)
-    if (path / "run.json").is_file():
-        return _run(terminal, path)
-    if path.is_dir() or (file == "miniwob" and not path.exists()):
-        return _dialogues(terminal, path, site) or _pages(terminal, path if path.is_dir() else None, site, screen)
-    return _traffic(terminal, path, site, encoding)
-
-
-def _is_bundle(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return any(name.endswith("tasks.jsonl") for name in archive.namelist())
-    except (zipfile.BadZipFile, OSError):
-        return (path / "tasks.jsonl").is_file()
+    site = name or site_name_for(path)
+    match kind_of(file):
+        case SourceKind.BUNDLE:
+            return _bundle(terminal, file, name)
+        case SourceKind.RUN:
+            return _run(terminal, path)
+        case SourceKind.DIALOGUES:
+            return _dialogues(terminal, path, site)
+        case SourceKind.PAGES:
+            return _pages(terminal, path, site, screen)
+        case SourceKind.MINIWOB:
+            return _pages(terminal, None, site, screen)
+        case SourceKind.TRAFFIC:
+            return _traffic(terminal, path, site, encoding)
 
 
 def _bundle(terminal: Terminal, location: str, name: str | None) -> Result:
@@ -66,12 +64,10 @@ def _run(terminal: Terminal, path: Path) -> Result:
     return {"demonstrations": added}
 
 
-def _dialogues(terminal: Terminal, path: Path, site: str) -> Result | None:
+def _dialogues(terminal: Terminal, path: Path, site: str) -> Result:
     from task_builder.dialogues.weblinx import demonstration_folders, import_weblinx
 
-    if not (folders := demonstration_folders(path)):
-        return None
-    visits = import_weblinx(terminal.workspace, folders, site)
+    visits = import_weblinx(terminal.workspace, demonstration_folders(path), site)
     terminal.say(
         f'Imported {count(len(visits), "dialogue")} into "{site}". They hold no traffic, so they do not replay.'
     )
@@ -88,15 +84,9 @@ def _pages(terminal: Terminal, folder: Path | None, site: str, screen: tuple[int
 
 
 def _traffic(terminal: Terminal, path: Path, site: str, encoding: str | None) -> Result:
-    from recorder.loop import run
-    from replay_server.learning.learning import learn
-    from storage.formats.reading import import_file
+    from wobrec.importing import import_traffic
 
-    imported = import_file(terminal.workspace, path, site, encoding)
-    try:
-        run(learn(terminal.workspace, site, [imported.visit.id]))
-    except WobrecError as error:
-        imported.warnings.append(f"Its pages were not calibrated: {error}")
+    imported = import_traffic(terminal.workspace, path, site, encoding)
     terminal.say(f'Imported {count(imported.exchanges, "exchange")} into "{site}".')
     for fault, number in imported.faults.items():
         terminal.say(f"{count(number, 'request')} will be misses: {fault} in the file.")

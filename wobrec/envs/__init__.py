@@ -1,1 +1,8 @@
-"""What the environments share. The public classes are in the modules above this folder."""
+"""The environments in which an agent plays a bundle's tasks.
+
+`core` plays one episode after another and states each in Gymnasium's terms, with `actions` to read what the agent
+gives, `browsers` to share Chromiums and `spaces` to describe both directions. `single` (synchronous and asyncio) and
+`batched` (vector) are built on it. `hosted` is for an agent that brings its own browser.
+
+Users get these from a `Bundle`, or from `wobrec.environment`, `wobrec.vector` and `wobrec.hosting`.
+"""

@@ -1,158 +1,207 @@
-"""What the synchronous, asynchronous and vector environments share: one seat, and its episodes in Gymnasium's terms."""
+"""Plays one episode after another, and states each in Gymnasium's terms. Every kind of environment is built on this."""
 
 import logging
 import os
-from collections import Counter
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
-from itertools import count
-from numbers import Real
-from typing import Any, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from recorder.browser import renderings
-from recorder.browser.action_text import parse_steps
 from recorder.browser.devices import Impossible
-from recorder.browser.devtools import BrowserLost
+from recorder.browser.devtools import BrowserExited, BrowserLost
 from recorder.browser.observe import ELEMENT_LIMIT, Pixels, View, blank
-from recorder.browser.overlay import Action
-from replay_server.browser.reusable_window import SharedBrowser
+from recorder.loop import submit
 from storage.errors import WobrecError, unknown
-from storage.records.demonstration import KeyEvent, PointerEvent, Step, StepKind
 from storage.records.http import Miss
 from storage.records.tasks import Task
 from task_builder.checks.base import JUDGE_FAILED, check_of
 from task_builder.running.task_runner import Outcome, TaskRunner
 from task_builder.text.templates import Template
-from wobrec.bundle import Bundle
+from wobrec.contents import BundleContents
+from wobrec.envs.actions import as_actions
+from wobrec.envs.browsers import release_browser, take_browser
+
+log = logging.getLogger(__name__)
 
 Observation = dict[str, Any]
 Info = dict[str, Any]
-Transition = tuple[Observation, float, bool, bool, Info]
 
 PARTS = ("screenshot", "dom", "axtree", "html", "marks")
 USUAL_PARTS = ("screenshot", "dom")
+PICTURE_PARTS = frozenset({"screenshot", "marks"})
 MAX_STEPS = 100
-SEATS_PER_BROWSER = 8  # one Chromium draws one frame at a time
-
-_users: Counter[SharedBrowser] = Counter()
+SEEDS = 2**31
 
 
-@cache
-def _browser_of(_process: int, _number: int) -> SharedBrowser:
-    return SharedBrowser()
+class Transition(NamedTuple):
+    """What a Gymnasium `step` returns."""
 
-
-def _browser_with_room() -> SharedBrowser:
-    browsers = (_browser_of(os.getpid(), number) for number in count())
-    return next(browser for browser in browsers if _users[browser] < SEATS_PER_BROWSER)
+    observation: Observation
+    reward: float
+    terminated: bool
+    truncated: bool
+    info: Info
 
 
 class EnvironmentCore:
-    """A process's seats share Chromiums, each of which ends when its last seat is closed."""
+    """One environment's episodes. It takes a browser at its first reset, and lets go of it when it is closed."""
 
     def __init__(
-        self, bundle: Bundle, split: str | None = None, observe: Sequence[str] = USUAL_PARTS, max_steps: int = MAX_STEPS
-    ):
+        self,
+        bundle: BundleContents,
+        split: str | None = None,
+        observe: Sequence[str] = USUAL_PARTS,
+        max_steps: int = MAX_STEPS,
+    ) -> None:
         self.parts = (observe,) if isinstance(observe, str) else tuple(observe)
-        for part in set(self.parts) - set(PARTS):
-            raise unknown("part of an observation", part, PARTS, ", ".join(PARTS))
+        for part in self.parts:
+            if part not in PARTS:
+                raise unknown("part of an observation", part, PARTS, ", ".join(PARTS))
         self.bundle = bundle
         self.tasks = bundle.split(split)
         self._max_steps = max_steps
         self._runner: TaskRunner | None = None
         self._running = False
-        self._stillborn = ""
+        self._start_failure = ""  # why the episode could not begin; its first step then truncates it
+
+    def check_render_mode(self, render_mode: str | None) -> None:
+        if render_mode not in (None, "rgb_array") or (render_mode and "screenshot" not in self.parts):
+            raise WobrecError('The only render mode is "rgb_array", and it needs "screenshot" to be observed.')
+
+    def close_when_dropped(self, owner: object) -> None:
+        """Frees the browser if `owner` is collected without having been closed."""
+        process = os.getpid()
+
+        def close() -> None:
+            if os.getpid() == process:  # a forked child must not close its parent's browser
+                submit(self.aclose())
+
+        weakref.finalize(owner, close).atexit = False  # Chromium ends with the process anyway
 
     def choose(
         self, random: np.random.Generator, seed: int | None, options: Mapping[str, Any] | None
     ) -> tuple[Task, int]:
+        """The task and the seed for a `reset`. Whichever the caller did not name is drawn."""
         named = (options or {}).get("task")
-        task = (
-            self.tasks[random.integers(len(self.tasks))]
-            if named is None
-            else self.bundle.task(getattr(named, "id", named))
-        )
-        return task, int(random.integers(2**31) if seed is None else seed)
+        if named is None:
+            task = self.tasks[random.integers(len(self.tasks))]
+        else:
+            task = self.bundle.task(getattr(named, "id", named))
+        return task, int(random.integers(SEEDS) if seed is None else seed)
 
     async def reset(self, task: Task, seed: int) -> tuple[Observation, Info]:
         if self._runner is None:
-            self._browser = _browser_with_room()
-            self._runner = TaskRunner(self._browser, pictures=bool({"screenshot", "marks"} & set(self.parts)))
-            _users[self._browser] += 1
-        wording = (task.template, *task.paraphrases)[seed % (1 + len(task.paraphrases))]
-        self._task, self._seed, self._steps, self._view = task, seed, 0, View()
-        if wording != task.template:
-            self._task = replace(task, template=wording, query=Template.parse(wording).fill(task.slots))
-        self._running, self._stillborn, self._query = False, "", self._task.query
-        for last_try in (False, True):  # the browser may have died since the last episode
-            try:
-                self._query = await self._runner.reset(self._task, self.bundle.index(task.site), seed)
-                await self._look()
-                break
-            except BrowserLost as lost:
-                await self._runner.abandon()
-                if last_try or "exited" not in str(lost):
-                    self._stillborn = str(lost)
-                    break
+            self._browser = take_browser()
+            self._runner = TaskRunner(self._browser, pictures=not PICTURE_PARTS.isdisjoint(self.parts))
+        log.debug("Starting task %s with seed %d", task.id, seed)
+        self._task = _worded_for(seed, task)
+        self._query = self._task.query
+        self._seed = seed
+        self._steps = 0
+        self._view = View()
+        self._running = False
+        self._start_failure = ""
+        try:
+            await self._start_in_a_live_browser(self._runner)
+        except BrowserLost as lost:
+            log.debug("Task %s could not begin: %s", task.id, type(lost).__name__)
+            await self._runner.abandon()
+            self._start_failure = str(lost)
         self._running = True
-        return self._observation(self._stillborn), self._info(Outcome(lost=self._stillborn))
+        return self._observation(self._start_failure), self._info(Outcome(lost=self._start_failure))
 
     async def step(self, action: object) -> Transition:
         if not self._running or self._runner is None:
             raise WobrecError("No episode is running: it has ended, or has not begun. Call env.reset() first.")
         self._steps += 1
-        try:
-            outcome = Outcome(lost=self._stillborn) if self._stillborn else await self._runner.step(as_actions(action))
-        except Impossible as impossible:
-            outcome = Outcome(error=str(impossible))
-        if outcome.judge_failed:
-            # The judge was shown the task's facts, and its error may quote them.
-            logging.getLogger(__name__).warning("Task %s: %s", self._task.id, outcome.lost)
-            outcome = Outcome(lost=JUDGE_FAILED)
+        outcome = await self._act(self._runner, action)
         if not outcome.lost:
             try:
-                await self._look()
+                await self._look(self._runner)
             except BrowserLost as lost:
                 await self._runner.abandon()
-                outcome = outcome if outcome.score.done else Outcome(lost=str(lost))
-        score = outcome.score
-        truncated = not score.done and (bool(outcome.lost) or self._steps >= self._max_steps)
-        self._running = not (score.done or truncated)
-        reward = float(score.reward) if not self._running else 0.0
-        info = self._info(outcome) | (
-            {"cause": outcome.lost or f"It took {self._max_steps} steps."} if truncated else {}
-        )
-        return self._observation(outcome.error or outcome.lost), reward, score.done, truncated, info
+                if not outcome.score.done:  # a verdict that was already reached stands
+                    outcome = Outcome(lost=str(lost))
+        terminated = outcome.score.done
+        truncated = not terminated and (bool(outcome.lost) or self._steps >= self._max_steps)
+        self._running = not (terminated or truncated)
+        reward = 0.0 if self._running else float(outcome.score.reward)
+        info = self._info(outcome)
+        if truncated:
+            info["cause"] = outcome.lost or f"It took {self._max_steps} steps."
+        if not self._running:
+            ending = "truncated" if truncated else "terminated"
+            log.debug("Task %s %s after %d steps, with reward %.2f", self._task.id, ending, self._steps, reward)
+        return Transition(self._observation(outcome.error or outcome.lost), reward, terminated, truncated, info)
 
     def misses(self) -> list[tuple[str, Miss]]:
-        """In full, with recorded values: for a run's files, and never for the agent."""
-        return list(self._runner.driver.episode.misses) if self._runner and not self._stillborn else []
+        """The episode's misses in full, with recorded values: for a run's files, and never for the agent."""
+        runner = self._started_runner
+        return list(runner.driver.episode.misses) if runner else []
 
     async def aclose(self) -> None:
-        runner, self._runner, self._running = self._runner, None, False
+        runner = self._runner
+        self._runner = None
+        self._running = False
         if runner:
             await runner.aclose()
-            _users[self._browser] -= 1
-            if not _users[self._browser]:
-                await self._browser.aclose()
+            await release_browser(self._browser)
 
-    async def _look(self) -> None:
-        assert self._runner
-        self._view = await self._runner.driver.look(
-            dom=bool(set(self.parts) - {"screenshot"}), with_attributes="html" in self.parts
-        )
+    @property
+    def _started_runner(self) -> TaskRunner | None:
+        """The runner, unless the episode could not begin: then it has no page to report on."""
+        return None if self._start_failure else self._runner
+
+    async def _start_in_a_live_browser(self, runner: TaskRunner) -> None:
+        """Chromium may have died since the last episode, which is no fault of this one. So it gets a second try."""
+        try:
+            await self._start(runner)
+        except BrowserExited:
+            log.debug("Chromium had exited, so task %s starts again in a new one", self._task.id)
+            await runner.abandon()
+            await self._start(runner)
+
+    async def _start(self, runner: TaskRunner) -> None:
+        self._query = await runner.reset(self._task, self.bundle.index(self._task.site), self._seed)
+        await self._look(runner)
+
+    async def _act(self, runner: TaskRunner, action: object) -> Outcome:
+        if self._start_failure:
+            return Outcome(lost=self._start_failure)
+        try:
+            outcome = await runner.step(as_actions(action))
+        except Impossible as impossible:
+            return Outcome(error=str(impossible))
+        if outcome.judge_failed:
+            # The judge was shown the task's facts, and its error may quote them.
+            log.warning("Task %s: %s", self._task.id, outcome.lost)
+            return Outcome(lost=JUDGE_FAILED)
+        return outcome
+
+    async def _look(self, runner: TaskRunner) -> None:
+        needs_dom = any(part != "screenshot" for part in self.parts)
+        self._view = await runner.driver.look(dom=needs_dom, with_attributes="html" in self.parts)
 
     def _observation(self, error: str) -> Observation:
-        view, task = self._view, self._task
-        window = self._runner.driver.window if self._runner and not self._stillborn else None
-        tabs = tuple({"url": tab.main.url, "active": tab is window.tab} for tab in window.tabs) if window else ()
-        template = self._query if check_of(task).page_protocol else task.template
-        observation: Observation = {"query": self._query, "template": template, "slots": dict(task.slots)}
-        observation |= {"url": view.url, "tabs": tabs, "error": error}
-        observation["chat"] = tuple(map(dict, self._runner.instructor.chat)) if self._runner and window else ()
+        view = self._view
+        observation: Observation = {
+            "query": self._query,
+            # A page that makes up its own query has no template apart from it.
+            "template": self._query if check_of(self._task).page_protocol else self._task.template,
+            "slots": dict(self._task.slots),
+            "url": view.url,
+            "tabs": (),
+            "error": error,
+            "chat": (),
+        }
+        runner = self._started_runner
+        if runner and runner.driver.window:
+            window = runner.driver.window
+            observation["tabs"] = tuple({"url": tab.main.url, "active": tab is window.tab} for tab in window.tabs)
+            observation["chat"] = tuple(dict(line) for line in runner.instructor.chat)
         makers: dict[str, Callable[[], object]] = {
             "screenshot": self._pixels,
             "dom": lambda: tuple(view.dom),
@@ -167,45 +216,25 @@ class EnvironmentCore:
 
     def _info(self, outcome: Outcome) -> Info:
         info: Info = {"task": self._task.id, "seed": self._seed, "success": outcome.score.success}
-        info |= (
-            self._runner.driver.episode.report_for_agent()
-            if self._runner and not self._stillborn
-            else {"misses": [], "left_recording": False}
-        )
-        info |= {"lost": outcome.lost} if outcome.lost else {}
-        info |= {"judged_by": outcome.score.judged_by} if outcome.score.judged_by else {}
+        if runner := self._started_runner:
+            info |= runner.driver.episode.report_for_agent()
+        else:
+            info |= {"misses": [], "left_recording": False}
+        if outcome.lost:
+            info["lost"] = outcome.lost
+        if outcome.score.judged_by:
+            info["judged_by"] = outcome.score.judged_by
         if len(self._view.dom) >= ELEMENT_LIMIT:
             info["warning"] = f"Only a frame's first {ELEMENT_LIMIT:,} elements are observed."
-        return info | ({"raw_reward": outcome.score.raw} if outcome.score.raw is not None else {})
+        if outcome.score.raw is not None:
+            info["raw_reward"] = outcome.score.raw
+        return info
 
 
-def as_actions(action: object) -> list[Action]:
-    actions: list[Action] = []
-    for each in action if isinstance(action, list | tuple) else [] if action is None else [action]:
-        if isinstance(each, str):
-            actions += parse_steps(each)
-        elif isinstance(each, PointerEvent):
-            numbers = (each.x, each.y, each.buttons, each.wheel_x, each.wheel_y)
-            if not all(isinstance(number, Real) for number in numbers) or not 0 <= each.buttons < 8:
-                raise Impossible(f"{each} needs numbers, and buttons from 0 to 7.")
-            actions.append(
-                PointerEvent(float(each.x), float(each.y), int(each.buttons), float(each.wheel_x), float(each.wheel_y))
-            )
-        elif (isinstance(each, KeyEvent) and isinstance(each.key, str)) or (isinstance(each, Step) and _is_sound(each)):
-            actions.append(each)
-        else:
-            raise Impossible(
-                f"{each!r:.80} is not an action. Give steps as text, or a list of KeyEvent, PointerEvent and Step."
-            )
-    return actions
-
-
-def _is_sound(step: Step) -> bool:
-    numbers = (step.x or 0, step.y or 0, step.dx, step.dy, step.count, step.tab)
-    texts = (step.uid or "", step.value, step.label, step.button)
-    known = step.kind in get_args(StepKind)
-    return (
-        known
-        and all(isinstance(each, int | float) for each in numbers)
-        and all(isinstance(each, str) for each in texts)
-    )
+def _worded_for(seed: int, task: Task) -> Task:
+    """The task in the wording that this seed gets: seed 0 has its template, seed 1 its first paraphrase, and so on."""
+    wordings = (task.template, *task.paraphrases)
+    wording = wordings[seed % len(wordings)]
+    if wording == task.template:
+        return task
+    return replace(task, template=wording, query=Template.parse(wording).fill(task.slots))

@@ -1,13 +1,16 @@
 """Gymnasium spaces for text, elements and actions, which its own cannot describe."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from storage.records.demonstration import KeyEvent, PointerEvent, Step
+from wobrec.envs.core import EnvironmentCore
 
+SITES_READ = 20  # for their screen sizes, so that making an environment does not read a large bundle through
+KEY_SHARE = 0.3  # of sampled actions; the others are clicks
 SAMPLE_KEYS = (*"abcdefghijklmnopqrstuvwxyz0123456789 ", "Enter", "Tab", "Backspace", "ArrowDown")
 
 
@@ -53,32 +56,44 @@ class Actions(Anything):
         self.size = (width, height)
 
     def sample(self, mask: Any = None, probability: Any = None) -> list[KeyEvent | PointerEvent]:
-        if self.np_random.random() < 0.3:
+        if self.np_random.random() < KEY_SHARE:
             return [KeyEvent(SAMPLE_KEYS[self.np_random.integers(len(SAMPLE_KEYS))])]
         x, y = (int(self.np_random.integers(length)) for length in self.size)
         return [PointerEvent(x, y, buttons=1), PointerEvent(x, y)]
 
     def contains(self, x: Any) -> bool:
-        return all(
-            isinstance(each, str | KeyEvent | PointerEvent | Step)
-            for each in (x if isinstance(x, list | tuple) else [x])
-        )
+        actions = x if isinstance(x, list | tuple) else [x]
+        return all(isinstance(each, str | KeyEvent | PointerEvent | Step) for each in actions)
 
     def __repr__(self) -> str:
         return f"Actions{self.size}"
 
 
-def observation_space(parts: Sequence[str], screens: set[tuple[int, int]]) -> spaces.Dict:
-    width, height = next(iter(screens))
-    picture: spaces.Space[Any] = spaces.Box(0, 255, (height, width, 3), np.uint8) if len(screens) == 1 else Screens()
-    always: Mapping[str, type] = {
-        "query": str,
-        "template": str,
-        "slots": dict,
-        "url": str,
-        "tabs": tuple,
-        "error": str,
-        "chat": tuple,
+def spaces_of(core: EnvironmentCore) -> tuple[spaces.Dict, Actions]:
+    """The observation space and the action space. A sampled click falls within the smallest screen."""
+    sites: set[str] = set()
+    screens: set[tuple[int, int]] = set()
+    for task in core.tasks:
+        sites.add(task.site)
+        if len(sites) > SITES_READ:
+            break
+        screens.add(core.bundle.screen(task))
+    width = min(width for width, _ in screens)
+    height = min(height for _, height in screens)
+    has_one_size = len(screens) == 1 and len(sites) <= SITES_READ  # a site that was not read may have another
+    picture = spaces.Box(0, 255, (height, width, 3), np.uint8) if has_one_size else Screens()
+    return _observation_space(core.parts, picture), Actions(width, height)
+
+
+def _observation_space(parts: Sequence[str], picture: spaces.Space[Any]) -> spaces.Dict:
+    always: dict[str, spaces.Space[Any]] = {
+        "query": Anything(str),
+        "template": Anything(str),
+        "slots": Anything(dict),
+        "url": Anything(str),
+        "tabs": Anything(tuple),
+        "error": Anything(str),
+        "chat": Anything(tuple),
     }
     optional = {
         "screenshot": picture,
@@ -87,6 +102,4 @@ def observation_space(parts: Sequence[str], screens: set[tuple[int, int]]) -> sp
         "axtree": Anything(str),
         "html": Anything(str),
     }
-    return spaces.Dict(
-        {name: Anything(kind) for name, kind in always.items()} | {name: optional[name] for name in parts}
-    )
+    return spaces.Dict(always | {name: optional[name] for name in parts})

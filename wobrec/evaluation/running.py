@@ -24,7 +24,8 @@ from task_builder.models.client import ModelFailed
 from task_builder.parallel import share_out, spread
 from wobrec.agents import NAMES, Agent, AgentKind, agent_kind
 from wobrec.bundle import Bundle
-from wobrec.envs.core import MAX_STEPS, USUAL_PARTS, EnvironmentCore, Observation, as_actions
+from wobrec.envs.actions import as_actions
+from wobrec.envs.core import MAX_STEPS, USUAL_PARTS, EnvironmentCore, Observation
 from wobrec.evaluation.trajectories import Moment, Played, Run, RunFolder, Trajectory
 
 Episode = tuple[str, int]
@@ -91,32 +92,32 @@ async def _play_all(
     plan: EvaluationPlan, kind: AgentKind, episodes: Sequence[Episode], jobs: int, keep: Callable[[Trajectory], None]
 ) -> None:
     parts = tuple(dict.fromkeys((*USUAL_PARTS, *kind.observe)))
-    seats = [EnvironmentCore(plan.bundle, plan.split, parts, plan.max_steps) for _ in range(min(jobs, len(episodes)))]
+    cores = [EnvironmentCore(plan.bundle, plan.split, parts, plan.max_steps) for _ in range(min(jobs, len(episodes)))]
 
     threads = ThreadPoolExecutor(jobs)  # agents may block
 
-    async def play(seat: EnvironmentCore, episode: Episode) -> None:
-        keep(await _play(seat, kind, plan.bundle.task(episode[0]), episode[1], threads))
+    async def play(core: EnvironmentCore, episode: Episode) -> None:
+        keep(await _play(plan.bundle, core, kind, plan.bundle.task(episode[0]), episode[1], threads))
 
     try:
-        await share_out(episodes, [partial(play, seat) for seat in seats])
+        await share_out(episodes, [partial(play, core) for core in cores])
     finally:
         threads.shutdown(wait=False)
-        for seat in seats:
-            await seat.aclose()
+        for core in cores:
+            await core.aclose()
 
 
 async def _play(
-    seat: EnvironmentCore, kind: AgentKind, task: Task, seed: int, threads: ThreadPoolExecutor
+    bundle: Bundle, core: EnvironmentCore, kind: AgentKind, task: Task, seed: int, threads: ThreadPoolExecutor
 ) -> Trajectory:
     apart = partial(asyncio.get_running_loop().run_in_executor, threads)
-    observation, info = await seat.reset(task, seed)
+    observation, info = await core.reset(task, seed)
     query, moments, reward, ended, failure = observation["query"], list[Moment](), 0.0, False, None
     agent: Agent | None = None
     while not ended:
         seen, known = _seen(observation), len(info["misses"])
         try:
-            agent = agent or cast(Agent, await apart(kind.make, seat.bundle, task, seed))
+            agent = agent or cast(Agent, await apart(kind.make, bundle, task, seed))
             action = await apart(agent.act, observation)
         except ModelFailed:
             raise
@@ -125,7 +126,7 @@ async def _play(
         if action is None:
             break
         seen = _with_action(seen, action, observation)
-        observation, reward, terminated, truncated, info = await seat.step(action)
+        observation, reward, terminated, truncated, info = await core.step(action)
         misses = tuple(f"{miss['method']} {miss['url']}" for miss in info["misses"][known:] if miss["needed"])
         moments.append(replace(seen, reward=reward, error=observation["error"], misses=misses))
         ended = terminated or truncated
@@ -133,7 +134,7 @@ async def _play(
     played = Played(task.id, task.site, task.template, query, seed, reward, info["success"], len(moments), missed)
     played = replace(played, lost=info.get("lost"), agent_error=failure, judged_by=info.get("judged_by"))
     kept = (each if played.success else replace(each, dom="") for each in (*moments, _seen(observation)))
-    return Trajectory(played, tuple(kept), tuple(seat.misses()))
+    return Trajectory(played, tuple(kept), tuple(core.misses()))
 
 
 def _seen(observation: Observation) -> Moment:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.support.models import Endpoint
 
-BUNDLE = Path(__file__).parents[1] / "storage/format-1/bundle.zip"
+BUNDLE = Path(__file__).parents[2] / "storage/format-1/bundle.zip"
 
 
 def results(folder):

@@ -117,7 +117,7 @@ def test_a_prompt_that_opens_while_the_page_loads_can_be_answered(play):
 
 def test_the_next_reset_works_after_chromium_has_died(play):
     env, first = play("Hi")
-    env._seat._runner.driver.window.browser.connection.write(b'{"id": 0, "method": "Browser.crash"}')
+    env._core._runner.driver.window.browser.connection.write(b'{"id": 0, "method": "Browser.crash"}')
     assert "exited" in env.step([])[4]["cause"]
     assert env.reset(seed=0)[0]["dom"] == first["dom"]
 
@@ -220,7 +220,7 @@ def test_a_lost_page_ends_only_its_own_episode(tmp_path, monkeypatch, script, ca
     monkeypatch.setattr(launch, "FLAGS", (*launch.FLAGS, "--js-flags=--max-old-space-size=200"))
     with bundle_of(tmp_path, {"/": f'<button onclick="{script}">Go</button>'}).vector_env(2) as envs:
         envs.reset(seed=0)
-        envs._seats[0]._runner.driver.hung_seconds = 2 if cause == "hung" else driver.HUNG_SECONDS
+        envs._cores[0]._runner.driver.hung_seconds = 2 if cause == "hung" else driver.HUNG_SECONDS
         _, _, terminated, truncated, info = envs.step(["click(uid='e2')", []])
         assert (terminated.tolist(), truncated.tolist()) == ([False, False], [True, False])
         assert cause in info["cause"][0]

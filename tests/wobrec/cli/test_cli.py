@@ -14,7 +14,7 @@ from flask import request
 from tests.support.origins import app_with
 from wobrec.cli import cli as commands
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 
 
 def python(code, cwd=None):
@@ -44,8 +44,9 @@ def test_every_command_takes_json_and_is_in_the_manual():
     manual = (DOCS / "commands.md").read_text()
     for name, each in leaves(commands, "wobrec"):
         assert "as_json" in [param.name for param in each.params]
+        assert "verbose" in [param.name for param in each.params]
         assert f"`{name}" in manual
-        assert f"Example: {name}" in each.help or len(each.params) == 2
+        assert f"Example: {name}" in each.help or len(each.params) == 3
 
 
 def test_bad_input_gets_one_clear_line_and_harms_nothing(cli, serve, tmp_path):

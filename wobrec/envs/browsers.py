@@ -1,0 +1,37 @@
+"""Shares Chromiums among the environments of one process."""
+
+import logging
+import os
+from collections import Counter
+from functools import cache
+from itertools import count
+
+from replay_server.browser.reusable_window import SharedBrowser
+
+log = logging.getLogger(__name__)
+
+ENVIRONMENTS_PER_BROWSER = 8  # one Chromium draws one frame at a time
+
+_users: Counter[SharedBrowser] = Counter()
+
+
+def take_browser() -> SharedBrowser:
+    """The first browser with room for one more environment. Give it back with `release_browser`."""
+    browsers = (_browser_of(os.getpid(), number) for number in count())
+    browser = next(each for each in browsers if _users[each] < ENVIRONMENTS_PER_BROWSER)
+    _users[browser] += 1
+    log.debug("Took a browser that now serves %d environments", _users[browser])
+    return browser
+
+
+async def release_browser(browser: SharedBrowser) -> None:
+    """The browser ends when its last environment lets go of it."""
+    _users[browser] -= 1
+    if not _users[browser]:
+        await browser.aclose()
+
+
+@cache
+def _browser_of(_process: int, _number: int) -> SharedBrowser:
+    """Cached by process id too, so that a forked child does not use its parent's browsers."""
+    return SharedBrowser()
