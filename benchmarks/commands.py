@@ -52,9 +52,9 @@ class Worker:
     def post(self, path, **form):
         return self.http.post(path, data={"csrf": self._csrf, **form}).raise_for_status()
 
-    def take(self, stage):
+    def take(self, kind):
         """False if none is free."""
-        page = self.post("/work", stage=stage)
+        page = self.post("/work", stage=kind)
         self.path = page.url.path
         self.query = unescape("".join(re.findall(r'class="query">(.*?)<', page.text)))
         return self.path != "/work"

@@ -90,7 +90,7 @@ def expansion(folder, fault):
 def export(folder, fault):
     run, words = wobrec_in(folder, **options), ("export", "out.wob", "--overwrite")
     shutil.copytree(scratch / "base/first.wob", folder / "out.wob")
-    run("site", "rule", "flights", "static GET /voids-the-proof")
+    run("site", "rule", "flights", "static GET /voids-the-verification")
     hit = fault(folder, *words)
     assert run("bundle", "check", "out.wob")["ok"]
     run(*words)

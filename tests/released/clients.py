@@ -77,8 +77,8 @@ class Visitor:
         assert self.post("/tutorial", fare=min(trains)[1], **answers).url.path == "/work"
         return self
 
-    def take(self, stage):
-        path = self.post("/work", stage=stage).url.path
+    def take(self, kind):
+        path = self.post("/work", stage=kind).url.path
         assert path.startswith("/work/")
         return path
 

@@ -1,6 +1,6 @@
 """Made promises.json, workspace.zip and bundle.zip, with the release's code first on the path.
 
-It is kept to show how. From the folder above this one: python -m released.record STAGE...
+It is kept to show how. From the folder above this one: python -m released.record PART...
 """
 
 import inspect
@@ -90,22 +90,22 @@ def signatures():
     return found
 
 
-def record(stage, shell):
-    if stage == "stored":
+def record(part, shell):
+    if part == "stored":
         return stored(shell)
-    if stage == "names":
+    if part == "names":
         return {"commands": commands(), "signatures": signatures()}
-    if stage == "demo":
+    if part == "demo":
         shell("demo")
     else:
-        program.PARTS[stage](shell)
-    return {f"keys of {stage}": printed_keys(shell.printed)}
+        program.PARTS[part](shell)
+    return {f"keys of {part}": printed_keys(shell.printed)}
 
 
 if __name__ == "__main__":
-    for stage in sys.argv[1:]:
+    for part in sys.argv[1:]:
         with tempfile.TemporaryDirectory() as folder:
-            recorded = record(stage, Shell(Path(folder)))
+            recorded = record(part, Shell(Path(folder)))
         promises = json.loads(PROMISES.read_text()) if PROMISES.exists() else {}
         # A line for each command or name.
         sections = (

@@ -2,6 +2,7 @@
 
 No test is marked for this. One that takes a fixture in `SLOW_FIXTURES` is left out at once. Any other is skipped at the
 moment that it starts a program (Chromium, a command, a database) or opens a port, which Python's audit events reveal.
+They do not reveal the Python workers that `multiprocessing` spawns, so a test of those still runs.
 """
 
 import sys

@@ -1,5 +1,10 @@
-"""Agents for `wobrec eval`. One is made for each episode, and asked for an action at each step."""
+"""Agents for `wobrec eval`. One is made for each episode, and asked for an action at each step.
 
+`baselines` has the oracle and the agents that do nothing or act at random, and `language` has a language model.
+A trained checkpoint is played by `wobrec.training.playing`, and a user's own class is imported by its name.
+"""
+
+import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -14,6 +19,9 @@ from task_builder.models.client import Model
 from wobrec.agents.baselines import Noop, Oracle, Random
 from wobrec.agents.language import LanguageAgent
 from wobrec.bundle import Bundle
+from wobrec.training import require_torch
+
+log = logging.getLogger(__name__)
 
 NAMES = ("oracle", "noop", "random", "llm", "llm-marks")
 
@@ -28,7 +36,11 @@ BASELINES: dict[str, Callable[[Bundle, Task, int], Agent]] = {"oracle": Oracle, 
 
 @dataclass(frozen=True)
 class AgentKind:
-    """`label` is who a demonstration by it is credited to."""
+    """How to `make` an agent for a bundle, a task and a seed.
+
+    Its demonstrations are credited to `label`. `observe` names the parts of an observation that it needs beyond the
+    usual ones.
+    """
 
     label: str
     make: Callable[[Bundle, Task, int], Agent]
@@ -37,30 +49,32 @@ class AgentKind:
 
 
 def agent_kind(name: str, model_name: str | None = None) -> AgentKind:
+    """`name` is one of `NAMES`, a checkpoint's path, or a user's own class."""
     if baseline := BASELINES.get(name):
         return AgentKind(f"script:{name}", baseline)
     if name in ("llm", "llm-marks"):
         model = Model(model_name)
-        return AgentKind(
-            model.label, lambda _, task, __: LanguageAgent(model, task), ("marks",) * (name != "llm"), model
-        )
+        observe = ("marks",) if name == "llm-marks" else ()
+        return AgentKind(model.label, lambda _, task, __: LanguageAgent(model, task), observe, model)
     if Path(name).exists():
-        from wobrec.training import require_torch
-
-        require_torch()
-        from wobrec.training.checkpoints import load_policy
-        from wobrec.training.playing import PolicyAgent
-
-        policy = load_policy(Path(name))
-        return AgentKind(f"model:{Path(name).name}", lambda _, task, seed: PolicyAgent(policy, f"{task.id} {seed}"))
+        log.debug("The agent %s is a path, so it is read as a checkpoint", name)
+        return _checkpoint_kind(Path(name))
     own = own_class(name)
-    return AgentKind(
-        getattr(own, "label", f"model:{name.rpartition(':')[2]}"), lambda *_: own(), getattr(own, "observe", ())
-    )
+    label = getattr(own, "label", f"model:{name.rpartition(':')[2]}")
+    return AgentKind(label, lambda *_: own(), getattr(own, "observe", ()))
+
+
+def _checkpoint_kind(path: Path) -> AgentKind:
+    require_torch()
+    from wobrec.training.checkpoints import load_policy
+    from wobrec.training.playing import PolicyAgent
+
+    policy = load_policy(path)
+    return AgentKind(f"model:{path.name}", lambda _, task, seed: PolicyAgent(policy, f"{task.id} {seed}"))
 
 
 def own_class(name: str) -> Any:
-    """`module:Class` or `path/to/file.py:Class`."""
+    """Imports a user's agent, named as `module:Class` or `path/to/file.py:Class`."""
     place, colon, attribute = name.rpartition(":")
     if not colon:
         raise unknown("agent", name, NAMES, f"{', '.join(NAMES)}, a checkpoint's folder, or module:Class")
@@ -68,7 +82,7 @@ def own_class(name: str) -> Any:
     sys.path.append(os.fspath(file.parent.resolve() if file else Path.cwd()))
     try:
         own = getattr(import_module(file.stem if file else place), attribute)
-        own.act  # noqa: B018
+        own.act  # noqa: B018 (it raises if the class has no such method)
     except Exception as error:
         raise WobrecError(
             f"Cannot load the agent {name}: {first_line(error)}. It is a class with act(observation)."

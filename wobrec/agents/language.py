@@ -15,7 +15,8 @@ class LanguageAgent:
         self._pilot = Pilot(model, check_of(task).ending)
 
     def act(self, observation: dict[str, Any]) -> str | None:
-        query = "\n".join(f"{line['speaker']}: {line['text']}" for line in observation["chat"]) or observation["query"]
+        chat = "\n".join(f"{line['speaker']}: {line['text']}" for line in observation["chat"])
+        query = chat or observation["query"]
         return self._pilot.next(
             query, observation["url"], observation["dom"], observation["error"], observation.get("marks")
         )

@@ -33,7 +33,9 @@ def demo(terminal: Terminal, out: Path, crowd: bool, port: int) -> Result | None
     from crowd_ui.serving import Hosting
     from wobrec.sample_site import journey, running
 
-    workspace, bundle, values = out / "wobrec-data", out / "flights.wob", out / "trips.csv"
+    workspace = out / "wobrec-data"
+    bundle = out / "flights.wob"
+    values = out / "trips.csv"
     _prepare(out, workspace)
     shutil.rmtree(workspace, ignore_errors=True)
 
@@ -70,7 +72,7 @@ def demo(terminal: Terminal, out: Path, crowd: bool, port: int) -> Result | None
 
 
 def _prepare(out: Path, workspace: Path) -> None:
-    """The demo starts afresh each time, but only ever over its own leavings."""
+    """The demo replaces its files each time, so this refuses a folder in which they are, or may be, the user's."""
     from storage.workspace import Workspace
 
     marker = out / ".wobrec-demo"
@@ -78,9 +80,9 @@ def _prepare(out: Path, workspace: Path) -> None:
         raise WobrecError(f"{out} holds files that the demo would replace. Choose another folder with --out.")
     if workspace.exists():
         with Workspace(workspace) as earlier:
-            if set(earlier.sites()) - {"flights"} or any(
-                visit.by for site in earlier.sites() for visit in earlier.visits(site)
-            ):
-                raise WobrecError(f"{workspace} holds work of your own. Choose another folder with --out.")
+            has_other_sites = any(site != "flights" for site in earlier.sites())
+            has_credited_visits = any(visit.by for site in earlier.sites() for visit in earlier.visits(site))
+        if has_other_sites or has_credited_visits:
+            raise WobrecError(f"{workspace} holds work of your own. Choose another folder with --out.")
     out.mkdir(parents=True, exist_ok=True)
     marker.touch()

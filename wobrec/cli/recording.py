@@ -56,15 +56,18 @@ def capture(
         raise click.UsageError("--proxy-only opens no browser, so it takes no --script, --crawl or --storage-state.")
     url = complete_url(url)
     conditions = conditions_now(given["device"], given["storage_state"], given["locale"], given["time_zone"])
-    trust, site = Trust(given["ca_file"], given["insecure"]), name or name_for(url)
+    trust = Trust(given["ca_file"], given["insecure"])
+    site = name or name_for(url)
     warnings = Warnings(terminal)
     loaded = Script.load(script, warnings.add) if script else None
     if loaded:
         asked = _without_overridden(terminal.resources.enter_context(loaded.started()), warnings)
-        conditions, trust = conditions_for(asked, conditions), trust_for(asked, trust)
+        conditions = conditions_for(asked, conditions)
+        trust = trust_for(asked, trust)
     crawling = {name: given[name] for name in ("crawl", "crawl_pages", "rate")}
     plan = capturing.CapturePlan(url, site, conditions, loaded, trust, witness=not given["no_witness"], **crawling)
-    workspace, status = terminal.workspace, capturing.Status()
+    workspace = terminal.workspace
+    status = capturing.Status()
 
     def ready(port: int, certificate: str) -> None:
         proxy = f"http://{given['host']}:{port}"
@@ -77,18 +80,21 @@ def capture(
         else:
             captured = capturing.capture(workspace, plan, status)
     visit = captured.visit.id
-    exchanges, steps = workspace.exchange_counts(site)[visit], status.steps()
+    exchanges = workspace.exchange_counts(site)[visit]
+    steps = status.steps()
     terminal.say(f'Saved visit {visit} of "{site}": {count(exchanges, "exchange")}, {count(steps, "step")}.')
     if script:
         terminal.say(f"Result: {captured.result!r}")
-    terminal.say(f"Next: wobrec replay {site}" + f", or wobrec task suggest {site}" * bool(steps))
+    suggestion = f", or wobrec task suggest {site}" if steps else ""
+    terminal.say(f"Next: wobrec replay {site}{suggestion}")
     summary = {"site": site, "visit": visit, "exchanges": exchanges, "steps": steps, "result": captured.result}
     return None if proxy_only else summary | warnings.report()
 
 
 def _without_overridden(asked: dict[str, Any], warnings: Warnings) -> dict[str, Any]:
     """A script's options, less those that a flag on the command line sets."""
-    context, kept = click.get_current_context(), dict(asked)
+    context = click.get_current_context()
+    kept = dict(asked)
     for flag, names in SCRIPT_OPTIONS.items():
         if context.get_parameter_source(flag) is not ParameterSource.DEFAULT:
             for name in names:
@@ -126,7 +132,7 @@ def patch(
         from wobrec.evaluation.harvest import add_misses
         from wobrec.evaluation.trajectories import RunFolder
 
-        terminal.workspace.start_url(site)
+        terminal.workspace.start_url(site)  # raises if there is no such site
         add_misses(terminal.workspace, RunFolder(run_folder), site)
     patched = run(patching.patch(terminal.workspace, site, Trust(ca_file, insecure), allow_writes, rate))
     terminal.say(f"Filled {count(len(patched.filled), 'miss')}.")

@@ -1,4 +1,4 @@
-"""`replay` and `serve`."""
+"""`replay` and `serve`: browsing a recorded site offline."""
 
 from pathlib import Path
 
@@ -43,8 +43,10 @@ def replay(terminal: Terminal, site: str, script: Path | None, visit: str | None
     if episode.progress.left:
         terminal.say(f"The episode left the recording at {episode.progress.left}, a write that was never recorded.")
     if replayed.failure:
-        hint = f" There was no recording for {count(len(needed), 'request')}; see: wobrec site misses {site}"
-        raise Failed(f"{replayed.failure}{hint * bool(needed)}", episode.report())
+        message = str(replayed.failure)
+        if needed:
+            message += f" There was no recording for {count(len(needed), 'request')}; see: wobrec site misses {site}"
+        raise Failed(message, episode.report())
     terminal.say(f"Result: {replayed.result!r}" if script else f"{count(len(needed), 'miss')}.")
     return {"result": replayed.result, **episode.report(), **warnings.report()}
 
@@ -65,7 +67,8 @@ def serve(terminal: Terminal, site: str, port: int, host: str, visit: str | None
     from replay_server.browser import replaying
 
     def ready(number: int, certificate: str) -> None:
-        url, proxy = terminal.workspace.start_url(site), f"http://{host}:{number}"
+        url = terminal.workspace.start_url(site)
+        proxy = f"http://{host}:{number}"
         terminal.say(f"Serving {url} through the proxy {proxy}. For HTTPS, trust {certificate}. Ctrl-C stops.")
         terminal.emit({"site": site, "url": url, "proxy": proxy, "port": number, "certificate": certificate})
 

@@ -2,7 +2,7 @@
 
 import shlex
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +12,9 @@ from wobrec.cli.terminal import Result, Terminal, command, count
 if TYPE_CHECKING:
     from storage.records.http import Miss
 
+SHOWN_FIELDS = 5  # of those in which a miss differs from the nearest recording
+SHOWN_REQUESTS = 50  # for each step
+
 
 @click.group("site")
 def sites() -> None:
@@ -19,9 +22,11 @@ def sites() -> None:
 
 
 def describe_miss(site: str, miss: "Miss") -> str:
+    """A miss in a few lines: the request, the nearest recording, how they differ, and a rule that would join them."""
     lines = [f"{miss.request.method} {miss.request.url[:160]} ({miss.reason})"]
-    lines += [f"nearest: {miss.nearest[:160]}"] if miss.nearest else []
-    lines += [f"{each.field}: sent {each.sent!r}, recorded {each.recorded!r}" for each in miss.differing[:5]]
+    if miss.nearest:
+        lines.append(f"nearest: {miss.nearest[:160]}")
+    lines += [f"{each.field}: sent {each.sent!r}, recorded {each.recorded!r}" for each in miss.differing[:SHOWN_FIELDS]]
     if miss.rule:
         lines.append(f"if that does not change the answer: wobrec site rule {site} {shlex.quote(miss.rule)}")
     return "\n    ".join(lines)
@@ -60,8 +65,10 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
     from storage.records import codec
 
     workspace = terminal.workspace
-    recording, counts = workspace.recording(site), workspace.exchange_counts(site)
-    index, visit = Index(recording), visit or recording.visits[-1].id
+    recording = workspace.recording(site)
+    counts = workspace.exchange_counts(site)
+    index = Index(recording)
+    visit = visit or recording.visits[-1].id
     if visit not in index.timelines:
         raise unknown("visit", visit, index.timelines, f"wobrec site show {site}")
     visits = [
@@ -89,12 +96,7 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
         for number, entry in enumerate(index.timelines[visit].entries, 1)
     ]
     terminal.say(f"\nVisit {visit}, without its assets:")
-    for place, step in [*enumerate(steps), (None, "outside any step")]:
-        made = [each for each in requests if each["step"] == place and each["role"] != "asset"]
-        if made or place is not None:
-            terminal.say(f"  {step}")
-        for each in made[:50]:
-            terminal.say(f"      #{each['number']} {each['role']} {each['method']} {str(each['url'])[:110]}")
+    _show_steps(terminal, steps, requests)
     learned = recording.learned
     terminal.say(
         f"\nLearned: {count(len(learned.noise), 'noise field')}, {count(len(learned.tokens), 'token')}. "
@@ -111,6 +113,19 @@ def show(terminal: Terminal, site: str, visit: str | None) -> Result:
         "learned": codec.plain(learned),
         "rules_file": workspace.site_file(site, "rules.txt"),
     }
+
+
+def _show_steps(terminal: Terminal, steps: list[str], requests: list[dict[str, Any]]) -> None:
+    """Each step with the requests that it caused, and then those that no step caused."""
+
+    def lines_for(step: int | None) -> list[str]:
+        made = [each for each in requests if each["step"] == step and each["role"] != "asset"][:SHOWN_REQUESTS]
+        return [f"      #{each['number']} {each['role']} {each['method']} {each['url'][:110]}" for each in made]
+
+    for place, step in enumerate(steps):
+        terminal.say("\n".join([f"  {step}", *lines_for(place)]))
+    if outside := lines_for(None):
+        terminal.say("\n".join(["  outside any step", *outside]))
 
 
 @sites.command()
@@ -145,14 +160,12 @@ def misses(terminal: Terminal, site: str) -> Result:
 
     workspace = terminal.workspace
     found = [(number, miss) for _, number, miss in open_misses(workspace, site, Index(workspace.recording(site)))]
-    for number, miss in found:
-        if miss.needed:
-            terminal.say(f"{number}x {describe_miss(site, miss)}")
-    unneeded = [miss for _, miss in found if not miss.needed]
-    terminal.say(
-        f"{count(len(found) - len(unneeded), 'miss')} that pages needed; {len(unneeded)} from beacons and trackers."
-    )
-    if len(found) > len(unneeded):
+    needed = [(number, miss) for number, miss in found if miss.needed]
+    for number, miss in needed:
+        terminal.say(f"{number}x {describe_miss(site, miss)}")
+    unneeded = len(found) - len(needed)
+    terminal.say(f"{count(len(needed), 'miss')} that pages needed; {unneeded} from beacons and trackers.")
+    if needed:
         terminal.say(f"Fill them from the live site with: wobrec patch {site}")
     return {"misses": [{"count": number, **miss.summary()} for number, miss in found]}
 
@@ -168,8 +181,10 @@ def rule(terminal: Terminal, site: str, line: tuple[str, ...]) -> Result:
     """
     from replay_server.requests.rules import parse_rule
 
-    workspace, text = terminal.workspace, str(parse_rule(" ".join(" ".join(line).split())))
-    workspace.start_url(site)
+    workspace = terminal.workspace
+    words = " ".join(line).split()
+    text = str(parse_rule(" ".join(words)))
+    workspace.start_url(site)  # raises if there is no such site
     workspace.add_rule(site, text)
     terminal.say(f"Added to {workspace.site_file(site, 'rules.txt')}: {text}")
     return {"rule": text, "rules_file": workspace.site_file(site, "rules.txt")}

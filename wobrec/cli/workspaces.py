@@ -23,7 +23,8 @@ def copy(terminal: Terminal, destination: str) -> Result:
 
     with Workspace(destination) as target:
         copy_workspace(terminal.workspace, target)
-        sites, tasks = len(target.sites()), sum(target.tasks.sites().values())
+        sites = len(target.sites())
+        tasks = sum(target.tasks.sites().values())
     terminal.say(f"Copied {count(sites, 'site')} and {count(tasks, 'task')}. Name the copy with --workspace to use it.")
     return {"sites": sites, "tasks": tasks}
 

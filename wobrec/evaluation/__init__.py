@@ -1,2 +1,6 @@
-"""Evaluating agents: `running` plays episodes into a folder of `trajectories`, `summary` and `report` read that,
-`harvest` takes its misses and successes into a workspace, and `turns` scores dialogues turn by turn."""
+"""Evaluating agents.
+
+`running` plays episodes into a run's folder, which `trajectories` reads and writes and `default_folder` chooses.
+`summary` and `report` state the results, and `harvest` takes a run's misses and successes into a workspace. `turns` is
+apart from these: it scores dialogues turn by turn, with no browser.
+"""

@@ -1,13 +1,13 @@
 """Playing an agent's episodes, here or on a cluster."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import orjson
 
@@ -28,11 +28,20 @@ from wobrec.envs.actions import as_actions
 from wobrec.envs.core import MAX_STEPS, USUAL_PARTS, EnvironmentCore, Observation
 from wobrec.evaluation.trajectories import Moment, Played, Run, RunFolder, Trajectory
 
-Episode = tuple[str, int]
+log = logging.getLogger(__name__)
+
+ACTION_CHARACTERS = 300  # kept of something that the agent gave and that is no action
+
+
+class PlannedEpisode(NamedTuple):
+    task: str
+    seed: int
 
 
 @dataclass(frozen=True)
 class EvaluationPlan:
+    """What to evaluate: one episode for each task of the split and each seed."""
+
     bundle: Bundle
     agent: str
     model: str | None = None
@@ -64,16 +73,17 @@ async def evaluate(
     """Plays the episodes that the run begun in `folder` still lacks."""
     begun = folder.run
     assert begun
-    episodes = [(task.id, seed) for task in plan.bundle.split(plan.split) for seed in plan.seeds]
+    episodes = [PlannedEpisode(task.id, seed) for task in plan.bundle.split(plan.split) for seed in plan.seeds]
     played = {each: known.played for each in episodes if (known := folder.get(*each))}
 
     def keep(*trajectories: Trajectory) -> None:
         for each in trajectories:
             folder.put(each)
-            played[each.played.task, each.played.seed] = each.played
+            played[PlannedEpisode(each.played.task, each.played.seed)] = each.played
         progress(len(played), len(episodes))
 
     left = [each for each in episodes if each not in played]
+    log.debug("The folder has %d of %d episodes; playing the others", len(played), len(episodes))
     if ray:
         await spread(ray, partial(_play_batch, plan), left, jobs, lambda batch: keep(*batch))
     else:
@@ -82,22 +92,27 @@ async def evaluate(
     return [played[each] for each in episodes]
 
 
-def _play_batch(plan: EvaluationPlan, episodes: Sequence[Episode]) -> list[Trajectory]:
+def _play_batch(plan: EvaluationPlan, episodes: Sequence[PlannedEpisode]) -> list[Trajectory]:
+    """What a worker of the cluster runs."""
     trajectories: list[Trajectory] = []
     run(_play_all(plan, agent_kind(plan.agent, plan.model), episodes, 1, trajectories.append))
     return trajectories
 
 
 async def _play_all(
-    plan: EvaluationPlan, kind: AgentKind, episodes: Sequence[Episode], jobs: int, keep: Callable[[Trajectory], None]
+    plan: EvaluationPlan,
+    kind: AgentKind,
+    episodes: Sequence[PlannedEpisode],
+    jobs: int,
+    keep: Callable[[Trajectory], None],
 ) -> None:
     parts = tuple(dict.fromkeys((*USUAL_PARTS, *kind.observe)))
     cores = [EnvironmentCore(plan.bundle, plan.split, parts, plan.max_steps) for _ in range(min(jobs, len(episodes)))]
 
     threads = ThreadPoolExecutor(jobs)  # agents may block
 
-    async def play(core: EnvironmentCore, episode: Episode) -> None:
-        keep(await _play(plan.bundle, core, kind, plan.bundle.task(episode[0]), episode[1], threads))
+    async def play(core: EnvironmentCore, episode: PlannedEpisode) -> None:
+        keep(await _play(plan.bundle, core, kind, plan.bundle.task(episode.task), episode.seed, threads))
 
     try:
         await share_out(episodes, [partial(play, core) for core in cores])
@@ -110,31 +125,53 @@ async def _play_all(
 async def _play(
     bundle: Bundle, core: EnvironmentCore, kind: AgentKind, task: Task, seed: int, threads: ThreadPoolExecutor
 ) -> Trajectory:
-    apart = partial(asyncio.get_running_loop().run_in_executor, threads)
+    """Plays one episode until it ends, or the agent gives up or raises."""
+    in_thread = partial(asyncio.get_running_loop().run_in_executor, threads)
     observation, info = await core.reset(task, seed)
-    query, moments, reward, ended, failure = observation["query"], list[Moment](), 0.0, False, None
+    query = observation["query"]
+    moments: list[Moment] = []
+    reward = 0.0
+    ended = False
     agent: Agent | None = None
+    agent_error = None
     while not ended:
-        seen, known = _seen(observation), len(info["misses"])
+        seen = _seen(observation)
+        earlier_misses = len(info["misses"])
         try:
-            agent = agent or cast(Agent, await apart(kind.make, bundle, task, seed))
-            action = await apart(agent.act, observation)
+            agent = agent or cast(Agent, await in_thread(kind.make, bundle, task, seed))
+            action = await in_thread(agent.act, observation)
         except ModelFailed:
             raise
         except Exception as error:  # one bad episode must not cost the run
-            action, failure = None, f"{type(error).__name__}: {first_line(error)}"
+            log.debug("The agent raised %s in task %s", type(error).__name__, task.id)
+            agent_error = f"{type(error).__name__}: {first_line(error)}"
+            break
         if action is None:
+            log.debug("The agent gave up on task %s after %d steps", task.id, len(moments))
             break
         seen = _with_action(seen, action, observation)
         observation, reward, terminated, truncated, info = await core.step(action)
-        misses = tuple(f"{miss['method']} {miss['url']}" for miss in info["misses"][known:] if miss["needed"])
+        misses = tuple(f"{miss['method']} {miss['url']}" for miss in info["misses"][earlier_misses:] if miss["needed"])
         moments.append(replace(seen, reward=reward, error=observation["error"], misses=misses))
         ended = terminated or truncated
-    missed = any(miss["needed"] for miss in info["misses"])
-    played = Played(task.id, task.site, task.template, query, seed, reward, info["success"], len(moments), missed)
-    played = replace(played, lost=info.get("lost"), agent_error=failure, judged_by=info.get("judged_by"))
-    kept = (each if played.success else replace(each, dom="") for each in (*moments, _seen(observation)))
-    return Trajectory(played, tuple(kept), tuple(core.misses()))
+    played = Played(
+        task=task.id,
+        site=task.site,
+        template=task.template,
+        query=query,
+        seed=seed,
+        reward=reward,
+        success=info["success"],
+        steps=len(moments),
+        missed=any(miss["needed"] for miss in info["misses"]),
+        lost=info.get("lost"),
+        agent_error=agent_error,
+        judged_by=info.get("judged_by"),
+    )
+    moments.append(_seen(observation))
+    if not played.success:  # only a success can become a demonstration, which is what needs the DOM
+        moments = [replace(each, dom="") for each in moments]
+    return Trajectory(played, tuple(moments), tuple(core.misses()))
 
 
 def _seen(observation: Observation) -> Moment:
@@ -142,7 +179,9 @@ def _seen(observation: Observation) -> Moment:
 
 
 def _with_action(seen: Moment, action: Any, observation: Observation) -> Moment:
-    with suppress(Impossible):
+    try:
         steps = tuple(steps_from(as_actions(action), observation["dom"]))
-        return replace(seen, steps=steps, action="\n".join(as_text(step) or str(step) for step in steps) or "noop()")
-    return replace(seen, action=repr(action)[:300])
+        text = "\n".join(as_text(step) or str(step) for step in steps)
+    except Impossible:
+        return replace(seen, action=repr(action)[:ACTION_CHARACTERS])
+    return replace(seen, steps=steps, action=text or "noop()")

@@ -8,35 +8,53 @@ from typing import Any
 
 from wobrec.evaluation.trajectories import Played
 
-Z = 1.96
+Z = 1.96  # 95% of a normal distribution lies within this many standard deviations
 
 
 def summarise(played: Sequence[Played]) -> dict[str, Any]:
+    """The scores of all episodes, of those that met no miss or crash, and of each site and template."""
     clean = [each for each in played if not each.missed and not each.lost]
-    groups: dict[str, dict[str, list[Played]]] = {"site": defaultdict(list), "template": defaultdict(list)}
+    by_site: dict[str, list[Played]] = defaultdict(list)
+    by_template: dict[str, list[Played]] = defaultdict(list)
     for each in played:
-        groups["site"][each.site].append(each)
-        groups["template"][each.template].append(each)
+        by_site[each.site].append(each)
+        by_template[each.template].append(each)
     return scores(played) | {
         "without_misses_or_crashes": scores(clean) if clean else None,
-        "agent_errors": sum(bool(each.agent_error) for each in played),
-        "model_judged": sum(bool(each.judged_by) for each in played),
-        **{f"by_{name}": {key: scores(own) for key, own in group.items()} for name, group in groups.items()},
+        "agent_errors": sum(1 for each in played if each.agent_error),
+        "model_judged": sum(1 for each in played if each.judged_by),
+        "by_site": {site: scores(episodes) for site, episodes in by_site.items()},
+        "by_template": {template: scores(episodes) for template, episodes in by_template.items()},
     }
 
 
 def scores(played: Sequence[Played]) -> dict[str, Any]:
-    """Wilson's interval for the rate, and the normal one for the mean. Both take episodes to be independent."""
-    count, rate = len(played), fmean(each.success for each in played)
-    middle, half = rate + Z**2 / (2 * count), Z * math.sqrt(rate * (1 - rate) / count + Z**2 / (4 * count**2))
+    """The success rate and the mean reward. Their intervals take episodes to be independent."""
+    rate = fmean(each.success for each in played)
     rewards = [each.reward for each in played]
-    mean, spread = fmean(rewards), Z * stdev(rewards) / math.sqrt(count) if count > 1 else 2
     return {
-        "episodes": count,
+        "episodes": len(played),
         "success_rate": rate,
-        "success_interval": [round((middle + side * half) / (1 + Z**2 / count), 4) + 0.0 for side in (-1, 1)],
-        "mean_reward": mean,
-        "reward_interval": [max(-1.0, mean - spread), min(1.0, mean + spread)],
-        "with_misses": sum(each.missed for each in played),
-        "lost": sum(bool(each.lost) for each in played),
+        "success_interval": _wilson_interval(rate, len(played)),
+        "mean_reward": fmean(rewards),
+        "reward_interval": _normal_interval(rewards),
+        "with_misses": sum(1 for each in played if each.missed),
+        "lost": sum(1 for each in played if each.lost),
     }
+
+
+def _wilson_interval(rate: float, count: int) -> list[float]:
+    middle = rate + Z**2 / (2 * count)
+    half_width = Z * math.sqrt(rate * (1 - rate) / count + Z**2 / (4 * count**2))
+    scale = 1 + Z**2 / count
+    # Adding zero turns a rounded -0.0 into 0.0.
+    return [round(end / scale, 4) + 0.0 for end in (middle - half_width, middle + half_width)]
+
+
+def _normal_interval(rewards: Sequence[float]) -> list[float]:
+    """Rewards lie between -1 and 1, and one episode alone says no more than that."""
+    if len(rewards) == 1:
+        return [-1.0, 1.0]
+    mean = fmean(rewards)
+    half_width = Z * stdev(rewards) / math.sqrt(len(rewards))
+    return [max(-1.0, mean - half_width), min(1.0, mean + half_width)]

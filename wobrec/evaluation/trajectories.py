@@ -1,6 +1,7 @@
 """A run's folder: `run.json`, and one file for each finished episode."""
 
 import itertools
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from storage.files.local import replace_file, write_whole
 from storage.records import codec
 from storage.records.demonstration import Step
 from storage.records.http import Miss
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Moment:
 
 @dataclass(frozen=True)
 class Trajectory:
+    """One episode's file: its result, what was seen and done at each step, and its misses in full."""
+
     played: Played
     moments: tuple[Moment, ...]
     misses: tuple[tuple[str, Miss], ...]
@@ -57,7 +62,7 @@ class Trajectory:
 
 @dataclass(frozen=True)
 class Run:
-    """`key` covers all that decides the results."""
+    """What run.json holds. `key` is a digest of all that decides the results, so only the same run resumes."""
 
     key: str
     bundle: str
@@ -67,6 +72,8 @@ class Run:
 
 
 class RunFolder:
+    """Reads and writes one run's files. Iterating over it gives the finished episodes."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -83,10 +90,12 @@ class RunFolder:
 
     def begin(self, run: Run) -> Path | None:
         """Resumes the same run if it was interrupted. Moves any other into `earlier/`, and returns its new place."""
-        present, moved_to = self.run, None
+        present = self.run
+        moved_to = None
         if present is None and not self.is_free_for(run):
             raise WobrecError(f"{self.path} holds other files than a run. Choose another --out.")
         if present and (present.finished or present.key != run.key):
+            log.debug("Setting aside the run in %s: it is finished, or has other settings", self.path)
             moved_to = self._set_aside(present)
         self.note(run)
         return moved_to
@@ -118,5 +127,5 @@ class RunFolder:
         )
 
     def _file(self, task: str, seed: int) -> Path:
-        # A bundle from a stranger names its own tasks.
+        # A task's id comes from the bundle, which may be a stranger's, so it is never used as a path.
         return self.path / "episodes" / f"{digest_of(task.encode())[:16]}-{seed:06}.json"

@@ -18,11 +18,12 @@ from task_builder.dialogues.weblinx import demonstration_folders, dialogue_in
 from task_builder.models.client import Model, Unreadable
 from wobrec.agents import own_class
 
-Predictor = Callable[[Turn, dict[str, Any]], str]
+Predictor = Callable[[Turn, dict[str, Any]], str]  # from a turn and its model input to an action as text
+PREDICTION_TOKENS = 200
 
 
 def dialogues_at(location: str, split: str | None) -> Iterator[list[Turn]]:
-    """From a bundle, or from WebLINX's folders."""
+    """Each dialogue's turns, from a bundle or from WebLINX's folders."""
     if folders := demonstration_folders(Path(location)):
         yield from map(dialogue_in, folders)
         return
@@ -35,14 +36,17 @@ def dialogues_at(location: str, split: str | None) -> Iterator[list[Turn]]:
 
 
 def predictor(agent: str, model_name: str | None) -> Predictor:
-    if agent in ("oracle", "noop"):
-        return lambda turn, _: turn.action * (agent == "oracle")
+    """`agent` is oracle, noop, llm, a file of predictions, or a user's own class."""
+    if agent == "oracle":
+        return lambda turn, _: turn.action
+    if agent == "noop":
+        return lambda *_: ""
     if agent == "llm":
         model = Model(model_name)
 
         def ask(_: Turn, given: dict[str, Any]) -> str:
             with suppress(Unreadable):
-                return model.write([{"role": "user", "content": given["prompt"]}], 200)
+                return model.write([{"role": "user", "content": given["prompt"]}], PREDICTION_TOKENS)
             return ""
 
         return ask
@@ -54,13 +58,13 @@ def predictor(agent: str, model_name: str | None) -> Predictor:
 
 
 def _predictions(path: Path) -> dict[tuple[str, int], str]:
+    """Each predicted action by its dialogue and turn, from a JSON array or JSON Lines."""
     text = decode(path.read_bytes(), path).text.strip()
     try:
-        rows = (
-            json.loads(text)
-            if text.startswith("[")
-            else [json.loads(line) for line in text.split("\n") if line.strip()]
-        )
+        if text.startswith("["):
+            rows = json.loads(text)
+        else:
+            rows = [json.loads(line) for line in text.split("\n") if line.strip()]
         return {(row["demo_name"], int(row["turn_index"])): str(row["output_predicted"]) for row in rows}
     except (ValueError, KeyError, TypeError):
         raise WobrecError(
@@ -69,13 +73,18 @@ def _predictions(path: Path) -> dict[tuple[str, int], str]:
 
 
 def evaluate_turns(dialogues: Iterator[list[Turn]], predict: Predictor, ranker: Ranker, budget: int) -> dict[str, Any]:
-    scores, results, recalled = [], [], []
+    """Scores a prediction of each turn. Recall is how often the ranker's candidates held the right element."""
+    scores = []
+    results = []
+    recalled = []
     for turns in dialogues:
         for turn in navigator_turns(turns):
             given = model_input(turns, turn.number, ranker, budget)
-            scores.append(score_turn(turn, prediction := predict(turn, given)))
+            prediction = predict(turn, given)
+            score = score_turn(turn, prediction)
+            scores.append(score)
             named = {"demo_name": turn.visit.id, "turn_index": turn.number, "output_predicted": prediction}
-            results.append(named | {"output_target": turn.action, **asdict(scores[-1])})
+            results.append(named | {"output_target": turn.action, **asdict(score)})
             if turn.target:
                 recalled.append(any(each["uid"] == turn.target["uid"] for each in given["candidates"]))
     if not scores:

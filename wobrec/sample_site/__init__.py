@@ -1,4 +1,7 @@
-"""Tern Air, a small flight-booking site to try wobrec on. `python -m wobrec.sample_site` serves it."""
+"""Tern Air, a small flight-booking site to try wobrec on. `python -m wobrec.sample_site` serves it.
+
+`app` has its routes, and `journey` is a scripted demonstration on it.
+"""
 
 import logging
 import threading
@@ -15,7 +18,7 @@ def running(port: int = 0) -> Iterator[str]:
     """Serve the site on loopback, and yield its URL."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = make_server("127.0.0.1", port, create_app(), threaded=True)
-    thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
+    thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True)
     thread.start()
     try:
         yield f"http://127.0.0.1:{server.port}/"

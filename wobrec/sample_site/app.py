@@ -4,6 +4,7 @@ import random
 import secrets
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from flask import Flask, abort, jsonify, redirect, render_template, request, session, url_for
@@ -15,7 +16,14 @@ AIRPORTS = {
     "LIS": "Lisbon", "LHR": "London", "NBO": "Nairobi", "JFK": "New York", "OSL": "Oslo", "CDG": "Paris",
     "SEA": "Seattle", "ICN": "Seoul", "SYD": "Sydney", "HND": "Tokyo", "YYZ": "Toronto", "ZRH": "Zürich",
 }  # fmt: skip
-CABINS = {"Y": ("Economy", 1.0), "W": ("Premium", 1.6), "J": ("Business", 3.2)}
+
+
+class Cabin(NamedTuple):
+    name: str
+    price_factor: float
+
+
+CABINS = {"Y": Cabin("Economy", 1.0), "W": Cabin("Premium", 1.6), "J": Cabin("Business", 3.2)}
 
 
 @dataclass(frozen=True)
@@ -27,14 +35,16 @@ class Flight:
 
 
 def flights_for(origin: str, destination: str, day: str, cabin: str) -> list[Flight]:
+    """Four made-up flights, which are the same whenever they are asked for."""
     draw = random.Random(f"{origin} {destination} {day}")
-    hours, fares = sorted(draw.sample(range(6, 23), 4)), draw.sample(range(140, 900), 4)
+    hours = sorted(draw.sample(range(6, 23), 4))
+    fares = draw.sample(range(140, 900), 4)
     return [
         Flight(
-            f"TN {draw.randint(100, 989)}",
-            f"{hour:02}:{draw.randrange(0, 60, 5):02}",
-            f"{draw.randint(2, 11)} h {draw.randrange(5, 60, 5)} min",
-            round(fare * CABINS[cabin][1]),
+            number=f"TN {draw.randint(100, 989)}",
+            leaves=f"{hour:02}:{draw.randrange(0, 60, 5):02}",
+            takes=f"{draw.randint(2, 11)} h {draw.randrange(5, 60, 5)} min",
+            fare=round(fare * CABINS[cabin].price_factor),
         )
         for hour, fare in zip(hours, fares, strict=True)
     ]
@@ -73,7 +83,12 @@ def create_app() -> Flask:
         if not day or not {origin, destination} <= AIRPORTS.keys() or cabin not in CABINS:
             return render_template("flights.html", flights=[]), 400
         found = flights_for(origin, destination, day.isoformat(), cabin) if origin != destination else []
-        trip = {"origin": AIRPORTS[origin], "destination": AIRPORTS[destination], "day": day, "cabin": CABINS[cabin][0]}
+        trip = {
+            "origin": AIRPORTS[origin],
+            "destination": AIRPORTS[destination],
+            "day": day,
+            "cabin": CABINS[cabin].name,
+        }
         return render_template("flights.html", flights=found, **trip)
 
     return app

@@ -8,10 +8,12 @@ from wobrec.bundle import Bundle
 
 
 def require_torch() -> None:
+    """Says how to get the `train` extra. Call it before importing any module of this folder that needs it."""
     for package in ("torch", "safetensors", "matplotlib"):
         if not find_spec(package):
             raise missing_extra(package, "train")
 
 
 def training_split(bundle: Bundle, named: str | None) -> str | None:
+    """The split that was named, else "train" if the bundle has one, else None for every task."""
     return named or ("train" if "train" in bundle.files.manifest.splits else None)

@@ -1,6 +1,7 @@
 """A checkpoint: a folder with one safetensors file, which holds all that resuming needs, and a plot."""
 
 import io
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,24 +14,41 @@ from storage.files.local import write_whole
 from storage.records import codec
 from wobrec.training.network import Policy, Shape
 
+log = logging.getLogger(__name__)
+
 FILE = "model.safetensors"
-LABELS = {"bc": ("epoch", "loss"), "rl": ("episode", "mean reward")}
+MAX_GRADIENT_NORM = 1.0
+# The axes of the plot for each method: behavioural cloning and reinforcement learning.
+AXIS_LABELS = {"bc": ("epoch", "loss"), "rl": ("episode", "mean reward")}
 
 
 @dataclass
 class History:
-    """`curves` has the points of each stage. `stage` is the one whose optimiser was saved."""
+    """How a model was trained. `curves` has the points of each method, "bc" or "rl".
+
+    `stage` is the method whose optimiser was saved. Stored checkpoints have the field under that name.
+    """
 
     shape: Shape
     stage: str = ""
     seconds: float = 0
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
 
-    def done(self, stage: str) -> int:
-        return self.curves[stage][-1][0] if self.curves.get(stage) else 0
+    def done(self, method: str) -> int:
+        """How many epochs or episodes this method has run."""
+        if not self.curves.get(method):
+            return 0
+        done, _ = self.curves[method][-1]
+        return done
+
+    def latest(self, method: str) -> float:
+        """This method's last loss or mean reward."""
+        _, figure = self.curves[method][-1]
+        return figure
 
 
 def _read(folder: Path) -> tuple[Policy, History, dict[str, torch.Tensor]]:
+    """The model, its history and every saved tensor. The optimiser's are named "PARAMETER:NAME", as in "3:exp_avg"."""
     path = folder if folder.is_file() else folder / FILE
     try:
         with safe_open(path, "pt") as file:
@@ -48,60 +66,75 @@ def _device() -> str:
 
 
 def load_policy(folder: Path) -> Policy:
-    return _read(folder)[0].eval()
+    policy, _, _ = _read(folder)
+    return policy.eval()
 
 
 class Training:
-    """Goes on from `out` if that is a checkpoint, else from `start`, else from nothing."""
+    """A model with its optimiser, saved into `out`.
+
+    It goes on from `out` if that is a checkpoint, else from `start`, else from new weights.
+    """
 
     def __init__(
-        self, out: Path, stage: str, rate: float, shape: Shape | None = None, start: Path | None = None
+        self, out: Path, method: str, rate: float, shape: Shape | None = None, start: Path | None = None
     ) -> None:
         if out.is_file():
             raise WobrecError(f"{out} is a file, but a checkpoint is a folder. Choose another --out.")
         if (out / "curve.png").exists() and not (out / FILE).exists():
             raise WobrecError(f"{out} is not a checkpoint, and its curve.png would be replaced. Choose another --out.")
-        source, self._out, self._stage = out if (out / FILE).exists() else start, out, stage
-        self.policy, self.history, saved = (
-            _read(source) if source else (Policy(shape or Shape()).to(_device()), History(shape or Shape()), {})
-        )
+        self._out = out
+        self._method = method
+        source = out if (out / FILE).exists() else start
+        log.debug("Training by %s from %s", method, source or "new weights")
+        if source:
+            self.policy, self.history, saved = _read(source)
+        else:
+            self.history = History(shape or Shape())
+            self.policy = Policy(self.history.shape).to(_device())
+            saved = {}
         if shape and shape != self.history.shape:
             raise WobrecError(f"{out} holds a model of another variant. Choose another --out.")
         self.optimiser = torch.optim.AdamW(self.policy.parameters(), rate)
-        if self.history.stage == stage:
-            state: dict[int, dict[str, torch.Tensor]] = {}
-            for name in (each for each in saved if ":" in each):
-                state.setdefault(int(name.partition(":")[0]), {})[name.partition(":")[2]] = saved[name]
-            self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
+        if self.history.stage == method:
+            self._restore_optimiser(saved)
+
+    def _restore_optimiser(self, saved: dict[str, torch.Tensor]) -> None:
+        state: dict[int, dict[str, torch.Tensor]] = {}
+        for key, tensor in saved.items():
+            parameter, colon, name = key.partition(":")
+            if colon:
+                state.setdefault(int(parameter), {})[name] = tensor
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
 
     def learn(self, loss: torch.Tensor) -> None:
         self.optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(self.policy.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(self.policy.parameters(), MAX_GRADIENT_NORM)
         self.optimiser.step()
 
     def save(self, done: int, figure: float, seconds: float) -> None:
-        history = self.history
-        history.stage, history.seconds = self._stage, history.seconds + seconds
-        history.curves.setdefault(self._stage, []).append((done, figure))
-        moments = self.optimiser.state_dict()["state"].items()
-        tensors = self.policy.state_dict() | {
-            f"{place}:{name}": each for place, own in moments for name, each in own.items()
-        }
-        packed = save(
-            {name: each.cpu().contiguous() for name, each in tensors.items()}, {"wobrec": codec.dump(history)}
-        )
-        write_whole(self._out / FILE, packed)
+        """Adds a point to the curve, and writes the checkpoint. `seconds` is the time since the last save."""
+        self.history.stage = self._method
+        self.history.seconds += seconds
+        self.history.curves.setdefault(self._method, []).append((done, figure))
+        tensors = dict(self.policy.state_dict())
+        for parameter, state in self.optimiser.state_dict()["state"].items():
+            tensors |= {f"{parameter}:{name}": tensor for name, tensor in state.items()}
+        portable = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+        write_whole(self._out / FILE, save(portable, {"wobrec": codec.dump(self.history)}))
 
     def plot(self) -> None:
+        """Draws curve.png, with one panel for each method."""
         from matplotlib.figure import Figure
 
         curves = self.history.curves
         figure = Figure((5 * len(curves), 3.2), layout="constrained")
-        for axes, (stage, points) in zip(
-            figure.subplots(1, len(curves), squeeze=False)[0], curves.items(), strict=True
-        ):
-            axes.plot(*zip(*points, strict=True), marker=".")
-            axes.set(xlabel=LABELS[stage][0], ylabel=LABELS[stage][1])
-        figure.savefig(picture := io.BytesIO())
+        (panels,) = figure.subplots(1, len(curves), squeeze=False)
+        for panel, (method, points) in zip(panels, curves.items(), strict=True):
+            panel.plot(*zip(*points, strict=True), marker=".")
+            across, up = AXIS_LABELS[method]
+            panel.set(xlabel=across, ylabel=up)
+        picture = io.BytesIO()
+        figure.savefig(picture)
         write_whole(self._out / "curve.png", picture.getvalue())

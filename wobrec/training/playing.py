@@ -2,17 +2,24 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from storage.records.demonstration import Step
 from wobrec.training.features import Sight, see
-from wobrec.training.moves import pointer_after, step_of
+from wobrec.training.moves import START_POINTER, pointer_after, step_of
 from wobrec.training.network import Policy, by_screen
 
-Drawn = tuple[int, int, int]
-PATIENCE = 30
+PATIENCE = 30  # steps, after which the agent gives up
+
+
+class Drawn(NamedTuple):
+    """One sample from each of the policy's heads."""
+
+    action: int
+    cell: int
+    choice: int
 
 
 @torch.no_grad()
@@ -20,10 +27,17 @@ def draw(policy: Policy, sights: Sequence[Sight], chance: torch.Generator) -> li
     """An action, a cell and a choice for each sight."""
     drawn: dict[int, Drawn] = {}
     for group in by_screen(sights):
-        heads = policy([sights[place] for place in group])[:3]
-        samples = (torch.multinomial(head.exp().cpu(), 1, generator=chance)[:, 0].tolist() for head in heads)
-        drawn |= zip(group, zip(*samples, strict=True), strict=True)
+        outputs = policy([sights[place] for place in group])
+        actions = _sample(outputs.action, chance)
+        cells = _sample(outputs.cell, chance)
+        choices = _sample(outputs.choice, chance)
+        for row, place in enumerate(group):
+            drawn[place] = Drawn(actions[row], cells[row], choices[row])
     return [drawn[place] for place in range(len(sights))]
+
+
+def _sample(log_chances: torch.Tensor, chance: torch.Generator) -> list[int]:
+    return torch.multinomial(log_chances.exp().cpu(), 1, generator=chance)[:, 0].tolist()
 
 
 class PolicyAgent:
@@ -32,7 +46,7 @@ class PolicyAgent:
     def __init__(self, policy: Policy, seed: str) -> None:
         self._policy = policy
         self._chance = torch.Generator().manual_seed(zlib.crc32(seed.encode()))
-        self._pointer = (0.0, 0.0)
+        self._pointer = START_POINTER
         self._steps = 0
 
     def act(self, observation: dict[str, Any]) -> Step | None:
@@ -40,6 +54,7 @@ class PolicyAgent:
         sight = see(
             observation["screenshot"], observation["dom"], observation["query"], observation["slots"], self._pointer
         )
-        step = step_of(*draw(self._policy, [sight], self._chance)[0], sight)
+        (drawn,) = draw(self._policy, [sight], self._chance)
+        step = step_of(*drawn, sight)
         self._pointer = pointer_after(step, None, self._pointer)
         return step if self._steps <= PATIENCE else None
