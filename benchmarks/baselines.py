@@ -16,7 +16,8 @@ from wobrec.sample_site import journey, running
 from wobrec.sample_site.app import AIRPORTS
 
 MINIWOB = ("click-test-2", "click-button", "click-link", "click-tab", "click-option", "enter-text", "login-user")
-out, seed = Path(sys.argv[1]), sys.argv[3] if len(sys.argv) > 3 else "0"
+out = Path(sys.argv[1])
+seed = sys.argv[3] if len(sys.argv) > 3 else "0"
 out.mkdir(exist_ok=True)
 
 
@@ -51,7 +52,8 @@ def miniwob():
 
 def flights():
     if not (out / "flights.wob").exists():
-        draw, cities = random.Random(0), sorted(AIRPORTS.values())
+        draw = random.Random(0)
+        cities = sorted(AIRPORTS.values())
         rows = [(*draw.sample(cities, 2), date.today() + timedelta(draw.randint(2, 90))) for _ in range(150)]
         (out / "trips.csv").write_text(
             "origin,destination,day\n" + "".join(f"{a},{b},{day}\n" for a, b, day in rows), "utf-8"

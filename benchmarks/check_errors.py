@@ -15,6 +15,7 @@ from task_builder.authoring.drafts import slots_of
 from task_builder.running.oracle import Follower, solution
 
 TASKS = 10
+TASKS_TRIED_RIGHTLY = 3
 TYPING = ("text_input", "type")
 
 
@@ -66,7 +67,8 @@ def neighbour(task, observation):
 
 def succeeds(env, task, steps, answer):
     observation, info = env.reset(seed=3, options={"task": task.id})
-    follower, ended = Follower(solution(task, steps)), False
+    follower = Follower(solution(task, steps))
+    ended = False
     while not ended and (action := follower.next(observation["error"])) is not None:
         if answer and action and getattr(action[0], "kind", "") == "answer":
             action = answer(task, observation)
@@ -75,7 +77,8 @@ def succeeds(env, task, steps, answer):
     return info["success"]
 
 
-bundle, templates = wobrec.load(sys.argv[1]), defaultdict(list)
+bundle = wobrec.load(sys.argv[1])
+templates = defaultdict(list)
 for task in bundle.tasks:
     templates[task.template].append(task)
 print("| template | wrong attempts | false successes | right attempts | false failures |\n|---|---|---|---|---|")
@@ -84,11 +87,11 @@ with bundle.env(observe=["dom"]) as env:
         counts = Counter()
         for place, task in enumerate(tasks[:TASKS]):
             steps = list(bundle.demonstration(task.id).steps)
-            attempts = [(False, each) for each in wrong_attempts(task, steps, tasks[place - 1])]
-            for right, (name, *attempt) in attempts + [
-                (True, each) for each in right_attempts(task, steps) if place < 3
-            ]:
-                mistaken = succeeds(env, task, *attempt) != right
+            attempts = [(False, *each) for each in wrong_attempts(task, steps, tasks[place - 1])]
+            if place < TASKS_TRIED_RIGHTLY:
+                attempts += [(True, *each) for each in right_attempts(task, steps)]
+            for right, name, attempted, answer in attempts:
+                mistaken = succeeds(env, task, attempted, answer) != right
                 counts.update({(right, "all"): 1, (right, "mistaken"): mistaken})
                 if mistaken:
                     print(f"misjudged: {task.query}: {name}", file=sys.stderr)

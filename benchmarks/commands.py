@@ -63,10 +63,8 @@ class Worker:
         return self.post(self.path, url=url, template=template, rows=json.dumps(rows))
 
     def connect(self):
-        address, cookie = (
-            self.url.replace("http", "ws") + self.path.replace("work", "stream"),
-            self.http.cookies["wobrec_crowd"],
-        )
+        address = self.url.replace("http", "ws") + self.path.replace("work", "stream")
+        cookie = self.http.cookies["wobrec_crowd"]
         self.link = connect(
             address,
             origin=self.url,

@@ -24,7 +24,8 @@ NEVER = FormCheck((Target("POST http://never.invalid/", {}),))
 
 def frames(bundle, env, task):
     observation, _ = env.reset(seed=1, options={"task": task.id})
-    follower, seen = Follower(solution(task, bundle.demonstration(task.id).steps)), []
+    follower = Follower(solution(task, bundle.demonstration(task.id).steps))
+    seen = []
     while True:
         seen.append((json.dumps(observation["dom"]), hashlib.sha256(observation["screenshot"]).hexdigest()))
         if (action := follower.next(observation["error"])) is None:
@@ -44,7 +45,8 @@ def under_load(work):
 
 def compare(bundle, task):
     with bundle.env() as env:
-        (first, failure), (second, _) = (frames(bundle, env, task) for _ in range(2))
+        first, failure = frames(bundle, env, task)
+        second, _ = frames(bundle, env, task)
         third, _ = under_load(lambda: frames(bundle, env, task))
     differing = [
         part

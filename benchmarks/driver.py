@@ -21,7 +21,8 @@ def wobrec_driver(page, base, bundle):
     click = [wobrec.PointerEvent(*page.click, buttons) for buttons in (1, 0)]
 
     def step():
-        assert not any(env.step(click)[2:4])
+        _, _, terminated, truncated, _ = env.step(click)
+        assert not (terminated or truncated)
 
     return lambda: env.reset(seed=1, options={"task": page.task}), step
 
@@ -36,9 +37,9 @@ def miniwob_driver(page, base, bundle):
         MINIWOB_CHROMEDRIVER=shutil.which("chromedriver"),
         SE_OFFLINE="true",
     )
-    flight = "flight" in page.task
+    folder = base if "flight" in page.task else base + "miniwob/"
     name = page.task.partition(".")[2]
-    env = MiniWoBEnvironment(name, base_url=base + "miniwob/" * (not flight), field_extractor=lambda _: [])
+    env = MiniWoBEnvironment(name, base_url=folder, field_extractor=lambda _: [])
     click = env.create_action(ActionTypes.CLICK_COORDS, coords=np.array(page.click, np.float32))
 
     def step():
@@ -62,7 +63,9 @@ def browsergym_driver(page, base, bundle, delays=True):
         def __init__(self, seed):
             super().__init__(seed, base + page.path, "Go")
             self.viewport = dict(zip(("width", "height"), page.screen, strict=True))
-            self.slow_mo = 100 * delays  # as BrowserGym's own MiniWoB tasks have it; its general default is 1000
+            self.slow_mo = (
+                100 if delays else 0
+            )  # as BrowserGym's own MiniWoB tasks have it; its general default is 1000
 
         def setup(self, page):
             goal = super().setup(page)
@@ -84,7 +87,9 @@ def limit_driver(page, base, bundle):
     launch.FLAGS = tuple(flag for flag in launch.FLAGS if "--proxy" not in flag)
     running = launch.launch("", frame_control=True)
     browser = run(running.__aenter__())
-    call, walk, now = browser.connection.call, Path(__file__).with_name("bare_walk.js").read_text(), {"keep": running}
+    call = browser.connection.call
+    walk = Path(__file__).with_name("bare_walk.js").read_text()
+    now = {"keep": running}  # the browser would end if its context manager were collected
 
     async def observe():
         while "screenshotData" not in (

@@ -27,7 +27,8 @@ def traffic_bytes():
     return sum(path.stat().st_size for path in out.glob("flights.wob/sites/*/*"))
 
 
-draw, one, hundred = random.Random(0), 0, 0
+draw = random.Random(0)
+one = hundred = 0  # bytes of traffic before and after the first expansion
 with running() as url:
     trip = wobrec("capture", url, "--name", "flights", "--script", journey.__file__)["result"]
     slots = [f"--slot={name}={trip[name]}" for name in ("origin", "destination", "day")]
@@ -39,10 +40,8 @@ with running() as url:
         (out / "trips.csv").write_text(
             "origin,destination,day\n" + "".join(f"{a},{b},{day}\n" for a, b, day in rows), "utf-8"
         )
-        task, began = (
-            wobrec("task", "add", "flights", "--template", template, *slots, *answer)["task"],
-            time.monotonic(),
-        )
+        task = wobrec("task", "add", "flights", "--template", template, *slots, *answer)["task"]
+        began = time.monotonic()
         one = one or traffic_bytes()
         made = wobrec("task", "expand", task, "--values", "trips.csv")["tasks"]
         print(

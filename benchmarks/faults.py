@@ -88,7 +88,8 @@ def expansion(folder, fault):
 
 
 def export(folder, fault):
-    run, words = wobrec_in(folder, **options), ("export", "out.wob", "--overwrite")
+    run = wobrec_in(folder, **options)
+    words = ("export", "out.wob", "--overwrite")
     shutil.copytree(scratch / "base/first.wob", folder / "out.wob")
     run("site", "rule", "flights", "static GET /voids-the-verification")
     hit = fault(folder, *words)
@@ -99,10 +100,12 @@ def export(folder, fault):
 
 def crowd(folder, _fault):
     wobrec_in(folder, **options)("crowd", "create", "c", "--site", "flights", "--count", 2000, "--per-worker", 2000)
-    server, saved = start(folder, "crowd", "serve", "--port", 0, **options), 0
+    server = start(folder, "crowd", "serve", "--port", 0, **options)
+    saved = 0
     invite = json.loads(server.stdout.readline())["invite_url"]
     browsing = Worker(invite)
-    browsing.take("fill"), browsing.connect()
+    browsing.take("fill")
+    browsing.connect()
     threading.Timer(draw.uniform(0.5, 3), server.kill).start()
     with suppress(httpx.TransportError):
         for number in count():
@@ -136,11 +139,12 @@ def disk_full(folder, *words):
     return "error" in json.loads(output)
 
 
-def leavings(folder):
+def leftovers(folder):
     def processes():
         for path in Path("/proc").glob("[0-9]*/cmdline"):
             with suppress(OSError):
-                yield from [path] * (os.fsencode(temporary) in path.read_bytes())
+                if os.fsencode(temporary) in path.read_bytes():
+                    yield path
 
     for _ in range(100):
         if not (left := [*processes(), *temporary.iterdir()]):
@@ -152,7 +156,9 @@ def leavings(folder):
 
 with tempfile.TemporaryDirectory() as name, running() as url:
     scratch = Path(name)
-    (temporary := scratch / "temporary").mkdir(), (scratch / "base").mkdir()
+    temporary = scratch / "temporary"
+    temporary.mkdir()
+    (scratch / "base").mkdir()
     options = {"env": os.environ | {"TMPDIR": str(temporary)}, "stderr": subprocess.DEVNULL}
     run = wobrec_in(scratch / "base", **options)
     trip = run("capture", url, "--name", "flights", "--script", journey.__file__)["result"]
@@ -177,20 +183,24 @@ with tempfile.TemporaryDirectory() as name, running() as url:
     ]
     (scratch / "large.har").write_text(json.dumps({"log": {"entries": entries}}))
     print("| command | fault | rounds | that it cut short | violations |\n|---|---|---|---|---|")
-    for trial, lasts in ((capture, 7), (importing, 3), (expansion, 9), (export, 3), (crowd, 0)):
+    # The faults read `lasts`, about how many seconds the command takes, to strike within that time.
+    for trial, lasts in ((capture, 7), (importing, 3), (expansion, 9), (export, 3), (crowd, 0)):  # noqa: B007
         for label, fault in {
             "kill -9": killed,
             "full disk": disk_full,
         }.items():
+            if trial is crowd and fault is disk_full:  # that trial kills its own server, and takes no other fault
+                continue
             hits = violations = 0
-            for _ in range(rounds := ROUNDS * bool(lasts or fault is not disk_full)):
+            for _ in range(ROUNDS):
                 folder = shutil.copytree(scratch / "base", scratch / "trial")
                 try:
                     hits += trial(folder, fault)
-                    assert not leavings(folder), leavings(folder)
+                    assert not leftovers(folder), leftovers(folder)
                 except (AssertionError, ValueError) as violation:
                     violations += 1
                     print(trial.__name__, label, repr(violation), file=sys.stderr)
-                shutil.rmtree(folder), shutil.rmtree(temporary), temporary.mkdir()
-            if rounds:
-                print(f"| {trial.__name__} | {label} | {rounds} | {hits} | {violations} |", flush=True)
+                shutil.rmtree(folder)
+                shutil.rmtree(temporary)
+                temporary.mkdir()
+            print(f"| {trial.__name__} | {label} | {ROUNDS} | {hits} | {violations} |", flush=True)

@@ -31,9 +31,13 @@ def posted(body):
 
 def body(megabytes, _):
     flow = OpenFlow(None)
-    return lambda: (
-        f"{sum(len(flow.copy(bytes(bytearray(2**20)))) for _ in range(megabytes)) and len(flow.chunks)} MB kept"
-    )
+
+    def receive():
+        for _ in range(megabytes):
+            flow.copy(bytes(bytearray(2**20)))  # a new megabyte each time, really in memory
+        return f"{len(flow.chunks)} MB kept"
+
+    return receive
 
 
 def unpacked(megabytes, _):
@@ -53,7 +57,12 @@ def elements(number, folder):
         write_unverified(workspace, import_pages(workspace, folder / "large", "large", (1280, 720)), folder / "a.wob")
     env = wobrec.load(folder / "a.wob").env()
     env.reset(seed=0)
-    return lambda: f"{len((seen := env.step('noop()'))[0]['dom'])} elements. {seen[-1].get('warning', '')}"
+
+    def observe():
+        observation, *_, info = env.step("noop()")
+        return f"{len(observation['dom'])} elements. {info.get('warning', '')}"
+
+    return observe
 
 
 CASES = {

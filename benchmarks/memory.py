@@ -17,7 +17,8 @@ import wobrec
 
 def megabytes(process=None):
     """The anonymous and shared PSS of a process and all its descendants."""
-    folder, total = Path(f"/proc/{process or os.getpid()}"), 0
+    folder = Path(f"/proc/{process or os.getpid()}")
+    total = 0
     with suppress(OSError):
         lines = (line.split() for line in (folder / "smaps_rollup").read_text().splitlines())
         total = sum(int(line[1]) for line in lines if line[0] in ("Pss_Anon:", "Pss_Shmem:")) / 1024
@@ -44,7 +45,8 @@ with tempfile.TemporaryDirectory() as scratch:
         sizes = []
         for seed in range(1000):
             episode(env, PAGES["enter-text"], seed)
-            sizes += [megabytes()] if seed % 10 == 0 else []
+            if seed % 10 == 0:
+                sizes.append(megabytes())
     print(
         "mean MB in each 200 of 1,000 episodes:",
         *(f"{fmean(sizes[first : first + 20]):.0f}" for first in range(0, 100, 20)),

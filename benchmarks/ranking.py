@@ -12,9 +12,12 @@ from task_builder.dialogues.ranking import encoder, lexical
 from task_builder.examples import bundle_examples
 
 TASKS = 3  # of each template, whose demonstrations differ only in their values
-rankers, hits, taken = {"lexical": lexical, "encoder": encoder()}, defaultdict(list), defaultdict(set)
+rankers = {"lexical": lexical, "encoder": encoder()}
+hits = defaultdict(list)
+taken = defaultdict(set)
 for example in bundle_examples(BundleFiles(sys.argv[1])):
-    if len(own := taken[example.task.template]) < TASKS:
+    own = taken[example.task.template]
+    if len(own) < TASKS:
         own.add(example.task.id)
     if example.target and example.task.id in own:
         hits["elements on the page"].append(len(example.dom))

@@ -42,14 +42,18 @@ else:
 
 def add_site(workspace, name):
     """A visit has a page of its own, and nine that all the site's visits share."""
-    origin, blobs, visits, exchanges, tasks, steps = f"http://{name}.test", {}, [], [], [], {}
+    origin = f"http://{name}.test"
+    blobs, steps = {}, {}
+    visits, exchanges, tasks = [], [], []
     for number in range(100):
-        visits.append(visit := Visit(f"v{name}x{number}", "expansion", f"{origin}/", Conditions(CLOCK), True))
+        visit = Visit(f"v{name}x{number}", "expansion", f"{origin}/", Conditions(CLOCK), finished=True)
+        visits.append(visit)
         for place, path in enumerate(["/", *(f"/part/{each}" for each in range(8)), f"/find?q=item{number}"]):
             body = (
                 f"<link rel=icon href=data:,><form action=/find><input name=q></form>{origin}{path}" + "<p>Text" * 200
             )
-            blobs[digest := digest_of(body.encode())] = body.encode()
+            digest = digest_of(body.encode())
+            blobs[digest] = body.encode()
             response = Response(200, (("Content-Type", "text/html"),), digest)
             exchanges.append(
                 Exchange(Request("GET", origin + path, SENT), response, CLOCK + place, CLOCK + place, visit=visit.id)

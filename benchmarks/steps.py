@@ -62,7 +62,8 @@ def measure(names, page, base, bundle):
             return float(processes[name].stdout.readline())
 
         for name in names:
-            timed(name, "reset"), timed(name, "step")
+            timed(name, "reset")  # to warm up
+            timed(name, "step")
         for _ in range(ROUNDS):
             for name in names:
                 slow = "BrowserGym" in name
