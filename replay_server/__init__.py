@@ -1,7 +1,13 @@
-"""A recording as a live site. Internal: use `wobrec`.
+"""Serves a recording as if it were the live site. Internal: use `wobrec`.
 
-`fields` parses a request into a call, and `keys` reduces a call to what must match, using the user's `rules` and
-what `calibration` and `evidence` have learned. An `index` files a recording's exchanges by key and by `state`, and
-`matching` picks one or has `misses` explain why not. None of these touches a socket. An `episode` applies the
-decisions, `server` speaks HTTP for it, and `offline` puts a browser in front.
+Each folder imports only from those after it in this list.
+
+- `live` captures and patches. It alone may connect out, which ruff.toml and setup.cfg enforce.
+- `learning` finds a site's noise, tokens and hidden writes.
+- `browser` puts our own Chromium in front of a replay.
+- `http` speaks HTTP and WebSocket for an episode.
+- `episodes` keeps one client's state, misses and waiting requests.
+- `matching` chooses a recorded response, or explains why there is none.
+- `index` files a recording by request key and state.
+- `requests` reads one request, and `facts` compares two responses.
 """

@@ -17,6 +17,8 @@ from werkzeug.http import parse_options_header
 
 from storage.records.http import Headers, header
 
+TWINS_LIMIT = 8  # new facts of one shape that are tried as a later reading of a clock
+
 # A session's or a form's token: a long run of letters and digits, with a digit in it and no space.
 OPAQUE = re.compile(r"(?<![\w+/=-])(?=[\w+/-]*\d)(?=[\w+/-]*[A-Za-z\d]{12})[\w+/-]{16,}={0,2}", re.ASCII)
 NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
@@ -51,6 +53,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Change:
+    """The facts that only the earlier reading has, and those that only the later has."""
+
     gone: tuple[Fact, ...] = ()
     new: tuple[Fact, ...] = ()
 
@@ -128,7 +132,7 @@ def change_between(before: Reading, after: Reading, noise: Sequence[Reading] = (
     old, new = unsteady.without(before), unsteady.without(after)
     gone, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
     if not gone and not added and old != new and not unsteady.shuffles:
-        first = next(place for place, pair in enumerate(zip(old, new, strict=True)) if pair[0] != pair[1])
+        first = next(place for place in range(len(old)) if old[place] != new[place])
         return Change((old[first],), (new[first],))
     return _without_clocks(list(gone.elements()), list(added.elements()), before.at, after.at)
 
@@ -167,7 +171,7 @@ def _without_clocks(gone: list[Fact], added: list[Fact], then: float, now: float
     left = []
     for old in gone:
         twins = candidates[old.shape]
-        ticked = next((new for new in twins[:8] if _only_ticked(old.text, new.text, then, now)), None)
+        ticked = next((new for new in twins[:TWINS_LIMIT] if _only_ticked(old.text, new.text, then, now)), None)
         if ticked:
             twins.remove(ticked)
         else:
@@ -181,6 +185,7 @@ def _only_ticked(old: str, new: str, then: float, now: float) -> bool:
 
 
 def _tells_time(number: str, moment: float) -> bool:
+    """Whether a number is `moment` as a Unix time, or as a time of day in some zone."""
     if epoch := EPOCH.fullmatch(number):
         return abs(int(epoch[1]) - moment) < CLOCK_SLACK_SECONDS
     if clock := TIME_OF_DAY.fullmatch(number):

@@ -121,7 +121,7 @@ class Episode:
             return None
         for entry in expected:
             if entry.key == asked.reduced.key and not self.progress.confuses(entry, asked.reduced):
-                write = self.index.placer.write_of(asked.call, asked.reduced) if entry.event else None
+                write = self.index.builder.write_of(asked.call, asked.reduced) if entry.event else None
                 return entry, self.accept(asked, Hit(entry, write))
         return None
 

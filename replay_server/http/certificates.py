@@ -16,6 +16,10 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from storage.files.local import write_whole
 
+AUTHORITY_DAYS = 3650
+HOST_DAYS = 300  # browsers refuse a host's certificate that lasts much over a year
+BACKDATING = timedelta(days=2)  # for clients whose clocks are behind
+
 NAME = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "wobrec replay")])
 
 
@@ -27,8 +31,18 @@ class Authority:
         self._key_pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
         spki = key.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
         self.key_hash = base64.b64encode(hashlib.sha256(spki).digest()).decode()
-        usage = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
-        self.certificate = self._issue(NAME, 3650, x509.BasicConstraints(True, 0), usage)
+        usage = x509.KeyUsage(
+            digital_signature=True,
+            content_commitment=False,
+            key_encipherment=False,
+            data_encipherment=False,
+            key_agreement=False,
+            key_cert_sign=True,
+            crl_sign=True,
+            encipher_only=False,
+            decipher_only=False,
+        )
+        self.certificate = self._issue(NAME, AUTHORITY_DAYS, x509.BasicConstraints(ca=True, path_length=0), usage)
         self.context = lru_cache(256)(self._context)
 
     @classmethod
@@ -44,7 +58,12 @@ class Authority:
     def _issue(self, subject: x509.Name, days: int, *extensions: x509.ExtensionType) -> bytes:
         now, public = datetime.now(UTC), self._key.public_key()
         builder = x509.CertificateBuilder(
-            NAME, subject, public, x509.random_serial_number(), now - timedelta(2), now + timedelta(days)
+            issuer_name=NAME,
+            subject_name=subject,
+            public_key=public,
+            serial_number=x509.random_serial_number(),
+            not_valid_before=now - BACKDATING,
+            not_valid_after=now + timedelta(days=days),
         )
         identifiers = (
             x509.SubjectKeyIdentifier.from_public_key(public),
@@ -67,7 +86,7 @@ class Authority:
         context.set_alpn_protocols(["http/1.1"])
         with tempfile.TemporaryDirectory() as folder:  # the ssl module reads certificates only from files
             chain = Path(folder, "chain.pem")
-            chain.write_bytes(self._key_pem + self._issue(subject, 300, x509.SubjectAlternativeName([name])))
+            chain.write_bytes(self._key_pem + self._issue(subject, HOST_DAYS, x509.SubjectAlternativeName([name])))
             context.load_cert_chain(chain)
         return context
 

@@ -2,12 +2,15 @@
 
 import base64
 import json
+import logging
 from collections import OrderedDict
 from collections.abc import Callable
 
 from replay_server.episodes.episode import Episode
 from replay_server.http.replies import Reply
 from storage.records.http import Request
+
+log = logging.getLogger(__name__)
 
 CONTROL_URL = "http://wobrec.invalid/"
 EPISODE_LIMIT = 10_000
@@ -22,23 +25,32 @@ class EpisodeRouter:
 
     def route(self, request: Request, credentials: str) -> Episode | Reply:
         name = _user(credentials)
-        command = (
-            (request.method, request.url.removeprefix(CONTROL_URL)) if request.url.startswith(CONTROL_URL) else None
-        )
-        if name not in self._episodes or command == ("POST", "reset"):
+        if not request.url.startswith(CONTROL_URL):
+            return self._episode_of(name)
+        command = f"{request.method} /{request.url.removeprefix(CONTROL_URL)}"
+        episode = self._episode_of(name, restart=command == "POST /reset")
+        if command not in ("GET /episode", "POST /reset"):
+            return _json_reply(404, {"error": "Use GET /episode or POST /reset."})
+        # Whoever can use the proxy can ask, and that includes an agent's browser.
+        return _json_reply(200, episode.report_for_agent())
+
+    def _episode_of(self, name: str, restart: bool = False) -> Episode:
+        """The user's episode, begun if there is none. Past the limit, the one longest unused is forgotten."""
+        if restart or name not in self._episodes:
             self._episodes[name] = self._new_episode()
             if len(self._episodes) > EPISODE_LIMIT:
+                log.debug("Forgot the episode that was longest unused, to keep %d", EPISODE_LIMIT)
                 self._episodes.popitem(last=False)
         self._episodes.move_to_end(name)
-        if command is None:
-            return self._episodes[name]
-        known = command in (("GET", "episode"), ("POST", "reset"))
-        # Whoever can use the proxy can ask, and that includes an agent's browser.
-        answer = self._episodes[name].report_for_agent() if known else {"error": "Use GET /episode or POST /reset."}
-        return Reply(200 if known else 404, (("Content-Type", "application/json"),), json.dumps(answer).encode())
+        return self._episodes[name]
+
+
+def _json_reply(status: int, answer: object) -> Reply:
+    return Reply(status, (("Content-Type", "application/json"),), json.dumps(answer).encode())
 
 
 def _user(credentials: str) -> str:
+    """The user name in a `Proxy-Authorization: Basic` header, or ""."""
     try:
         return base64.b64decode(credentials.partition(" ")[2]).decode("latin-1").partition(":")[0]
     except ValueError:

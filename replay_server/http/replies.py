@@ -17,7 +17,7 @@ MISS_STATUS = 504  # what a cache answers when it may not ask the origin
 MISS_HEADER = "X-Wobrec-Miss"
 UNSENT_HEADERS = FRAMING_HEADERS | {"alt-svc", "report-to", "nel", "upgrade", "proxy-connection"}
 BINARY_TYPES = ("image/", "font/", "video/", "audio/")
-DAY = 86_400
+DAY_SECONDS = 86_400
 MISS_PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Not recorded</title><link rel="icon" href="data:,">
 <body style="font: 16px/1.5 system-ui, sans-serif; max-width: 36em; margin: 12vh auto; padding: 0 1em">
@@ -36,6 +36,7 @@ class Reply:
 
 
 def recorded_headers(entry: Entry, response: Response, echoes: list[Echo]) -> Headers:
+    """A response's headers with this episode's noise, and without those about the recorded connection."""
     headers = []
     for name, value in without(response.headers, UNSENT_HEADERS):
         if echoes and name.lower() != "etag":
@@ -45,6 +46,7 @@ def recorded_headers(entry: Entry, response: Response, echoes: list[Echo]) -> He
 
 
 def recorded_reply(request: Request, entry: Entry, response: Response, body: bytes, echoes: list[Echo]) -> Reply:
+    """A recorded response as this request should get it: whole, in part, as headers alone, or as a 304."""
     headers = recorded_headers(entry, response, echoes)
     fitted = echoed(body, echoes) if echoes and not header(headers, "content-type").startswith(BINARY_TYPES) else body
     if response.status == 200 and fitted == body and _is_cached(request, entry, headers):
@@ -62,6 +64,7 @@ def recorded_reply(request: Request, entry: Entry, response: Response, body: byt
 
 
 def _is_cached(request: Request, entry: Entry, headers: Headers) -> bool:
+    """Whether the request's validators show that the client already has this response."""
     if request.method not in ("GET", "HEAD"):
         return False
     if tags := header(request.headers, "if-none-match"):
@@ -94,7 +97,7 @@ def _kept_alive(cookie: str, entry: Entry, response: Response) -> str:
     stated = re.search(r";\s*expires=([^;]+)", cookie, re.IGNORECASE)
     expires = _http_date(stated[1]) if stated and "max-age" not in cookie.lower() else None
     issued = _http_date(header(response.headers, "date")) or entry.exchange.answered
-    if expires is None or not issued < expires < time.time() + DAY:
+    if expires is None or not issued < expires < time.time() + DAY_SECONDS:
         return cookie
     return f"{cookie}; Max-Age={int(expires - issued) or 1}"
 

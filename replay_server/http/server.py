@@ -3,12 +3,13 @@
 import asyncio
 import base64
 import hashlib
+import logging
 import math
 import re
 import ssl
 from collections import deque
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from http import HTTPStatus
 from typing import Protocol, cast
 
@@ -24,6 +25,7 @@ from replay_server.http.replies import (
     recorded_headers,
     recorded_reply,
 )
+from replay_server.http.tls import TLS_HANDSHAKE, TlsSession
 from replay_server.http.websockets import SocketReplay
 from replay_server.index.entries import Entry
 from replay_server.matching.matching import Asked, Hit
@@ -31,10 +33,11 @@ from storage.errors import WobrecError, first_line
 from storage.records.compression import BODY_LIMIT
 from storage.records.http import Exchange, Headers, Miss, Request, header, without
 
-TLS_HANDSHAKE = b"\x16"
-WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+log = logging.getLogger(__name__)
+
+WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"  # fixed by RFC 6455
 PHRASES = {status.value: status.phrase for status in HTTPStatus}
-HEAD_LIMIT = 2**21
+HEAD_LIMIT = 2**21  # bytes of a request's URL and headers
 LINE_BREAKS = re.compile(r"[\r\n\0]")
 
 
@@ -43,38 +46,21 @@ class Router(Protocol):
         """The episode that a request belongs to, or the router's own answer."""
 
 
-class _Tls:
-    """TLS in memory, because only the first bytes of a tunnel tell whether it is used."""
-
-    def __init__(self, context: ssl.SSLContext, write: Callable[[bytes], None]) -> None:
-        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
-        self._session = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
-        self._write = write
-
-    def decrypt(self, data: bytes) -> bytes:
-        self._incoming.write(data)
-        plain = []
-        with suppress(ssl.SSLWantReadError):
-            while piece := self._session.read(2**16):
-                plain.append(piece)
-        self._write(self._outgoing.read())
-        return b"".join(plain)
-
-    def send(self, data: bytes) -> None:
-        self._session.write(data)
-        self._write(self._outgoing.read())
-
-
 class _Client(asyncio.Protocol):
+    """One connection. Its requests are answered in order, so the rest queue behind a slow answer.
+
+    The `on_` methods are called by the httptools parser.
+    """
+
     def __init__(self, port: "Port") -> None:
         self._port = port
         self._parser = httptools.HttpRequestParser(self)
         self._tunnel = ""
-        self._sniffing = False
-        self._tls: _Tls | None = None
+        self._tunnel_is_new = False
+        self._tls: TlsSession | None = None
         self._credentials = ""
         self._socket: SocketReplay | None = None
-        self._slow: asyncio.Task[None] | None = None
+        self._slow_answer: asyncio.Task[None] | None = None
         self._queue: deque[tuple[Request, bool]] = deque()
         self.on_message_begin()
 
@@ -84,34 +70,36 @@ class _Client(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._port.clients.discard(self)
-        if self._slow:
-            self._slow.cancel()
+        if self._slow_answer:
+            self._slow_answer.cancel()
         if self._socket:
             self._socket.stop()
 
     @property
     def waiting(self) -> bool:
         """Whether it is tied to an episode, by a stream, a long poll or a WebSocket."""
-        return bool(self._slow or self._socket)
+        return bool(self._slow_answer or self._socket)
 
     def abort(self) -> None:
         self._transport.abort()
 
     def data_received(self, data: bytes) -> None:
         try:
-            if self._sniffing and data.startswith(TLS_HANDSHAKE):
-                self._tls = _Tls(self._port.authority.context(self._tunnel.rpartition(":")[0]), self._write_raw)
-            self._sniffing = False
+            if self._tunnel_is_new and data.startswith(TLS_HANDSHAKE):
+                self._tls = TlsSession(self._port.authority.context(self._tunnel.rpartition(":")[0]), self._write_raw)
+            self._tunnel_is_new = False
             data = self._tls.decrypt(data) if self._tls else data
             if self._socket:
                 self._socket.receive(data)
             elif data:
                 self._parse(data)
-                self._work()
+                self._answer_queued()
         except (ssl.SSLError, ValueError):
             self.abort()
         except httptools.HttpParserError:
-            self._send(Reply(400, (), b"wobrec could not read this request, or it is too large.\n"), "GET", False)
+            log.debug("Refused a request that is malformed or too large")
+            refusal = Reply(400, (), b"wobrec could not read this request, or it is too large.\n")
+            self._send(refusal, "GET", keep_alive=False)
 
     def _parse(self, data: bytes) -> None:
         """The parser stops at the head of any request with `Upgrade`. If we decline it, its body is still to come."""
@@ -146,17 +134,17 @@ class _Client(asyncio.Protocol):
         self._upgrade_declined = False
 
     def on_url(self, url: bytes) -> None:
-        self._grow(len(url), HEAD_LIMIT)
+        self._count_bytes(len(url), HEAD_LIMIT)
         self._target += url
 
     def on_header(self, name: bytes, value: bytes) -> None:
-        self._grow(len(name) + len(value), HEAD_LIMIT)
+        self._count_bytes(len(name) + len(value), HEAD_LIMIT)
         self._headers.append((name.decode("latin-1"), value.decode("latin-1")))
         if name.lower() == b"expect":
             self._write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     def on_body(self, body: bytes) -> None:
-        self._grow(len(body), BODY_LIMIT)
+        self._count_bytes(len(body), BODY_LIMIT)
         self._body.append(body)
 
     def on_message_complete(self) -> None:
@@ -164,23 +152,26 @@ class _Client(asyncio.Protocol):
         self._upgrade_declined = self._declines_upgrade()
         if self._upgrade_declined:
             return  # `_parse` reads it again, with its body
-        method, url, headers = self._parser.get_method().decode(), self._target.decode("latin-1"), tuple(self._headers)
+        method = self._parser.get_method().decode()
+        url = self._target.decode("latin-1")
+        headers = tuple(self._headers)
         if url.startswith("/"):
             url = f"{'https' if self._tls else 'http'}://{header(headers, 'host') or self._tunnel}{url}"
         self._queue.append((Request(method, url, headers, b"".join(self._body)), self._keep_alive))
 
-    def _grow(self, size: int, limit: int) -> None:
+    def _count_bytes(self, size: int, limit: int) -> None:
         self._size += size
         if self._size > limit:
             raise OverflowError
 
-    def _work(self) -> None:
-        while self._queue and not self._slow:
+    def _answer_queued(self) -> None:
+        while self._queue and not self._slow_answer:
             request, keep_alive = self._queue.popleft()
             self._credentials = header(request.headers, "proxy-authorization") or self._credentials
             if request.method == "CONNECT":
                 self._write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-                self._tunnel, self._sniffing = request.url, True
+                self._tunnel = request.url
+                self._tunnel_is_new = True
                 self._parser = httptools.HttpRequestParser(self)
                 continue
             routed = self._port.router.route(request, self._credentials)
@@ -189,26 +180,31 @@ class _Client(asyncio.Protocol):
                 self._send(reply, request.method, keep_alive)
 
     def _answer(self, episode: Episode, request: Request, keep_alive: bool) -> Reply | None:
+        """The reply to send now, or None if a task or a WebSocket has taken the request over."""
         try:
             asked = episode.ask(request)
             if episode.pacing.is_spinning(asked.reduced.key):
-                self._slow = asyncio.get_running_loop().create_task(self._defer(episode, request, keep_alive))
+                log.debug("Holding %s until the next step, because the page keeps sending it", asked.reduced.key)
+                self._slow_answer = asyncio.get_running_loop().create_task(self._defer(episode, request, keep_alive))
                 return None
             if answer := episode.answer(asked):
-                return self._serve(episode, asked, *answer, keep_alive)
+                hit, echoes = answer
+                return self._serve(episode, asked, hit, echoes, keep_alive)
             if request.method == "OPTIONS" and header(request.headers, "access-control-request-method"):
                 return preflight_reply(request)
             miss = episode.missed(asked)
         except Exception as error:  # whatever went wrong, the answer is local and listed
+            log.debug("Answered with a miss, because matching raised %s", type(error).__name__)
             miss = Miss(request, "error", nearest=f"{type(error).__name__}: {first_line(error)}", home=episode.visit.id)
             episode.miss_log.add(f"error {request.method} {request.url}"[:500], miss)
         return miss_reply(miss, episode.start_url)
 
     async def _defer(self, episode: Episode, request: Request, keep_alive: bool) -> None:
+        """Put a request back in the queue at the agent's next step."""
         await episode.pacing.pause(math.inf, request.url)
         self._queue.appendleft((request, keep_alive))
-        self._slow = None
-        self._work()
+        self._slow_answer = None
+        self._answer_queued()
 
     def _serve(self, episode: Episode, asked: Asked, hit: Hit, echoes: list[Echo], keep_alive: bool) -> Reply | None:
         entry, request = hit.entry, asked.request
@@ -217,7 +213,7 @@ class _Client(asyncio.Protocol):
         if response and response.status == 101:
             self._upgrade(episode, asked, entry, recorded_headers(entry, response, echoes))
         elif response is None or hit.exhausted or streams or entry.awaits or entry.long_poll:
-            self._slow = asyncio.get_running_loop().create_task(
+            self._slow_answer = asyncio.get_running_loop().create_task(
                 self._serve_slowly(episode, request, hit, echoes, keep_alive)
             )
         else:
@@ -227,6 +223,7 @@ class _Client(asyncio.Protocol):
     async def _serve_slowly(
         self, episode: Episode, request: Request, hit: Hit, echoes: list[Echo], keep_alive: bool
     ) -> None:
+        """Answer once what the response waited for has happened. One that never came is never sent."""
         entry, url = hit.entry, request.url
         exchange, response = entry.exchange, entry.exchange.response
         try:
@@ -248,11 +245,13 @@ class _Client(asyncio.Protocol):
             self.abort()
         finally:
             episode.pacing.held.pop(url, None)
-        self._slow = None
-        self._work()
+        self._slow_answer = None
+        self._answer_queued()
 
     async def _stream(self, episode: Episode, request: Request, entry: Entry, echoes: list[Echo]) -> None:
-        exchange, response, sent = entry.exchange, entry.exchange.response, 0
+        """Send a body piece by piece, each in its turn. A stream that was still open is left open."""
+        exchange, response = entry.exchange, entry.exchange.response
+        sent = 0
         assert response
         self._write(
             _head(response.status, (*recorded_headers(entry, response, echoes), ("Transfer-Encoding", "chunked")))
@@ -262,13 +261,15 @@ class _Client(asyncio.Protocol):
             await episode.pacing.released(episode.index.timeline_of(entry), since, message.at, request.url, sent)
             lasting = [Echo(old, new) for old, new in episode.progress.echoes.items() if old != new]
             data = echoed(data, echoes + lasting)
-            since, sent = message.at, sent + len(data)
+            since = message.at
+            sent += len(data)
             if data:
                 self._write(b"%x\r\n%b\r\n" % (len(data), data))
         await episode.pacing.until(lambda: exchange.fault is None, request.url, sent)
         self._write(b"0\r\n\r\n")
 
     def _upgrade(self, episode: Episode, asked: Asked, entry: Entry, headers: Headers) -> None:
+        """Accept a WebSocket, without the recorded extensions, since its messages are stored plain."""
         challenge = header(asked.request.headers, "sec-websocket-key") + WEBSOCKET_GUID
         accept = base64.b64encode(hashlib.sha1(challenge.encode()).digest()).decode()
         own = (("Upgrade", "websocket"), ("Connection", "Upgrade"), ("Sec-WebSocket-Accept", accept))
@@ -277,16 +278,21 @@ class _Client(asyncio.Protocol):
 
     def _send(self, reply: Reply, method: str, keep_alive: bool) -> None:
         bodiless = reply.headers_only or reply.status in (204, 304) or reply.status < 200
-        framing: Headers = () if bodiless else (("Content-Length", str(len(reply.body))),)
-        framing += () if keep_alive else (("Connection", "close"),)
-        self._write(
-            _head(reply.status, reply.headers + framing) + (b"" if bodiless or method == "HEAD" else reply.body)
-        )
+        headers = reply.headers
+        if not bodiless:
+            headers += (("Content-Length", str(len(reply.body))),)
+        if not keep_alive:
+            headers += (("Connection", "close"),)
+        body = b"" if bodiless or method == "HEAD" else reply.body
+        self._write(_head(reply.status, headers) + body)
         if not keep_alive:
             self._transport.close()
 
     def _write(self, data: bytes) -> None:
-        (self._tls.send if self._tls else self._write_raw)(data)
+        if self._tls:
+            self._tls.send(data)
+        else:
+            self._write_raw(data)
 
     def _write_raw(self, data: bytes) -> None:
         if data and not self._transport.is_closing():
@@ -331,6 +337,7 @@ class Only:
 async def listening(
     router: Router, authority: Authority, host: str = "127.0.0.1", number: int = 0
 ) -> AsyncIterator[Port]:
+    """Serve the router's episodes as a proxy. With `number` 0, a free port is chosen."""
     port = Port(router, authority)
     try:
         server = await asyncio.get_running_loop().create_server(lambda: _Client(port), host, number)

@@ -14,11 +14,17 @@ from replay_server.requests.fields import parse_message
 from replay_server.requests.vocabulary import HEARTBEAT
 from storage.records.http import Request
 
-MISS_CODE = 4504
+ECHO_LIMIT = 50  # earlier messages' echoes that still apply
+MISS_CODE = 4504  # the status of a miss, among the close codes that are left to applications
 MESSAGE_LIMIT = 2**26
 
 
 class SocketReplay:
+    """Plays the server's side of one recorded WebSocket, and closes it on a message that was not recorded.
+
+    A `place` is a message's number in the recording. `_unsaid` has, by place, those that the page has yet to send.
+    """
+
     def __init__(
         self, episode: Episode, asked: Asked, entry: Entry, write: Callable[[bytes], None], close: Callable[[], None]
     ):
@@ -46,6 +52,7 @@ class SocketReplay:
         self._sender.cancel()
 
     def _follow(self, socket: Entry, place: int) -> None:
+        """Go on along this recorded socket, from the message at `place`."""
         index = self._episode.index
         self._socket = socket
         self._pieces = list(socket.exchange.pieces(index.body(socket.exchange)))
@@ -60,6 +67,7 @@ class SocketReplay:
         return HEARTBEAT.fullmatch(self._pieces[place][1]) is not None
 
     async def _send(self, start: int) -> None:
+        """Send the server's messages from `start` on, each once the page has sent those before it."""
         episode, exchange = self._episode, self._socket.exchange
         since = self._pieces[start - 1][0].at if start else exchange.answered
         for place, (message, data) in list(enumerate(self._pieces))[start:]:
@@ -78,7 +86,10 @@ class SocketReplay:
 
     def _say(self, data: bytes, binary: bool) -> None:
         if self._wire.state is State.OPEN:
-            (self._wire.send_binary if binary else self._wire.send_text)(data if binary else echoed(data, self._echoes))
+            if binary:
+                self._wire.send_binary(data)
+            else:
+                self._wire.send_text(echoed(data, self._echoes))
             self._episode.pacing.messages_sent += 1
             self._flush()
 
@@ -107,7 +118,7 @@ class SocketReplay:
             entry, echoes = picked
             self._said.append(entry.key)
             self._unsaid.pop(entry.message or 0, None)
-            self._echoes = [*self._echoes[-50:], *echoes]
+            self._echoes = [*self._echoes[-ECHO_LIMIT:], *echoes]
             episode.pacing.wake()
         elif self._wire.state is State.OPEN:
             episode.missed(asked, expected or None)
@@ -136,7 +147,8 @@ class SocketReplay:
             same_so_far = other is not socket and [each.key for each in sent[:count]] == self._said
             if same_so_far and (picked := self._episode.pick_message(asked, sent[count : count + 1])):
                 self.stop()
-                self._follow(other, (picked[0].message or 0) + 1)
+                entry, _ = picked
+                self._follow(other, (entry.message or 0) + 1)
                 return picked
         return None
 

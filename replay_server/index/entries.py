@@ -11,15 +11,17 @@ from replay_server.requests.roles import Role
 from storage.records.http import Exchange
 from storage.records.recording import Visit
 
-CAUSE_SECONDS = 1.0
+CAUSE_SECONDS = 1.0  # a message that comes this soon after a read was caused by it
 
 
 @dataclass(eq=False, slots=True)
 class Entry:
     """A recorded call. For a WebSocket message, `exchange` is the socket and `message` its place there.
 
-    `writes` is how many of the visit's writes came before it. `event` is set for a write. A long poll `awaits` the
-    event that released it. `follows` is the key of the last request that the user caused before it.
+    `deliberate` says that the user caused it, and `on_load` that its page sent it while loading. `page` counts the
+    visit's page loads so far, and `writes` its writes before this call. `event` is set for a write. A long poll
+    `awaits` the event that released it. `follows` is the last read that the user caused before it. A `stateless`
+    entry may be served in any state.
     """
 
     exchange: Exchange
@@ -50,13 +52,18 @@ class Entry:
 
     @property
     def servable(self) -> bool:
+        """Whether its outcome was saved whole. A 304 has no body to serve."""
         response = self.exchange.response
         return self.exchange.fault in (None, "open") and (response is None or response.status != 304)
 
 
 @dataclass
 class Timeline:
-    """One visit. `states[n]` is the state after its first n writes."""
+    """One visit's entries, in order.
+
+    `writes` are those that changed the state, and `made` is the same list as the history keeps it. `states[n]` is
+    the state after the first n of them. `leads` has the read with which each of the user's steps began.
+    """
 
     visit: Visit
     root: str
@@ -70,9 +77,12 @@ class Timeline:
         return bisect_left(self.writes, moment, key=lambda entry: entry.at)
 
     def causes(self, since: float, moment: float) -> tuple[str, str]:
-        """The write's event and the read's key that a message had to wait for, or "" for either."""
+        """The write's event and the read's key that a message at `moment` had to wait for, or "" for either."""
+        event = read = ""
         count = self.writes_before(moment)
-        event = self.writes[count - 1].event if count and self.writes[count - 1].at > since else ""
-        place = bisect_left(self.leads, moment, key=lambda entry: entry.at)
-        lead = self.leads[place - 1] if place else None
-        return event, lead.key if lead and lead.at > max(since, moment - CAUSE_SECONDS) else ""
+        if count and self.writes[count - 1].at > since:
+            event = self.writes[count - 1].event
+        count = bisect_left(self.leads, moment, key=lambda entry: entry.at)
+        if count and self.leads[count - 1].at > max(since, moment - CAUSE_SECONDS):
+            read = self.leads[count - 1].key
+        return event, read

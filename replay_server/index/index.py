@@ -1,9 +1,11 @@
 """A recording filed for matching. It is never changed, so any number of episodes can share it."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.timelines import TimelineBuilder, parsed_by_visit
@@ -18,10 +20,14 @@ from replay_server.requests.timestamps import Periods
 from replay_server.requests.typed_values import values_entered
 from replay_server.requests.vocabulary import CREDENTIAL_HEADERS
 from storage.records.http import Exchange, Request
-from storage.records.recording import Noise, Recording
+from storage.records.recording import Noise, Recording, Visit
+
+log = logging.getLogger(__name__)
 
 BODY_CACHE = 512
+# These bound the work of explaining a miss: entries kept for a term, and fields of a call that are terms.
 POSTINGS_LIMIT = 16
+TERMS_LIMIT = 64
 # Tokens, clock readings and timings: what differs between two renderings of the same thing.
 VOLATILE = re.compile(rb"(?<![\w+/-])(?=[\w+/-]{0,64}\d)[\w+/-]{16,}|\d{10,}|\d\d:\d\d:\d\d|\d+\.\d{3,}")
 
@@ -29,28 +35,31 @@ ByVisit = dict[str, list[Entry]]
 
 
 class Index:
+    """A recording's entries, filed by visit under each of these.
+
+    `by_key` has every request by its key, `reads` the servable reads by key and state, and `writes` the servable
+    writes by event. `messages` has what pages sent on each WebSocket, by the `id` of its exchange.
+    """
+
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
         self.rules = Rules(recording.rules, recording.name)
         self.blob = lru_cache(BODY_CACHE)(recording.blob)
         self._gist = lru_cache(None)(lambda blob: gist(self.blob(blob)))
         calls = parsed_by_visit(recording)
-        periods = Periods(
-            (
-                visit.conditions.clock,
-                max((_end_of(each) for each, _ in calls[visit.id]), default=visit.conditions.clock),
-            )
-            for visit in recording.visits
-        )
+        periods = Periods(_period_of(visit, calls[visit.id]) for visit in recording.visits)
         self.reducer = Reducer(_never_entered(recording, calls), recording.learned.tokens, self.rules, periods)
-        self.placer = TimelineBuilder(recording, self.reducer, self.rules, self.body)
-        self.timelines = {visit.id: self.placer.timeline(visit, calls[visit.id]) for visit in recording.visits}
+        self.builder = TimelineBuilder(recording, self.reducer, self.rules, self.body)
+        self.timelines = {visit.id: self.builder.timeline(visit, calls[visit.id]) for visit in recording.visits}
         self.by_key: dict[str, ByVisit] = defaultdict(lambda: defaultdict(list))
         self.reads: dict[tuple[str, int], ByVisit] = defaultdict(lambda: defaultdict(list))
         self.writes: dict[str, ByVisit] = defaultdict(lambda: defaultdict(list))
         self.messages: dict[int, list[Entry]] = defaultdict(list)
         for timeline in self.timelines.values():
             self._file(timeline)
+            log.debug(
+                "Filed visit %s: %d calls, %d writes", timeline.visit.id, len(timeline.entries), len(timeline.writes)
+            )
 
     def entries(self) -> Iterator[Entry]:
         return (entry for timeline in self.timelines.values() for entry in timeline.entries)
@@ -62,6 +71,7 @@ class Index:
         return self.blob(exchange.response.body) if exchange.response else b""
 
     def same_answer(self, one: Entry, other: Entry) -> bool:
+        """Whether two responses say the same, apart from tokens and clock readings."""
         first, second = one.exchange.response, other.exchange.response
         if not first or not second or first.status != second.status:
             return False
@@ -70,30 +80,27 @@ class Index:
     def role_of(self, call: Call, request: Request) -> Role:
         """The role of a call that was not recorded: that of others to its endpoint, or a guess."""
         known = self._endpoint_roles.get(roles.action_of(call))
-        if (
-            known == "read"
-            and call.method != "GET"
-            and roles.is_navigation(request)
-            and not roles.looks_like_search(call)
-        ):
+        submits_form = known == "read" and call.method != "GET" and roles.is_navigation(request)
+        if submits_form and not roles.looks_like_search(call):
             known = "write"
-        return self.placer.ruled_role(call) or roles.graphql_role(call) or known or roles.unrecorded_role(call, request)
+        return (
+            self.builder.ruled_role(call) or roles.graphql_role(call) or known or roles.unrecorded_role(call, request)
+        )
 
     def with_script_headers(self, call: Call) -> list[Call]:
         """The one imported GET that is this call with more headers, none of which is a credential."""
-        dressed = self._dressed.get(_bare_key(call), {})
-        return list(dressed.values()) if len(dressed) == 1 and not _script_headers(call) else []
+        with_headers = self._imported_with_headers.get(_bare_key(call), {})
+        return list(with_headers.values()) if len(with_headers) == 1 and not _script_headers(call) else []
 
     @cached_property
-    def _dressed(self) -> dict[str, dict[str, Call]]:
-        dressed: dict[str, dict[str, Call]] = defaultdict(dict)
-        for entry in (
-            each for timeline in self.timelines.values() if timeline.visit.kind == "import" for each in timeline.entries
-        ):
+    def _imported_with_headers(self) -> dict[str, dict[str, Call]]:
+        with_headers: dict[str, dict[str, Call]] = defaultdict(dict)
+        imported = (timeline for timeline in self.timelines.values() if timeline.visit.kind == "import")
+        for entry in chain.from_iterable(timeline.entries for timeline in imported):
             names = _script_headers(entry.call)
             if names and entry.call.method == "GET" and not CREDENTIAL_HEADERS.search(" ".join(names)):
-                dressed[_bare_key(entry.call)][entry.key] = entry.call
-        return dressed
+                with_headers[_bare_key(entry.call)][entry.key] = entry.call
+        return with_headers
 
     @cached_property
     def passwords(self) -> PasswordFields:
@@ -128,7 +135,8 @@ class Index:
         return known
 
     def _file(self, timeline: Timeline) -> None:
-        visit, raced = timeline.visit.id, []
+        visit = timeline.visit.id
+        raced: list[tuple[Entry, int]] = []
         for entry in timeline.entries:
             if entry.message is not None:
                 self.messages[id(entry.exchange)].append(entry)
@@ -147,14 +155,16 @@ class Index:
 
 
 def gist(body: bytes, without: Iterable[str] = ()) -> str:
-    """The same for two renderings of one thing."""
+    """A digest that is the same for two renderings of one thing. `without` has more values to leave out."""
     for value in without:
         body = body.replace(plain_value(value).encode(), b"")
     return digest(VOLATILE.sub(b"", body))
 
 
 def terms(call: Call, fields: dict[str, str]) -> list[tuple[str, ...]]:
-    return [(call.endpoint,), *((call.method, call.origin, name, value) for name, value in list(fields.items())[:64])]
+    """What a call is filed under in `Index.postings`: its endpoint, and each field with its value."""
+    first_fields = list(fields.items())[:TERMS_LIMIT]
+    return [(call.endpoint,), *((call.method, call.origin, name, value) for name, value in first_fields)]
 
 
 def _script_headers(call: Call) -> list[str]:
@@ -162,29 +172,37 @@ def _script_headers(call: Call) -> list[str]:
 
 
 def _bare_key(call: Call) -> str:
-    return digest(
-        call.method, call.origin, sorted(pair for pair in call.fields.items() if not pair[0].startswith("header."))
-    )
+    """The same for calls that differ only in their headers."""
+    fields = sorted((name, value) for name, value in call.fields.items() if not name.startswith("header."))
+    return digest(call.method, call.origin, fields)
 
 
 def _states_seen(timeline: Timeline, entry: Entry) -> tuple[int, int]:
+    """The fewest and the most writes that the server may have applied when it answered a read."""
     if entry.awaits or entry.long_poll or entry.exchange.messages or entry.exchange.response is None:
         return entry.writes, entry.writes
     latest = timeline.writes[entry.writes - 1] if entry.writes else None
     under_way = latest is not None and latest.message is None and latest.exchange.answered > entry.at
-    return entry.writes - under_way, max(entry.writes, timeline.writes_before(entry.exchange.answered))
+    fewest = entry.writes - 1 if under_way else entry.writes
+    return fewest, max(entry.writes, timeline.writes_before(entry.exchange.answered))
 
 
-def _end_of(exchange: Exchange) -> float:
-    return exchange.messages[-1].at if exchange.messages else exchange.answered
+def _period_of(visit: Visit, calls: list[tuple[Exchange, Call]]) -> tuple[float, float]:
+    """When a visit began, and when it got its last answer or message."""
+    ends = (exchange.messages[-1].at if exchange.messages else exchange.answered for exchange, _ in calls)
+    return visit.conditions.clock, max(ends, default=visit.conditions.clock)
 
 
 def _never_entered(recording: Recording, calls: dict[str, list[tuple[Exchange, Call]]]) -> list[Noise]:
     """The learned noise, less any in whose place some demonstration typed or chose a value."""
     noise = set(recording.learned.noise)
-    for visit, steps in recording.steps.items() if noise else ():
+    if not noise:
+        return []
+    for visit, steps in recording.steps.items():
         values = values_entered(steps)
-        for _, call in calls.get(visit, ()) if values else ():
+        if not values:
+            continue
+        for _, call in calls.get(visit, ()):
             for name, value in call.fields.items():
                 if plain_value(value) in values:
                     noise -= {each for each in noise if each.field == name and covers(each.endpoint, call.endpoint)}

@@ -9,7 +9,11 @@ from storage.records.recording import Conditions
 
 @dataclass(frozen=True, slots=True)
 class Write:
-    """Writes in one `lane` keep their order, and those in different lanes need not. One that `sweeps` crosses all."""
+    """A change to the site. Writes in one `lane` keep their order, and those in different lanes need not.
+
+    Adding to a cart and rating a book may come in either order. A write that `sweeps`, such as a logout, keeps its
+    place among all others.
+    """
 
     key: str
     lane: str
@@ -17,7 +21,10 @@ class Write:
 
 
 def root_of(conditions: Conditions) -> str:
-    """Visits that began logged in, on a phone or in another language do not share pages with those that did not."""
+    """The state in which a visit began.
+
+    Visits that began logged in, on a phone or in another language do not share pages with those that did not.
+    """
     cookies = sorted((cookie["name"], cookie.get("value", "")) for cookie in conditions.cookies)
     return digest(cookies, conditions.origins, conditions.mobile, conditions.locale)
 
@@ -30,7 +37,7 @@ class History:
         self.writes: list[Write] = []
         self.events: set[str] = set()
         self.state = int(root, 16)
-        self._floor = root
+        self._last_sweep = root
         self._lanes: dict[str, str] = {}
         for write in writes:
             self.add(write)
@@ -38,14 +45,15 @@ class History:
     def event_of(self, write: Write) -> str:
         if write.sweeps:
             return digest(write.key, self.state)
-        return digest(write.key, self._floor, self._lanes.get(write.lane))
+        return digest(write.key, self._last_sweep, self._lanes.get(write.lane))
 
     def add(self, write: Write) -> str:
         event = self.event_of(write)
         if write.sweeps:
-            self._floor, self._lanes = event, {}
+            self._last_sweep = event
+            self._lanes = {}
         self._lanes[write.lane] = event
         self.writes.append(write)
         self.events.add(event)
-        self.state ^= int(event, 16)
+        self.state ^= int(event, 16)  # exclusive or gives the same in any order
         return event

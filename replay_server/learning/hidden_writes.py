@@ -18,7 +18,7 @@ def hidden_writes(index: Index) -> set[str]:
     found: list[Entry] = []
     for timeline in index.timelines.values():
         found += [*_before_a_change(index, timeline), *_before_a_quotation(index, timeline)]
-    return {_endpoint(entry) for entry in found if not index.placer.ruled_role(entry.call)}
+    return {_endpoint(entry) for entry in found if not index.builder.ruled_role(entry.call)}
 
 
 def _endpoint(entry: Entry) -> str:

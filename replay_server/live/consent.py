@@ -111,7 +111,7 @@ class Consent:
         self._free = frozenset(free)
 
     def is_needed_for(self, call: Call, request: Request) -> bool:
-        ruled = self._index.placer.ruled_role(call)
+        ruled = self._index.builder.ruled_role(call)
         if ruled in ("read", "write"):
             return ruled == "write"
         if is_safe_by_protocol(call):

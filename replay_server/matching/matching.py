@@ -1,13 +1,13 @@
 """Choosing the recorded response for a request. Nothing here changes an episode or touches a socket."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from replay_server.index.entries import Entry
 from replay_server.index.index import ByVisit, Index
 from replay_server.index.write_history import History, Write
 from replay_server.matching.negotiation import objections
-from replay_server.matching.progress import EpisodeProgress
+from replay_server.matching.progress import Cursor, EpisodeProgress
 from replay_server.matching.unaffected_reads import harmless_writes
 from replay_server.requests.fields import Call, plain_value
 from replay_server.requests.keys import Reduced
@@ -15,11 +15,13 @@ from storage.records.http import Request, header
 
 # Reasoning about single writes is for journeys, not for recordings of many thousands.
 WRITES_LIMIT = 200
-REPEATS_LIMIT = 64
+REPEATS_LIMIT = 64  # recordings of one request that are tried, so that a much-polled one stays quick
 
 
 @dataclass(frozen=True, slots=True)
 class Asked:
+    """A request that has come in, with its fields and its key."""
+
     request: Request
     call: Call
     reduced: Reduced
@@ -27,7 +29,10 @@ class Asked:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """`write` is to be added to the episode's history. An `exhausted` long poll is never answered."""
+    """The entry that answers a request, and its `place` among the request's recordings in that state.
+
+    `write` is to be added to the episode's history. An `exhausted` long poll is never answered.
+    """
 
     entry: Entry
     write: Write | None = None
@@ -36,15 +41,18 @@ class Hit:
 
 
 def match(asked: Asked, index: Index, progress: EpisodeProgress) -> Hit | None:
+    """The response recorded for this request in the episode's state, or else one that the state cannot affect."""
     recorded = index.by_key.get(asked.reduced.key)
     if not recorded:
         return None
     if progress.left is None:
-        state = progress.history.state
-        hit = _write(asked, index, progress, recorded) or _next_read(
-            asked, index, progress, index.reads.get((asked.reduced.key, state))
+        in_this_state = index.reads.get((asked.reduced.key, progress.history.state))
+        hit = (
+            _write(asked, index, progress, recorded)
+            or _next_read(asked, index, progress, in_this_state)
+            or _unaffected_read(asked, index, progress, recorded)
         )
-        if hit := hit or _unaffected_read(asked, index, progress, recorded):
+        if hit:
             return hit
     return _stateless(asked, index, progress, recorded)
 
@@ -63,9 +71,11 @@ def _suits(asked: Asked, index: Index, progress: EpisodeProgress, entry: Entry) 
 
 
 def _write(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
+    """The recording of this write that came after the same writes as it now depends on."""
     if not any(entries[0].event or entries[-1].event for entries in recorded.values()):
         return None
-    history, write = progress.history, index.placer.write_of(asked.call, asked.reduced)
+    history = progress.history
+    write = index.builder.write_of(asked.call, asked.reduced)
     for entries in _home_first(index.writes.get(history.event_of(write)), progress):
         for entry in entries:
             if _suits(asked, index, progress, entry) and not _quotes_other_writes(entry, index, history):
@@ -79,7 +89,10 @@ def _write(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVi
 
 
 def _quotes_other_writes(entry: Entry, index: Index, history: History) -> bool:
-    """Whether a write that comes early was answered with what the writes that it has overtaken had put in."""
+    """Whether a write that comes early was answered with what the writes that it overtook had put in.
+
+    The recording adds a bag, then rates a book, and that answer lists the bag. It cannot serve a rating made first.
+    """
     timeline = index.timeline_of(entry)
     if timeline.states[entry.writes] == history.state:
         return False
@@ -96,33 +109,52 @@ def _quotes_other_writes(entry: Entry, index: Index, history: History) -> bool:
 
 
 def _next_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit | None) -> Hit | None:
-    """Responses that changed with no write between them come in order, each after what preceded it."""
+    """The next response to a read. Those that changed with no write between them are served in order."""
     accept = header(asked.request.headers, "accept")
     cursor = progress.cursors.get((asked.reduced.key, progress.history.state, accept))
+
+    def suits(entry: Entry) -> bool:
+        return _suits(asked, index, progress, entry)
+
     for entries in _home_first(recorded, progress):
-        place = cursor.place if cursor and entries[cursor.place : cursor.place + 1] == [cursor.entry] else -1
-        suitable = (
-            later for later in range(place + 1, min(len(entries), place + 1 + REPEATS_LIMIT))
-            if _suits(asked, index, progress, entries[later])
-        )  # fmt: skip
-        following = next(suitable, None)
-        if following is not None and header(entries[following].exchange.request.headers, "accept") != accept:
-            alike = (later for later in suitable if header(entries[later].exchange.request.headers, "accept") == accept)
-            following = next(alike, following if place < 0 else None)
-        if cursor and place >= 0 and _suits(asked, index, progress, cursor.entry):
+        last = cursor if cursor and _points_into(cursor, entries) else None
+        following = _following_place(entries, last, accept, suits)
+        if last and suits(last.entry):
             if following is None:
-                return Hit(cursor.entry, place=place, exhausted=cursor.entry.long_poll and cursor.page == progress.page)
-            cause = entries[following].follows
-            if cause and cause.at > cursor.entry.at and progress.seen.get(cause.key, 0) <= cursor.tick:
-                return Hit(cursor.entry, place=place)
-        elif following is None:
-            earlier = range(max(0, place - REPEATS_LIMIT), place)
-            following = next(
-                (each for each in reversed(earlier) if _suits(asked, index, progress, entries[each])), None
-            )
+                return Hit(last.entry, place=last.place, exhausted=last.entry.long_poll and last.page == progress.page)
+            if _awaits_its_cause(entries[following], last, progress):
+                return Hit(last.entry, place=last.place)
+        elif last and following is None:
+            earlier = reversed(range(max(0, last.place - REPEATS_LIMIT), last.place))
+            following = next((place for place in earlier if suits(entries[place])), None)
         if following is not None:
             return Hit(entries[following], place=following)
     return None
+
+
+def _points_into(cursor: Cursor, entries: list[Entry]) -> bool:
+    return cursor.place < len(entries) and entries[cursor.place] is cursor.entry
+
+
+def _following_place(
+    entries: list[Entry], last: Cursor | None, accept: str, suits: Callable[[Entry], bool]
+) -> int | None:
+    """The place of the next suitable entry with the same `Accept`. A first request takes any suitable one."""
+    start = last.place + 1 if last else 0
+    first_suitable = None
+    for place in range(start, min(len(entries), start + REPEATS_LIMIT)):
+        if suits(entries[place]):
+            if header(entries[place].exchange.request.headers, "accept") == accept:
+                return place
+            if first_suitable is None:
+                first_suitable = place
+    return None if last else first_suitable
+
+
+def _awaits_its_cause(entry: Entry, last: Cursor, progress: EpisodeProgress) -> bool:
+    """Whether the recorded user did something between the last response and this one, which the episode has not."""
+    cause = entry.follows
+    return cause is not None and cause.at > last.entry.at and progress.seen.get(cause.key, 0) <= last.tick
 
 
 def _unaffected_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
@@ -137,10 +169,8 @@ def _unaffected_read(asked: Asked, index: Index, progress: EpisodeProgress, reco
         if harmless := harmless_writes(reads, timeline, index):
             wanted = _state_without(progress.history.writes, harmless, timeline.root)
             for entry in reads:
-                if (
-                    not entry.awaits
-                    and _state_without(timeline.made[: entry.writes], harmless, timeline.root) == wanted
-                ):
+                earlier = timeline.made[: entry.writes]
+                if not entry.awaits and _state_without(earlier, harmless, timeline.root) == wanted:
                     return Hit(entry)
     return None
 
@@ -153,9 +183,8 @@ def _stateless(asked: Asked, index: Index, progress: EpisodeProgress, recorded: 
     """Assets, plain files, beacons and preflights are served in any state, unless the recording shows them changing."""
     for entries in _home_first(recorded, progress):
         usable = [
-            entry for entry in entries[:REPEATS_LIMIT]
-            if entry.stateless and _suits(asked, index, progress, entry)
-        ]  # fmt: skip
+            entry for entry in entries[:REPEATS_LIMIT] if entry.stateless and _suits(asked, index, progress, entry)
+        ]
         whole = [entry for entry in usable if entry.exchange.response and entry.exchange.response.status != 206]
         if usable and (usable[0].role == "beacon" or all(index.same_answer(whole[0], each) for each in whole[1:])):
             return Hit(usable[0])

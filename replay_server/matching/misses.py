@@ -18,6 +18,8 @@ from storage.records.http import SAFE_METHODS, Difference, Miss, MissReason, hea
 
 SHOWN_LENGTH = 200
 SHOWN_FIELDS = 20
+SHOWN_WRITES = 5
+EXAMINED_PER_VISIT = 16
 
 
 def differing_fields(sent: Reduced, recorded: Reduced) -> list[str]:
@@ -26,11 +28,14 @@ def differing_fields(sent: Reduced, recorded: Reduced) -> list[str]:
 
 
 def explain(asked: Asked, index: Index, progress: EpisodeProgress, candidates: Iterable[Entry] | None = None) -> Miss:
+    """The miss for a request: its reason, the nearest recording, and a rule that would settle it."""
     call = asked.call
     unneeded = index.role_of(call, asked.request) == "beacon" or call.path[-1] in OPTIONAL_FILES
     writes = tuple(write.key for write in progress.history.writes)
     miss = Miss(asked.request, "unrecorded", not unneeded, home=progress.home, writes=writes)
-    same = [each for entries in index.by_key.get(asked.reduced.key, {}).values() for each in entries[:16]]
+    same = [
+        each for entries in index.by_key.get(asked.reduced.key, {}).values() for each in entries[:EXAMINED_PER_VISIT]
+    ]
     if same:
         miss = _explain_unusable(asked, index, progress, same, miss)
     elif nearest := _nearest(asked, _near(asked, index) if candidates is None else candidates, progress):
@@ -50,19 +55,27 @@ def _explain_unusable(asked: Asked, index: Index, progress: EpisodeProgress, sam
     differing = objections(asked.request, entry, index)
     if confused := progress.confuses(entry, asked.reduced):
         differing.append(_difference(confused, asked.call.fields[confused], entry.call.fields[confused], index))
-    reason: MissReason = "not saved" if not usable else "unrecorded" if differing else "other state"
-    rule = offer("ignore", asked.call, differing[0].field) if len(differing) == 1 and not confused else None
-    if reason == "other state":
-        timeline = index.timeline_of(entry)
-        then = [each.call.endpoint for each in timeline.writes[: entry.writes][-5:]]
-        differing = [
-            Difference(
-                "writes", f"{len(progress.history.writes)} made", f"{entry.writes} made: {', '.join(then)}".rstrip(": ")
-            )
-        ]
-        rule = offer("unordered" if entry.event else "static", asked.call) if len(usable) == 1 or entry.event else None
+    reason: MissReason = "unrecorded" if usable else "not saved"
+    rule = None
+    if len(differing) == 1 and not confused:
+        rule = offer("ignore", asked.call, differing[0].field)
+    elif usable and not differing:
+        reason = "other state"
+        differing = [_difference_in_writes(entry, index, progress)]
+        if entry.event:
+            rule = offer("unordered", asked.call)
+        elif len(usable) == 1:
+            rule = offer("static", asked.call)
     needed = miss.needed and (bool(usable) or not _sent_on_leaving(entry, index))
     return replace(miss, reason=reason, needed=needed, nearest=_label(entry), differing=tuple(differing), rule=rule)
+
+
+def _difference_in_writes(entry: Entry, index: Index, progress: EpisodeProgress) -> Difference:
+    """How many writes the episode has made, beside how many came before the entry and the last of those."""
+    earlier = index.timeline_of(entry).writes[: entry.writes]
+    endpoints = ", ".join(each.call.endpoint for each in earlier[-SHOWN_WRITES:])
+    recorded = f"{entry.writes} made: {endpoints}".rstrip(": ")
+    return Difference("writes", f"{len(progress.history.writes)} made", recorded)
 
 
 def _sent_on_leaving(entry: Entry, index: Index) -> bool:
@@ -74,6 +87,7 @@ def _sent_on_leaving(entry: Entry, index: Index) -> bool:
 
 
 def _near(asked: Asked, index: Index) -> Iterable[Entry]:
+    """The entries that share the request's endpoint, or one of its fields' values."""
     return dict.fromkeys(
         each for term in terms(asked.call, asked.reduced.fields) for each in index.postings.get(term, ())
     )
@@ -94,7 +108,8 @@ def _ignoring(asked: Asked, nearest: Entry, names: list[str], index: Index) -> s
     """A rule is offered for one differing field, unless ignoring it would answer one question with another."""
     if len(names) != 1 or names[0].startswith("path."):
         return None
-    name, value = names[0], plain_value(nearest.call.fields.get(names[0], ""))
+    name = names[0]
+    value = plain_value(nearest.call.fields.get(name, ""))
     typed = values_entered(index.recording.steps.get(nearest.exchange.visit, ()))
     was_typed = value and any(each.startswith(value) or (len(each) > 2 and each in value) for each in typed)
     # A page that is a plain file does not depend on its query, whatever was typed.
@@ -112,8 +127,11 @@ def _label(entry: Entry) -> str:
 
 
 def _difference(name: str, sent: str | None, recorded: str | None, index: Index) -> Difference:
-    if index.passwords.is_named(name):
-        sent, recorded = sent and "(hidden)", recorded and "(hidden)"
-    return Difference(
-        name, sent and plain_value(sent)[:SHOWN_LENGTH], recorded and plain_value(recorded)[:SHOWN_LENGTH]
-    )
+    """A differing field as it is shown: cut short, and hidden if it is a password. None means absent."""
+
+    def shown(value: str | None) -> str | None:
+        if not value:
+            return value
+        return "(hidden)" if index.passwords.is_named(name) else plain_value(value)[:SHOWN_LENGTH]
+
+    return Difference(name, shown(sent), shown(recorded))

@@ -14,6 +14,7 @@ from storage.records.http import Difference, Request, Response, header, media_ty
 
 
 def objections(request: Request, entry: Entry, index: Index) -> list[Difference]:
+    """The headers and cookies of a request for which the entry's response would be the wrong one."""
     recorded, response = entry.exchange.request, entry.exchange.response
     if response is None:
         return []
@@ -21,15 +22,17 @@ def objections(request: Request, entry: Entry, index: Index) -> list[Difference]
     unsuited = [] if holds_range(request, recorded, response) else ["range"]
     if entry.role != "asset" and not _accepts(request, recorded, response, varies):
         unsuited.append("accept")
-    for name, gist in (("accept-language", _language), ("user-agent", _is_mobile), ("referer", str)):
-        sent, known = header(request.headers, name) if name in varies else "", header(recorded.headers, name)
+    for name, gist in (("accept-language", _language), ("user-agent", _device), ("referer", str)):
+        if name not in varies:
+            continue
+        sent, known = header(request.headers, name), header(recorded.headers, name)
         if sent and known and gist(sent) not in (gist(known), ""):
             unsuited.append(name)
     if "origin" in re.split(r"[\s,]+", varies) and not _suits_origin(request, entry, index):
         unsuited.append("origin")
     found = [
-        Difference(f"header.{n}", header(request.headers, n) or None, header(recorded.headers, n) or None)
-        for n in unsuited
+        Difference(f"header.{name}", header(request.headers, name) or None, header(recorded.headers, name) or None)
+        for name in unsuited
     ]
     if entry.role != "asset" and ("cookie" in varies or index.recording.learned.cookies):
         found += _cookie_objections(request, recorded, "cookie" in varies, index)
@@ -54,6 +57,7 @@ def _foreign_origin(request: Request) -> str:
 
 
 def _accepts(request: Request, recorded: Request, response: Response, varies: str) -> bool:
+    """Whether the request wants the type that was served, or the same as the recorded request wanted."""
     sent, known = header(request.headers, "accept"), header(recorded.headers, "accept")
     if sent == known or sent in ("", "*/*"):
         return True
@@ -74,18 +78,24 @@ def _language(accepted: str) -> str:
     return _favourite(accepted).partition("-")[0]
 
 
-def _is_mobile(user_agent: str) -> str:
-    return str("Mobile" in user_agent) if "Mozilla" in user_agent else ""
+def _device(user_agent: str) -> str:
+    """The kind of browser, or "" for a tool, which takes a page made for either."""
+    if "Mozilla" not in user_agent:
+        return ""
+    return "mobile" if "Mobile" in user_agent else "desktop"
 
 
 def _cookie_objections(request: Request, recorded: Request, varies: bool, index: Index) -> list[Difference]:
     """State stands in for the server's cookies. What is compared are preferences, such as a currency."""
     sent, known = cookies_of(request), cookies_of(recorded)
     selecting = set(index.recording.learned.cookies)
-    for name, value in sent.items() if varies else ():
-        made_by_page = name not in index.issued_cookies and is_preference(value)
-        if made_by_page and (name in known or name not in index.known_cookies):
-            selecting.add(name)
+    if varies:
+        for name, value in sent.items():
+            made_by_page = name not in index.issued_cookies and is_preference(value)
+            if made_by_page and (name in known or name not in index.known_cookies):
+                selecting.add(name)
     return [
-        Difference(f"cookie.{n}", sent.get(n), known.get(n)) for n in sorted(selecting) if sent.get(n) != known.get(n)
+        Difference(f"cookie.{name}", sent.get(name), known.get(name))
+        for name in sorted(selecting)
+        if sent.get(name) != known.get(name)
     ]

@@ -6,7 +6,7 @@ from replay_server.index.entries import Entry
 from replay_server.index.write_history import History
 from replay_server.requests.keys import Reduced
 
-ECHO_LIMIT = 200
+ECHO_LIMIT = 200  # every response is searched for each, so only the latest are kept
 LASTING_LENGTH = 8  # shorter values turn up in responses by chance
 
 
@@ -20,9 +20,22 @@ class Cursor:
     page: int
 
 
+@dataclass(frozen=True, slots=True)
+class FirstUse:
+    """The recorded id for which one of the page's own first stood, and the entry in which it did."""
+
+    recorded: str
+    entry: Entry
+
+
 @dataclass
 class EpisodeProgress:
-    """`left` names the first write that was never recorded. `echoes` maps recorded noise to this episode's."""
+    """What an episode has done so far, which decides what it is served next.
+
+    `left` names the first write that was never recorded. `tick` counts hits, and `page` page loads. `seen` has the
+    tick at which each key was last served. `cursors` are filed by key, state and `Accept`. `echoes` maps recorded
+    noise to this episode's, and `first_uses` maps it back.
+    """
 
     home: str
     history: History
@@ -32,15 +45,15 @@ class EpisodeProgress:
     seen: dict[str, int] = field(default_factory=dict)
     cursors: dict[tuple[str, int, str], Cursor] = field(default_factory=dict)
     echoes: dict[str, str] = field(default_factory=dict)
-    origins: dict[str, tuple[str, Entry]] = field(default_factory=dict)
+    first_uses: dict[str, FirstUse] = field(default_factory=dict)
 
     def bind(self, entry: Entry, sent: Reduced) -> None:
         """Remember the ids that the page made up, because later responses may quote them."""
         for name, (value, noise) in sent.noise.items():
             recorded = entry.reduced.noise.get(name)
             if recorded and noise.source == "chance" and len(value) >= LASTING_LENGTH:
-                self.remember(recorded[0], value)
-                self.origins.setdefault(value, (recorded[0], entry))
+                self.remember(recorded.value, value)
+                self.first_uses.setdefault(value, FirstUse(recorded.value, entry))
 
     def remember(self, recorded: str, value: str) -> None:
         self.echoes.pop(recorded, None)
@@ -49,11 +62,18 @@ class EpisodeProgress:
             del self.echoes[next(iter(self.echoes))]
 
     def confuses(self, entry: Entry, sent: Reduced) -> str | None:
-        """The field in which the page names one of its own ids, and the recording another that existed beside it."""
+        """The field in which the page names one of its own ids, and the recording another that existed beside it.
+
+        A page makes up ids for two notes and deletes the first. The recorded deletion of the second must not answer.
+        """
         for name, (value, _) in sent.noise.items():
-            known, recorded = self.origins.get(value), entry.reduced.noise.get(name)
-            if known and recorded and known[0] != recorded[0] and known[1].exchange.visit == entry.exchange.visit:
-                entity = known[1].role == "write" and recorded[0] in self.echoes and self.echoes[recorded[0]] != value
-                if known[1].page == entry.page or entity:
-                    return name
+            first = self.first_uses.get(value)
+            recorded = entry.reduced.noise.get(name)
+            if not first or not recorded or first.recorded == recorded.value:
+                continue
+            if first.entry.exchange.visit != entry.exchange.visit:
+                continue
+            stands_for_another = self.echoes.get(recorded.value, value) != value
+            if first.entry.page == entry.page or (first.entry.role == "write" and stands_for_another):
+                return name
         return None

@@ -13,11 +13,13 @@ from replay_server.requests.cookies import cookies_of, cookies_set
 from replay_server.requests.fields import plain_value
 from replay_server.requests.vocabulary import GENERIC_WORDS, SESSION_WORDS
 
+QUOTED_LENGTH = 4  # shorter values turn up in responses by chance
+
 REACH = 500  # entries on either side of a write
 
 
 def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set[Write]:
-    """`reads` are one request's recordings in a visit, in order."""
+    """The writes of a visit that leave one read unchanged. `reads` are its recordings there, in order."""
     harmless: set[Write] = set()
     harmful: set[Write] = set()
     for before, after in pairwise(reads):
@@ -25,41 +27,48 @@ def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set
         # Two writes may have undone each other, unless they are independent.
         independent = len({write.lane for write in between if not write.sweeps}) == len(between)
         unchanged = (len(between) == 1 or independent) and index.same_answer(before, after)
-        (harmless if unchanged else harmful).update(between)
+        if unchanged:
+            harmless.update(between)
+        else:
+            harmful.update(between)
     if not index.recording.steps.get(timeline.visit.id):
         harmless |= _unrelated_earlier(reads[0], timeline, index)
     last = reads[-1]
     for place in range(last.writes, len(timeline.writes)):
-        (harmless if _left_alone(last, timeline.writes[place], timeline, index) else harmful).add(timeline.made[place])
+        if _left_alone(last, timeline.writes[place], timeline, index):
+            harmless.add(timeline.made[place])
+        else:
+            harmful.add(timeline.made[place])
     return harmless - harmful
 
 
 def _unrelated_earlier(read: Entry, timeline: Timeline, index: Index) -> set[Write]:
-    """With no steps to tell a user's write from a page's chatter, one counts if anything links it to the read."""
-    earlier, body = timeline.writes[: read.writes], index.body(read.exchange)
+    """All the writes before a read, if nothing links any of them to it.
+
+    This is for visits with no steps, in which a user's write cannot be told from what a page sends by itself.
+    """
+    made = timeline.made[: read.writes]
+    if any(write.sweeps for write in made):
+        return set()
+    body = index.body(read.exchange)
     subject = roles.words(replace(read.call, path=read.call.path[-1:])) - GENERIC_WORDS
-    for write in earlier:
-        values = (
-            plain_value(value).encode()
-            for name, value in write.call.fields.items()
-            if name.startswith(("form", "json"))
-        )
-        quoted = any(len(value) > 3 and value in body for value in values)
+    for write in timeline.writes[: read.writes]:
+        sent = (value for name, value in write.call.fields.items() if name.startswith(("form", "json")))
+        values = (plain_value(value).encode() for value in sent)
+        quoted = any(len(value) >= QUOTED_LENGTH and value in body for value in values)
         named = subject & roles.words(write.call) and write.call.origin == read.call.origin
-        if (
-            quoted
-            or named
-            or roles.is_redirect(write.exchange)
-            or cookies_set(write.exchange).keys() & cookies_of(read.exchange.request)
-        ):
+        shares_cookie = cookies_set(write.exchange).keys() & cookies_of(read.exchange.request)
+        if quoted or named or shares_cookie or roles.is_redirect(write.exchange):
             return set()
-    return set() if any(write.sweeps for write in timeline.made[: read.writes]) else set(timeline.made[: read.writes])
+    return set(made)
 
 
 def _left_alone(read: Entry, write: Entry, timeline: Timeline, index: Index) -> bool:
-    """The page made the write by script, fetched again what that had changed, and did not fetch this again.
+    """Whether the page's own behaviour shows that a write did not change a read.
 
-    The page must have fetched the changed thing by itself before, or it may have come embedded in this response.
+    The page made the write by script, fetched again what that had changed, and did not fetch this read again. After
+    `GET /menu`, `GET /cart`, `POST /add` and a `GET /cart` with a new answer, the menu still holds. The page must
+    have fetched the changed thing by itself before, or it may have come embedded in this response.
     """
     if (
         write.page != read.page

@@ -4,21 +4,29 @@ import re
 
 from storage.records.http import Exchange, Request, header
 
+PREFERENCE_LENGTH = 40
+# Six digits in a row, or eight characters that mix letters and digits.
+ID_OR_TIME = re.compile(r"\d{6}|(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{8}")
+
 
 def cookies_of(request: Request) -> dict[str, str]:
+    """The cookies that a request sent, with their values as they were written."""
     pairs = (pair.strip().partition("=") for pair in header(request.headers, "cookie").split(";") if pair.strip())
     return {name: value for name, _, value in pairs}
 
 
 def cookies_set(exchange: Exchange) -> dict[str, str]:
-    lines = (
-        (value for name, value in exchange.response.headers if name.lower() == "set-cookie")
-        if exchange.response
-        else ()
-    )
-    return {name.strip(): value for name, _, value in (line.partition(";")[0].partition("=") for line in lines)}
+    """The cookies that the response set, without their attributes."""
+    if not exchange.response:
+        return {}
+    cookies = {}
+    for header_name, line in exchange.response.headers:
+        if header_name.lower() == "set-cookie":
+            name, _, value = line.partition(";")[0].partition("=")
+            cookies[name.strip()] = value
+    return cookies
 
 
 def is_preference(value: str) -> bool:
-    """Short and readable, as a language or a currency is, and an id or a time is not."""
-    return len(value) <= 40 and not re.search(r"\d{6}|(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{8}", value)
+    """Whether a value is short and readable, as a language or a currency is, and an id or a time is not."""
+    return len(value) <= PREFERENCE_LENGTH and not ID_OR_TIME.search(value)

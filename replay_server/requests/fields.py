@@ -1,4 +1,8 @@
-"""A request as named fields, in which order and encoding no longer count."""
+"""A request as named fields, in which order and encoding no longer count.
+
+`POST /cart?v=2` with the body `{"item": {"id": 7}}` has the fields `path.1` = "cart", `query.v` = "2" and
+`json.item.id` = "=7". Stored tasks and misses hold these names and values, so their spelling must not change.
+"""
 
 import base64
 import hashlib
@@ -15,8 +19,11 @@ from storage.records.http import Headers, Request, header
 
 Fields = dict[str, str]
 
+# Beyond these limits a body or a query is matched whole, and not field by field.
 DEPTH_LIMIT = 64
 FIELD_LIMIT = 20_000
+TEXT_LIMIT = 2**16  # a longer body of no known form is kept as a digest
+JSON_STARTS = ("{", "[", "e")  # "e" begins an object in base64
 DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 # Set by the browser or a proxy, or handled when a response is chosen. Any other header is the page's own doing.
 AMBIENT_HEADERS = re.compile(
@@ -25,13 +32,17 @@ AMBIENT_HEADERS = re.compile(
     r"upgrade-insecure-requests|transfer-encoding|expect|purpose|service-worker.*|save-data|ping-.*|http2-settings|"
     r"access-control-request-headers|available-dictionary|device-memory|dpr|viewport-width|rtt|downlink|ect|x-moz|alt-used"
 )
+# A packet type before the JSON, as in Socket.IO's `42["chat", "hello"]`.
 FRAMED_JSON = re.compile(r"(\d+(?:/[^,]*,)?)([\[{].*)", re.DOTALL)
 FORM_PAIRS = re.compile(rb"[\w.%\[\]-]+=[^&\s]*(&[\w.%\[\]-]+=[^&\s]*)*")
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """Path segments are fields too: `path.1` and so on. `operation` tells apart the calls that share one URL."""
+    """A request as fields. Path segments are fields too: `path.1` and so on.
+
+    `operation` tells apart the GraphQL or JSON-RPC calls that share one URL.
+    """
 
     method: str
     origin: str
@@ -45,11 +56,13 @@ class Call:
 
 
 def endpoint_of(method: str, origin: str, path: tuple[str, ...], operation: str) -> str:
+    """The name by which rules and checks refer to a call, such as `POST https://shop.test/graphql#AddItem`."""
     escaped = (re.sub(r"[%/#\s]", lambda mark: f"%{ord(mark[0]):02X}", segment) for segment in path)
     return f"{method} {origin}/{'/'.join(escaped)}" + (f"#{operation}" if operation else "")
 
 
 def parse(request: Request) -> Call:
+    """The fields of a request's path, query and body, and of the headers that its page set."""
     parts = urlsplit(request.url)
     origin = f"{parts.scheme}://{parts.netloc.lower().removesuffix(DEFAULT_PORTS.get(parts.scheme, ''))}"
     path = tuple(_text(_unquoted(segment)) for segment in parts.path.split("/")[1:]) or ("",)
@@ -106,12 +119,16 @@ def _text(data: bytes) -> str:
 
 
 def _add(fields: Fields, name: str, value: str, depth: int = 0) -> None:
-    """Repeats of a name keep their order, because a site may give it meaning."""
+    """Add one field, and the fields of any JSON inside it.
+
+    A repeated name is numbered (`query.tag`, `query.tag#2`), because a site may give the order meaning.
+    """
     if name in fields:
         counter = f"{name}#count"
         count = int(fields.get(counter, 1)) + 1
-        fields[counter], name = str(count), f"{name}#{count}"
-    if value[:1] in ("{", "[", "e") and _add_json_text(fields, f"{name}:json", value, depth + 1):
+        fields[counter] = str(count)
+        name = f"{name}#{count}"
+    if value[:1] in JSON_STARTS and _add_json_text(fields, f"{name}:json", value, depth + 1):
         fields[name] = "{json}"
     elif name.endswith(".query"):
         fields[name] = graphql_documents.without_layout(value)
@@ -125,6 +142,7 @@ def _name(text: str) -> str:
 
 
 def _add_pairs(fields: Fields, prefix: str, encoded: str) -> None:
+    """Add the `name=value` pairs of a query or a form."""
     pairs = [pair for pair in encoded.split("&") if pair]
     if len(pairs) > FIELD_LIMIT:
         fields[prefix] = _digest(encoded.encode())
@@ -138,6 +156,7 @@ def _add_pairs(fields: Fields, prefix: str, encoded: str) -> None:
 
 
 def _add_json_text(fields: Fields, prefix: str, text: str, depth: int) -> bool:
+    """Add the leaves of a JSON object or list, and say whether the text was one. If not, add nothing."""
     found: Fields = {}
     try:
         if text.startswith("eyJ"):  # base64 for the start of an object
@@ -157,6 +176,7 @@ class _Number(str):
 
 
 def _add_json(fields: Fields, name: str, value: Any, depth: int) -> None:
+    """Add a value's leaves. All but strings start with "=", so that 40 and "40" differ."""
     if depth > DEPTH_LIMIT or len(fields) > FIELD_LIMIT:
         raise ValueError("too large to match by field")
     if isinstance(value, dict) and value:
@@ -166,27 +186,32 @@ def _add_json(fields: Fields, name: str, value: Any, depth: int) -> None:
         for place, inner in enumerate(value):
             _add_json(fields, f"{name}[{place}]", inner, depth + 1)
     elif isinstance(value, _Number):
-        fields[name] = "=" + (value.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d+", value) else value)
+        is_decimal = re.fullmatch(r"-?\d+\.\d+", value)
+        fields[name] = "=" + (value.rstrip("0").rstrip(".") if is_decimal else value)
     elif isinstance(value, str):
         value = value.encode(errors="backslashreplace").decode()
-        _add(fields, name, "\\" * value.startswith(("=", "\\")) + value, depth)
+        if value.startswith(("=", "\\")):  # escaped, so that a string cannot pose as a number
+            value = "\\" + value
+        _add(fields, name, value, depth)
     else:
         fields[name] = f"={json.dumps(value)}"
 
 
 def _add_body(fields: Fields, headers: Headers, body: bytes) -> None:
-    kind, body = header(headers, "content-type"), decompress(headers, body)[1]
+    """Add a body by its real form. Pages often send JSON or a form under another `Content-Type`."""
+    kind = header(headers, "content-type")
+    _, body = decompress(headers, body)
     boundary = re.search(r'boundary="?([^";]+)', kind) if kind.lower().startswith("multipart/") else None
     if boundary and _add_parts(fields, body, boundary[1].encode("latin-1")):
         return
     if body.lstrip()[:1] in (b"{", b"[") and _add_json_text(fields, "json", _text(body), 0):
         return
-    if "x-www-form-urlencoded" in kind.lower() or (len(body) < 2**16 and FORM_PAIRS.fullmatch(body)):
+    if "x-www-form-urlencoded" in kind.lower() or (len(body) < TEXT_LIMIT and FORM_PAIRS.fullmatch(body)):
         _add_pairs(fields, "form", body.decode("latin-1"))
     elif "graphql" in kind:
         _add(fields, "json.query", _text(body))
     else:
-        fields["body"] = _text(body) if len(body) <= 2**16 else _digest(body)
+        fields["body"] = _text(body) if len(body) <= TEXT_LIMIT else _digest(body)
 
 
 def _add_parts(fields: Fields, body: bytes, boundary: bytes) -> bool:
@@ -205,6 +230,7 @@ def _digest(data: bytes) -> str:
 
 
 def _operation(fields: Fields) -> str:
+    """The GraphQL operation or JSON-RPC method that the fields name, or ""."""
     named = fields.get("json.operationName") or fields.get("query.operationName")
     if "json.jsonrpc" in fields:
         named = fields.get("json.method")

@@ -26,12 +26,12 @@ PASSWORD_PROPERTY = re.compile(
     r"""\b(?:type|autocomplete)["']?\s*:[^,{}]{0,40}["'`](?:current-|new-)?password["'`]""", re.I
 )
 NAMING_PROPERTY = re.compile(r"""\b(name|id)["']?\s*:\s*["'`]([^"'`]{1,100})["'`]""")
-PROPERTY_REACH = 300
+PROPERTY_REACH = 300  # characters on either side of the type, in which to seek the name
 
 
 @dataclass(frozen=True)
 class Input:
-    """`action` is the URL, without a query, to which its form is sent. It is empty outside a form."""
+    """One control of a form. `action` is the URL, without a query, to which it is sent. It is empty outside a form."""
 
     name: str
     id: str
@@ -44,7 +44,8 @@ def inputs_in(text: str, url: str) -> list[Input]:
     """The inputs in the text of the response to `url`."""
     for escape, letter in STRING_ESCAPES.items():
         text = text.replace(escape, letter)
-    inputs, action, method = [], "", ""
+    inputs = []
+    action = method = ""
     for tag in TAG.findall(text):
         attributes = _attributes_of(tag)
         if tag.lower().startswith("</form"):

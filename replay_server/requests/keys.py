@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from replay_server.requests.fields import Call, Fields
 from replay_server.requests.rules import Rules, covers
@@ -15,32 +16,46 @@ from storage.records.recording import Noise, Token
 MARK = "\ufffd\ufffd"
 
 
+class NoisyValue(NamedTuple):
+    """A field's value that was left out of a key, and the learned noise that it matched."""
+
+    value: str
+    noise: Noise
+
+
 @dataclass(frozen=True, slots=True)
 class Reduced:
-    """`noise` has the values that were taken out, by field, each with its source."""
+    """What must match of a call. `key` is the digest of that, and `noise` has the values left out, by field."""
 
     key: str
     fields: Fields
-    noise: dict[str, tuple[str, Noise]]
+    noise: dict[str, NoisyValue]
 
 
 def digest(*parts: object) -> str:
+    """A short hash of plain values, which is the same in every process."""
     return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
 
 
 class Reducer:
+    """Reduces calls by one site's noise, tokens and rules. `periods` holds the times of its visits."""
+
     def __init__(self, noise: Iterable[Noise], tokens: Iterable[Token], rules: Rules, periods: Container[float | None]):
         self._rules = rules
         self._periods = periods
         self._exact: dict[str, list[Noise]] = defaultdict(list)
         self._wild: list[Noise] = []
         for each in noise:
-            (self._wild if "*" in each.endpoint else self._exact[each.endpoint]).append(each)
+            if "*" in each.endpoint:
+                self._wild.append(each)
+            else:
+                self._exact[each.endpoint].append(each)
         self._places = {
             (field, value): token.place for token in tokens for field in token.fields for value in token.values
         }
 
     def noise_about(self, call: Call) -> list[Noise]:
+        """The learned noise of a call's endpoint. A preflight has that of the request that it announces."""
         if not self._exact and not self._wild:
             return []
         endpoint = call.endpoint
@@ -51,7 +66,8 @@ class Reducer:
 
     def reduce(self, call: Call, present: Container[float | None] = ()) -> Reduced:
         """`present` holds the times that the calling page's clock may show."""
-        fields, noise = dict(call.fields), {}
+        fields = dict(call.fields)
+        noise: dict[str, NoisyValue] = {}
         rules = self._rules.about(call)
         kept = {name for rule in rules if rule.verb == "keep" for name in fields if rule.names(name)}
         for each in self.noise_about(call):
@@ -60,7 +76,8 @@ class Reducer:
                 found = re.fullmatch(each.pattern, value)
                 # A time far from the clock's was chosen by somebody: "since last week".
                 if found and (each.source != "clock" or all(self._is_now(part, present) for part in found.groups())):
-                    fields[each.field], noise[each.field] = MARK + _fixed_part(found), (value, each)
+                    fields[each.field] = MARK + _fixed_part(found)
+                    noise[each.field] = NoisyValue(value, each)
         if self._places:
             for name, value in call.fields.items():
                 if name not in kept and (place := self._places.get((name, value))):
@@ -76,5 +93,10 @@ class Reducer:
 
 
 def _fixed_part(found: re.Match[str]) -> str:
-    edges = [0, *(edge for group in range(1, len(found.groups()) + 1) for edge in found.span(group)), len(found.string)]
-    return "*".join(found.string[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    """The matched text with a star for each group: `jQuery*_*` for a callback's name."""
+    pieces = []
+    position = 0
+    for group in range(1, len(found.groups()) + 1):
+        pieces.append(found.string[position : found.start(group)])
+        position = found.end(group)
+    return "*".join([*pieces, found.string[position:]])

@@ -46,6 +46,7 @@ class PasswordFields:
         return not self._other_names.isdisjoint(_keys(field))
 
     def holds_password(self, request: Request, field: str, value: str) -> bool:
+        """Whether this field of this request is a password, by its name, its form and its value."""
         if is_password_name(leaf(field)):
             return True
         if not self._passwords:
@@ -86,8 +87,11 @@ class PasswordFields:
     @cached_property
     def _all_inputs(self) -> set[Input]:
         """Also those of pages with no password. It reads every page, so it waits until a name is in doubt."""
-        with_forms = (each for each in self._texts if b"<form" in self._recording.blob(each[0]).lower())
-        return self._inputs.union(*(inputs_in(self._text(digest), url) for digest, url in with_forms))
+        inputs = set(self._inputs)
+        for digest, url in self._texts:
+            if b"<form" in self._recording.blob(digest).lower():
+                inputs.update(inputs_in(self._text(digest), url))
+        return inputs
 
     def _text(self, digest: str) -> str:
         return self._recording.blob(digest).decode(errors="ignore")
@@ -121,5 +125,6 @@ def _keys(field: str) -> set[str]:
 
 
 def _endings(name: str) -> Iterator[str]:
+    """The keys of a name without its first words: `kennwort` for `login-kennwort`."""
     words = words_of(name)
     return (_key("".join(words[start:])) for start in range(1, len(words)))

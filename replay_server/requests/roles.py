@@ -21,6 +21,10 @@ from replay_server.requests.vocabulary import SELECTORS as SELECTORS
 from storage.records.http import SAFE_METHODS, Exchange, Request, header, media_type
 from storage.records.passwords import is_password_name
 
+# An answer shorter than these, in bytes, has no content of its own.
+SHORT_BODY = 200
+PIXEL_SIZE = 100
+
 # An asset is a read whose answer no write changes.
 Role = Literal["asset", "read", "write", "beacon"]
 
@@ -62,18 +66,21 @@ def is_asset(call: Call, exchange: Exchange) -> bool:
 
 
 def is_plain_file(exchange: Exchange) -> bool:
-    """Only a server that reads from disk both dates a response and offers parts of it."""
+    """Whether a response came from disk: only such a server both dates a response and offers parts of it."""
     headers = exchange.response.headers if exchange.response and exchange.request.method == "GET" else ()
     personal = header(headers, "set-cookie") or header(headers, "content-disposition").startswith("attachment")
     return bool(header(headers, "last-modified")) and header(headers, "accept-ranges") == "bytes" and not personal
 
 
 def is_beacon(call: Call, request: Request, exchange: Exchange | None = None, body: bytes = b"") -> bool:
-    """`exchange` and `body` are the recorded outcome, where there is one."""
+    """Whether a request only reports something, so that its page works without the answer.
+
+    `exchange` and `body` are the recorded outcome, where there is one.
+    """
     destination, mode = header(request.headers, "sec-fetch-dest"), header(request.headers, "sec-fetch-mode")
     if is_navigation(request):
         return False
-    if TRACKER_HOSTS.search(call.origin) and destination != "script" and (not exchange or len(body) < 200):
+    if TRACKER_HOSTS.search(call.origin) and destination != "script" and (not exchange or len(body) < SHORT_BODY):
         return True
     reporting = media_type(request.headers) in ("text/ping", "application/csp-report", "application/reports+json")
     if reporting or (call.method == "POST" and mode == "no-cors"):
@@ -83,10 +90,11 @@ def is_beacon(call: Call, request: Request, exchange: Exchange | None = None, bo
     pictured = header(request.headers, "accept").startswith("image/")
     if exchange is None:
         return pictured or bool(words(call) & (TRACKING - vocabulary.AMBIGUOUS_TRACKING))
-    return not body or (pictured and len(body) < 100)
+    return not body or (pictured and len(body) < PIXEL_SIZE)
 
 
 def is_navigation(request: Request) -> bool:
+    """Whether a request loads a page or a frame. Over plain HTTP only its `Accept` tells."""
     mode = header(request.headers, "sec-fetch-mode")
     if mode:
         return mode == "navigate"
@@ -94,6 +102,7 @@ def is_navigation(request: Request) -> bool:
 
 
 def graphql_role(call: Call) -> Role | None:
+    """The role that a call's GraphQL documents state, or None if it has none."""
     documents = [value for name, value in call.fields.items() if re.fullmatch(r"json(\[\d+\])?\.query", name)]
     documents = [text for text in documents if re.match(r"(query|mutation|subscription|fragment|\{) .*\}$", text)]
     if not documents:
@@ -102,6 +111,7 @@ def graphql_role(call: Call) -> Role | None:
 
 
 def looks_like_search(call: Call) -> bool:
+    """Whether a call that could write has the words or fields of a search, and no word of writing."""
     said = words(call)
     asked = any(leaf(name).lower() in SEARCH_FIELDS and not name.startswith("query.") for name in call.fields)
     return call.method in ("POST", "QUERY", "SEND") and not said & WRITING and bool(said & READING or asked)
@@ -112,11 +122,15 @@ def is_redirect(exchange: Exchange) -> bool:
 
 
 def only_acknowledges(exchange: Exchange, body: bytes) -> bool:
-    return is_redirect(exchange) or (len(body) < 200 and ACKNOWLEDGEMENT.fullmatch(body) is not None)
+    """Whether the answer says no more than "done": a redirect, an empty body or `{"ok": true}`."""
+    return is_redirect(exchange) or (len(body) < SHORT_BODY and ACKNOWLEDGEMENT.fullmatch(body) is not None)
 
 
 def recorded_role(call: Call, exchange: Exchange, body: bytes, deliberate: bool) -> Role:
-    """`deliberate` is false for what a page sent by itself: while loading, or while the user was still typing."""
+    """The role of a recorded call, going by its method, its words and its answer.
+
+    `deliberate` is false for what a page sent by itself: while loading, or while the user was still typing.
+    """
     sets_cookie = exchange.response is not None and bool(header(exchange.response.headers, "set-cookie"))
     if call.method in SAFE_METHODS:
         said = words(call) if call.method == "GET" and deliberate else set()
@@ -137,7 +151,7 @@ def recorded_role(call: Call, exchange: Exchange, body: bytes, deliberate: bool)
 
 
 def only_moves(exchange: Exchange) -> bool:
-    """A permanent redirect, or one to a login page, did nothing."""
+    """Whether a request did nothing: it got no answer, a permanent redirect, or one to a login page."""
     response = exchange.response
     if response is None:
         return True
@@ -146,6 +160,7 @@ def only_moves(exchange: Exchange) -> bool:
 
 
 def unrecorded_role(call: Call, request: Request) -> Role:
+    """The role of a call whose endpoint was never recorded, going by the request alone."""
     if is_beacon(call, request):
         return "beacon"
     if call.method in SAFE_METHODS:

@@ -26,7 +26,8 @@ def _glob(pattern: str) -> re.Pattern[str]:
 
 def covers(pattern: str, endpoint: str) -> bool:
     """Whether `METHOD PATH` or `METHOD URL` names an endpoint. `*` stands for a segment and `**` for any number."""
-    (method, place), (its_method, its_place) = pattern.split(" ", 1), endpoint.split(" ", 1)
+    method, place = pattern.split(" ", 1)
+    its_method, its_place = endpoint.split(" ", 1)
     if "#" not in place:
         its_place = its_place.partition("#")[0]
     if place.startswith("/"):
@@ -36,6 +37,8 @@ def covers(pattern: str, endpoint: str) -> bool:
 
 @dataclass(frozen=True)
 class Rule:
+    """One line of a rules file, such as `ignore GET /search query.session`."""
+
     verb: str
     endpoint: str
     field: str = ""
@@ -48,7 +51,8 @@ class Rule:
 
 
 def parse_rule(line: str) -> Rule:
-    verb, method, place, field = (*line.split(None, 3), "", "", "", "")[:4]
+    words = line.split(None, 3)
+    verb, method, place, field = words + [""] * (4 - len(words))
     if verb not in VERBS:
         raise WobrecError(f'"{line}" is not a rule. A rule starts with one of: {", ".join(VERBS)}.')
     if not re.match(r"/|https?://[^/]+/", place) or bool(field) != VERBS[verb].endswith("FIELD"):
@@ -57,6 +61,8 @@ def parse_rule(line: str) -> Rule:
 
 
 class Rules:
+    """A site's rules, read from the text of its file. `site` is only for naming the file in an error."""
+
     def __init__(self, text: str, site: str = "") -> None:
         self._rules = []
         for number, line in enumerate(map(str.strip, text.splitlines()), 1):

@@ -5,7 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-SLACK_SECONDS = 60
+SLACK_SECONDS = 60  # how far a reading may be from the clock and still count as "now"
+SECONDS_DIGITS = 10  # of a Unix time in this century
 ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)")
 
 
@@ -15,7 +16,8 @@ def moment_in(text: str) -> float | None:
         if re.fullmatch(r"20\d\d(0\d|1[0-2])[0-3]\d{7}(\d{3})?", text, re.ASCII):
             return datetime.strptime(text[:14], "%Y%m%d%H%M%S").replace(tzinfo=UTC).timestamp()
         if re.fullmatch(r"\d{10}(\d{3}){0,3}(\.\d+)?", text, re.ASCII):
-            return float(text) / float(10 ** (len(text.partition(".")[0]) - 10))
+            digits_below_seconds = len(text.partition(".")[0]) - SECONDS_DIGITS
+            return float(text) / float(10**digits_below_seconds)
         if ISO_MOMENT.fullmatch(text):
             return datetime.fromisoformat(text).timestamp()
         return int(text, 36) / 1000 if re.fullmatch(r"[0-9a-z]{8}", text) else None
@@ -35,4 +37,5 @@ class Periods:
                 self._edges += [start - SLACK_SECONDS, end + SLACK_SECONDS]
 
     def __contains__(self, moment: object) -> bool:
+        # The edges are starts and ends by turns, so an odd number of them comes before a moment inside a period.
         return isinstance(moment, float) and bisect_right(self._edges, moment) % 2 == 1

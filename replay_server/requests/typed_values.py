@@ -8,6 +8,7 @@ ENTERING = ("text_input", "type", "change")
 
 
 def values_entered(steps: Iterable[Step]) -> set[str]:
+    """Every text that the steps typed, and the value and label of every option that they chose."""
     values: set[str] = set()
     for step in steps:
         if step.kind in ENTERING:
@@ -16,7 +17,9 @@ def values_entered(steps: Iterable[Step]) -> set[str]:
             values.add(step.label)
         elif step.element and step.kind == "click":
             chooses = step.element.tag == "label" or step.element.role in ("radio", "checkbox", "option")
-            values.update((step.element.attributes.get("value", ""), step.element.text * chooses))
+            values.add(step.element.attributes.get("value", ""))
+            if chooses:
+                values.add(step.element.text)
     return {value.strip() for value in values} - {""}
 
 
@@ -24,6 +27,7 @@ def another_value(value: str) -> str:
     """A value of the same form that differs in its last letter or digit."""
     for place in reversed(range(len(value))):
         if value[place].isalnum():
-            other = ("1", "2") if value[place].isdigit() else ("x", "z")
-            return value[:place] + other[value[place].lower() == other[0]] + value[place + 1 :]
+            usual, spare = ("1", "2") if value[place].isdigit() else ("x", "z")
+            other = spare if value[place].lower() == usual else usual
+            return value[:place] + other + value[place + 1 :]
     return value + "x"
