@@ -25,7 +25,11 @@ from storage.records.recording import Conditions, Recording, Visit
 
 BIN = Path(sys.executable).parent
 HEADERS = (("User-Agent", "Mozilla/5.0"), ("Accept", "*/*"), ("Accept-Language", "en-US"), ("Cookie", "session=1"))
-EXCHANGES, BODY, CONNECTIONS, SECONDS, ROUNDS = 1000, b"x" * 5000, 8, 2, 3
+EXCHANGES = 1000
+BODY = b"x" * 5000
+CONNECTIONS = 8
+SECONDS = 2
+ROUNDS = 3
 SHAPES = {
     "a path each": lambda n: Request("GET", f"http://site.test/items/{n}", HEADERS),
     "one path, by query": lambda n: Request("GET", f"http://site.test/find?q={n}&page=1", HEADERS),
@@ -34,9 +38,12 @@ SHAPES = {
 
 
 async def load(port):
+    """The requests a second that a proxy answers."""
+
     async def connection():
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        lines, done = "".join(f"{name}: {value}\r\n" for name, value in HEADERS), 0
+        lines = "".join(f"{name}: {value}\r\n" for name, value in HEADERS)
+        done = 0
         while time.monotonic() < deadline:
             url = SHAPES["one path, by query"](random.randrange(EXCHANGES)).url
             writer.write(f"GET {url} HTTP/1.1\r\nHost: site.test\r\n{lines}\r\n".encode())
@@ -93,6 +100,7 @@ def throughput(folder):
 
 
 def match_microseconds(shape, size):
+    """The median time of a hit and of a miss, in a recording of `size` requests of one shape."""
     response, visit = Response(200, (), "found"), Visit("v", "import", "http://site.test/", Conditions(0))
     exchanges = [Exchange(shape(number), response, number, number, visit="v") for number in range(size)]
     blobs = {EMPTY: b"", "found": b"[1, 2, 3]"}
@@ -101,7 +109,9 @@ def match_microseconds(shape, size):
     for number in (random.randrange(2 * size) for _ in range(4000)):
         request, began = shape(number), time.perf_counter()
         asked = episode.ask(request)
-        hit = episode.answer(asked) or not episode.missed(asked)
+        hit = episode.answer(asked)
+        if not hit:
+            episode.missed(asked)
         times[bool(hit)].append(time.perf_counter() - began)
         assert bool(hit) == (number < size)
     return " / ".join(f"{median(each) * 1e6:.0f}" for each in times.values())

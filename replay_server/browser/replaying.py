@@ -24,6 +24,8 @@ from storage.workspace import Workspace
 
 @dataclass(frozen=True)
 class Replayed:
+    """A finished episode, with what its script returned or how it failed."""
+
     episode: Episode
     result: Any = None
     failure: ScriptFailed | None = None
@@ -39,6 +41,7 @@ def _index(workspace: Workspace, site: str, home: str | None) -> Index:
 def replay(
     workspace: Workspace, site: str, home: str | None, script: Script | None, seed: int, timeout: float
 ) -> Replayed:
+    """Replay a site for a script, or for a person in a window if there is none. Misses are stored either way."""
     episode = Episode(_index(workspace, site, home), home)
     if script is None and not has_display():
         raise WobrecError(
@@ -77,17 +80,19 @@ def serve(
     workspace: Workspace, site: str, home: str | None, address: tuple[str, int], ready: Callable[[int, str], None]
 ) -> None:
     """Serve until Ctrl-C. `ready` is told the port and the certificate that clients may trust."""
-    index, folder = _index(workspace, site, home), workspace.folder / "certificates"
+    index = _index(workspace, site, home)
+    folder = workspace.folder / "certificates"
     unsaved: list[tuple[str, Miss]] = []
 
     def save() -> None:
-        batch, unsaved[:] = unsaved[:], []
+        batch = unsaved.copy()
+        unsaved.clear()
         with suppress(WobrecError):  # the site may have been removed; serving goes on
             workspace.misses.add(site, batch)
 
     def note(key: str, miss: Miss) -> None:
         unsaved.append((key, miss))
-        if len(unsaved) == 1:
+        if len(unsaved) == 1:  # misses that come together are stored together, after their replies
             asyncio.get_running_loop().call_soon(save)
 
     def new_episode() -> Episode:

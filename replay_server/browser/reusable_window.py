@@ -1,6 +1,7 @@
-"""A seat for one offline episode after another, in a browser that it may share."""
+"""Reuses one browser window for successive episodes, in a browser that it may share."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import replace
@@ -14,12 +15,14 @@ from replay_server.episodes.episode import Episode
 from replay_server.http.certificates import passing_authority
 from replay_server.http.server import Only, Port, listening
 
+log = logging.getLogger(__name__)
+
 RECYCLE_LIMIT = 100  # a renderer's memory creeps up over its life
 RECYCLE_SECONDS = 3
 
 
 class SharedBrowser:
-    """Started on first use, and again if it has died."""
+    """One browser for many windows. It is started on first use, and again if it has died."""
 
     def __init__(self, start: Callable[[], AbstractAsyncContextManager[Browser]] = offline_browser) -> None:
         self._start = start
@@ -40,7 +43,7 @@ class SharedBrowser:
 
 
 class ReusableWindow:
-    """Where it is provably as good as a new one, the last episode's window is wiped and used again."""
+    """Gives each episode a blank window: the last one wiped, if that leaves no trace, or else a new one."""
 
     def __init__(self, browser: SharedBrowser) -> None:
         self._browser = browser
@@ -51,22 +54,28 @@ class ReusableWindow:
 
     async def begin(self, episode: Episode, seed: int) -> OfflineDriver:
         """A driver whose window is blank."""
-        browser, clock = await self._browser.get(), clock_for(episode, seed, frozen=True)
+        browser = await self._browser.get()
+        clock = clock_for(episode, seed, frozen=True)
         if self._port is None:
             self._port = await self._resources.enter_async_context(listening(Only(episode), passing_authority()))
         last, self._driver = self._driver, None
         if last and await self._recycled(last, episode, browser):
-            window, self._uses = last.window, self._uses + 1
-            window.conditions, window.clock = episode.visit.conditions, clock
+            self._uses += 1
+            log.debug("Reusing the window (%d of %d times)", self._uses, RECYCLE_LIMIT)
+            window = last.window
+            window.conditions = episode.visit.conditions
+            window.clock = clock
             self._port.drop_clients(only_waiting=True)
             self._port.router = Only(episode)
             window.announce_time()
         else:
             if last:
+                log.debug("Opening a new window, because the last one cannot be made as good as new")
                 await last.window.close()
             self._port.drop_clients()
             self._port.router = Only(episode)
-            window, self._uses = Window(browser, episode.visit.conditions, clock), 0
+            self._uses = 0
+            window = Window(browser, episode.visit.conditions, clock)
             try:
                 await window.open(self._port.number)
             except BaseException:
@@ -76,6 +85,7 @@ class ReusableWindow:
         return self._driver
 
     async def _recycled(self, last: OfflineDriver, episode: Episode, browser: Browser) -> bool:
+        """Wipe the last episode's window if it suits this one, and say whether that worked."""
         window = last.window
         alike = replace(window.conditions, clock=0) == replace(episode.visit.conditions, clock=0)
         if window.browser is browser and alike and self._uses < RECYCLE_LIMIT and last.actor.devices.at_rest:

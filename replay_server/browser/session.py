@@ -19,7 +19,7 @@ def offline_browser(*, headless: bool = True, frozen: bool = True) -> AbstractAs
 
 
 class OfflineDriver(Driver):
-    """Each action also lets the episode's slow streams move on."""
+    """Drives a window on an episode. Each action also lets the episode's slow streams move on."""
 
     def __init__(self, window: Window, episode: Episode) -> None:
         clock = window.clock
@@ -36,11 +36,13 @@ class OfflineDriver(Driver):
 
 
 def clock_for(episode: Episode, seed: int, frozen: bool, shift: float = 0) -> Clock:
+    """A page clock that starts at the time of the home visit, plus `shift` seconds."""
     return Clock(round((episode.visit.conditions.clock + shift) * 1000), seed, frozen)
 
 
 @asynccontextmanager
 async def offline_session(browser: Browser, episode: Episode, clock: Clock) -> AsyncIterator[OfflineDriver]:
+    """A new window whose every request goes to the episode."""
     window = Window(browser, episode.visit.conditions, clock)
     async with listening(Only(episode), passing_authority()) as port, opened(window, port.number):
         yield OfflineDriver(window, episode)

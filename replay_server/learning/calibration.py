@@ -1,5 +1,6 @@
 """Calibration: running a visit again offline with other clocks and seeds, to see which fields are noise."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,22 +23,35 @@ from replay_server.requests.typed_values import ENTERING, another_value
 from storage.records.demonstration import Step
 from storage.records.recording import Conditions, Noise
 
+log = logging.getLogger(__name__)
+
+# The two runs differ in all of these. They keep different paces so that durations show up as noise too.
 SHIFTS = (7.013, 23.529)  # seconds
-PAGE_LIMIT = 8
-PROBE_LIMIT = 8
+SEEDS = (1000, 1001)
+PACES_MS = (100, 137)
+PAGE_LIMIT = 8  # pages that are loaded for a visit with no demonstration
+PROBE_LIMIT = 8  # runs with a changed input, after which clicks are no longer changed
 FINAL_WAIT_MS = 2000
+MIDNIGHT_MARGIN_SECONDS = 120
+DAY_SECONDS = 86_400
 
 
 async def calibrate(browser: Browser, index: Index, visit_id: str) -> set[Noise]:
+    """The noise in a visit's requests: what changes with the clock and the seed, and carries no input."""
     timeline = index.timelines[visit_id]
     steps = index.recording.steps.get(visit_id) or _page_loads(timeline)
     if not steps:
         return set()
-    first = await _rehearse(browser, index, timeline, steps, 0)
+    first = await _run_again(browser, index, timeline, steps, run=0)
     if all(sighting.exact for sighting in first.sightings.values()):
+        log.debug("Visit %s sent the same under another clock and seed, so it has no new noise", visit_id)
         return set()
-    found = suspects(index, timeline, first, await _rehearse(browser, index, timeline, steps, 1))
+    second = await _run_again(browser, index, timeline, steps, run=1)
+    found = suspects(index, timeline, first, second)
     carriers = await _carriers(browser, index, timeline, steps, first, found)
+    log.debug(
+        "Visit %s has %d changing fields, and %d are kept because they carry input", visit_id, len(found), len(carriers)
+    )
     return {each.noise for each in found if (each.noise.endpoint, each.noise.field) not in carriers}
 
 
@@ -61,21 +75,21 @@ async def _carriers(
     for each in found:
         noisy[each.entry] |= {each.noise.field, *each.entry.reduced.noise}
     doubtful = [each for each in found if not each.explained and each.entry.role != "beacon"]
-    carriers, probes = set(), 0
+    carriers = set()
+    altered_runs = 0
     for place, step in reversed(list(enumerate(steps))):
         exposed = [
-            each for each in doubtful
+            each
+            for each in doubtful
             if place <= usual.sightings[each.entry].step and not plainly_carried(step, each.entry, noisy[each.entry])
-        ]  # fmt: skip
-        if (
-            not exposed
-            or step.kind not in (*ENTERING, "click", "pick_date")
-            or (probes >= PROBE_LIMIT and step.kind == "click")
-        ):
+        ]
+        if not exposed or step.kind not in (*ENTERING, "click", "pick_date"):
             continue
-        probes += 1
+        if step.kind == "click" and altered_runs >= PROBE_LIMIT:
+            continue
+        altered_runs += 1
         last = max(usual.sightings[each.entry].step for each in exposed)
-        probed = await _rehearse(browser, index, timeline, steps[: last + 1], 0, altered=place)
+        probed = await _run_again(browser, index, timeline, steps[: last + 1], run=0, altered=place)
         for each in exposed:
             sighting = probed.sightings.get(each.entry)
             unknown = sighting is None and step.kind in ENTERING and each.entry.page == _page_of(timeline, place)
@@ -88,20 +102,23 @@ def _page_of(timeline: Timeline, step: int) -> int:
     return max((entry.page for entry in timeline.entries if entry.step is not None and entry.step <= step), default=0)
 
 
-async def _rehearse(
+async def _run_again(
     browser: Browser, index: Index, timeline: Timeline, steps: Sequence[Step], run: int, altered: int | None = None
 ) -> CalibrationRun:
+    """Repeat the steps offline, as run 0 or 1. The step at the place `altered` gets another input."""
     episode = CalibrationEpisode(index, timeline.visit.id, loose=altered is not None)
-    clock = clock_for(episode, seed=1000 + run, frozen=True, shift=_shift(timeline.visit.conditions, run))
-    start, drawn = clock.now / 1000, list[str]()
+    clock = clock_for(episode, seed=SEEDS[run], frozen=True, shift=_shift(timeline.visit.conditions, run))
+    start = clock.now / 1000
+    drawn: list[str] = []
     with suppress(BrowserLost):
         async with offline_session(browser, episode, clock) as driver:
             for place, step in enumerate(steps):
                 episode.step = place
-                # The two runs keep different paces, so that durations show up as noise too.
-                failed = await driver.repeat(await _altered(driver, step) if place == altered else step, 100 + 37 * run)
+                taken = await _altered(driver, step) if place == altered else step
+                failed = await driver.repeat(taken, PACES_MS[run])
                 drawn += await _drawn(driver)
                 if failed and step.kind not in OPTIONAL_STEPS:
+                    log.debug("Calibration of visit %s stopped at step %d, which failed", timeline.visit.id, place)
                     break
             await driver.do([], FINAL_WAIT_MS)
             drawn += await _drawn(driver)
@@ -109,14 +126,17 @@ async def _rehearse(
 
 
 def _shift(conditions: Conditions, run: int) -> float:
-    """By seconds, and never across midnight: a date worked out from the clock is a real value."""
+    """How far a run's clock is moved. It never crosses midnight, since a date taken from it is a real value."""
     now = datetime.fromtimestamp(conditions.clock, ZoneInfo(conditions.time_zone))
-    near_midnight = (now + timedelta(minutes=2)).date() != now.date() or conditions.clock % 86400 > 86280
-    return SHIFTS[run] * (-1 if near_midnight else 1)
+    near_local_midnight = (now + timedelta(seconds=MIDNIGHT_MARGIN_SECONDS)).date() != now.date()
+    near_utc_midnight = conditions.clock % DAY_SECONDS > DAY_SECONDS - MIDNIGHT_MARGIN_SECONDS
+    return -SHIFTS[run] if near_local_midnight or near_utc_midnight else SHIFTS[run]
 
 
 async def _drawn(driver: OfflineDriver) -> list[str]:
-    tab, drawn = driver.window.tab, list[str]()
+    """The random values that the open page's frames have drawn."""
+    tab = driver.window.tab
+    drawn: list[str] = []
     for frame in tab.live_frames():
         with suppress(DevToolsError):
             drawn += await tab.evaluate(frame.page_world, "globalThis.__wobrecClock?.drawn()") or []

@@ -13,7 +13,9 @@ from replay_server.matching.progress import LASTING_LENGTH
 from replay_server.requests.fields import Call
 from replay_server.requests.keys import Reduced
 
-CANDIDATE_LIMIT = 2000
+CANDIDATE_LIMIT = 2000  # recorded calls that are compared with a near miss
+TRIED_LIMIT = 20  # of the closest, those that are tried against the episode's state
+NOISE_LENGTH = 6  # a shorter value with no digit is taken for a word
 
 
 @dataclass(frozen=True)
@@ -37,40 +39,44 @@ class CalibrationEpisode(Episode):
     def answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
         self.progress.left = None
         if answer := super().answer(asked):
-            self.sightings.setdefault(answer[0].entry, Sighting(asked.call, self.step, exact=True))
+            exact_hit, _ = answer
+            self.sightings.setdefault(exact_hit.entry, Sighting(asked.call, self.step, exact=True))
             return answer
         timeline = self.index.timelines[self.visit.id]
         alike = [each for each in timeline.entries if each.message is None and _same_form(each.call, asked.call)]
-        closest = self._closest(asked, alike[:CANDIDATE_LIMIT])[:20]
+        closest = self._closest(asked, alike[:CANDIDATE_LIMIT])[:TRIED_LIMIT]
         for entry in closest:
             posing = replace(asked, reduced=Reduced(entry.key, entry.reduced.fields, asked.reduced.noise))
             if hit := match(posing, self.index, self.progress):
                 self.accept(posing, hit)
-                return hit, self._sight(asked, hit.entry)
+                return hit, self._note_sighting(asked, hit.entry)
         # On virtual time a page may autosave more or less often than it did, and so be in no recorded state.
         astray = next((entry for entry in closest if entry.servable), None)
-        return (Hit(astray), self._sight(asked, astray)) if astray else None
+        return (Hit(astray), self._note_sighting(asked, astray)) if astray else None
 
     def pick_message(self, asked: Asked, expected: list[Entry]) -> tuple[Entry, list[Echo]] | None:
         if picked := super().pick_message(asked, expected):
             return picked
         for entry in self._closest(asked, [each for each in expected if _same_form(each.call, asked.call)]):
             super().pick_message(replace(asked, reduced=entry.reduced), [entry])
-            return entry, self._sight(asked, entry)
+            return entry, self._note_sighting(asked, entry)
         return None
 
     def _closest(self, asked: Asked, alike: list[Entry]) -> list[Entry]:
-        ranked = []
+        """The entries that differ least, in their paths above all. Unseen ones, and this step's, come first."""
+        distances: dict[Entry, tuple[int, int]] = {}
         for entry in alike:
             names = differing_fields(asked.reduced, entry.reduced)
-            pairs = [(asked.call.fields.get(name, ""), entry.call.fields.get(name, "")) for name in names]
-            if self._loose or all(_could_be_noise(sent) and _could_be_noise(recorded) for sent, recorded in pairs):
-                in_path = sum(name.startswith("path.") for name in names)
-                ranked.append(((in_path, len(names), entry in self.sightings, entry.step != self.step), entry))
-        ranked.sort(key=lambda pair: pair[0])
-        return [entry for rank, entry in ranked if rank[:2] == ranked[0][0][:2]]
+            values = (call.fields.get(name, "") for name in names for call in (asked.call, entry.call))
+            if self._loose or all(_could_be_noise(value) for value in values):
+                in_path = [name for name in names if name.startswith("path.")]
+                distances[entry] = (len(in_path), len(names))
+        least = min(distances.values(), default=None)
+        closest = [entry for entry, distance in distances.items() if distance == least]
+        return sorted(closest, key=lambda entry: (entry in self.sightings, entry.step != self.step))
 
-    def _sight(self, asked: Asked, entry: Entry) -> list[Echo]:
+    def _note_sighting(self, asked: Asked, entry: Entry) -> list[Echo]:
+        """Keep what was sent in place of an entry, and give the echoes for its response."""
         self.sightings.setdefault(entry, Sighting(asked.call, self.step, exact=asked.reduced.key == entry.key))
         sent = {name: value for name, value in asked.call.fields.items() if entry.call.fields.get(name) != value}
         for name, value in sent.items():
@@ -85,4 +91,4 @@ def _same_form(one: Call, other: Call) -> bool:
 
 
 def _could_be_noise(value: str) -> bool:
-    return len(value) >= 6 or re.search(r"\d", value) is not None
+    return len(value) >= NOISE_LENGTH or re.search(r"\d", value) is not None

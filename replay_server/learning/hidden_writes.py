@@ -12,9 +12,14 @@ from replay_server.requests.typed_values import values_entered
 
 REACH = 200  # entries to look ahead
 
+QUOTED_LENGTH = 3  # shorter values turn up in responses by chance
+
 
 def hidden_writes(index: Index) -> set[str]:
-    """Endpoints taken for reads or beacons, after which another read changed."""
+    """The endpoints taken for reads or beacons, after which another read changed.
+
+    If `GET /cart` answers differently after `GET /put?item=7`, with no known write between, then `/put` is a write.
+    """
     found: list[Entry] = []
     for timeline in index.timelines.values():
         found += [*_before_a_change(index, timeline), *_before_a_quotation(index, timeline)]
@@ -22,6 +27,7 @@ def hidden_writes(index: Index) -> set[str]:
 
 
 def _endpoint(entry: Entry) -> str:
+    """An entry's endpoint, with a star for each part of its path that is noise or a token."""
     call = entry.call
     path = tuple(part if entry.reduced.fields.get(f"path.{n}") == part else "*" for n, part in enumerate(call.path, 1))
     return endpoint_of(call.method, call.origin, path, call.operation)
@@ -38,6 +44,7 @@ def _changes(index: Index, timeline: Timeline) -> Iterator[tuple[Entry, Entry]]:
 
 
 def _before_a_change(index: Index, timeline: Timeline) -> Iterator[Entry]:
+    """The calls between two differing answers to one read that could have made the difference."""
     places = {entry: place for place, entry in enumerate(timeline.entries)}
     for before, after in _changes(index, timeline):
         for entry in timeline.entries[places[before] + 1 : places[after]][-REACH:]:
@@ -46,6 +53,7 @@ def _before_a_change(index: Index, timeline: Timeline) -> Iterator[Entry]:
 
 
 def _may_have_changed(index: Index, entry: Entry, read: Entry) -> bool:
+    """Whether a call has any sign of being what changed the answer to `read`."""
     call, said = entry.call, roles.words(entry.call)
     if roles.graphql_role(call) or call.method in ("HEAD", "OPTIONS"):
         return False
@@ -68,7 +76,7 @@ def _before_a_quotation(index: Index, timeline: Timeline) -> Iterator[Entry]:
         senders = [
             each for each in carriers if each.call.method in ("POST", "SEND") and not roles.looks_like_search(each.call)
         ]
-        if len(value) < 3 or not senders or any(each.role == "write" for each in carriers):
+        if len(value) < QUOTED_LENGTH or not senders or any(each.role == "write" for each in carriers):
             continue
         quoting = [
             each
@@ -85,22 +93,31 @@ def _before_a_quotation(index: Index, timeline: Timeline) -> Iterator[Entry]:
 
 
 def selecting_cookies(index: Index) -> set[str]:
+    """The cookies that choose between responses to one request, as a currency or a language does."""
     names: set[str] = set()
     for timeline in index.timelines.values():
-        chosen = values_entered(index.recording.steps.get(timeline.visit.id, ()))
         for before, after in _changes(index, timeline):
-            one, other = cookies_of(before.exchange.request), cookies_of(after.exchange.request)
-            differing = {name for name in one.keys() | other.keys() if one.get(name) != other.get(name)}
-            values = {name: (one.get(name, ""), other.get(name, "")) for name in differing}
-            names |= {name for name in differing - index.issued_cookies if all(map(is_preference, values[name]))}
+            names |= _changed_preferences(before, after) - index.issued_cookies
+        chosen = values_entered(index.recording.steps.get(timeline.visit.id, ()))
         for entry in timeline.entries:
-            sent = cookies_of(entry.exchange.request) if chosen else {}
-            names |= {name for name, value in sent.items() if value in chosen and name not in index.issued_cookies}
-            asked = {value for name, value in entry.call.fields.items() if name.startswith("query.") and len(value) > 1}
-            if entry.role == "read" and asked:
-                names |= {
-                    name
-                    for name, value in cookies_set(entry.exchange).items()
-                    if value in asked and is_preference(value)
-                }
+            if chosen:
+                sent = cookies_of(entry.exchange.request)
+                names |= {name for name, value in sent.items() if value in chosen} - index.issued_cookies
+            if entry.role == "read":
+                names |= _set_from_query(entry)
     return names
+
+
+def _changed_preferences(before: Entry, after: Entry) -> set[str]:
+    """The cookies in which two requests differ, where both values look like preferences."""
+    one, other = cookies_of(before.exchange.request), cookies_of(after.exchange.request)
+    differing = (name for name in one.keys() | other.keys() if one.get(name) != other.get(name))
+    return {name for name in differing if is_preference(one.get(name, "")) and is_preference(other.get(name, ""))}
+
+
+def _set_from_query(entry: Entry) -> set[str]:
+    """The cookies that a response set to a value of its query: `lang=fr` after `GET /?lang=fr`."""
+    asked = {value for name, value in entry.call.fields.items() if name.startswith("query.") and len(value) > 1}
+    if not asked:
+        return set()
+    return {name for name, value in cookies_set(entry.exchange).items() if value in asked and is_preference(value)}

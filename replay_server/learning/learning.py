@@ -1,5 +1,6 @@
 """Bringing what is known about a site up to date after it has gained a visit."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -7,34 +8,56 @@ from replay_server.browser.session import offline_browser
 from replay_server.index.index import Index
 from replay_server.learning.calibration import calibrate
 from replay_server.learning.hidden_writes import hidden_writes, selecting_cookies
-from replay_server.learning.noise import without_demonstration
 from replay_server.learning.tokens import find_tokens
+from replay_server.learning.traffic_noise import without_demonstration
 from storage.records.recording import Learned, Noise, Recording
 from storage.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 TOKEN_ROUNDS = 3  # a token's place is a request, which may itself carry a token
 
 
 def with_evidence(recording: Recording, noise: Iterable[Noise] = ()) -> Index:
-    """The recording with everything that can be learned without a browser."""
-
-    def indexed(learned: Learned) -> Index:
-        return Index(replace(recording, learned=learned)) if learned != index.recording.learned else index
-
+    """The recording with everything that can be learned without a browser. Each finding builds on those before."""
     learned = Learned(tuple(sorted({*recording.learned.noise, *noise})))
     index = Index(replace(recording, learned=learned))
-    known = {found for timeline in index.timelines.values() for found in without_demonstration(index, timeline)}
-    index = indexed(learned := Learned(tuple(sorted({*learned.noise, *known}))))
+
+    found = {each for timeline in index.timelines.values() for each in without_demonstration(index, timeline)}
+    learned = Learned(tuple(sorted({*learned.noise, *found})))
+    index = _reindexed(index, learned)
+
     for _ in range(TOKEN_ROUNDS):
-        before, index = index, indexed(learned := replace(learned, tokens=find_tokens(index)))
-        if before is index:
+        tokens = find_tokens(index)
+        if tokens == learned.tokens:
             break
-    index = indexed(learned := replace(learned, writes=tuple(sorted(hidden_writes(index)))))
-    return indexed(replace(learned, cookies=tuple(sorted(selecting_cookies(index)))))
+        learned = replace(learned, tokens=tokens)
+        index = _reindexed(index, learned)
+
+    learned = replace(learned, writes=tuple(sorted(hidden_writes(index))))
+    index = _reindexed(index, learned)
+
+    learned = replace(learned, cookies=tuple(sorted(selecting_cookies(index))))
+    log.debug(
+        "%s has %d noisy fields, %d tokens, %d hidden writes and %d cookies that select a response",
+        recording.name,
+        len(learned.noise),
+        len(learned.tokens),
+        len(learned.writes),
+        len(learned.cookies),
+    )
+    return _reindexed(index, learned)
+
+
+def _reindexed(index: Index, learned: Learned) -> Index:
+    return index if learned == index.recording.learned else Index(replace(index.recording, learned=learned))
 
 
 async def learn(workspace: Workspace, site: str, calibrated: Iterable[str] = ()) -> Learned:
-    """Calibrates the named visits too. What needs no browser is stored first, in case there is none."""
+    """Learn from a site's recording, and calibrate the named visits.
+
+    What needs no browser is stored first, in case there is none.
+    """
     index = _update(workspace, site)
     if visits := list(calibrated):
         async with offline_browser() as browser:

@@ -12,17 +12,31 @@ MOMENT_OR_RUN = re.compile(f"({ISO_MOMENT.pattern}|{RUN.pattern[1:-1]})")
 
 def pattern_of(samples: Sequence[str]) -> str:
     """A regular expression that all samples match, with a group for each part in which they differ."""
+    by_runs = _pattern_by_runs(samples)
+    return by_runs if by_runs is not None else _pattern_by_ends(samples)
+
+
+def _pattern_by_runs(samples: Sequence[str]) -> str | None:
+    """For samples with the same punctuation, such as `cb_17_a` and `cb_52_a`: a group for each run that differs."""
     split = [MOMENT_OR_RUN.split(sample) for sample in samples]
-    if len({(len(pieces), *pieces[::2]) for pieces in split}) == 1:
-        columns = list(zip(*split, strict=True))
-        varying = [column for column in columns if len(set(column)) > 1]
+    punctuations = {tuple(pieces[::2]) for pieces in split}
+    if len(punctuations) != 1:
+        return None
+    columns = list(zip(*split, strict=True))
+    varying = [column for column in columns if len(set(column)) > 1]
+    for column in varying:
+        _, rests = _without_affixes(column)
         # Mixed case suggests base64, in which a dash or a slash is as random as the rest.
-        if not any(
-            _mixes_case(_without_affixes(column)[1]) and not ISO_MOMENT.fullmatch(column[0]) for column in varying
-        ):
-            return "".join(_run_pattern(column) if column in varying else re.escape(column[0]) for column in columns)
+        if _mixes_case(rests) and not ISO_MOMENT.fullmatch(column[0]):
+            return None
+    return "".join(_run_pattern(column) if column in varying else re.escape(column[0]) for column in columns)
+
+
+def _pattern_by_ends(samples: Sequence[str]) -> str:
+    """One group for all that lies between the start and the end that the samples share."""
     head = re.sub(r"[\w+/-]*$", "", _shared_start(samples))
-    tail = re.sub(r"[\w+/=-]*$", "", _shared_start([sample[len(head) :][::-1] for sample in samples]))[::-1]
+    backwards = [sample[len(head) :][::-1] for sample in samples]
+    tail = re.sub(r"[\w+/=-]*$", "", _shared_start(backwards))[::-1]
     middles = [sample[len(head) : len(sample) - len(tail)] for sample in samples]
     others = "".join(sorted(set(re.sub(r"[\w+/=.-]", "", "".join(middles)))))
     return f"{re.escape(head)}([\\w+/=.{re.escape(others)}-]{_lengths(middles)}){re.escape(tail)}"
@@ -54,5 +68,6 @@ def _run_pattern(runs: Sequence[str]) -> str:
 
 
 def _lengths(texts: Sequence[str]) -> str:
+    """A generous quantifier, since a few samples do not show every length that a random value can have."""
     lengths = list(map(len, texts))
     return f"{{{max(1, min(lengths) // 2)},{max(lengths) + 8}}}"

@@ -2,11 +2,12 @@
 
 import html
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from replay_server.index.entries import Entry
@@ -20,8 +21,13 @@ from storage.records.recording import Token
 
 VALUE = r"[\w+/=.:%~$\\-]"
 LOOKS_ISSUED = re.compile(rf"(?=.*\d){VALUE}{{8,}}|{VALUE}{{16,}}")
-LOOKBACK = 100
+# These bound the search on a large recording.
+LOOKBACK = 100  # earlier responses in which a value is sought
 VALUES_PER_FIELD = 20
+SEARCHED_BYTES = 2**22  # of each response
+OCCURRENCES = 4  # of a value in one response
+COMPARED_READS = 8
+CONTEXT_LENGTH = 48  # characters on either side of a value that may mark its spot
 
 
 @dataclass(frozen=True)
@@ -38,16 +44,28 @@ class _Spot:
         return {unquote(value).replace("\\/", "/") for value in found}
 
 
+class _Use(NamedTuple):
+    """A field whose value, after a `prefix` of its own such as "Bearer ", stood at a spot in an earlier response."""
+
+    field: str
+    prefix: str
+    issuer: Entry
+    spot: _Spot
+
+
+def _can_issue(entry: Entry) -> bool:
+    return entry.role != "asset" and entry.message is None and entry.exchange.response is not None
+
+
 def find_tokens(index: Index) -> tuple[Token, ...]:
+    """A site's tokens. If two visits got `csrf=a1` and `csrf=b2` from one form, either value stands for the other."""
     return _Finder(index).tokens()
 
 
 class _Finder:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._issuers = [
-            each for each in index.entries() if each.role != "asset" and each.message is None and each.exchange.response
-        ]
+        self._issuers = [each for each in index.entries() if _can_issue(each)]
         self._text = lru_cache(4 * LOOKBACK)(self._text_of)
 
     def tokens(self) -> tuple[Token, ...]:
@@ -66,54 +84,49 @@ class _Finder:
         tokens = [Token(place, tuple(sorted(fields[place])), tuple(sorted(found))) for place, found in values.items()]
         return tuple(_merged(token for token in tokens if len(token.values) > 1 and not self._selects_content(token)))
 
-    def _uses(self) -> Iterator[tuple[str, str, Entry, _Spot]]:
-        """Each field whose value an earlier response supplied: its name, its own prefix, the issuer and the spot."""
+    def _uses(self) -> Iterator[_Use]:
         for timeline in self._index.timelines.values():
             typed = values_entered(self._index.recording.steps.get(timeline.visit.id, ()))
             earlier: list[Entry] = []
-            seen: set[tuple[str, str]] = set()
-            counts: Counter[str] = Counter()
+            seen: dict[str, set[str]] = defaultdict(set)
             for entry in timeline.entries:
-                for name, whole in entry.call.fields.items() if entry.role in ("read", "write") else ():
-                    value = plain_value(whole).rpartition(" ")[2] if name.startswith("header.") else plain_value(whole)
-                    fresh = (
-                        (name, value) not in seen
-                        and counts[name] < VALUES_PER_FIELD
-                        and name not in entry.reduced.noise
-                    )
-                    if fresh and value not in typed and LOOKS_ISSUED.fullmatch(value):
-                        seen.add((name, value))
-                        counts[name] += 1
-                        for issuer in earlier[-LOOKBACK:]:
-                            yield from (
-                                (name, whole.removesuffix(value), issuer, spot) for spot in self._spots(issuer, value)
-                            )
-                if entry.role != "asset" and entry.message is None and entry.exchange.response:
+                for name, prefix, value in _possible_tokens(entry):
+                    if value in typed or value in seen[name] or len(seen[name]) >= VALUES_PER_FIELD:
+                        continue
+                    seen[name].add(value)
+                    for issuer in earlier[-LOOKBACK:]:
+                        yield from (_Use(name, prefix, issuer, spot) for spot in self._spots(issuer, value))
+                if _can_issue(entry):
                     earlier.append(entry)
 
     def _text_of(self, entry: Entry) -> str:
         response = entry.exchange.response
         assert response
         head = "".join(f"{name.lower()}: {value}\n" for name, value in response.headers)
-        return head + html.unescape(self._index.body(entry.exchange)[: 2**22].decode("latin-1")) + "\n"
+        return head + html.unescape(self._index.body(entry.exchange)[:SEARCHED_BYTES].decode("latin-1")) + "\n"
 
     def _spots(self, issuer: Entry, value: str) -> Iterator[_Spot]:
+        """Where a response has the value, with enough text around it to find that place in another."""
         text = self._text(issuer)
         for spelling in {value, quote(value, safe=""), value.replace("/", "\\/")}:
             start = text.find(spelling)
-            for _ in range(4):
+            for _ in range(OCCURRENCES):
                 if start < 0:
                     break
-                before = re.split(r"[<\n{,]|(?=[\w-]*\d)[\w-]{8,}", text[max(0, start - 48) : start])[-1]
-                after = re.match(r".(?:[\"' ]?\s?name=[\"'][\w-]+)?", text[start + len(spelling) :][:48], re.DOTALL)
+                before = re.split(r"[<\n{,]|(?=[\w-]*\d)[\w-]{8,}", text[max(0, start - CONTEXT_LENGTH) : start])[-1]
+                after = re.match(
+                    r".(?:[\"' ]?\s?name=[\"'][\w-]+)?", text[start + len(spelling) :][:CONTEXT_LENGTH], re.DOTALL
+                )
                 if len(before) >= 3 and after and not re.match(VALUE, after[0].replace("\\", "").replace("/", "")[:1]):
                     yield _Spot(before, after[0])
                 start = text.find(spelling, start + 1)
 
     def _place(self, issuer: Entry) -> tuple[str, int]:
+        """The request that a response answered, and the state in which it did."""
         return issuer.key, self._index.timeline_of(issuer).states[issuer.writes]
 
     def _anywhere(self, spot: _Spot) -> set[str]:
+        """The values at a spot in any response."""
         return {
             value
             for each in self._issuers
@@ -122,7 +135,10 @@ class _Finder:
         }
 
     def _at_place(self, name: str, issuer: Entry, spot: _Spot) -> set[str]:
-        """One of several values in a list is a choice. So is one whose page says something else each time."""
+        """The values at a spot in all answers to the issuer's request in its state.
+
+        One of several values in a list is a choice and no token. So is one whose page says something else each time.
+        """
         named = TOKEN_NAMES.search(leaf(name)) is not None
         twins = (
             each for entries in self._index.by_key[issuer.key].values() for each in entries if each.exchange.response
@@ -147,11 +163,23 @@ class _Finder:
         for entry in self._issuers:
             if entry.role == "read" and entry.call.fields.get(name) in token.values:
                 groups[digest(sorted((entry.reduced.fields | {name: ""}).items()), entry.writes)].append(entry)
-        pairs = (pair for entries in groups.values() for pair in combinations(entries[:8], 2))
+        pairs = (pair for entries in groups.values() for pair in combinations(entries[:COMPARED_READS], 2))
         return any(
             one.call.fields[name] != other.call.fields[name] and not self._same_but_for(one, other, *token.values)
             for one, other in pairs
         )
+
+
+def _possible_tokens(entry: Entry) -> Iterator[tuple[str, str, str]]:
+    """The name, the prefix and the value of each field that looks as if a server had issued it."""
+    if entry.role not in ("read", "write"):
+        return
+    for name, whole in entry.call.fields.items():
+        value = plain_value(whole)
+        if name.startswith("header."):
+            value = value.rpartition(" ")[2]
+        if name not in entry.reduced.noise and LOOKS_ISSUED.fullmatch(value):
+            yield name, whole.removesuffix(value), value
 
 
 def _merged(tokens: Iterator[Token]) -> list[Token]:

@@ -1,6 +1,7 @@
 """A whole capture: the visit, the crawl around it, and the calibration that makes it replay."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,11 +26,15 @@ from storage.records.demonstration import Step
 from storage.records.recording import Conditions, Visit
 from storage.workspace import Workspace, check_site_name
 
-LAST_QUIET_MS = 250
+log = logging.getLogger(__name__)
+
+LAST_QUIET_MS = 250  # how long the page must be quiet after a script ends
 
 
 @dataclass(frozen=True)
 class CapturePlan:
+    """What to capture, and how. `crawl` is how many links deep to go, and `rate` limits unattended requests."""
+
     url: str
     site: str
     conditions: Conditions
@@ -45,22 +50,26 @@ class CapturePlan:
 class Status:
     """What a capture is doing, for a live line to show."""
 
-    stage: str = "Starting"
+    activity: str = "Starting"
     tap: Tap | None = None
     steps: Callable[[], int] = lambda: 0
 
     def __str__(self) -> str:
-        tap = self.tap
-        return self.stage + (f": {tap.count} exchanges, {tap.size / 1e6:.1f} MB, {self.steps()} steps" if tap else "")
+        if not self.tap:
+            return self.activity
+        return f"{self.activity}: {self.tap.count} exchanges, {self.tap.size / 1e6:.1f} MB, {self.steps()} steps"
 
 
 @dataclass(frozen=True)
 class Captured:
+    """The stored visit, and what its script returned."""
+
     visit: Visit
     result: Any = None
 
 
 def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured:
+    """Record a script, or a person in a window. Then witness, crawl and calibrate, as the plan says."""
     check_site_name(plan.site)
     if plan.script is None and not has_display():
         raise WobrecError(
@@ -69,9 +78,11 @@ def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured
         )
     result = None
     with held_open(capture_session(workspace, plan.trust, headless=plan.script is not None)) as recording:
-        kind = recording.visit(plan.site, "script" if plan.script else "window", plan.url, plan.conditions)
-        with held_open(kind) as live:
-            status.stage, status.tap, status.steps = "Recording", live.tap, lambda: len(live.watcher.reader.steps)
+        visiting = recording.visit(plan.site, "script" if plan.script else "window", plan.url, plan.conditions)
+        with held_open(visiting) as live:
+            status.activity = "Recording"
+            status.tap = live.tap
+            status.steps = lambda: len(live.watcher.reader.steps)
             if plan.script:
                 result = plan.script.run(live.driver.window, plan.url, live.watcher)
                 run(_wind_down(live))
@@ -79,14 +90,14 @@ def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured
                 with suppress(KeyboardInterrupt):
                     run(_browse(live, plan.url))
             if plan.witness:
-                status.stage = "Reading the pages again"
+                status.activity = "Reading the pages again"
                 run(witness(recording, plan.site, live, Politeness(plan.rate)))
             if plan.crawl:
-                status.stage = "Crawling"
+                status.activity = "Crawling"
                 run(_crawl_last_state(workspace, plan, live))
         if plan.crawl:
             run(_crawl_first_state(recording, plan, live.visit))
-    status.stage = "Calibrating"
+    status.activity = "Calibrating"
     run(learn(workspace, plan.site, [live.visit.id]))
     return Captured(live.visit, result)
 
@@ -127,7 +138,8 @@ def _seeds(index: Index, visit: Visit, writes: int | None = None) -> list[str]:
 async def _crawl_last_state(workspace: Workspace, plan: CapturePlan, live: LiveVisit) -> None:
     """In the visit's own session, so that what a login has opened is seen."""
     await live.watcher.close()
-    index, politeness = Index(workspace.recording(plan.site, only=live.visit)), Politeness(plan.rate)
+    index = Index(workspace.recording(plan.site, only=live.visit))
+    politeness = Politeness(plan.rate)
     live.tap.admit = write_guards.ReadsOnly(politeness, Consent(index))
     with suppress(BrowserLost):
         if not live.driver.window.tabs:
@@ -139,12 +151,14 @@ async def _crawl_last_state(workspace: Workspace, plan: CapturePlan, live: LiveV
 
 async def _crawl_first_state(recording: CaptureSession, plan: CapturePlan, visit: Visit) -> None:
     """After a write, the pages that an episode meets before it have to be fetched in a fresh session."""
-    index, politeness = Index(recording.workspace.recording(plan.site, only=visit)), Politeness(plan.rate)
-    timeline, seeds = index.timelines[visit.id], _seeds(index, visit, writes=0)
+    index = Index(recording.workspace.recording(plan.site, only=visit))
+    timeline = index.timelines[visit.id]
+    seeds = _seeds(index, visit, writes=0)
     if timeline.writes and seeds:
-        async with recording.visit(
-            plan.site, "crawl", plan.url, plan.conditions, write_guards.ReadsOnly(politeness, Consent(index))
-        ) as live:
+        log.debug("Crawling %d pages in a fresh session, because visit %s made writes", len(seeds), visit.id)
+        politeness = Politeness(plan.rate)
+        admit = write_guards.ReadsOnly(politeness, Consent(index))
+        async with recording.visit(plan.site, "crawl", plan.url, plan.conditions, admit) as live:
             live.watcher.stop()
             live.tap.keep = write_guards.predates(index, timeline, 0)
             await Crawler(live, politeness, plan.crawl_pages).crawl(seeds, index.recording.steps[visit.id], plan.crawl)
@@ -156,7 +170,9 @@ def capture_own_browser(
     """Record whatever uses the proxy, until Ctrl-C. `ready` is told the port and the certificate to trust."""
     with held_open(capture_proxy(workspace, plan.trust)) as proxy:
         visit = workspace.add_visit(plan.site, "proxy", plan.url, plan.conditions)
-        status.stage, status.tap = "Recording", (tap := tap_for(workspace, visit))
+        tap = tap_for(workspace, visit)
+        status.activity = "Recording"
+        status.tap = tap
         try:
             with held_open(proxy.tapped(tap, *address)), suppress(KeyboardInterrupt):
                 ready(tap.port, str(proxy.certificate))
@@ -166,6 +182,6 @@ def capture_own_browser(
                 workspace.discard_visit(visit)
     if not tap.count:
         raise WobrecError("Nothing came through the proxy, so nothing was saved. Check the browser's proxy setting.")
-    status.stage = "Calibrating"
+    status.activity = "Calibrating"
     run(learn(workspace, plan.site, [workspace.finish_visit(visit).id]))
     return Captured(visit)

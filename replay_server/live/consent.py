@@ -4,6 +4,7 @@ Three things make a request safe: its protocol (a safe method, a GraphQL query),
 evidence of witnesses. A word in a request can make it need consent, and never the reverse.
 """
 
+import logging
 import re
 import shlex
 from collections import defaultdict
@@ -26,6 +27,8 @@ from storage.records.demonstration import Step
 from storage.records.http import SAFE_METHODS, Request
 from storage.records.passwords import is_password_input
 
+log = logging.getLogger(__name__)
+
 READING_METHODS = SAFE_METHODS | {"QUERY", "PROPFIND", "REPORT", "SEARCH"}
 # PUT, PATCH and DELETE mean a change by definition, and so do these answers.
 AMBIGUOUS_METHODS = ("POST", "SEND")
@@ -33,10 +36,12 @@ CHANGE_STATUSES = (201, 202, 204, 205)
 # People compose these in order to hand them over, not to look something up.
 HANDED_OVER = ("email", "file")
 BUTTON_TYPES = ("hidden", "submit", "button", "image", "reset")
-QUOTED_LENGTH = 3
+QUOTED_LENGTH = 3  # shorter texts turn up in others by chance
+OFFERED_RULES = 5
 
 
 def is_safe_by_protocol(call: Call) -> bool:
+    """Whether a call is a GraphQL query, or has a reading method and no mutation."""
     stated = roles.graphql_role(call)
     return stated == "read" or (call.method in READING_METHODS and stated is None)
 
@@ -70,6 +75,7 @@ def _steps_on_page(entry: Entry, index: Index) -> list[Step]:
 
 
 def _sounds_like_a_change(step: Step) -> bool:
+    """Whether the step clicked a button with a word such as "Save" on it."""
     if step.kind != "click" or not step.element:
         return False
     said = set(re.findall(r"[a-z]+", f"{step.element.name} {step.element.text}".lower()))
@@ -77,6 +83,7 @@ def _sounds_like_a_change(step: Step) -> bool:
 
 
 def _carries(entry: Entry, step: Step) -> bool:
+    """Whether the request has the text that the step typed, or the name of a file that it chose."""
     texts = [upload.name for upload in step.uploads] or [step.typed.strip()]
     return any(text and text in value for text in texts for value in entry.call.fields.values())
 
@@ -111,6 +118,7 @@ class Consent:
         self._free = frozenset(free)
 
     def is_needed_for(self, call: Call, request: Request) -> bool:
+        """Whether sending this request to the live site needs the user's consent."""
         ruled = self._index.builder.ruled_role(call)
         if ruled in ("read", "write"):
             return ruled == "write"
@@ -138,20 +146,25 @@ class Consent:
 
     @cached_property
     def _cleared(self) -> dict[tuple[object, ...], list[_Cleared]]:
+        """The requests that witnesses saw change nothing, filed by `_kind_of`."""
         cleared: dict[tuple[object, ...], list[_Cleared]] = defaultdict(list)
-        convicted: set[tuple[object, ...]] = set()
+        seen_changing: set[tuple[object, ...]] = set()
         for timeline in self._index.timelines.values():
             effects = {(effect.at, effect.endpoint): effect for effect in timeline.visit.effects}
-            for entry in timeline.entries if effects else ():
+            if not effects:
+                continue
+            for entry in timeline.entries:
                 effect = effects.get((entry.at, entry.call.endpoint))
                 if effect is None:
                     continue
                 if effect.changed or self._was_stored(entry, timeline):
-                    convicted.add(roles.action_of(entry.call))
+                    log.debug("Request %s needs consent, because the site changed after it", entry.key)
+                    seen_changing.add(roles.action_of(entry.call))
                 elif effect.unchanged:
+                    log.debug("No witness changed after request %s", entry.key)
                     cleared[_kind_of(entry.call)].append(self._generalise(entry))
         # One sighting of a change outweighs any number of sightings of none.
-        return {kind: [each for each in found if each.action not in convicted] for kind, found in cleared.items()}
+        return {kind: [each for each in found if each.action not in seen_changing] for kind, found in cleared.items()}
 
     def _was_stored(self, entry: Entry, timeline: Timeline) -> bool:
         """Whether a later read showed what the request carried, though nothing in that read asked for it.
@@ -166,14 +179,16 @@ class Consent:
             showing = [each for each in reads if _shows(each, text, index)]
             if any(each.at < entry.at for each in showing):
                 continue  # the site knew it already
-            asked_for = (_asks_for(each, text, sent) for each in showing)
             # Once a read has asked for it, such as a page of results, the pages that it links to may show it too.
-            if not next(asked_for, True):
+            if showing and not _asks_for(showing[0], text, sent):
                 return True
         return False
 
     def _generalise(self, entry: Entry) -> _Cleared:
-        """A button or a hidden field may choose another action, so only what people fill in is free."""
+        """Which other requests a cleared one stands for.
+
+        A button or a hidden field may choose another action, so only what people fill in is free to differ.
+        """
         steps = _steps_on_page(entry, self._index)
         given = values_entered(steps) | {value for step in steps for _, value in step.edited}
         selectors = roles.selectors(entry.call)
@@ -231,6 +246,6 @@ def ways_to_consent(calls: Sequence[Call], site: str) -> str:
     advice = "Pass --allow-writes to consent."
     rules = dict.fromkeys(offer("read", call) for call in calls if call.method in AMBIGUOUS_METHODS)
     if rules:
-        commands = "; ".join(shlex.join(["wobrec", "site", "rule", site, rule]) for rule in list(rules)[:5])
+        commands = "; ".join(shlex.join(["wobrec", "site", "rule", site, rule]) for rule in list(rules)[:OFFERED_RULES])
         advice += f" If one of them only reads, say so with: {commands}"
     return advice

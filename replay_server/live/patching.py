@@ -4,9 +4,11 @@ A patch is a visit of its own, in a fresh session. Its responses are filed under
 so they can only ever be served in the state in which they were fetched.
 """
 
+import logging
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from http.cookies import SimpleCookie
+from typing import NamedTuple
 from urllib.parse import quote_plus
 
 from recorder.capture import CaptureSession, LiveVisit, capture_session
@@ -27,12 +29,27 @@ from storage.records.demonstration import Step
 from storage.records.http import Exchange, Miss, Request, header, without
 from storage.workspace import Workspace
 
-REFUSALS = (401, 403, 407, 419, 429)
-WITNESS_LIMIT = 3
+log = logging.getLogger(__name__)
+
+REFUSALS = (401, 403, 407, 419, 429)  # 419 is what some frameworks answer to a stale anti-forgery token
+WITNESS_LIMIT = 3  # reads that are repeated to see that the live site is in the right state
+
+
+class _Trip(NamedTuple):
+    """One visit to the live site, which repeats a recorded `visit` up to a number of its `writes`.
+
+    A missed write changes the state, so it gets a trip to itself, marked by its key.
+    """
+
+    visit: str
+    writes: int
+    write_key: str
 
 
 @dataclass
 class Patched:
+    """The misses that a patch filled, and those that it skipped, each with the reason."""
+
     filled: list[Miss] = field(default_factory=list)
     skipped: list[tuple[Miss, str]] = field(default_factory=list)
 
@@ -42,20 +59,18 @@ def open_misses(workspace: Workspace, site: str, index: Index) -> list[tuple[str
     stored = workspace.misses.all(site)
     settled = {key for key, _, miss in stored if not _still_missing(index, miss)}
     workspace.misses.remove(site, settled)
-    return [each for each in stored if each[0] not in settled]
+    log.debug("Forgot %d misses of %s that no longer miss", len(settled), site)
+    return [(key, count, miss) for key, count, miss in stored if key not in settled]
 
 
 def _still_missing(index: Index, miss: Miss) -> bool:
-    if (
-        miss.home not in index.timelines
-        or miss.request.method == "SEND"
-        or miss.reason in ("left the recording", "error")
-    ):
+    """Whether the request misses again in its state. One that cannot be tried again is taken to."""
+    if miss.home not in index.timelines or miss.request.method == "SEND":
         return True
-    episode, known = (
-        Episode(index, miss.home),
-        {write.key: write for each in index.timelines.values() for write in each.made},
-    )
+    if miss.reason in ("left the recording", "error"):
+        return True
+    episode = Episode(index, miss.home)
+    known = {write.key: write for each in index.timelines.values() for write in each.made}
     if not set(miss.writes) <= known.keys():
         return False  # the rules have changed what its state means; it will be listed again if it recurs
     for key in miss.writes:
@@ -65,28 +80,36 @@ def _still_missing(index: Index, miss: Miss) -> bool:
 
 
 async def patch(workspace: Workspace, site: str, trust: Trust, allow_writes: bool, rate: float | None) -> Patched:
-    index, patched = Index(workspace.recording(site)), Patched()
+    """Fetch what the site's open misses asked for, wherever a demonstration leads to their state."""
+    index = Index(workspace.recording(site))
     consent = Consent(index)
-    groups: dict[tuple[str, int, str], list[Miss]] = defaultdict(list)
+    patched = Patched()
+    trips: dict[_Trip, list[Miss]] = defaultdict(list)
     for key, _, miss in open_misses(workspace, site, index):
         timeline = _reaching(index, miss)
-        if reason := _obstacle(miss, timeline) or (not allow_writes and _unconsented(consent, site, miss, timeline)):
+        reason = _obstacle(miss, timeline)
+        if not reason and not allow_writes:
+            reason = _unconsented(consent, site, miss, timeline)
+        if reason:
             patched.skipped.append((miss, reason))
-        elif timeline:  # a write changes the state, so it gets a visit to itself
-            groups[timeline.visit.id, len(miss.writes), key if _is_write(index, miss) else ""].append(miss)
-    if not groups:
+        elif timeline:
+            write_key = key if _is_write(index, miss) else ""
+            trips[_Trip(timeline.visit.id, len(miss.writes), write_key)].append(miss)
+    log.debug("Patching takes %d visits, and skips %d misses", len(trips), len(patched.skipped))
+    if not trips:
         return patched
     reasons: dict[int, str] = {}
     politeness = Politeness(rate)
     async with capture_session(workspace, trust) as recording:
-        for (visit, writes, _), misses in groups.items():
+        for trip, misses in trips.items():
+            timeline = index.timelines[trip.visit]
             try:
-                await _fetch_all(recording, index, index.timelines[visit], writes, misses, politeness, allow_writes)
+                await _fetch_all(recording, index, timeline, trip.writes, misses, politeness, allow_writes)
             except _Unfit as unfit:
                 reasons |= {id(miss): str(unfit) for miss in misses}
     await learn(workspace, site)
     index = Index(workspace.recording(site))
-    for miss in (miss for misses in groups.values() for miss in misses):
+    for miss in (miss for misses in trips.values() for miss in misses):
         if _still_missing(index, miss):
             patched.skipped.append((miss, reasons.get(id(miss), "the live site gave no answer that fits its state")))
         else:
@@ -108,16 +131,15 @@ def _reaching(index: Index, miss: Miss) -> Timeline | None:
     if (home := index.timelines.get(miss.home)) is None:
         return None
     for timeline in (home, *index.timelines.values()):
-        same = (
-            timeline.root == home.root
-            and tuple(write.key for write in timeline.made[: len(miss.writes)]) == miss.writes
-        )
+        first_writes = tuple(write.key for write in timeline.made[: len(miss.writes)])
+        same = timeline.root == home.root and first_writes == miss.writes
         if same and all(entry.step is not None for entry in timeline.writes[: len(miss.writes)]):
             return timeline
     return None
 
 
 def _obstacle(miss: Miss, timeline: Timeline | None) -> str | None:
+    """Why the miss cannot be filled even with consent, if it cannot."""
     if not miss.needed:
         return "the page does not need it"
     if miss.request.method == "SEND" or header(miss.request.headers, "upgrade"):
@@ -147,7 +169,9 @@ async def _fetch_all(
     politeness: Politeness,
     allow_writes: bool,
 ) -> None:
-    visit, is_free = timeline.visit, write_guards.predates(index, timeline, writes)
+    """Repeat a demonstration through its first `writes` writes, and then send the missed requests."""
+    visit = timeline.visit
+    is_free = write_guards.predates(index, timeline, writes)
     admit = write_guards.anything(politeness) if allow_writes else write_guards.ReadsOnly(politeness, Consent(index))
     async with recording.visit(index.recording.name, "patch", visit.url, visit.conditions, admit) as live:
         live.tap.keep = lambda exchange: is_free(exchange) and _is_answer(exchange)
@@ -171,6 +195,7 @@ def _is_answer(exchange: Exchange) -> bool:
 
 
 async def _ask(live: LiveVisit, request: Request) -> None:
+    """Send a missed request as its page would have, and follow its redirect."""
     navigation = roles.is_navigation(request)
     if navigation and request.method == "GET":
         await live.driver.do([Step("load", value=request.url)], 0)
@@ -178,7 +203,10 @@ async def _ask(live: LiveVisit, request: Request) -> None:
     answer = await _send(live, await _with_fresh_tokens(live, request))
     if answer and answer.location:
         onward = replace(request, method="GET", url=answer.location, body=b"")
-        await (_ask if navigation else _send)(live, onward)
+        if navigation:
+            await _ask(live, onward)
+        else:
+            await _send(live, onward)
 
 
 async def _send(live: LiveVisit, request: Request) -> Fetched | None:
@@ -186,7 +214,9 @@ async def _send(live: LiveVisit, request: Request) -> Fetched | None:
     cookies = (await live.driver.window.tab.call("Network.getCookies", urls=[request.url]))["cookies"]
     jar = (("Cookie", "; ".join(f"{each['name']}={each['value']}" for each in cookies)),) if cookies else ()
     answer = await fetch(replace(request, headers=without(request.headers, {"cookie"}) + jar), live.tap)
-    for line in answer.cookies if answer else ():
+    if answer is None:
+        return None
+    for line in answer.cookies:
         for name, cookie in SimpleCookie(line).items():
             place = {key: cookie[key] for key in ("path", "domain") if cookie[key]}
             await live.driver.window.tab.call(
@@ -196,15 +226,15 @@ async def _send(live: LiveVisit, request: Request) -> Fetched | None:
 
 
 async def _with_fresh_tokens(live: LiveVisit, request: Request) -> Request:
+    """The request with the anti-forgery tokens that its page has in this session."""
     stale = {name: value for name, value in parse(request).fields.items() if FORGERY_NAMES.search(leaf(name)) and value}
     if stale and (page := header(request.headers, "referer")):
         await live.driver.do([Step("load", value=page)], 0)
     tab = live.driver.window.tab
     for name, old in stale.items():
         if new := await tab.ask(tab.main, "freshToken", leaf(name)):
-            body = request.body.replace(quote_plus(old).encode(), quote_plus(new).encode()).replace(
-                old.encode(), new.encode()
-            )
+            body = request.body.replace(quote_plus(old).encode(), quote_plus(new).encode())
+            body = body.replace(old.encode(), new.encode())
             headers = tuple((key, new if value == old else value) for key, value in request.headers)
             request = replace(request, body=body, headers=headers)
     return request

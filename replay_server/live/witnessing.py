@@ -4,6 +4,7 @@ A witness is one of the visit's own pages or data requests. It is read again at 
 session, and compared with what it said before each request whose method is not safe.
 """
 
+import logging
 import tempfile
 import time
 from collections import defaultdict
@@ -30,7 +31,9 @@ from storage.files.stores import store_at
 from storage.records.http import Request, header, media_type, without
 from storage.records.recording import Effect
 
-WITNESS_LIMIT = 40
+log = logging.getLogger(__name__)
+
+WITNESS_LIMIT = 40  # each costs the live site a request or more
 REPEATS = 2  # further readings of a witness that seems to have changed, to find its noise
 
 
@@ -44,6 +47,7 @@ async def witness(capture_session: CaptureSession, site: str, live: LiveVisit, p
     if not doubtful:
         return
     witnesses = _witnesses(index, timeline, doubtful)
+    log.debug("Asking %d witnesses about %d requests that may be writes", len(witnesses), len(doubtful))
     # The readings are no part of the recording, so they go through a port of their own that keeps nothing.
     with tempfile.TemporaryDirectory() as scratch:
         tap = Tap(Blobs(store_at(scratch)), store=lambda _exchange: None, gate=live.tap.gate)
@@ -92,6 +96,7 @@ class _Reader:
         self._verdicts: dict[tuple[Entry, Entry | None], bool] = {}
 
     async def effect_of(self, request: Entry, witnesses: Sequence[Sequence[Entry]]) -> Effect:
+        """Which of the witnesses that were read before a request said something else after it."""
         changed: list[str] = []
         unchanged: list[str] = []
         for readings in witnesses:
@@ -102,7 +107,10 @@ class _Reader:
             after = next((each for each in readings if each.at >= answered), None)
             if (before, after) not in self._verdicts:
                 self._verdicts[before, after] = await self._has_changed(before, after)
-            (changed if self._verdicts[before, after] else unchanged).append(before.exchange.request.url)
+            if self._verdicts[before, after]:
+                changed.append(before.exchange.request.url)
+            else:
+                unchanged.append(before.exchange.request.url)
         return Effect(request.at, request.call.endpoint, tuple(changed), tuple(unchanged))
 
     async def _has_changed(self, before: Entry, after: Entry | None) -> bool:
@@ -128,6 +136,7 @@ class _Reader:
         return facts.read(response.status, response.headers, self._index.body(exchange), exchange.answered)
 
     async def _read(self, witness: Entry, count: int) -> list[Reading]:
+        """The first `count` live readings of a witness, fetching one more if need be."""
         readings = self._live[witness.key]
         if len(readings) < count:
             request = self._in_last_session(witness.exchange.request)
@@ -140,11 +149,13 @@ class _Reader:
     def _in_last_session(self, request: Request) -> Request:
         """With the cookies and the credential that the visit ended with. Its window may be closed by now."""
         host = urlsplit(request.url).hostname
-        cookies, credential = cookies_of(request), header(request.headers, "authorization")
+        cookies = cookies_of(request)
+        credential = header(request.headers, "authorization")
         for exchange in (entry.exchange for entry in self._timeline.entries):
             if urlsplit(exchange.request.url).hostname == host:
                 cookies |= cookies_of(exchange.request) | cookies_set(exchange)
-                credential = credential and (header(exchange.request.headers, "authorization") or credential)
+                if credential:
+                    credential = header(exchange.request.headers, "authorization") or credential
         jar = "; ".join(f"{name}={value}" for name, value in cookies.items() if value)
         session = tuple((name, value) for name, value in (("Cookie", jar), ("Authorization", credential)) if value)
         return replace(request, headers=without(request.headers, {"cookie", "authorization"}) + session)

@@ -1,6 +1,8 @@
 """Guards for unattended visits to a live site: send no write unasked, and keep nothing that shows a later state."""
 
+import logging
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from recorder.proxy.flow_recorder import Admit
 from recorder.proxy.politeness import Politeness
@@ -11,6 +13,10 @@ from replay_server.requests import roles
 from replay_server.requests.fields import parse, plain_value
 from replay_server.requests.typed_values import values_entered
 from storage.records.http import Exchange, Request
+
+DISTINCT_LENGTH = 4  # shorter texts turn up in responses by chance
+
+log = logging.getLogger(__name__)
 
 
 class ReadsOnly:
@@ -25,6 +31,7 @@ class ReadsOnly:
         call = parse(request)
         is_safe = not self._consent.is_needed_for(call, request) if self._consent else is_safe_by_protocol(call)
         if not is_safe:
+            log.debug("Withheld a %s to %s, because it needs consent", call.method, urlsplit(request.url).hostname)
             self.withheld.append(request)
             return False
         if self._politeness:
@@ -33,6 +40,8 @@ class ReadsOnly:
 
 
 def anything(politeness: Politeness) -> Admit:
+    """Admits every request, at a polite rate. It is for a user who has consented to writes."""
+
     async def admit(request: Request) -> bool:
         await politeness.wait_turn(request)
         return True
@@ -52,7 +61,7 @@ def predates(index: Index, timeline: Timeline, writes: int) -> Callable[[Exchang
         if plain_value(value) in typed
     }
     earlier = [index.body(each.exchange) for each in timeline.entries if each.writes <= writes and each.role == "read"]
-    marks = {mark for mark in written if len(mark) > 3 and not any(mark in body for body in earlier)}
+    marks = {mark for mark in written if len(mark) >= DISTINCT_LENGTH and not any(mark in body for body in earlier)}
 
     def is_free(exchange: Exchange) -> bool:
         return (
@@ -68,15 +77,11 @@ def changed_later(index: Index, timeline: Timeline, writes: int) -> list[tuple[E
     """Reads that the visit saw in this state, each with a different answer that it got after later writes."""
     pairs = []
     for entry in timeline.entries:
-        if (
-            entry.writes == writes
-            and entry.role == "read"
-            and entry.call.method == "GET"
-            and not entry.exchange.messages
-        ):
-            later = (
-                each for each in index.by_key[entry.key][timeline.visit.id] if each.writes > writes and each.servable
-            )
-            if changed := next((each for each in later if entry.servable and not index.same_answer(entry, each)), None):
-                pairs.append((entry, changed))
+        is_plain_read = entry.role == "read" and entry.call.method == "GET" and not entry.exchange.messages
+        if not is_plain_read or not entry.servable or entry.writes != writes:
+            continue
+        for later in index.by_key[entry.key][timeline.visit.id]:
+            if later.writes > writes and later.servable and not index.same_answer(entry, later):
+                pairs.append((entry, later))
+                break
     return pairs

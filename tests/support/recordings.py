@@ -1,4 +1,4 @@
-"""Recordings written out by hand, for testing decisions without a browser."""
+"""Recordings written out in code, for testing decisions without a browser."""
 
 import json
 from dataclasses import replace
@@ -17,16 +17,18 @@ START = 1_800_000_000.0
 def request(line, body=b"", **headers):
     """`line` is "METHOD /path". A dict is sent as JSON, and a string as a form."""
     method, path = line.split(" ", 1)
-    kind = {dict: "application/json", list: "application/json", str: "application/x-www-form-urlencoded"}.get(
-        type(body)
-    )
-    data = body if isinstance(body, bytes) else body.encode() if isinstance(body, str) else json.dumps(body).encode()
-    named = {"content-type": kind} if kind else {}
+    if isinstance(body, bytes):
+        data, named = body, {}
+    elif isinstance(body, str):
+        data, named = body.encode(), {"content-type": "application/x-www-form-urlencoded"}
+    else:
+        data, named = json.dumps(body).encode(), {"content-type": "application/json"}
     named |= {name.replace("_", "-"): value for name, value in headers.items()}
     return Request(method, path if "://" in path else ORIGIN + path, tuple(named.items()), data)
 
 
 def got(sent, body="", status=200, headers=(), fault=None, step=None):
+    """One exchange of a visit: a request, or its line, and the response that it got."""
     sent = request(sent) if isinstance(sent, str) else sent
     return sent, body.encode() if isinstance(body, str) else body, status, tuple(headers), fault, step
 
@@ -60,8 +62,9 @@ class Client:
         asked = self.episode.ask(sent)
         if not (answer := self.episode.answer(asked)):
             return self.episode.missed(asked)
-        entry = answer[0].entry
-        return recorded_reply(sent, entry, entry.exchange.response, self.episode.index.body(entry.exchange), answer[1])
+        hit, echoes = answer
+        entry = hit.entry
+        return recorded_reply(sent, entry, entry.exchange.response, self.episode.index.body(entry.exchange), echoes)
 
     def __call__(self, sent, body=b"", **headers):
         reply = self.reply(request(sent, body, **headers) if isinstance(sent, str) else sent)
