@@ -128,10 +128,11 @@ def _label(entry: Entry) -> str:
 
 def _difference(name: str, sent: str | None, recorded: str | None, index: Index) -> Difference:
     """A differing field as it is shown: cut short, and hidden if it is a password. None means absent."""
+    is_password = index.passwords.is_named(name)
 
     def shown(value: str | None) -> str | None:
         if not value:
             return value
-        return "(hidden)" if index.passwords.is_named(name) else plain_value(value)[:SHOWN_LENGTH]
+        return "(hidden)" if is_password else plain_value(value)[:SHOWN_LENGTH]
 
     return Difference(name, shown(sent), shown(recorded))

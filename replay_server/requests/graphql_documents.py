@@ -23,15 +23,17 @@ def without_layout(text: str) -> str:
 
 def operation_name(document: str) -> str:
     """The name of the operation with which a document starts: `Cart` for `query Cart { items }`, or else ""."""
-    return _name_after_keyword(document) if document.startswith(OPERATION_STARTS) else ""
+    if not document.startswith(OPERATION_STARTS):
+        return ""
+    # Only the start is read. Parsing a one-line query whole takes 200 µs, which every new document would pay.
+    return _name_after_keyword(" ".join(document.split(" ", 2)[:2]))
 
 
 @lru_cache(maxsize=1024)
-def _name_after_keyword(document: str) -> str:
+def _name_after_keyword(start: str) -> str:
     from graphql import GraphQLSyntaxError, Lexer, Source, TokenKind
 
-    # Two tokens are enough. Parsing a one-line query whole takes 200 µs, which every new document would pay.
-    lexer = Lexer(Source(document))
+    lexer = Lexer(Source(start))
     try:
         lexer.advance()
         token = lexer.advance()
