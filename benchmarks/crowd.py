@@ -33,7 +33,9 @@ INPUTS = {
 
 
 async def bare_page(browser, port):
-    call, frames = browser.connection.call, asyncio.Queue()
+    """Streams a page with DevTools alone. Returns a function that times one input until the next frame."""
+    call = browser.connection.call
+    frames = asyncio.Queue()
     context = (await call("Target.createBrowserContext", proxyServer="direct://"))["browserContextId"]
     target = await call(
         "Target.createTarget", url=f"http://127.0.0.1:{port}/", browserContextId=context, width=1280, height=720
@@ -53,7 +55,8 @@ async def bare_page(browser, port):
         await asyncio.sleep(PAUSE)
         while not frames.empty():
             frames.get_nowait()
-        began, (method, *events) = time.perf_counter(), INPUTS[name]
+        method, *events = INPUTS[name]
+        began = time.perf_counter()
         for event in events:
             call(method, session, **event)
         return await frames.get() - began
@@ -62,15 +65,20 @@ async def bare_page(browser, port):
 
 
 def streamed_delay(worker, name):
+    """Seconds from one input to the next frame, through the crowd server."""
     with suppress(TimeoutError):
         worker.until(lambda _: False, PAUSE)
     began = time.perf_counter()
-    worker.click(99, 99) if name == "click" else worker.send("key", text="a")
+    if name == "click":
+        worker.click(99, 99)
+    else:
+        worker.send("key", text="a")
     worker.until(lambda note: note["type"] == "frame")
     return time.perf_counter() - began
 
 
 def demonstrator(invite, url, number):
+    """A scripted worker who has a streamed browser open."""
     worker = Worker(invite)
     worker.take("propose")
     worker.propose(url, f"Question {number} about {{x}}", [{"x": "a"}, {"x": "b"}])
@@ -81,7 +89,9 @@ def demonstrator(invite, url, number):
 
 
 def browse(worker, seconds):
-    delays, end = [], time.monotonic() + seconds
+    """Types and reloads for a while. Returns how long each key took to be acknowledged."""
+    delays = []
+    end = time.monotonic() + seconds
     while time.monotonic() < end:
         worker.send("key", text="Tab")
         for key in ("B", "o", "Backspace", "Backspace"):
@@ -97,7 +107,9 @@ def browse(worker, seconds):
 
 
 def use_pages(invite, url, number):
-    worker, times = Worker(invite), []
+    """Proposes three questions. Returns the mean time of a request, for each."""
+    worker = Worker(invite)
+    times = []
     for turn in range(3):
         time.sleep(5)
         began = time.perf_counter()
@@ -125,9 +137,11 @@ with tempfile.TemporaryDirectory() as scratch, running() as flights:
             with held_open(launch("")) as browser:
                 bare = run(bare_page(browser, counter.port))
                 for name in INPUTS:
-                    ours, theirs = map(
-                        median, zip(*((streamed_delay(worker, name), run(bare(name))) for _ in range(40)), strict=True)
-                    )
+                    our_delays, bare_delays = [], []
+                    for _ in range(40):  # in turns, so that both meet the same load
+                        our_delays.append(streamed_delay(worker, name))
+                        bare_delays.append(run(bare(name)))
+                    ours, theirs = median(our_delays), median(bare_delays)
                     print(
                         f"{name} to frame: wobrec {1000 * ours:.1f} ms, bare {1000 * theirs:.1f} ms, "
                         f"ratio {ours / theirs:.2f}",

@@ -1,6 +1,7 @@
-"""People. Internal: use `wobrec`.
+"""Crowdsourcing: people write, demonstrate and check tasks in their browsers. Internal: use `wobrec`.
 
-A campaign's assignments lie on the `board`, and each of the `kinds` says what its result means. Workers reach them
-through the `web` pages and the `streaming` browser, brought by `recruiters`. Submitting only stores a result: the
-`clerk` judges it afterwards, and opens the next stage. `serving` runs all this in one process.
+`planning` makes one of the `campaigns` and its first `assignments`, and each of the `kinds` says what a result means.
+`recruiters` bring `workers`, who pass the `qualification` and work in the `web` pages and the `streaming` browser;
+`autofill` puts a model in their place. Submitting only stores a result: `assessing` decides on it afterwards, and
+opens the work that follows. `payments` works out what is owed. `serving` runs all this in one process.
 """

@@ -3,11 +3,8 @@
 import secrets
 from dataclasses import dataclass, field
 
-from sqlmodel import select
-
 from recorder.capture import name_for
 from recorder.proxy.address_filter import AddressFilter, host_and_port
-from storage.database.tables import CampaignRow
 from storage.errors import unknown
 from storage.records import codec
 from storage.workspace import Workspace
@@ -23,9 +20,11 @@ CONSENT = (
 
 @dataclass(frozen=True)
 class Campaign:
-    """`sites` has start URLs by name; with none, workers name public sites. `cents` is the pay for an assignment.
+    """The terms of a campaign.
 
-    `study`, `study_cents` and `code` are the recruiter's study, its fixed reward and its completion code.
+    `sites` has start URLs by name; with none, workers name public sites. `allowed` has the private hosts that their
+    browser may also reach. Each of `gold` is "KIND:TASK". `cents` is the pay for an assignment. `study`, `study_cents`
+    and `code` are the recruiter's study, its fixed reward and its completion code.
     """
 
     name: str
@@ -46,21 +45,30 @@ class Campaign:
     allow_writes: bool = True  # a campaign that was stored without it was made when workers could submit any form
 
     @property
-    def gate(self) -> AddressFilter:
+    def lease_seconds(self) -> float:
+        return 60 * self.lease_minutes
+
+    @property
+    def address_filter(self) -> AddressFilter:
         return AddressFilter((*self.allowed, *map(host_and_port, self.sites.values())))
 
     def site_of(self, url: str) -> str:
-        """A listed site's name for any page on its host, and otherwise one that keeps strangers out of other sites."""
-        listed = [name for name, start in self.sites.items() if host_and_port(start) == host_and_port(url)]
-        return next(
-            (name for name in listed if self.sites[name] == url),
-            listed[0] if listed else f"{self.name[:25]}.{name_for(url)[:50].strip('-.')}",
-        )
+        """The name of the site in which a visit to `url` is stored.
+
+        A page on a listed site's host belongs to that site. Any other gets the campaign's name in front, as in
+        "pilot.example.com", so that a stranger cannot add to the requester's own sites.
+        """
+        on_host = [name for name, start in self.sites.items() if host_and_port(start) == host_and_port(url)]
+        for name in on_host:
+            if self.sites[name] == url:
+                return name
+        if on_host:
+            return on_host[0]
+        return f"{self.name[:25]}.{name_for(url)[:50].strip('-.')}"  # a site's name has at most 80 characters
 
 
 def all_campaigns(workspace: Workspace) -> dict[str, Campaign]:
-    with workspace.database.reading() as session:
-        found = [codec.parse(Campaign, record) for record in session.exec(select(CampaignRow.record))]
+    found = [codec.parse(Campaign, record) for record in workspace.campaigns.all()]
     return {each.name: each for each in sorted(found, key=lambda each: each.name)}
 
 
@@ -71,5 +79,9 @@ def campaign_named(workspace: Workspace, name: str) -> Campaign:
 
 
 def put_campaign(workspace: Workspace, campaign: Campaign) -> None:
-    with workspace.database.writing() as session:
-        session.merge(CampaignRow(name=campaign.name, record=codec.dump(campaign)))
+    workspace.campaigns.put(campaign.name, codec.dump(campaign))
+
+
+def crowd_campaigns(workspace: Workspace) -> dict[str, Campaign]:
+    """All but the one that holds the requester's own recordings."""
+    return {name: campaign for name, campaign in all_campaigns(workspace).items() if name != SOLO}

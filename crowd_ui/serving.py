@@ -1,4 +1,4 @@
-"""The crowd server: uvicorn in front of the Flask pages and the browsers' sockets, and the clerk beside them."""
+"""The crowd server: uvicorn in front of the Flask pages and the browsers' sockets, and a thread that assesses work."""
 
 import asyncio
 import logging
@@ -13,11 +13,11 @@ import uvicorn
 from a2wsgi import WSGIMiddleware
 from flask import Flask
 
-from crowd_ui.assessing import judge_submitted, sweep
+from crowd_ui.assessing import assess_submitted, sweep
 from crowd_ui.assignments import Board
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.hub import Hub
-from crowd_ui.streaming.socket import Link
+from crowd_ui.streaming.socket import WorkerSocket
 from crowd_ui.web.app import create_app
 from crowd_ui.web.security import BODY_LIMIT, socket_assignment
 from recorder.loop import run
@@ -25,14 +25,15 @@ from recorder.trust import Trust
 from storage.errors import WobrecError
 from storage.workspace import Workspace
 
-CLERK_SECONDS = 0.3
+ASSESS_EVERY_SECONDS = 0.3
+RETRY_SECONDS = 5
 PAGE_THREADS = 8
-log = logging.getLogger("wobrec.crowd")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Hosting:
-    """`url` is the address that workers use, where a proxy stands in front."""
+    """How the server listens. `url` is the address that workers use, where a proxy stands in front."""
 
     host: str = "127.0.0.1"
     port: int = 0
@@ -43,38 +44,37 @@ class Hosting:
 
 
 def serve(workspace: Workspace, hosting: Hosting, ready: Callable[[str], None]) -> None:
-    """Until Ctrl-C. `ready` is told the server's address."""
+    """Serves until Ctrl-C. `ready` is told the server's address."""
     try:
         listener = socket.create_server((hosting.host, hosting.port), backlog=1024)
     except OSError as error:
         raise WobrecError(
             f"Cannot listen on {hosting.host}:{hosting.port}: {error.strerror}. Choose another --port."
         ) from None
-    url = (
-        hosting.url.rstrip("/")
-        or f"http://{hosting.host.replace('0.0.0.0', socket.gethostname())}:{listener.getsockname()[1]}"
-    )
+    host = hosting.host.replace("0.0.0.0", socket.gethostname())
+    port = listener.getsockname()[1]
+    url = hosting.url.rstrip("/") or f"http://{host}:{port}"
     board = Board(workspace)
     app = create_app(board, url)
-    threading.Thread(target=lambda: asyncio.run(_keep_judging(board)), name="clerk", daemon=True).start()
+    threading.Thread(target=lambda: asyncio.run(_keep_assessing(board)), name="assessing", daemon=True).start()
     with listener, suppress(KeyboardInterrupt):
         ready(url)
         run(_serve(board, app, hosting, listener))
 
 
-async def _keep_judging(board: Board) -> None:
-    """On a thread of its own, so that verifying does not hold up the streams."""
+async def _keep_assessing(board: Board) -> None:
+    """Runs on a thread of its own, so that verifying does not hold up the streams."""
     swept = False
     while True:
         try:
             if not swept:
                 sweep(board)
                 swept = True
-            await judge_submitted(board)
+            await assess_submitted(board)
         except (WobrecError, OSError) as error:
-            log.warning("Judging waits: %s", error)
-            await asyncio.sleep(5)
-        await asyncio.sleep(CLERK_SECONDS)
+            log.warning("Assessing waits: %s", error)
+            await asyncio.sleep(RETRY_SECONDS)
+        await asyncio.sleep(ASSESS_EVERY_SECONDS)
 
 
 async def _serve(board: Board, app: Flask, hosting: Hosting, listener: socket.socket) -> None:
@@ -84,17 +84,24 @@ async def _serve(board: Board, app: Flask, hosting: Hosting, listener: socket.so
     async def route(scope: Any, receive: Any, send: Any) -> None:
         if scope["type"] == "http":
             return await pages(scope, receive, send)  # type: ignore[no-any-return]
-        await receive()
+        await receive()  # the WebSocket's "connect" event
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         if not (assignment := await asyncio.to_thread(socket_assignment, app, scope["path"], headers)):
             return await send({"type": "websocket.close"})  # type: ignore[no-any-return]
         await send({"type": "websocket.accept"})
-        return await hub.serve(Link(assignment, receive, send))
+        return await hub.serve(WorkerSocket(assignment, receive, send))
 
     config = uvicorn.Config(
-        route, interface="asgi3", lifespan="off", log_level="error", server_header=False, timeout_keep_alive=75,
-        ws="websockets-sansio", ws_max_size=BODY_LIMIT, ws_per_message_deflate=False,
-    )  # fmt: skip
+        route,
+        interface="asgi3",
+        lifespan="off",
+        log_level="error",
+        server_header=False,
+        timeout_keep_alive=75,
+        ws="websockets-sansio",
+        ws_max_size=BODY_LIMIT,
+        ws_per_message_deflate=False,
+    )
     try:
         await uvicorn.Server(config).serve([listener])
     finally:

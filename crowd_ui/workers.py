@@ -1,47 +1,43 @@
 """Workers: enrolling, their standing, their figures, and forgetting them."""
 
+import logging
 import secrets
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from sqlmodel import col, delete, select
-
 from crowd_ui.assignments import HANDED_IN, PAID, Assignment, Board
 from crowd_ui.campaigns import Campaign
-from storage.database.tables import AnnotationRow, AssignmentRow, WorkerRow
-from storage.errors import unknown
+from storage.records.crowd import Worker
 from storage.workspace import Workspace
 
+log = logging.getLogger(__name__)
+
 REQUESTER = "requester"
-GOLD_MISTAKES = 2
+GOLD_MISTAKES = 2  # how many wrong gold tasks block a worker
 
 
 def enrol(
     workspace: Workspace, campaign: Campaign, recruiter: str, participant: str = "", submission: str = ""
-) -> WorkerRow:
+) -> Worker:
     """A participant who comes again is the same worker. The pseudonym is random, so it says nothing of them."""
-    with workspace.database.writing() as session:
-        same = select(WorkerRow).filter_by(campaign=campaign.name, recruiter=recruiter, participant=participant)
-        worker = session.exec(same).first() if participant else None
-        if worker is None:
-            worker = WorkerRow(
-                id=f"w{secrets.token_hex(6)}", campaign=campaign.name, recruiter=recruiter, participant=participant
-            )
-            worker.code = secrets.token_hex(4).upper()
-            session.add(worker)
-        worker.submission = submission
-        return worker
+    newcomer = Worker(
+        id=f"w{secrets.token_hex(6)}",
+        campaign=campaign.name,
+        recruiter=recruiter,
+        participant=participant,
+        submission=submission,
+        code=secrets.token_hex(4).upper(),
+    )
+    return workspace.workers.enrol(newcomer)
 
 
-def find_worker(workspace: Workspace, worker_id: str) -> WorkerRow | None:
-    with workspace.database.reading() as session:
-        return session.get(WorkerRow, worker_id) if worker_id.isalnum() else None
+def find_worker(workspace: Workspace, worker_id: str) -> Worker | None:
+    return workspace.workers.get(worker_id) if worker_id.isalnum() else None
 
 
 def pseudonyms(workspace: Workspace, name: str) -> list[str]:
-    """A participant has one in each campaign."""
-    with workspace.database.reading() as session:
-        return list(session.exec(select(WorkerRow.id).where(WorkerRow.participant == name))) or [name]
+    """The workers whom `name` means. It is a pseudonym, or a participant, who has one in each campaign."""
+    return [worker.id for worker in workspace.workers.all(participant=name)] or [name]
 
 
 def credit(workspace: Workspace, worker_id: str) -> str:
@@ -53,27 +49,28 @@ def credit(workspace: Workspace, worker_id: str) -> str:
 
 
 def set_state(board: Board, worker_id: str, state: str, note: str = "") -> None:
-    """The states are new, retrying (the qualification), qualified, finished and blocked."""
-    with board.workspace.database.writing() as session:
-        worker = session.get(WorkerRow, worker_id)
-        if worker is None:
-            raise unknown("worker", worker_id, session.exec(select(WorkerRow.id)), "wobrec crowd workers CAMPAIGN")
-        worker.mistakes = 0 if worker.state == "blocked" else worker.mistakes
-        worker.state, worker.note = state, note
-    for held in board.all(["leased"], worker=worker_id) if state in ("blocked", "finished") else ():
-        board.release(held)
+    """Sets one of: new, retrying (the qualification), qualified, finished and blocked. The last two end any lease."""
+    board.workspace.workers.set_state(worker_id, state, note)
+    log.debug("Worker %s is now %s (%s)", worker_id, state, note)
+    if state in ("blocked", "finished"):
+        for held in board.all(["leased"], worker=worker_id):
+            board.release(held)
 
 
 @dataclass(frozen=True)
 class Figures:
-    worker: WorkerRow
+    """How much a worker has handed in, how well, and what that earned."""
+
+    worker: Worker
     submitted: int
     accuracy: float | None
     minutes: float
     cents: int
 
     def row(self) -> dict[str, object]:
-        worker, hourly = self.worker, self.cents / 100 / self.minutes * 60 if self.minutes else None
+        """The worker's line in the requester's table."""
+        worker = self.worker
+        hourly = self.cents / 100 / self.minutes * 60 if self.minutes else None
         return {
             "worker": worker.id,
             "state": worker.state,
@@ -91,48 +88,49 @@ def figures(board: Board, campaign: Campaign) -> list[Figures]:
     work: dict[str, list[Assignment]] = defaultdict(list)
     for each in board.all(HANDED_IN, campaign=campaign.name):
         work[each.worker].append(each)
-    with board.workspace.database.reading() as session:
-        workers = session.exec(
-            select(WorkerRow).where(WorkerRow.campaign == campaign.name).order_by(WorkerRow.id)
-        ).all()
-    found = []
-    for worker in workers:
-        own = work[worker.id]
-        right, wrong = (
-            sum(each.state in states for each in own) for states in (("accepted", "approved"), ("wrong", "rejected"))
-        )
-        minutes = sum(each.submitted - each.leased for each in own) / 60
-        cents = campaign.cents * sum(each.state in PAID for each in own) * (worker.recruiter != "model")
-        found.append(Figures(worker, len(own), right / (right + wrong) if right + wrong else None, minutes, cents))
-    return found
+    return [
+        _figures_of(worker, work[worker.id], campaign) for worker in board.workspace.workers.all(campaign=campaign.name)
+    ]
+
+
+def _figures_of(worker: Worker, work: list[Assignment], campaign: Campaign) -> Figures:
+    right = [each for each in work if each.state in ("accepted", "approved")]
+    decided = right + [each for each in work if each.state in ("wrong", "rejected")]
+    paid = [each for each in work if each.state in PAID]
+    return Figures(
+        worker,
+        submitted=len(work),
+        accuracy=len(right) / len(decided) if decided else None,
+        minutes=sum(each.submitted - each.leased for each in work) / 60,
+        cents=0 if worker.recruiter == "model" else campaign.cents * len(paid),
+    )
 
 
 def forget(board: Board, worker_id: str) -> int:
     """Delete a worker's visits, chats, marks and results, and the tasks made of them. Returns how many visits went.
 
-    The payment ledger keeps the pseudonym, which then leads to nobody.
+    Their payments keep the pseudonym, which then leads to nobody.
     """
-    workspace, label = board.workspace, f"worker:{worker_id}"
+    workspace = board.workspace
+    label = f"worker:{worker_id}"
     set_state(board, worker_id, "blocked", "being deleted")
     own = board.all(worker=worker_id)
     named = {each.result.get("visit") for each in own}  # an instructor's lines are in the navigator's visit
-    removed, gone = 0, set[str]()
+    removed_visits = 0
+    removed_tasks: set[str] = set()
     for site in workspace.sites():
         visits = {visit.id: visit for visit in workspace.visits(site) if visit.by == label or visit.id in named}
         for task in workspace.tasks.all(site):
             if task.visit in visits:
                 workspace.tasks.remove(task.id)
-                gone.add(task.id)
+                removed_tasks.add(task.id)
             elif label in task.provenance:
                 workspace.tasks.put(replace(task, provenance=task.provenance.replace(label, "a worker")))
         for visit in visits.values():
             workspace.discard_visit(visit)
-        removed += len(visits)
+        removed_visits += len(visits)
     for each in board.all(["open", "leased"]):
-        if each.given.get("task") in gone or each.given.get("proposer") == worker_id:
+        if each.given.get("task") in removed_tasks or each.given.get("proposer") == worker_id:
             board.mark(each, "withdrawn", only_from=["open", "leased"])
-    with workspace.database.writing() as session:
-        session.exec(delete(AnnotationRow).where(col(AnnotationRow.author) == label))
-        session.exec(delete(AssignmentRow).where(col(AssignmentRow.worker) == worker_id))
-        session.exec(delete(WorkerRow).where(col(WorkerRow.id) == worker_id))
-    return removed
+    workspace.workers.remove(worker_id, author=label)
+    return removed_visits

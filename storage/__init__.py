@@ -1,7 +1,6 @@
-"""Keeping. Internal: use `wobrec`.
+"""Storing recordings, tasks and the crowd's work, and reading and writing files of them. Internal: use `wobrec`.
 
-`traffic`, `demonstration`, `recording` and `tasks` define the frozen records that every layer passes around.
-A `workspace` keeps them in a `database`, with bodies and pictures as content-addressed `blobs` in one of the
-`stores`. `formats` reads and writes other tools' files, and `bundle` our own; `delivery` puts an export in place,
-by `uploading` on S3, and only over what `ownership` finds to be an export too.
+`records` defines the frozen records that every package passes around. A `workspace`, found through `locations`, keeps
+them in a `database`, with bodies and pictures in `files`, on disk or on S3. `upkeep` copies a workspace and collects
+its garbage. `bundle` reads and writes our own exports, and `formats` other tools' files. `errors` is for all packages.
 """

@@ -12,6 +12,7 @@ from storage.errors import WobrecError
 from storage.files.stores import is_s3
 from storage.files.text import decode
 
+DEFAULT_FOLDER = "wobrec-data"
 EXAMPLE = "postgresql://user@host/database?files=s3://bucket/prefix"
 
 
@@ -20,18 +21,18 @@ def locate(given: str | Path | None = None) -> str:
     if named := given or os.environ.get("WOBREC_WORKSPACE"):
         return str(named)
     settings = Path("wobrec.toml")
+    if not settings.exists():
+        return DEFAULT_FOLDER
     try:
-        named = (
-            tomllib.loads(decode(settings.read_bytes(), settings).text).get("workspace") if settings.exists() else None
-        )
-        return os.fspath(named or "wobrec-data")
+        named = tomllib.loads(decode(settings.read_bytes(), settings).text).get("workspace")
+        return os.fspath(named or DEFAULT_FOLDER)
     except (ValueError, TypeError) as error:
         raise WobrecError(f'Cannot read wobrec.toml: {error}. It should hold: workspace = "FOLDER"') from None
 
 
 @dataclass(frozen=True)
 class Location:
-    """`files` is None where a database URL leaves it to the database to remember."""
+    """Where a workspace's database and files are. `files` is None if the database is to remember that."""
 
     database: URL
     files: str | None

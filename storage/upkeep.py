@@ -1,5 +1,6 @@
 """Copying a workspace to another back end, and dropping the blobs that nothing refers to."""
 
+import logging
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,8 @@ from storage.errors import WobrecError
 from storage.files.blobs import EMPTY, KEPT, TRASH, key_of
 from storage.workspace import Workspace
 
+log = logging.getLogger(__name__)
+
 REFERENCE = re.compile(r'"(?:body|screenshot|dom)":"([0-9a-f]{64})"')
 GRACE_SECONDS = 3600  # far longer than a writer takes from storing a blob to referring to it
 BATCH = 2000
@@ -20,11 +23,14 @@ THREADS = 8
 
 @dataclass(frozen=True)
 class Collected:
+    """How many blobs were deleted, and how many wait in the trash."""
+
     deleted: int
     waiting: int
 
 
 def referenced(workspace: Workspace) -> set[str]:
+    """The digests of all the blobs that any record refers to."""
     digests: set[str] = set()
     with workspace.database.reading() as session:
         for column in (ExchangeRow.record, StepRow.record, VisitRow.record):
@@ -35,14 +41,16 @@ def referenced(workspace: Workspace) -> set[str]:
 
 def collect_garbage(workspace: Workspace) -> Collected:
     """Unused blobs go to the trash, where they can still be read. They are deleted once no writer can want them."""
-    store, used = workspace.store, referenced(workspace)
+    store = workspace.store
+    used = referenced(workspace)
     for key, written in list(store.listing(KEPT)):
         being_written = ".part-" in key and time.time() - written < GRACE_SECONDS and not workspace.database.is_alone()
         if _digest_in(key) not in used and not being_written:
             store.move(key, TRASH + key.removeprefix(KEPT))
     trashed = list(store.listing(TRASH))
     deadline = float("inf") if workspace.database.is_alone() else time.time() - GRACE_SECONDS
-    used, deleted, waiting = referenced(workspace), 0, 0
+    used = referenced(workspace)  # again, since a writer may have referred to a blob meanwhile
+    deleted = waiting = 0
     for key, written in trashed:
         digest = _digest_in(key)
         if digest in used and workspace.blobs.is_whole(digest, TRASH):  # a damaged one could replace a healed one
@@ -52,6 +60,7 @@ def collect_garbage(workspace: Workspace) -> Collected:
             deleted += 1
         else:
             waiting += 1
+    log.debug("Deleted %d blobs; %d wait in case another process is about to use them", deleted, waiting)
     return Collected(deleted, waiting)
 
 
@@ -79,7 +88,6 @@ def copy_workspace(source: Workspace, target: Workspace) -> None:
                 query = table.select().with_only_columns(*columns).order_by(*table.primary_key)
                 if table.name == SettingRow.__tablename__:
                     query = query.where(table.c.name != "files")
-                for rows in (
-                    reading.connection().execute(query.execution_options(yield_per=BATCH)).mappings().partitions()
-                ):
+                result = reading.connection().execute(query.execution_options(yield_per=BATCH))
+                for rows in result.mappings().partitions():
                     writing.connection().execute(insert(table), [dict(row) for row in rows])

@@ -10,7 +10,9 @@ from typing import Self
 
 from sqlmodel import Session, SQLModel, col, delete, func, insert, select, update
 
+from storage.database.assignments import AssignmentRepository
 from storage.database.connection import Database
+from storage.database.crowd import CampaignRepository, PaymentRepository, WorkerRepository
 from storage.database.repositories import MissRepository, ReportRepository, TaskRepository
 from storage.database.tables import EventRow, ExchangeRow, SettingRow, SiteRow, StepRow, VisitRow
 from storage.errors import WobrecError, unknown
@@ -46,7 +48,10 @@ def check_new_site_name(name: str) -> str:
 
 
 class Workspace:
-    """`folder` is local, for what only this machine needs. Another process can open `location`."""
+    """An open workspace. Its methods keep sites and visits, and its repositories all the other records.
+
+    `folder` is local, for what only this machine needs. Another process can open `location`.
+    """
 
     def __init__(self, location: str | Path) -> None:
         named = Location.parse(location)
@@ -57,13 +62,20 @@ class Workspace:
         if "://" in str(location) and self.setting("files") != files:
             self.put_setting("files", files)
         self.location = str(replace(named, files=files))
-        self.folder = cache_folder() / "workspaces" / digest_of(files.encode())[:16] if is_s3(files) else Path(files)
+        if is_s3(files):
+            self.folder = cache_folder() / "workspaces" / digest_of(files.encode())[:16]
+        else:
+            self.folder = Path(files)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.store = store_at(files)
         self.blobs = Blobs(self.store)
         self.tasks = TaskRepository(self.database)
         self.misses = MissRepository(self.database)
         self.reports = ReportRepository(self.database)
+        self.campaigns = CampaignRepository(self.database)
+        self.assignments = AssignmentRepository(self.database)
+        self.workers = WorkerRepository(self.database)
+        self.payments = PaymentRepository(self.database)
 
     def __enter__(self) -> Self:
         return self
@@ -107,13 +119,17 @@ class Workspace:
             for position, visit in enumerate(recording.visits, 1):
                 session.add(VisitRow(id=visit.id, site=site, position=position, record=codec.dump(visit)))
             session.flush()
-            _insert(session, ExchangeRow, ({"visit": e.visit, "record": codec.dump(e)} for e in recording.exchanges))
+            _insert(
+                session,
+                ExchangeRow,
+                ({"visit": each.visit, "record": codec.dump(each)} for each in recording.exchanges),
+            )
             for visit in recording.visits:
                 _insert_demonstration(session, visit, recording.steps[visit.id], events(visit.id))
             self.tasks.put_all(session, tasks)
 
     def remove_site(self, site: str) -> None:
-        self.start_url(site)
+        self.start_url(site)  # raises if there is no such site
         with self.editing(site):
             with self.database.writing() as session:
                 session.exec(delete(SiteRow).where(col(SiteRow.name) == site))
@@ -156,7 +172,7 @@ class Workspace:
                 session.exec(delete(SiteRow).where(col(SiteRow.name) == site))
 
     def visits(self, site: str) -> list[Visit]:
-        self.start_url(site)
+        self.start_url(site)  # raises if there is no such site
         with self.database.reading() as session:
             rows = session.exec(select(VisitRow.record).where(VisitRow.site == site).order_by(col(VisitRow.position)))
             return [codec.parse(Visit, row) for row in rows]
@@ -193,8 +209,9 @@ class Workspace:
             return tuple(codec.parse(TimedEvent, row) for row in rows)
 
     def recording(self, site: str, only: Visit | None = None) -> Recording:
+        """A site's visits that count, with their exchanges and steps; or just the visit `only`, finished or not."""
         visits = self.visits(site)
-        visits = [v for v in visits if (v.id == only.id if only else v.counts)]
+        visits = [each for each in visits if each.id == only.id] if only else [each for each in visits if each.counts]
         if not visits:
             raise WobrecError(f'"{site}" has no finished visit. Wait for one, or capture or import it again.')
         exchanges: dict[str, list[Exchange]] = {visit.id: [] for visit in visits}
@@ -208,8 +225,16 @@ class Workspace:
             for visit, record in session.exec(shown.order_by(col(StepRow.position))):
                 steps.get(visit, []).append(codec.parse(Step, record))
         ordered = [each for made in exchanges.values() for each in sorted(made, key=lambda each: each.started)]
-        url, frozen = self.start_url(site), {visit: tuple(own) for visit, own in steps.items()}
-        return Recording(site, url, visits, ordered, self.blobs.get, frozen, self.learned(site), self.rules(site))
+        return Recording(
+            name=site,
+            url=self.start_url(site),
+            visits=visits,
+            exchanges=ordered,
+            blob=self.blobs.get,
+            steps={visit: tuple(its_steps) for visit, its_steps in steps.items()},
+            learned=self.learned(site),
+            rules=self.rules(site),
+        )
 
     def site_file(self, site: str, name: str) -> str:
         """Where a person finds a site's `rules.txt` or `learned.json`."""

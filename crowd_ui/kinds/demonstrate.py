@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from crowd_ui.assignments import Assignment, Board
+from crowd_ui.assignments import Assignment, Board, Json
 from crowd_ui.campaigns import Campaign
-from crowd_ui.kinds.base import PROBLEMS, Kind, Verdict
+from crowd_ui.kinds.base import PROBLEMS, Assessment, Kind
 from crowd_ui.workers import credit
 from replay_server.learning.learning import learn
 from storage.errors import WobrecError
@@ -17,50 +17,66 @@ from task_builder.verification.verifier import Verifier
 
 
 def draft_of(assignment: Assignment, template: str, values: dict[str, str]) -> Draft:
-    picked = assignment.result.get("picked") and codec.build(Picked, assignment.result["picked"])
-    return Draft(template, values, visit=assignment.result["visit"], picked=picked or None)
+    """The draft of a task, from the visit and the picked answer in an assignment's result."""
+    result = assignment.result
+    picked = codec.build(Picked, result["picked"]) if result.get("picked") else None
+    return Draft(template, values, visit=result["visit"], picked=picked)
 
 
-async def verified_task(workspace: Workspace, site: str, draft: Draft, **marks: str) -> tuple[Task, str]:
-    """The task made from a visit, and why it fails verification, if it does."""
+async def verified_task(
+    workspace: Workspace, site: str, draft: Draft, provenance: str, campaign: str = "", held: str = ""
+) -> tuple[Task, str]:
+    """Stores the task made from a visit. Returns it, and why it fails verification, or "" if it passes."""
     assert draft.visit
     await learn(workspace, site, [draft.visit])
-    task = replace((await draft_task(workspace, site, draft)).task, **marks)  # type: ignore[arg-type]
+    drafted = await draft_task(workspace, site, draft)
+    task = replace(drafted.task, provenance=provenance, campaign=campaign, held=held)
     workspace.tasks.put(task)
-    return task, (await Verifier(workspace, 1).verify([task]))[task.id].failure or ""
+    verifications = await Verifier(workspace, 1).verify([task])
+    return task, verifications[task.id].failure or ""
 
 
 class Demonstrate(Kind):
-    name, title, browser, picks = "demonstrate", "Find an answer", "live", "required"
+    """The worker finds the answer to a proposed query. The visit becomes a task, if that passes verification."""
+
+    name = "demonstrate"
+    title = "Find an answer"
+    browser = "live"
+    picks = "required"
     advice = "Use the site until it shows the answer. Then press “Pick the answer”, and click it."
 
-    async def judge(self, board: Board, campaign: Campaign, assignment: Assignment) -> Verdict:
-        workspace, given, found = board.workspace, assignment.given, {}
+    async def assess(self, board: Board, campaign: Campaign, assignment: Assignment) -> Assessment:
         if problem := assignment.result.get("problem"):
-            failure = f"Reported: {PROBLEMS[problem]}."
-        else:
-            by, proposer = (credit(workspace, each) for each in (assignment.worker, given["proposer"]))
-            checked = "check" in campaign.kinds
-            marks = {"campaign": campaign.name, "provenance": f"proposed by {proposer}; demonstrated by {by}"}
-            marks["held"] = "it awaits another worker's check" * (checked and by.startswith("worker:"))
-            try:
-                task, failure = await verified_task(
-                    workspace, given["site"], draft_of(assignment, given["template"], given["values"]), **marks
-                )
-                found = {"task": task.id}
-            except WobrecError as error:
-                failure = str(error)
-            if not failure:
-                check = {"task": task.id, "not": [assignment.worker], "demonstration": assignment.id}
-                board.offer(campaign.name, [("check", f"{assignment.id}/check#1", check)] * checked)
-                return Verdict(found=found)
-        # One other worker tries, in case the fault was this one's.
-        board.offer(campaign.name, [(self.name, assignment.key.replace("#1", "#2"), given)])
-        return Verdict("unusable", failure, found)
+            return self._offer_again(board, assignment, f"Reported: {PROBLEMS[problem]}.", {})
+        workspace = board.workspace
+        given = assignment.given
+        by = credit(workspace, assignment.worker)
+        provenance = f"proposed by {credit(workspace, given['proposer'])}; demonstrated by {by}"
+        is_checked = "check" in campaign.kinds
+        held = "it awaits another worker's check" if is_checked and by.startswith("worker:") else ""
+        try:
+            draft = draft_of(assignment, given["template"], given["values"])
+            task, failure = await verified_task(workspace, given["site"], draft, provenance, campaign.name, held)
+        except WobrecError as error:
+            return self._offer_again(board, assignment, str(error), {})
+        if failure:
+            return self._offer_again(board, assignment, failure, {"task": task.id})
+        if is_checked:
+            to_check = {"task": task.id, "not": [assignment.worker], "demonstration": assignment.id}
+            board.offer(campaign.name, [("check", f"{assignment.id}/check#1", to_check)])
+        return Assessment(found={"task": task.id})
+
+    def _offer_again(self, board: Board, assignment: Assignment, failure: str, found: Json) -> Assessment:
+        """Lets one other worker try, in case the fault was this one's."""
+        board.offer(assignment.campaign, [(self.name, assignment.key.replace("#1", "#2"), assignment.given)])
+        return Assessment("unusable", failure, found)
 
 
 class Record(Kind):
     """The requester's own visit, which the authoring page makes a task of."""
 
-    name, title, browser, picks = "record", "Record a visit", "live", "optional"
+    name = "record"
+    title = "Record a visit"
+    browser = "live"
+    picks = "optional"
     advice = "Carry out the task. If it is a question, pick its answer before you finish."

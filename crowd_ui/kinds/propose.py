@@ -3,36 +3,39 @@
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
-from sqlmodel import Session, col, select
-
 from crowd_ui.assignments import PAID, Assignment, Board, Json
 from crowd_ui.campaigns import Campaign
-from crowd_ui.kinds.base import Kind, Verdict, withdraw
+from crowd_ui.kinds.base import Assessment, Kind, withdraw
 from recorder.capture import complete_url
 from recorder.proxy.address_filter import host_and_port
 from replay_server.requests.keys import digest
-from storage.database.tables import AssignmentRow
+from storage.database.assignments import AssignmentTransaction
 from storage.errors import WobrecError
 from storage.records import codec
 from storage.workspace import check_site_name
 from task_builder.text.spellings import fold
 from task_builder.text.templates import PIECE, Template
 
-TEXT_LIMIT, SLOT_LIMIT, ROW_LIMIT = 300, 6, 20
+URL_LIMIT = 2000
+TEXT_LIMIT = 300
+SLOT_LIMIT = 6
+ROW_LIMIT = 20
 
 
 def proposal(campaign: Campaign, url: str, wording: str, rows: Sequence[Mapping[str, str]]) -> Json:
-    url, template = complete_url(url[:2000]), Template.parse(wording)
-    if urlsplit(url).username or (
-        campaign.sites and host_and_port(url) not in map(host_and_port, campaign.sites.values())
-    ):
+    """Validates what was proposed, and returns it as a result. Errors are worded for the worker."""
+    url = complete_url(url[:URL_LIMIT])
+    template = Template.parse(wording)
+    offered_hosts = {host_and_port(start) for start in campaign.sites.values()}
+    if urlsplit(url).username or (offered_hosts and host_and_port(url) not in offered_hosts):
         raise WobrecError("Choose one of the sites that are offered, with no user name in its address.")
     if not 1 <= len(template.slots) <= SLOT_LIMIT:
         raise WobrecError(f"Select from 1 to {SLOT_LIMIT} parts of the question, and make each a slot.")
     if len(PIECE.sub(" ", template.text).split()) < 2:
         raise WobrecError("Write a whole question around the slots.")
     filled = [{name: " ".join(row.get(name, "").split()) for name in template.slots} for row in rows]
-    distinct = list({fold(template.fill(row)): row for row in filled if any(row.values())}.values())
+    by_query = {fold(template.fill(row)): row for row in filled if any(row.values())}
+    distinct = list(by_query.values())
     if not all(all(row.values()) for row in distinct):
         raise WobrecError("Give every slot a value in each row.")
     if not campaign.least_values <= len(distinct) <= ROW_LIMIT:
@@ -43,35 +46,39 @@ def proposal(campaign: Campaign, url: str, wording: str, rows: Sequence[Mapping[
 
 
 def submit_proposal(board: Board, assignment: Assignment, result: Json) -> None:
-    # Other slot names, case and punctuation make no other template.
-    sameness = digest(result["site"], "".join(filter(str.isalnum, fold(PIECE.sub(" slot ", result["template"])))))
+    """Stores a proposal unless the site has it already. "Fly to {city}?" and "fly to {place}" count as the same."""
+    wording = fold(PIECE.sub(" slot ", result["template"]))
+    sameness = digest(result["site"], "".join(filter(str.isalnum, wording)))
 
-    def refuse_duplicate(session: Session) -> None:
-        earlier = select(AssignmentRow.id).filter_by(campaign=assignment.campaign, kind="propose")
-        alike = (col(AssignmentRow.state).in_(("submitted", *PAID)), col(AssignmentRow.result).contains(sameness))
-        if session.exec(earlier.where(*alike)).first():
+    def refuse_duplicate(stored: AssignmentTransaction) -> None:
+        if stored.has_result_with(sameness, assignment.campaign, "propose", ("submitted", *PAID)):
             raise WobrecError("Somebody has already proposed this question for this site. Write another.")
 
     board.submit(assignment, result | {"sameness": sameness}, refuse_duplicate)
 
 
 class Propose(Kind):
-    name, title, page = "propose", "Write a question", "propose"
+    """The worker writes a template and rows of values. Each row opens a demonstration."""
+
+    name = "propose"
+    title = "Write a question"
+    page = "propose"
     advice = "Think of something that people look up on a website, and mark the words that could change."
 
     def submit(self, board: Board, campaign: Campaign, assignment: Assignment, form: Mapping[str, str]) -> None:
         rows = codec.parse(list[dict[str, str]], form.get("rows") or "[]", "The table of values")
         submit_proposal(board, assignment, proposal(campaign, form.get("url", ""), form.get("template", ""), rows))
 
-    async def judge(self, board: Board, campaign: Campaign, assignment: Assignment) -> Verdict:
-        result, template = assignment.result, Template.parse(assignment.result["template"])
+    async def assess(self, board: Board, campaign: Campaign, assignment: Assignment) -> Assessment:
+        result = assignment.result
+        template = Template.parse(result["template"])
         common = {name: result[name] for name in ("site", "url", "template")} | {"proposer": assignment.worker}
         offers = (
             ("demonstrate", f"{assignment.id}/{place}#1", common | {"values": row, "query": template.fill(row)})
             for place, row in enumerate(result["rows"])
         )
         board.offer(campaign.name, offers)
-        return Verdict()
+        return Assessment()
 
     def review(self, board: Board, campaign: Campaign, assignment: Assignment, rejection: str) -> None:
         if rejection:

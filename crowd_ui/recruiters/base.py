@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from crowd_ui.campaigns import Campaign
-from storage.database.tables import WorkerRow
 from storage.errors import WobrecError
+from storage.records.crowd import Worker
 
 
 class Refused(WobrecError):
@@ -12,13 +12,13 @@ class Refused(WobrecError):
 
 
 class Recruiter:
-    """With invite links no money moves here: the requester pays by code, and the ledger notes it."""
+    """With invite links no money moves here: the requester pays by code, and we only note the payment."""
 
     def admit(self, campaign: Campaign, entry: Mapping[str, str]) -> tuple[str, str]:
         """The participant and their submission, from the entry link's parameters."""
         return "", ""
 
-    def completion(self, campaign: Campaign, worker: WorkerRow) -> tuple[str, str]:
+    def completion(self, campaign: Campaign, worker: Worker) -> tuple[str, str]:
         """A code, and where to take it."""
         return worker.code, ""
 
@@ -26,12 +26,12 @@ class Recruiter:
         """What `approve` pays. Earnings beyond it are a bonus."""
         return 0
 
-    def obstacle(self, campaign: Campaign, worker: WorkerRow) -> str:
+    def obstacle(self, campaign: Campaign, worker: Worker) -> str:
         """Why the platform's record does not allow paying this worker now."""
         return ""
 
-    def approve(self, campaign: Campaign, worker: WorkerRow) -> None:
+    def approve(self, campaign: Campaign, worker: Worker) -> None:
         """Must be safe to repeat."""
 
-    def bonus(self, campaign: Campaign, worker: WorkerRow, cents: int) -> None:
+    def bonus(self, campaign: Campaign, worker: Worker, cents: int) -> None:
         """Is never repeated."""

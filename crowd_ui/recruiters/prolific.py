@@ -9,13 +9,16 @@ import httpx
 
 from crowd_ui.campaigns import Campaign
 from crowd_ui.recruiters.base import Recruiter, Refused
-from storage.database.tables import WorkerRow
 from storage.errors import WobrecError, first_line
+from storage.records.crowd import Worker
 
+# The parameters of the entry link, each with the field of Prolific's submission that must equal it.
 ENTRY = {"PROLIFIC_PID": "participant", "STUDY_ID": "study_id", "SESSION_ID": "id"}
 
 
 class Prolific(Recruiter):
+    """Admits and pays the participants of a study, through Prolific's API."""
+
     def admit(self, campaign: Campaign, entry: Mapping[str, str]) -> tuple[str, str]:
         """Anyone can edit the link, so Prolific's own record of the submission must agree with it."""
         if not all(re.fullmatch(r"[A-Za-z0-9]{1,64}", entry.get(name, "")) for name in ENTRY):
@@ -32,20 +35,20 @@ class Prolific(Recruiter):
             raise Refused("This submission has been returned or closed on Prolific, so it cannot go on.")
         return entry["PROLIFIC_PID"], entry["SESSION_ID"]
 
-    def completion(self, campaign: Campaign, worker: WorkerRow) -> tuple[str, str]:
+    def completion(self, campaign: Campaign, worker: Worker) -> tuple[str, str]:
         return campaign.code, f"https://app.prolific.com/submissions/complete?cc={campaign.code}"
 
     def fixed_cents(self, campaign: Campaign) -> int:
         return campaign.study_cents
 
-    def obstacle(self, campaign: Campaign, worker: WorkerRow) -> str:
+    def obstacle(self, campaign: Campaign, worker: Worker) -> str:
         status = _status(self._call("GET", f"submissions/{worker.submission}/"))
         return "" if status in ("AWAITING REVIEW", "APPROVED") else f"their submission on Prolific is {status.lower()}"
 
-    def approve(self, campaign: Campaign, worker: WorkerRow) -> None:
+    def approve(self, campaign: Campaign, worker: Worker) -> None:
         self._call("POST", f"submissions/{worker.submission}/transition/", {"action": "APPROVE"})
 
-    def bonus(self, campaign: Campaign, worker: WorkerRow, cents: int) -> None:
+    def bonus(self, campaign: Campaign, worker: Worker, cents: int) -> None:
         # Rewards are in cents, but bonuses in whole units.
         line = f"{worker.submission},{cents // 100}.{cents % 100:02}"
         try:
@@ -56,10 +59,12 @@ class Prolific(Recruiter):
 
     def draft(self, campaign: Campaign, url: str, places: int, minutes: int, cents: int, at_once: int) -> str:
         """Makes or rewrites the campaign's study, which costs nothing until it is published. Returns its id."""
+        # Prolific fills in placeholders such as {{%STUDY_ID%}}.
+        parameters = "&".join(name + "={{%" + name + "%}}" for name in ENTRY)
         study = {
             "name": f"Short tasks on websites ({campaign.name})",
             "description": campaign.consent,
-            "external_study_url": f"{url}?" + "&".join(f"{name}={{{{%{name}%}}}}" for name in ENTRY),
+            "external_study_url": f"{url}?{parameters}",
             "prolific_id_option": "url_parameters",
             "completion_codes": [
                 {"code": campaign.code, "code_type": "COMPLETED", "actions": [{"action": "MANUALLY_REVIEW"}]}
@@ -88,7 +93,8 @@ class Prolific(Recruiter):
         except httpx.HTTPError as error:
             raise WobrecError(f"Prolific did not answer: {first_line(error)}. Try again later.") from None
         if not answer.is_success:
-            failure = Refused if answer.is_client_error and answer.status_code != 408 else WobrecError
+            surely_refused = answer.is_client_error and answer.status_code != httpx.codes.REQUEST_TIMEOUT
+            failure = Refused if surely_refused else WobrecError
             raise failure(f"Prolific answered {answer.status_code}: {answer.text[:300]}")
         return dict(answer.json()) if answer.content.startswith(b"{") else {}
 

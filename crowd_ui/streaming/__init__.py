@@ -1,3 +1,6 @@
-"""The streamed browser. A worker's socket `link` joins a `session`, which waits for one of the `seats` and opens a
-`scene` there. `controls` turns messages into input, `screen` turns the page into messages, and `picking`
-finds answers."""
+"""The streamed browser.
+
+The `hub` joins a worker's `socket` to a `session`, or to a `room` for a dialogue. The session waits for a place in the
+`browser_pool`, and opens a `worker_browser` there. `controls` turns the worker's messages into input, `screen` turns
+the page into messages, and `picking` finds the element that the worker gives as the answer.
+"""

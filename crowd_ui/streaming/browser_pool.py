@@ -15,6 +15,8 @@ from storage.workspace import Workspace
 
 
 class BrowserPool:
+    """Shares one live and one offline Chromium among the sessions, and lets `count` of them browse at once."""
+
     def __init__(self, workspace: Workspace, count: int, trust: Trust) -> None:
         self.workspace = workspace
         self.offline = SharedBrowser(partial(offline_browser, frozen=False))
@@ -27,16 +29,19 @@ class BrowserPool:
         self._live: tuple[CaptureProxy, SharedBrowser] | None = None
 
     async def capture_session(self) -> CaptureSession:
+        """Starts the capture proxy and the live browser when they are first needed."""
         async with self._starting:
             if self._live is None:
                 proxy = await self._resources.enter_async_context(capture_proxy(self.workspace, self._trust))
-                self._live = proxy, SharedBrowser(partial(launch, proxy.key_hash))
-                self._resources.push_async_callback(self._live[1].aclose)
-        return CaptureSession(self.workspace, self._live[0], await self._live[1].get())
+                browser = SharedBrowser(partial(launch, proxy.key_hash))
+                self._resources.push_async_callback(browser.aclose)
+                self._live = proxy, browser
+        proxy, browser = self._live
+        return CaptureSession(self.workspace, proxy, await browser.get())
 
     @asynccontextmanager
     async def taken(self, tell_place: Callable[[int], None]) -> AsyncIterator[None]:
-        """First come, first served."""
+        """Waits for a place, first come, first served. `tell_place` hears of each move in the queue."""
         async with self._changed:
             self._queue.append(tell_place)
             try:

@@ -1,6 +1,7 @@
 """Joining sockets to sessions."""
 
 import asyncio
+import logging
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -12,37 +13,49 @@ from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.controls import Message
 from crowd_ui.streaming.room import Room
 from crowd_ui.streaming.session import Session
-from crowd_ui.streaming.socket import Link
+from crowd_ui.streaming.socket import WorkerSocket
 from recorder.loop import spawn
+
+log = logging.getLogger(__name__)
 
 
 class Hub:
-    def __init__(self, board: Board, seats: BrowserPool, idle_seconds: float) -> None:
-        self._board, self._seats, self._idle_seconds = board, seats, idle_seconds
+    """Keeps the running sessions, and routes each worker's socket to one."""
+
+    def __init__(self, board: Board, browsers: BrowserPool, idle_seconds: float) -> None:
+        self._board = board
+        self._browsers = browsers
+        self._idle_seconds = idle_seconds
         self._sessions: dict[Session, asyncio.Task[None]] = {}
 
-    async def serve(self, link: Link) -> None:
-        session = self._session_for(link.assignment)
-        session.join(link)
-        sending = spawn(link.keep_sending())
+    async def serve(self, socket: WorkerSocket) -> None:
+        """Passes a socket's messages to its session until the socket closes. Malformed ones are ignored."""
+        session = self._session_for(socket.assignment)
+        session.join(socket)
+        sending = spawn(socket.keep_sending())
         try:
-            async for message in link.messages():
+            async for message in socket.messages():
                 with suppress(ValidationError):
-                    await session.hear(link, Message.model_validate(message))
+                    await session.hear(socket, Message.model_validate(message))
         finally:
-            session.part(link)
+            session.part(socket)
             sending.cancel()
             await asyncio.gather(sending, return_exceptions=True)
 
     def _session_for(self, assignment: Assignment) -> Session:
-        """The one that it is in; else a room in which a partner waits; else a new one."""
+        """The assignment's own session, or else a room in which a partner waits, or else a new one."""
         self._sessions = {session: task for session, task in self._sessions.items() if not task.done()}
-        own = [each for each in self._sessions if each.holds(assignment)]
-        if fitting := own or [each for each in self._sessions if isinstance(each, Room) and each.awaits(assignment)]:
-            return fitting[0]
+        for session in self._sessions:
+            if session.holds(assignment):
+                log.debug("Assignment %s resumes its session", assignment.id)
+                return session
+        for session in self._sessions:
+            if isinstance(session, Room) and session.awaits(assignment):
+                log.debug("Assignment %s is paired with %s", assignment.id, session.assignment.id)
+                return session
         campaign = campaign_named(self._board.workspace, assignment.campaign)
-        kind = Room if KINDS[assignment.kind].paired else Session
-        session = kind(self._board, self._seats, campaign, assignment, self._idle_seconds)
+        session_class = Room if KINDS[assignment.kind].paired else Session
+        session = session_class(self._board, self._browsers, campaign, assignment, self._idle_seconds)
         self._sessions[session] = spawn(session.run())
         return session
 
@@ -51,4 +64,4 @@ class Hub:
         for task in running:
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
-        await self._seats.aclose()
+        await self._browsers.aclose()

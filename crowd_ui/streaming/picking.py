@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import orjson
 
 from crowd_ui.assignments import Json
-from crowd_ui.streaming.worker_browser import Scene
+from crowd_ui.streaming.worker_browser import WorkerBrowser
 from recorder.browser.devices import Impossible
 from recorder.browser.observe import Node, read_dom
 from task_builder.authoring.answer_elements import Picked, pick
@@ -17,14 +17,17 @@ STALE = "The page has changed since that picture. Pick the answer again."
 
 @dataclass(frozen=True)
 class Still:
+    """A picture of the page, with the elements that it had at that moment."""
+
     url: str
     dom: list[Node]
     picture: bytes
 
     @classmethod
-    async def of(cls, scene: Scene) -> "Still":
-        await scene.watcher.snapshot(afresh=True)
-        if scene.driver.overlay.current() or not (seen := scene.watcher.latest):
+    async def of(cls, browser: WorkerBrowser) -> "Still":
+        await browser.watcher.snapshot(afresh=True)
+        seen = browser.watcher.latest
+        if browser.driver.overlay.current() or not seen:
             raise Impossible("Close the open list or dialog first.")
         return cls(seen.url, orjson.loads(seen.dom), seen.screenshot)
 
@@ -37,15 +40,17 @@ class Still:
         ]
         return {"type": "still", "picture": b64encode(self.picture).decode(), "nodes": nodes}
 
-    async def choose(self, scene: Scene, uid: str) -> Picked:
-        """The element may have moved since, but it must still be there and say the same."""
-        seen, now = _words(self.dom, uid), await read_dom(scene.driver.window)
+    async def choose(self, browser: WorkerBrowser, uid: str) -> Picked:
+        """Picks an element of the picture. It may have moved since, but it must still be there and say the same."""
+        seen = _words(self.dom, uid)
+        now = await read_dom(browser.driver.window)
         if seen is None or now.url != self.url or _words(now.dom, uid) != seen:
             raise Impossible(STALE)
-        return await pick(scene.driver.window.tab, uid)
+        return await pick(browser.driver.window.tab, uid)
 
 
 def _words(dom: Sequence[Node], uid: str) -> list[str] | None:
+    """The texts of an element and of all that is inside it, or None if there is no such element."""
     inside: dict[str, str] = {}
     for node in dom:
         if node["uid"] == uid or node["parent"] in inside:

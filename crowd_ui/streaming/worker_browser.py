@@ -24,15 +24,18 @@ from replay_server.live.consent import Consent
 from replay_server.live.witnessing import witness
 from replay_server.live.write_guards import ReadsOnly
 from storage.records.http import Request
-from storage.records.recording import Visit
+from storage.records.recording import Visit, VisitKind
 from storage.workspace import Workspace
 from task_builder.privacy.redaction import Published
 from task_builder.running.judge import BrowserJudge
 
 
 @dataclass
-class Scene:
-    """A scene that ends with an error leaves no visit behind. `withheld` has the writes that were not let through."""
+class WorkerBrowser:
+    """The window in which one visit is made. If it closes with an error, the visit is discarded.
+
+    Only an offline one has a `judge`. `withheld` has the writes that were not let through to a live site.
+    """
 
     visit: Visit
     url: str
@@ -42,45 +45,66 @@ class Scene:
     withheld: list[Request] = field(default_factory=list)
 
 
+Scene = WorkerBrowser  # the name under which `controls` imports it
+
+
 @asynccontextmanager
-async def live_scene(seats: BrowserPool, campaign: Campaign, assignment: Assignment) -> AsyncIterator[Scene]:
-    site, url, by = assignment.given["site"], assignment.given["url"], credit(seats.workspace, assignment.worker)
-    own = by == REQUESTER
-    gate = AddressFilter((host_and_port(url),)) if own else campaign.gate
-    kind = "window" if own else "model" if by.startswith("model:") else "crowd"
+async def live_browser(
+    browsers: BrowserPool, campaign: Campaign, assignment: Assignment
+) -> AsyncIterator[WorkerBrowser]:
+    """Opens the live site through the recorder. Only the requester's own visits may reach a new private host."""
+    site = assignment.given["site"]
+    url = assignment.given["url"]
+    by = credit(browsers.workspace, assignment.worker)
+    is_requester = by == REQUESTER
+    address_filter = AddressFilter((host_and_port(url),)) if is_requester else campaign.address_filter
+    kind = _kind_of_visit(by)
     conditions = conditions_now(assignment.given.get("device", campaign.device), time_zone="UTC")
-    capture_session = await seats.capture_session()
-    guard = None if own or campaign.allow_writes else await asyncio.to_thread(_reads_only, seats.workspace, site)
-    async with capture_session.visit(site, kind, url, conditions, guard, gate, by) as live:  # type: ignore[arg-type]
-        yield Scene(live.visit, url, live.driver, live.watcher, withheld=guard.withheld if guard else [])
-        if own:
+    capture_session = await browsers.capture_session()
+    guard = (
+        None
+        if is_requester or campaign.allow_writes
+        else await asyncio.to_thread(_reads_only, browsers.workspace, site)
+    )
+    async with capture_session.visit(site, kind, url, conditions, guard, address_filter, by) as live:
+        yield WorkerBrowser(live.visit, url, live.driver, live.watcher, withheld=guard.withheld if guard else [])
+        if is_requester:
             await witness(capture_session, site, live, Politeness())
 
 
+def _kind_of_visit(by: str) -> VisitKind:
+    if by == REQUESTER:
+        return "window"
+    return "model" if by.startswith("model:") else "crowd"
+
+
 def _reads_only(workspace: Workspace, site: str) -> ReadsOnly:
-    """The site's rules and evidence count, if it has been recorded."""
+    """A guard that withholds writes. The site's rules and evidence count, if it has been recorded."""
     recorded = site in workspace.sites() and any(visit.counts for visit in workspace.visits(site))
     return ReadsOnly(None, Consent(Index(workspace.recording(site))) if recorded else None)
 
 
 @asynccontextmanager
-async def offline_scene(seats: BrowserPool, campaign: Campaign, assignment: Assignment) -> AsyncIterator[Scene]:
-    """It replays the site as published, so a worker never meets the requester's secrets."""
-    workspace = seats.workspace
+async def offline_task_browser(
+    browsers: BrowserPool, campaign: Campaign, assignment: Assignment
+) -> AsyncIterator[WorkerBrowser]:
+    """Opens a task's replay, of the site as published, so that a worker never meets the requester's secrets."""
+    workspace = browsers.workspace
     site = workspace.tasks.get(assignment.given["task"]).site
     published = await asyncio.to_thread(Published, workspace, site)
     task = next(each for each in published.tasks if each.id == assignment.given["task"])
     episode = Episode(await asyncio.to_thread(Index, published.recording), task.visit)
     window = Window(
-        await seats.offline.get(), episode.visit.conditions, clock_for(episode, 0, frozen=False), True, streamed=True
+        await browsers.offline.get(), episode.visit.conditions, clock_for(episode, 0, frozen=False), True, streamed=True
     )
     conditions = replace(episode.visit.conditions, cookies=(), origins=())
     visit = workspace.add_visit(site, "attempt", episode.start_url, conditions, credit(workspace, assignment.worker))
     try:
         async with listening(Only(episode), passing_authority()) as port, opened(window, port.number):
-            driver, watcher = OfflineDriver(window, episode), Watcher(window, workspace, visit)
+            driver = OfflineDriver(window, episode)
+            watcher = Watcher(window, workspace, visit)
             try:
-                yield Scene(visit, episode.start_url, driver, watcher, BrowserJudge(task, driver))
+                yield WorkerBrowser(visit, episode.start_url, driver, watcher, BrowserJudge(task, driver))
                 await watcher.close()
             finally:
                 watcher.stop()

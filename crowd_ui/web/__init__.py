@@ -1,1 +1,1 @@
-"""The Flask application: `worker_pages` and `requester_pages`, behind `security`."""
+"""The Flask `app`: `worker_pages`, `requester_pages` and `authoring_pages`, all behind `security`."""

@@ -19,7 +19,8 @@ def create_app(board: Board, url: str) -> Flask:
     app = Flask(__name__)
     app.secret_key = board.workspace.put_setting("crowd secret", secrets.token_hex(32), keep=True)
     requester_token(board.workspace)
-    app.config["PUBLIC_URL"], app.extensions["board"] = url, board
+    app.config["PUBLIC_URL"] = url
+    app.extensions["board"] = board
     app.jinja_env.globals.update(kinds=KINDS, problems=PROBLEMS, error_types=ERROR_TYPES)
     protect(app)
     for pages in (worker_pages.pages, requester_pages.pages, authoring_pages.pages):

@@ -6,8 +6,8 @@ from flask import Blueprint, Response, abort, current_app, flash, redirect, rend
 from flask.typing import ResponseReturnValue
 
 from crowd_ui import assessing
-from crowd_ui.assignments import JUDGED
-from crowd_ui.campaigns import SOLO, Campaign, all_campaigns
+from crowd_ui.assignments import ASSESSED, Assignment
+from crowd_ui.campaigns import Campaign, all_campaigns, crowd_campaigns
 from crowd_ui.kinds import KINDS
 from crowd_ui.web.security import TOKEN_SETTING, board, is_requester, same_secret, token_mark
 from crowd_ui.workers import figures, forget, set_state
@@ -16,6 +16,9 @@ from storage.files.spreadsheets import as_csv
 from task_builder.reports.agreement import statistics
 
 pages = Blueprint("requester", __name__, url_prefix="/requester")
+REASON_LIMIT = 500
+REPORTS_SHOWN = 200
+JPEG_START = b"\xff\xd8"
 
 
 @pages.before_request
@@ -50,9 +53,7 @@ def _campaign(name: str) -> Campaign:
 
 @pages.get("/")
 def overview() -> ResponseReturnValue:
-    campaigns = [
-        (each, board().progress(name)) for name, each in all_campaigns(board().workspace).items() if name != SOLO
-    ]
+    campaigns = [(each, board().progress(name)) for name, each in crowd_campaigns(board().workspace).items()]
     return render_template("overview.html", campaigns=campaigns, url=current_app.config["PUBLIC_URL"])
 
 
@@ -62,8 +63,10 @@ def workers(name: str) -> ResponseReturnValue:
         worker, action = request.form["worker"], request.form["action"]
         if action == "forget":
             forget(board(), worker)
+        elif action == "block":
+            set_state(board(), worker, "blocked", "by the requester")
         else:
-            set_state(board(), worker, *(("blocked", "by the requester") if action == "block" else ("qualified",)))
+            set_state(board(), worker, "qualified")
         return redirect(request.path, 303)
     rows = [each.row() for each in figures(board(), _campaign(name))]
     if "csv" in request.args:
@@ -75,50 +78,56 @@ def workers(name: str) -> ResponseReturnValue:
 
 @pages.route("/campaigns/<name>/review", methods=["GET", "POST"])
 def review(name: str) -> ResponseReturnValue:
-    workspace = board().workspace
     if request.method == "POST":
-        rejects, reason = request.form["decision"] == "reject", request.form.get("reason", "").strip()[:500]
+        rejects = request.form["decision"] == "reject"
+        reason = request.form.get("reason", "").strip()[:REASON_LIMIT]
         if rejects and not reason:
             flash("Give a reason for rejecting it. The worker will see it.")
         else:
-            assessing.review(board(), request.form["assignment"], reason * rejects)
+            assessing.review(board(), request.form["assignment"], rejection=reason if rejects else "")
         return redirect(request.full_path, 303)
     # The doubtful come first.
-    queue = sorted(board().all(JUDGED, campaign=_campaign(name).name), key=lambda each: each.state == "accepted")
+    queue = sorted(board().all(ASSESSED, campaign=_campaign(name).name), key=lambda each: each.state == "accepted")
     if not queue:
         return render_template("review.html", name=name, queue=queue)
     place = request.args.get("place", 0, int) % len(queue)
-    shown = queue[place]
+    return render_template("review.html", name=name, queue=queue, place=place, **_work_to_show(queue[place]))
+
+
+def _work_to_show(shown: Assignment) -> dict[str, object]:
+    """What the review page shows of one assignment. Its visit, task or report may have been removed since."""
+    workspace = board().workspace
     visit = workspace.visit(shown.result.get("visit", ""))
-    steps = [*visit.timeline(workspace.steps(visit.id)), *filter(None, [visit.last])] if visit else []
+    steps = [*visit.timeline(workspace.steps(visit.id))] if visit else []
+    if visit and visit.last:
+        steps.append(visit.last)
     has_query = "task" not in shown.given or workspace.tasks.has(shown.given["task"])
-    facts = {"query": KINDS[shown.kind].query(workspace, shown) if has_query else "", "visit": visit, "steps": steps}
-    report = (
-        next((each for each in workspace.reports.all() if each.id == shown.given["report"]), None)
-        if "report" in shown.given
-        else None
-    )
-    return render_template(
-        "review.html",
-        name=name,
-        queue=queue,
-        place=place,
-        shown=shown,
-        report=report,
-        data=report and json.loads(report.data),
-        **facts,
-    )
+    report = None
+    if "report" in shown.given:
+        report = next((each for each in workspace.reports.all() if each.id == shown.given["report"]), None)
+    return {
+        "shown": shown,
+        "query": KINDS[shown.kind].query(workspace, shown) if has_query else "",
+        "visit": visit,
+        "steps": steps,
+        "report": report,
+        "data": json.loads(report.data) if report else None,
+    }
 
 
 @pages.get("/pictures/<digest>")
 def picture(digest: str) -> ResponseReturnValue:
+    """A screenshot. Other blobs are refused, since they hold the sites' own pages and scripts."""
     data = board().workspace.blobs.get(digest) if len(digest) == 64 and digest.isalnum() else b""
-    if not data.startswith(b"\xff\xd8"):
+    if not data.startswith(JPEG_START):
         abort(404)
     return Response(data, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 
 
 @pages.get("/reports")
 def reports() -> ResponseReturnValue:
-    found, marks = board().workspace.reports.all(), board().workspace.reports.annotations()
-    return render_template("reports.html", reports=found[:200], annotations=marks, figures=statistics(found, marks))
+    found = board().workspace.reports.all()
+    marks = board().workspace.reports.annotations()
+    return render_template(
+        "reports.html", reports=found[:REPORTS_SHOWN], annotations=marks, figures=statistics(found, marks)
+    )

@@ -1,20 +1,20 @@
-"""A worker's way: invitation, consent, tutorial, assignments, completion code."""
+"""A worker's pages, in order: invitation and consent, tutorial, assignments, completion code."""
 
 import json
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from crowd_ui.assignments import HANDED_IN, Assignment, Unavailable
+from crowd_ui.assignments import HANDED_IN, SUBMITTABLE, Assignment, Unavailable
 from crowd_ui.campaigns import SOLO, Campaign, all_campaigns, campaign_named
-from crowd_ui.kinds import KINDS, STAGES
+from crowd_ui.kinds import CAMPAIGN_KINDS, KINDS
 from crowd_ui.qualification import quiz_for
 from crowd_ui.recruiters import RECRUITERS
 from crowd_ui.recruiters.base import Refused
 from crowd_ui.web.security import board, own_assignment, same_secret
 from crowd_ui.workers import enrol, find_worker, forget, set_state
-from storage.database.tables import WorkerRow
 from storage.errors import WobrecError
+from storage.records.crowd import Worker
 
 pages = Blueprint("worker", __name__)
 PAGE_OF_STATE = {"new": "tutorial", "retrying": "tutorial", "qualified": "home", "finished": "done", "blocked": "done"}
@@ -24,8 +24,8 @@ def _go(page: str, **values: str) -> ResponseReturnValue:
     return redirect(url_for(f"worker.{page}", **values), 303)  # type: ignore[arg-type]
 
 
-def _worker(page: str | None = None) -> tuple[WorkerRow, Campaign]:
-    """With `page`, a worker who belongs on another is sent there."""
+def _worker(page: str | None = None) -> tuple[Worker, Campaign]:
+    """The worker who is asking, and their campaign. With `page`, one who belongs on another page is sent there."""
     worker = find_worker(board().workspace, session.get("worker", ""))
     if worker is None:
         abort(403, "Open the invitation link that you were given.")
@@ -57,7 +57,8 @@ def join(invite: str, recruiter: str) -> ResponseReturnValue:
         abort(403, str(refusal))
     if request.method == "GET":
         return render_template("consent.html", campaign=campaign)
-    session["worker"], session.permanent = enrol(workspace, campaign, recruiter, participant, submission).id, True
+    session["worker"] = enrol(workspace, campaign, recruiter, participant, submission).id
+    session.permanent = True
     return _go("home")
 
 
@@ -81,19 +82,21 @@ def tutorial() -> ResponseReturnValue:
 def home() -> ResponseReturnValue:
     worker, campaign = _worker("home")
     if request.method == "POST":
+        choice = request.form.get("stage", "")  # scripts post to this route, so the field keeps its name
         try:
-            return _go(
-                "assignment", name=board().lease(campaign, worker.id, STAGES.get(request.form.get("stage", ""), [])).id
-            )
+            leased = board().lease(campaign, worker.id, CAMPAIGN_KINDS.get(choice, []))
         except Unavailable as reason:
             flash(str(reason))
             return _go("home")
+        return _go("assignment", name=leased.id)
     own = board().all(worker=worker.id)
     done = [each for each in own if each.state in HANDED_IN]
-    free = board().free_kinds(campaign, worker.id, [kind for stage in campaign.kinds for kind in STAGES[stage]])
-    stages = {stage: any(kind in free for kind in STAGES[stage]) for stage in campaign.kinds}
+    free = board().free_kinds(
+        campaign, worker.id, [kind for choice in campaign.kinds for kind in CAMPAIGN_KINDS[choice]]
+    )
+    choices = {choice: any(kind in free for kind in CAMPAIGN_KINDS[choice]) for choice in campaign.kinds}
     held = next((each for each in own if each.state == "leased"), None)
-    return render_template("home.html", campaign=campaign, stages=stages, done=done, held=held)
+    return render_template("home.html", campaign=campaign, choices=choices, done=done, held=held)
 
 
 def _assignment(name: str) -> tuple[Assignment, Campaign]:
@@ -105,11 +108,13 @@ def _assignment(name: str) -> tuple[Assignment, Campaign]:
 @pages.route("/work/<name>", methods=["GET", "POST"])
 def assignment(name: str) -> ResponseReturnValue:
     found, campaign = _assignment(name)
-    kind, workspace, error = KINDS[found.kind], board().workspace, ""
+    kind = KINDS[found.kind]
+    workspace = board().workspace
+    error = ""
     if "task" in found.given and not workspace.tasks.has(found.given["task"]) and found.state == "leased":
-        board().mark(found, "withdrawn", "Its task was removed.", ["leased"])
+        board().mark(found, "withdrawn", "Its task was removed.", only_from=["leased"])
         return _go("assignment", name=name)
-    if found.state not in ("leased", "expired"):
+    if found.state not in SUBMITTABLE:
         if found.campaign == SOLO:
             return redirect(
                 url_for("authoring.author", name=name) if "visit" in found.result else url_for("authoring.sites")
@@ -148,7 +153,8 @@ def done() -> ResponseReturnValue:
 
 @pages.post("/forget")
 def forget_me() -> ResponseReturnValue:
-    forget(board(), _worker()[0].id)
+    worker, _ = _worker()
+    forget(board(), worker.id)
     session.pop("worker")
     return render_template(
         "message.html", title="Deleted", text="Your work, and the link to who you are, have been deleted."

@@ -1,3 +1,7 @@
-"""The bundle format: `layout` and `rows` define it, `writing` lays one out, and `reading` opens it."""
+"""The bundle format, which `layout` and `task_lines` define.
+
+`writing` lays a bundle out, with its traffic in `exchanges` and its descriptions in `card`. `reading` opens one, from
+any of the `sources`. `handling` checks, merges and imports whole bundles.
+"""
 
 FORMAT_VERSION = 1

@@ -78,8 +78,10 @@ def _as_code(text: str) -> str:
 
 
 class Card:
+    """Counts what is in a bundle as its sites are added, and then writes the descriptions."""
+
     def __init__(self) -> None:
-        self.sources: list[str] = []
+        self.sources: list[str] = []  # a row of a Markdown table for each site
         self.splits: Counter[str] = Counter()
         self._makers: Counter[str] = Counter()
         self._flags: Counter[str] = Counter()
@@ -90,12 +92,13 @@ class Card:
         days = sorted(
             datetime.fromtimestamp(each.conditions.clock, UTC).date().isoformat() for each in recording.visits
         )
-        dates = " to ".join(dict.fromkeys((days[0], days[-1])))
+        dates = " to ".join(dict.fromkeys((days[0], days[-1])))  # a single day is named once
         url = recording.visits[0].url.replace("|", "%7C").replace("`", "%60")
         self._last_day = max(self._last_day, days[-1])
         self.sources.append(f"| {recording.name} | `{url}` | {dates} | {len(verified)} |")
         self.splits.update(task.split or "train" for task, _ in verified)
         self._makers.update(MADE_BY.get(kinds[task.visit], "none: the page scores itself") for task, _ in verified)
+        # A flag that names another task, "... of ID", is counted without the id.
         self._flags.update(flag.partition(" of ")[0] for _, flags in verified for flag in flags)
 
     def _front_matter(self) -> str:

@@ -24,27 +24,27 @@ PHRASES = {status.value: status.phrase for status in HTTPStatus}
 def write_traffic(
     recording: Recording, file: BinaryIO, variants: BinaryIO | None = None
 ) -> tuple[dict[str, int], dict[str, Variant]]:
-    """Returns where each body is, by its digest: at an offset in the WARC, or among the `variants`.
+    """Writes the WARC. Returns where each body is, by its digest: at an offset there, or among the `variants`.
 
     A GET that was answered just as the one before it is left out. Expansions load the same pages over and over, each
     time with another token, and WARC cannot store a difference; so with `variants`, those go there.
     """
-    writer, latest, originals, varied = (
-        _Writer(recording, file),
-        dict[str, object](),
-        dict[str, str](),
-        dict[str, Variant](),
-    )
+    writer = _Writer(recording, file)
+    latest: dict[str, object] = {}  # the last answer written, by URL
+    originals: dict[str, str] = {}  # the digest of the last body written for a GET, by URL
+    varied: dict[str, Variant] = {}
     expansions = {visit.id for visit in recording.visits if visit.kind == "expansion"}
     for number, exchange in enumerate(recording.exchanges):
         if not (response := exchange.response):
             continue
-        url, is_get = exchange.request.url, exchange.request.method == "GET"
+        url = exchange.request.url
+        is_get = exchange.request.method == "GET"
         answer = (is_get, response.status, response.body, header(response.headers, "location"), exchange.fault)
         if is_get and variants and exchange.visit in expansions and url in originals:
             if response.body not in writer.offsets and response.body not in varied:
-                packer = zstandard.ZstdCompressor(9, _dictionary(recording.blob(originals[url])))
-                offset, size = variants.tell(), variants.write(packer.compress(recording.blob(response.body)))
+                packer = zstandard.ZstdCompressor(level=9, dict_data=_dictionary(recording.blob(originals[url])))
+                offset = variants.tell()
+                size = variants.write(packer.compress(recording.blob(response.body)))
                 varied[response.body] = Variant(offset, size, originals[url])
         elif not is_get or latest.get(url) != answer:
             writer.write(number, exchange, response)
@@ -66,20 +66,21 @@ def read_variant(file: IO[bytes], variant: Variant, base: bytes) -> bytes:
 
 
 class _Writer:
+    """Writes each exchange as two records. A body that was written before becomes a "revisit" of that record."""
+
     def __init__(self, recording: Recording, file: BinaryIO) -> None:
         self.offsets: dict[str, int] = {}
         self._recording = recording
         self._file = file
         self._warc = WARCWriter(file, gzip=True, warc_version="1.1")
-        self._originals: dict[str, tuple[Any, int]] = {}
+        self._originals: dict[str, tuple[Any, int]] = {}  # the WARC headers and size of each body, by digest
 
     def write(self, number: int, exchange: Exchange, response: Response) -> None:
         request = exchange.request
         date = datetime.fromtimestamp(exchange.started, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        own, asking = (
-            f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, f'{exchange.visit}/{number}/{part}')}>" for part in "ab"
-        )
-        fields = {"WARC-Record-ID": own, "WARC-Date": date}
+        response_id = _record_id(f"{exchange.visit}/{number}/a")
+        request_id = _record_id(f"{exchange.visit}/{number}/b")
+        fields = {"WARC-Record-ID": response_id, "WARC-Date": date}
         if original := self._originals.get(response.body):
             record = self._revisit(request.url, response, fields, *original)
         else:
@@ -91,7 +92,7 @@ class _Writer:
         head = StatusAndHeaders(
             line, list(_framed(host + request.headers, len(request.body) or None)), is_http_request=True
         )
-        fields = {"WARC-Record-ID": asking, "WARC-Date": date, "WARC-Concurrent-To": own}
+        fields = {"WARC-Record-ID": request_id, "WARC-Date": date, "WARC-Concurrent-To": response_id}
         self._warc.write_record(self._record(request.url, "request", request.body, fields, head))
 
     def _response(self, exchange: Exchange, response: Response, fields: dict[str, str]) -> Any:
@@ -117,14 +118,20 @@ class _Writer:
         return self._warc.create_warc_record(url, kind, io.BytesIO(body), len(body), media, fields, http_headers=head)
 
 
+def _record_id(name: str) -> str:
+    """Derived from a name, so that exporting twice gives the same bytes."""
+    return f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, name)}>"
+
+
 def _status_head(response: Response, size: int) -> Any:
     line = f"{response.status} {PHRASES.get(response.status, 'Recorded')}"
     return StatusAndHeaders(line, list(_framed(response.headers, size)), protocol="HTTP/1.1")
 
 
 def _framed(headers: Headers, size: int | None) -> Headers:
-    """With a length that describes the bytes really stored."""
-    return without(headers, FRAMING_HEADERS) + ((("Content-Length", str(size)),) if size is not None else ())
+    """The headers, with a length that describes the bytes really stored."""
+    unframed = without(headers, FRAMING_HEADERS)
+    return unframed if size is None else (*unframed, ("Content-Length", str(size)))
 
 
 def read_body(file: IO[bytes]) -> bytes:

@@ -1,5 +1,6 @@
 """Checking bundles, merging them, and taking one back into a workspace."""
 
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -17,9 +18,11 @@ from storage.records.recording import Recording
 from storage.records.tasks import Task
 from storage.workspace import Workspace, check_new_site_name, check_site_name
 
+log = logging.getLogger(__name__)
+
 
 def faults_of(files: BundleFiles) -> list[str]:
-    """Every file against its checksum; if they all pass, every record and every reference."""
+    """Checks every file against its checksum and, if they all pass, every record and every reference."""
     faults = []
     for name in files.manifest.files:
         try:
@@ -31,7 +34,7 @@ def faults_of(files: BundleFiles) -> list[str]:
     try:
         for name, verified in files.verified().items():
             site = files.site(name)
-            site.events("")
+            site.events("")  # this reads the events of every visit
             for digest in site.recording.digests():
                 site.recording.blob(digest)
             for task, _ in verified:
@@ -69,35 +72,54 @@ class _Renamed:
     def _id(self, old: str) -> str:
         if self.name == self.original.recording.name:
             return old
-        return old[0] + digest_of(f"{self.name} {old}".encode())[:10]
+        letter = old[0]  # it tells a visit's id from a task's
+        return letter + digest_of(f"{self.name} {old}".encode())[:10]
+
+
+@dataclass(frozen=True)
+class _Group:
+    """One recording of a site, the first bundle that has it, and its tasks from all the bundles, by id."""
+
+    name: str
+    files: BundleFiles
+    tasks: dict[str, VerifiedTask]
+
+
+def _group_alike(bundles: Sequence[BundleFiles]) -> list[_Group]:
+    """Sites are alike if they have the same name, exchanges, visits and rules."""
+    groups: dict[tuple[str, ...], _Group] = {}
+    for files in bundles:
+        for name, verified in files.verified().items():
+            parts = ("index.jsonl.gz", "visits.jsonl", "rules.txt")
+            checksums = [files.manifest.files.get(f"sites/{name}/{part}", "") for part in parts]
+            group = groups.setdefault((name, *checksums), _Group(name, files, tasks={}))
+            for each in verified:
+                group.tasks.setdefault(each.task.id, each)
+    return list(groups.values())
 
 
 def merge(bundles: Sequence[BundleFiles], folder: Path, credit: Credit | None = None) -> dict[str, str]:
     """A site recorded alike in several is kept once. Returns the new names of those that only share a name."""
-    groups: dict[tuple[str, ...], tuple[BundleFiles, dict[str, VerifiedTask]]] = {}
-    for files in bundles:
-        for name, verified in files.verified().items():
-            sums = (
-                files.manifest.files.get(f"sites/{name}/{part}", "")
-                for part in ("index.jsonl.gz", "visits.jsonl", "rules.txt")
-            )
-            known = groups.setdefault((name, *sums), (files, {}))[1]
-            for each in verified:
-                known.setdefault(each.task.id, each)
-    writer, renamed, names, ids = BundleWriter(folder), {}, set[str](), set[str]()
-    for (name, *_), (files, tasks) in groups.items():
-        taken = names | {key[0] for key in groups}
-        site = _Renamed(files.site(name), _free(name, taken) if name in names or ids & tasks.keys() else name)
-        if site.name != name:
-            renamed[site.name] = f"{name} of {files.location}"
-        names.add(site.name)
-        ids.update(tasks)
-        writer.add(site, [VerifiedTask(site.task(task), flags) for task, flags in tasks.values()])
+    groups = _group_alike(bundles)
+    writer = BundleWriter(folder)
+    renamed = {}
+    written_names: set[str] = set()
+    written_ids: set[str] = set()
+    for group in groups:
+        name = group.name
+        if name in written_names or written_ids & group.tasks.keys():
+            name = _unused_name(name, taken=written_names | {each.name for each in groups})
+            log.debug("Site %s is written as %s, since another has its name or its task ids", group.name, name)
+            renamed[name] = f"{group.name} of {group.files.location}"
+        written_names.add(name)
+        written_ids.update(group.tasks)
+        site = _Renamed(group.files.site(group.name), name)
+        writer.add(site, [VerifiedTask(site.task(task), flags) for task, flags in group.tasks.values()])
     writer.finish(credit=credit)
     return renamed
 
 
-def _free(name: str, taken: Collection[str]) -> str:
+def _unused_name(name: str, taken: Collection[str]) -> str:
     return next(other for number in count(2) if (other := f"{name[:70]}-{number}") not in taken)
 
 
@@ -106,14 +128,16 @@ def import_bundle(workspace: Workspace, files: BundleFiles, new_name: str | None
 
     Importing a site again mends its damaged blobs, and changes nothing else.
     """
-    sites, present = files.verified(), workspace.sites()
+    sites = files.verified()
+    present = workspace.sites()
     if new_name and len(sites) > 1:
         raise WobrecError(f"The bundle has {len(sites)} sites, so --name cannot name them. Leave it out.")
     if new_name and new_name not in present:
         check_new_site_name(new_name)
     taken = [name for name in sites if check_site_name(new_name or name) in present]
     mended = [_mend(workspace, _Renamed(files.site(name), new_name or name).recording) for name in taken]
-    if taken and not (any(mended) and len(taken) == len(sites)):
+    is_repair = any(mended) and len(taken) == len(sites)
+    if taken and not is_repair:
         fix = "Choose another --name, or remove it" if len(sites) == 1 else "Remove it, or use another workspace"
         raise WobrecError(f'The site "{new_name or taken[0]}" exists. {fix}.')
     tasks = []

@@ -9,13 +9,11 @@ from pydantic import Field, TypeAdapter
 from storage.bundle.task_lines import TaskLine
 from storage.records.demonstration import Step, TimedEvent
 from storage.records.http import Exchange
+from storage.records.manifest import Manifest
 from storage.records.recording import Learned, Recording, Visit
 from storage.records.tasks import StoredCheck
 
-Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Offset = Annotated[int, Field(ge=0, lt=2**48)]
-# No part starts with a dot, so none is "..".
-InnerPath = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
 
 class Site(Protocol):
@@ -24,16 +22,6 @@ class Site(Protocol):
     recording: Recording
 
     def events(self, visit: str) -> Sequence[TimedEvent]: ...
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """`files` has the SHA-256 of every other file."""
-
-    format: int
-    counts: dict[str, int]
-    splits: dict[str, int]
-    files: dict[InnerPath, Checksum]
 
 
 @dataclass(frozen=True)
@@ -73,10 +61,16 @@ class VisitEvents:
 def schemas() -> dict[str, Any]:
     """One JSON Schema document, whose properties are named after the files. Each describes one line or object."""
     kinds: dict[str, Any] = {
-        "manifest.json": Manifest, "tasks.jsonl": TaskLine, "check": StoredCheck, "visits.jsonl": Visit,
-        "index.jsonl.gz": Exchange, "learned.json": Learned, "offsets.json": BlobOffsets, "steps.jsonl": VisitSteps,
+        "manifest.json": Manifest,
+        "tasks.jsonl": TaskLine,
+        "check": StoredCheck,
+        "visits.jsonl": Visit,
+        "index.jsonl.gz": Exchange,
+        "learned.json": Learned,
+        "offsets.json": BlobOffsets,
+        "steps.jsonl": VisitSteps,
         "events.jsonl": VisitEvents,
-    }  # fmt: skip
+    }
     roots, shared = TypeAdapter.json_schemas([(name, "validation", TypeAdapter(kind)) for name, kind in kinds.items()])
     properties = {name: schema for (name, _), schema in roots.items()}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "properties": properties, **shared}

@@ -19,7 +19,7 @@ from zstandard import ZstdError
 
 from storage.bundle import FORMAT_VERSION
 from storage.bundle.exchanges import read_body, read_variant
-from storage.bundle.layout import BlobOffsets, Manifest, VisitEvents, VisitSteps
+from storage.bundle.layout import BlobOffsets, VisitEvents, VisitSteps
 from storage.bundle.sources import Unsafe, drop_cached_copy, pieces, source_at
 from storage.bundle.task_lines import VerifiedTask, tasks_in, verified_in
 from storage.errors import WobrecError
@@ -29,23 +29,37 @@ from storage.records import codec
 from storage.records.compression import BODY_LIMIT
 from storage.records.demonstration import Step, TimedEvent
 from storage.records.http import Exchange
+from storage.records.manifest import Manifest
 from storage.records.recording import Learned, Recording, Visit
 from storage.records.tasks import Task
 
 Record = TypeVar("Record")
 FILE_LIMIT = 2**30
 UNPACKING_FAULTS = (
-    zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, ArchiveLoadFailed, StatusAndHeadersParserException,
-    StopIteration, EOFError, struct.error, ValueError, NotImplementedError, ZstdError,
-)  # fmt: skip
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    ArchiveLoadFailed,
+    StatusAndHeadersParserException,
+    StopIteration,
+    EOFError,
+    struct.error,
+    ValueError,
+    NotImplementedError,
+    ZstdError,
+)
 
 
 @dataclass(frozen=True)
 class _Version:
+    """The one field that the manifest of every format has."""
+
     format: int
 
 
 class BundleFiles:
+    """An open bundle, in a folder or a zip, here or on S3. Files are read only when they are asked for."""
+
     def __init__(self, location: str | Path) -> None:
         if "://" in str(location) and not is_s3(location):
             raise WobrecError(f"{location} is a URL, and only s3:// URLs load. Download the bundle first.")
@@ -54,7 +68,8 @@ class BundleFiles:
         self._cached: dict[str, str] = {}  # the checksums of files that are read through the cache
         with self._explained("its index"):
             self._source = source_at(self.location)
-        text, source = self._bytes("manifest.json"), f"{location}/manifest.json"
+        text = self._bytes("manifest.json")
+        source = f"{location}/manifest.json"
         if (version := codec.parse(_Version, text, source).format) > FORMAT_VERSION:
             raise WobrecError(
                 f"{location} has format {version}, and this wobrec reads up to {FORMAT_VERSION}. Upgrade wobrec."
@@ -79,6 +94,7 @@ class BundleFiles:
         return self._visits[site]
 
     def home(self, task: Task) -> Visit:
+        """The visit in which the task was demonstrated."""
         if visit := self.visits(task.site).get(task.visit):
             return visit
         raise self._damaged(f"sites/{task.site}/visits.jsonl", f"it lacks the visit of task {task.id}")
@@ -96,7 +112,7 @@ class BundleFiles:
         return data
 
     def check(self, name: str) -> None:
-        """As `read`, for a file of any size."""
+        """Raises unless a file matches its checksum. Unlike `read`, it takes a file of any size."""
         found = hashlib.sha256()
         with self._explained(name), self._source.open(name, self.manifest.files[name]) as (file, size):
             for piece in pieces(file, size):
@@ -111,6 +127,7 @@ class BundleFiles:
         return [codec.parse(kind, line, f"{self.location}/{name}") for line in data.splitlines()]
 
     def blob(self, name: str, offset: int, digest: str, unpack: Callable[[IO[bytes]], bytes]) -> bytes:
+        """Unpacks the part of a file that starts at `offset`, and checks it against its digest."""
         with self._explained(name), self._source.open(name, self.manifest.files[name]) as (file, _):
             file.seek(offset, io.SEEK_CUR)
             data = unpack(file)
@@ -127,6 +144,7 @@ class BundleFiles:
 
     @contextmanager
     def _explained(self, name: str) -> Iterator[None]:
+        """Turns whatever goes wrong in reading a file into an error that names it."""
         try:
             yield
         except (KeyError, FileNotFoundError):
@@ -147,20 +165,26 @@ class BundleFiles:
 
 
 def _one_member(file: IO[bytes], limit: int = BODY_LIMIT) -> bytes:
+    """Unpacks the gzip member at the file's position, and none of those that follow it."""
     packed = iter(partial(file.read, 2**16), b"")
-    stream, pieces, room = zlib.decompressobj(zlib.MAX_WBITS | 16), [], limit + 1
+    stream = zlib.decompressobj(zlib.MAX_WBITS | 16)  # 16 asks for gzip's header
+    plain = []
+    room = limit + 1
     while not stream.eof:
-        pieces.append(stream.decompress(next(packed), room))
-        if (room := room - len(pieces[-1])) == 0:
+        piece = stream.decompress(next(packed), room)
+        plain.append(piece)
+        room -= len(piece)
+        if room == 0:
             raise Unsafe(f"it unpacks to more than {limit >> 20} MB")
-    return b"".join(pieces)
+    return b"".join(plain)
 
 
 class BundledSite:
     """A site's recording and demonstrations. Bodies, observations and events are read when asked for."""
 
     def __init__(self, files: BundleFiles, name: str) -> None:
-        self._files, self._name = files, name
+        self._files = files
+        self._name = name
         self._events: dict[str, Sequence[TimedEvent]] | None = None
         self._offsets = codec.parse(BlobOffsets, files.read(f"sites/{name}/offsets.json"))
         visits = list(files.visits(name).values())
@@ -171,7 +195,9 @@ class BundledSite:
             raise WobrecError(f"In the bundle {files.location}, sites/{name} lacks a visit. Export it again.")
         learned = codec.parse(Learned, files.read(f"sites/{name}/learned.json"))
         rules = files.read(f"sites/{name}/rules.txt").decode(errors="replace")
-        self.recording = Recording(name, visits[0].url, visits, exchanges, self._blob, steps, learned, rules)
+        self.recording = Recording(
+            name, visits[0].url, visits, exchanges, blob=self._blob, steps=steps, learned=learned, rules=rules
+        )
 
     def events(self, visit: str) -> Sequence[TimedEvent]:
         if self._events is None:
@@ -182,7 +208,9 @@ class BundledSite:
     def _blob(self, digest: str) -> bytes:
         if digest == EMPTY:
             return b""
-        blob, offsets, folder = self._files.blob, self._offsets, f"sites/{self._name}"
+        blob = self._files.blob
+        offsets = self._offsets
+        folder = f"sites/{self._name}"
         if digest in offsets.bodies:
             return blob(f"{folder}/traffic.warc.gz", offsets.bodies[digest], digest, read_body)
         if digest in offsets.observations:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import shutil
 import struct
 import zipfile
@@ -16,7 +17,10 @@ from storage.errors import WobrecError
 from storage.files.local import whole_file
 from storage.files.stores import cache_folder, is_s3
 
+log = logging.getLogger(__name__)
+
 ZIP_HEADER_SIZE = 30
+ZIP_ENCRYPTED = 1
 RATIO_LIMIT = 500
 RATIO_FLOOR = 2**24  # smaller members may unpack at any ratio
 Opened = AbstractContextManager[tuple[IO[bytes], int]]
@@ -27,6 +31,8 @@ class Unsafe(Exception):
 
 
 class Source(Protocol):
+    """Where a bundle's files come from."""
+
     def open(self, name: str, checksum: str = "") -> Opened:
         """A file to seek in, at the place where the named one starts; and the named one's size."""
 
@@ -62,6 +68,8 @@ def _source_on_s3(url: str) -> Source:
 
 
 class _Folder:
+    """Files that are opened one by one, by name."""
+
     def __init__(self, opener: Callable[[str], IO[bytes]]) -> None:
         self._opener = opener
 
@@ -74,7 +82,7 @@ class _Folder:
 
 
 class _Zip:
-    """The index is read once, and no file stays open, so it can be used after a fork."""
+    """The members of a zip. The index is read once, and no file stays open, so it can be used after a fork."""
 
     def __init__(self, opener: Callable[[], IO[bytes]]) -> None:
         self._opener = opener
@@ -90,9 +98,10 @@ class _Zip:
         member = self._members[name]
         if member.file_size > max(RATIO_FLOOR, RATIO_LIMIT * member.compress_size):
             raise Unsafe(f"it unpacks to more than {RATIO_LIMIT} times its size")
-        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if member.flag_bits & ZIP_ENCRYPTED or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Unsafe("it is encrypted, or packed by another method than deflate")
         with self._opener() as file:
+            # The header ends with the lengths of the name and of the extra field, which come before the data.
             file.seek(member.header_offset + ZIP_HEADER_SIZE - 4)
             file.seek(sum(struct.unpack("<HH", file.read(4))), io.SEEK_CUR)
             stored = member.compress_type == zipfile.ZIP_STORED
@@ -100,6 +109,7 @@ class _Zip:
 
 
 def pieces(file: IO[bytes], size: int) -> Iterator[bytes]:
+    """The next `size` bytes of a file, a few megabytes at a time."""
     while size > 0 and (piece := file.read(min(size, 2**23))):
         size -= len(piece)
         yield piece
@@ -136,6 +146,7 @@ class _Cached:
         return _Folder(lambda _: path.open("rb")).open(name)
 
     def _fetch(self, name: str, checksum: str, path: Path) -> None:
+        log.debug("Fetching %s, which is not in the cache", name)
         try:
             _download(self._remote, name, checksum, path)
         except Unsafe:

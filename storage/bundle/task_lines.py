@@ -5,7 +5,7 @@ import re
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
@@ -79,17 +79,30 @@ def write_split_tables(folder: Path) -> None:
 def to_row(task: Task, flags: tuple[str, ...]) -> bytes:
     slots = tuple(SlotValue(name, task.types.get(name, "text"), value) for name, value in task.slots.items())
     row = TaskLine(
-        task.id, task.site, task.split or "train", task.query, task.template, task.paraphrases, slots, task.check.kind,
-        codec.dump(task.check), task.visit, task.parent or "", task.campaign, task.provenance, flags,
-    )  # fmt: skip
+        id=task.id,
+        site=task.site,
+        split=task.split or "train",
+        query=task.query,
+        template=task.template,
+        paraphrases=task.paraphrases,
+        slots=slots,
+        kind=task.check.kind,
+        check=codec.dump(task.check),
+        visit=task.visit,
+        parent=task.parent or "",
+        campaign=task.campaign,
+        provenance=task.provenance,
+        flags=flags,
+    )
     return codec.dump(row).encode() + b"\n"
 
 
 def tasks_in(text: bytes, source: str) -> list[Task]:
+    """The tasks of a `tasks.jsonl`, which errors call `source`."""
     collecting = gc.isenabled()
     gc.disable()  # the collector would walk the growing list again and again, which doubles the time
     try:
-        return [_task(line, source) for line in text.splitlines() if line]
+        return [_task(_parsed(line, source), source) for line in text.splitlines() if line]
     finally:
         if not gc.get_freeze_count():  # this files them as old, so that it does not catch up on them either
             gc.freeze()
@@ -99,17 +112,34 @@ def tasks_in(text: bytes, source: str) -> list[Task]:
 
 
 def verified_in(text: bytes, source: str) -> list[VerifiedTask]:
-    lines = (line for line in text.splitlines() if line)
-    return [VerifiedTask(_task(line, source), codec.parse(TaskLine, line, source).flags) for line in lines]
+    """The tasks of a `tasks.jsonl`, with their flags. Unlike `tasks_in`, it validates every column."""
+    verified = []
+    for line in filter(None, text.splitlines()):
+        row = _parsed(line, source)
+        task = _task(row, source)
+        verified.append(VerifiedTask(task, codec.build(TaskLine, row, source).flags))
+    return verified
 
 
-def _task(line: bytes, source: str) -> Task:
+def _parsed(line: bytes, source: str) -> Any:
     try:
-        row = orjson.loads(line)
-        slots = row["slots"]
-        row["slots"] = {slot["name"]: slot["value"] for slot in slots}
-        row["types"] = {slot["name"]: slot["type"] for slot in slots}
-        row["check"], row["parent"] = orjson.loads(row["check"]), row["parent"] or None
+        return orjson.loads(line)
+    except ValueError as error:
+        raise _damaged(source, error) from None
+
+
+def _task(row: Any, source: str) -> Task:
+    try:
+        fields = row | {
+            "slots": {slot["name"]: slot["value"] for slot in row["slots"]},
+            "types": {slot["name"]: slot["type"] for slot in row["slots"]},
+            "check": orjson.loads(row["check"]),
+            "parent": row["parent"] or None,
+        }
     except (ValueError, KeyError, TypeError) as error:
-        raise WobrecError(f"{source} is damaged: {error}. Export the bundle again.") from None
-    return codec.build(Task, row, source)
+        raise _damaged(source, error) from None
+    return codec.build(Task, fields, source)
+
+
+def _damaged(source: str, error: Exception) -> WobrecError:
+    return WobrecError(f"{source} is damaged: {error}. Export the bundle again.")

@@ -8,13 +8,16 @@ from pathlib import Path
 from storage.bundle import FORMAT_VERSION
 from storage.bundle.card import Card, Credit
 from storage.bundle.exchanges import write_traffic
-from storage.bundle.layout import BlobOffsets, Manifest, Site, VisitEvents, VisitSteps
+from storage.bundle.layout import BlobOffsets, Site, VisitEvents, VisitSteps
 from storage.bundle.task_lines import VerifiedTask, to_row, write_split_tables
 from storage.files.local import files_in, sha256_of
 from storage.records import codec
+from storage.records.manifest import Manifest
 
 
 class BundleWriter:
+    """Writes a bundle into a new folder: `add` each site, then `finish`."""
+
     def __init__(self, folder: Path) -> None:
         self.card = Card()
         self._folder = folder
@@ -24,47 +27,54 @@ class BundleWriter:
     def add(self, site: Site, verified: Sequence[VerifiedTask]) -> None:
         recording = site.recording
         folder = f"sites/{recording.name}"
-        self._put(f"{folder}/index.jsonl.gz", [gzip.compress(b"".join(_lines(recording.exchanges)), 6, mtime=0)])
-        self._put(f"{folder}/visits.jsonl", _lines(recording.visits))
-        self._put(f"{folder}/learned.json", [codec.dump(recording.learned, indent=2).encode()])
-        self._put(f"{folder}/rules.txt", [recording.rules.encode()])
+        self._append(
+            f"{folder}/index.jsonl.gz", [gzip.compress(b"".join(_lines(recording.exchanges)), compresslevel=6, mtime=0)]
+        )
+        self._append(f"{folder}/visits.jsonl", _lines(recording.visits))
+        self._append(f"{folder}/learned.json", [codec.dump(recording.learned, indent=2).encode()])
+        self._append(f"{folder}/rules.txt", [recording.rules.encode()])
         with (
             (self._folder / folder / "traffic.warc.gz").open("wb") as file,
-            (self._folder / folder / "variants.zst").open("wb") as rest,
+            (self._folder / folder / "variants.zst").open("wb") as variants_file,
         ):
-            bodies, variants = write_traffic(recording, file, rest)
-        self._put(f"{folder}/offsets.json", _lines([BlobOffsets(bodies, variants, self._add_demonstrations(site))]))
-        self._put("tasks.jsonl", (to_row(*each) for each in verified))
+            bodies, variants = write_traffic(recording, file, variants_file)
+        observations = self._add_demonstrations(site)
+        self._append(f"{folder}/offsets.json", _lines([BlobOffsets(bodies, variants, observations)]))
+        self._append("tasks.jsonl", (to_row(*each) for each in verified))
         self._exchanges += len(recording.exchanges)
         self.card.add(recording, verified)
 
     def finish(self, left_out: int = 0, credit: Credit | None = None) -> None:
-        card, credit = self.card, credit or Credit()
+        """Writes the split tables, the cards and the manifest. `left_out` counts the tasks that failed."""
+        card = self.card
+        credit = credit or Credit()
         write_split_tables(self._folder)
-        self._put("README.md", [card.markdown(left_out, credit).encode()])
+        self._append("README.md", [card.markdown(left_out, credit).encode()])
         files = {name: sha256_of(path) for name, path in files_in(self._folder)}
-        self._put("croissant.json", [json.dumps(card.croissant(files["tasks.jsonl"], credit), indent=1).encode()])
+        self._append("croissant.json", [json.dumps(card.croissant(files["tasks.jsonl"], credit), indent=1).encode()])
         files["croissant.json"] = sha256_of(self._folder / "croissant.json")
         counts = {"tasks": card.splits.total(), "sites": len(card.sources), "exchanges": self._exchanges}
         manifest = Manifest(FORMAT_VERSION, counts, dict(sorted(card.splits.items())), dict(sorted(files.items())))
-        self._put("manifest.json", [codec.dump(manifest, indent=1).encode()])
+        self._append("manifest.json", [codec.dump(manifest, indent=1).encode()])
 
     def _add_demonstrations(self, site: Site) -> dict[str, int]:
-        recording, offsets = site.recording, {}
+        """Returns each observation's offset in `observations.gz`, by its digest."""
+        recording = site.recording
+        offsets = {}
         folder = f"demonstrations/{recording.name}"
         shown = [VisitSteps(each.id, tuple(recording.steps[each.id])) for each in recording.visits]
         shown = [each for each in shown if each.steps]
-        self._put(f"{folder}/steps.jsonl", _lines(shown))
-        self._put(
+        self._append(f"{folder}/steps.jsonl", _lines(shown))
+        self._append(
             f"{folder}/events.jsonl", _lines(VisitEvents(each.visit, tuple(site.events(each.visit))) for each in shown)
         )
         with (self._folder / folder / "observations.gz").open("wb") as file:
             for digest in recording.observations():
                 offsets[digest] = file.tell()
-                file.write(gzip.compress(recording.blob(digest), 6, mtime=0))
+                file.write(gzip.compress(recording.blob(digest), compresslevel=6, mtime=0))
         return offsets
 
-    def _put(self, name: str, pieces: Iterable[bytes]) -> None:
+    def _append(self, name: str, pieces: Iterable[bytes]) -> None:
         path = self._folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab") as file:

@@ -1,6 +1,7 @@
 """Opening the database, migrating it, and its transactions. Only here do SQLite and PostgreSQL differ."""
 
 import hashlib
+import logging
 import secrets
 import sqlite3
 import threading
@@ -16,12 +17,14 @@ from sqlmodel import Session, create_engine
 
 from storage.errors import WobrecError, first_line, missing_extra
 
+log = logging.getLogger(__name__)
+
 REVISION = "1"
 BUSY_SECONDS = 60
 
 
 class Database:
-    """Writers take turns on both back ends, so a transaction may read, decide and write."""
+    """Hands out transactions and locks. Writers take turns, so a transaction may read, decide and write."""
 
     def __init__(self, url: URL) -> None:
         self._name = f"wobrec {secrets.token_hex(6)}"
@@ -98,6 +101,7 @@ class Database:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turns the database's errors into ours."""
         try:
             yield
         except IntegrityError as error:
@@ -115,6 +119,7 @@ class Database:
             known = inspect(connection).has_table("alembic_version")
             if known and connection.scalar(text("SELECT version_num FROM alembic_version")) == REVISION:
                 return
+        log.debug("Migrating the database to revision %s", REVISION)
         # Alembic is slow to import, and most commands find nothing to migrate.
         from alembic import command, config, util
 
@@ -129,6 +134,7 @@ class Database:
 
 
 def _lock_key(job: str) -> int:
+    """A job's name as a number that fits PostgreSQL's 64-bit advisory locks."""
     return int(hashlib.sha256(f"wobrec {job}".encode()).hexdigest()[:15], 16)
 
 

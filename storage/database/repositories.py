@@ -1,4 +1,4 @@
-"""A workspace's tasks, misses and reports."""
+"""The SQL for a workspace's tasks, misses and reports."""
 
 from collections.abc import Iterable, Mapping
 
@@ -14,6 +14,8 @@ from storage.records.tasks import Task, Verification
 
 
 class TaskRepository:
+    """Keeps tasks in the order in which they were added, each with its last verification."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -22,6 +24,7 @@ class TaskRepository:
             self.put_all(session, tasks)
 
     def put_all(self, session: Session, tasks: Iterable[Task]) -> None:
+        """Adds or replaces tasks, inside the caller's transaction."""
         last = session.exec(select(func.max(TaskRow.position))).one() or 0
         for position, task in enumerate(tasks, last + 1):
             if row := session.get(TaskRow, task.id):
@@ -52,7 +55,7 @@ class TaskRepository:
             return session.get(TaskRow, task_id) is not None
 
     def remove(self, task_id: str) -> None:
-        self.get(task_id)
+        self.get(task_id)  # raises if there is none
         with self._database.writing() as session:
             session.exec(delete(TaskRow).where(col(TaskRow.id) == task_id))
 
@@ -64,12 +67,14 @@ class TaskRepository:
 
     def put_verifications(self, verifications: Mapping[str, Verification]) -> None:
         with self._database.writing() as session:
-            for task, proof in verifications.items():
-                session.exec(update(TaskRow).where(col(TaskRow.id) == task).values(verification=codec.dump(proof)))
+            for task, verification in verifications.items():
+                session.exec(
+                    update(TaskRow).where(col(TaskRow.id) == task).values(verification=codec.dump(verification))
+                )
 
 
 class MissRepository:
-    """Misses are counted under a key that leaves out noise, so that repeats add up."""
+    """Counts misses under a key that leaves out noise, so that repeats add up."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -96,6 +101,8 @@ class MissRepository:
 
 
 class ReportRepository:
+    """Keeps reports, and one annotation of each by each author."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -1,1 +1,6 @@
-"""Files, on disk or on S3: blobs, users' text, and exports that are written whole or not at all."""
+"""Files, on disk or on S3.
+
+`blobs` keeps bodies and pictures in one of the `stores`, which writes through `local` or `s3`. `atomic_export` puts an
+export in place whole or not at all, by `uploading` on S3, and only over what `ownership` finds to be an export too.
+`text` decodes a user's file, and `spreadsheets` writes CSV.
+"""

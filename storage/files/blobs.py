@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from storage.errors import WobrecError
 from storage.files.stores import Store
 
-KEPT, TRASH = "blobs", "trash"
+KEPT = "blobs"
+TRASH = "trash"
 
 
 def digest_of(data: bytes) -> str:
@@ -16,13 +17,13 @@ def digest_of(data: bytes) -> str:
 EMPTY = digest_of(b"")
 
 
-def key_of(digest: str, shelf: str = KEPT) -> str:
-    return f"{shelf}/{digest[:2]}/{digest[2:]}"
+def key_of(digest: str, folder: str = KEPT) -> str:
+    return f"{folder}/{digest[:2]}/{digest[2:]}"
 
 
 @dataclass(frozen=True)
 class Blobs:
-    """A blob that `upkeep` has put in the trash can still be read: a writer may have been about to refer to it."""
+    """Puts and gets blobs. One in the trash can still be read: a writer may have been about to refer to it."""
 
     store: Store
 
@@ -33,14 +34,14 @@ class Blobs:
             self.store.put(key_of(digest), data)
         return digest
 
-    def is_whole(self, digest: str, shelf: str = KEPT) -> bool:
-        return digest_of(self.store.get(key_of(digest, shelf)) or b"") == digest
+    def is_whole(self, digest: str, folder: str = KEPT) -> bool:
+        return digest_of(self.store.get(key_of(digest, folder)) or b"") == digest
 
     def get(self, digest: str) -> bytes:
         if digest == EMPTY:
             return b""
-        for shelf in (KEPT, TRASH, KEPT):  # it may be restored between two looks
-            data = self.store.get(key_of(digest, shelf))
+        for folder in (KEPT, TRASH, KEPT):  # it may be restored between two looks
+            data = self.store.get(key_of(digest, folder))
             if data is not None and digest_of(data) == digest:
                 return data
         raise WobrecError(

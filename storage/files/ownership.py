@@ -10,15 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
-from storage.bundle.layout import Manifest
 from storage.errors import WobrecError, missing_extra
 from storage.files.local import files_in, sha256_of
 from storage.records import codec
+from storage.records.manifest import Manifest
 
 Opener = Callable[[str], IO[bytes]]
 
-# Each folder that we export has one of these files, which lists the others.
-BUNDLE_SEAL, COLLECTION_SEAL = SEALS = ("manifest.json", "export.json")
+# Each folder that we export has a seal: a file that lists the others, and is written last.
+BUNDLE_SEAL = "manifest.json"
+COLLECTION_SEAL = "export.json"
+SEALS = (BUNDLE_SEAL, COLLECTION_SEAL)
 # A bundle loads whatever these two say, so a change to them is an edit. Elsewhere it is damage, which an export mends.
 CARDS = ("README.md", "croissant.json")
 FILE_MANAGER_CACHES = (".DS_Store", "Thumbs.db")
@@ -122,6 +124,7 @@ def _is_table_of_steps(file: IO[bytes]) -> bool:
 
 
 def _added(names: Collection[str]) -> str | None:
+    """The objection to these files, which are not on our list, if there are any."""
     if not names:
         return None
     others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
@@ -129,6 +132,8 @@ def _added(names: Collection[str]) -> str | None:
 
 
 def _edited(checksums: dict[str, str], opener: Opener) -> str | None:
+    """The objection to the first file that no longer has its checksum, if there is one."""
+
     def differs(name: str) -> bool:
         with opener(name) as file:
             return hashlib.sha256(file.read()).hexdigest() != checksums[name]

@@ -1,6 +1,7 @@
 """A prefix on S3, or on a compatible server named by `AWS_ENDPOINT_URL`."""
 
 import io
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -23,12 +24,15 @@ from botocore.exceptions import (
 
 from storage.errors import WobrecError, first_line
 
+log = logging.getLogger(__name__)
+
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 ABSENT = ("404", "NoSuchKey", "NotFound")
 DENIED = ("403", "AccessDenied")
 CUT_SHORT = (IncompleteReadError, ReadTimeoutError, ResponseStreamingError)
+MULTIPART_SIZE = 8 * 2**20
 READ_AHEAD = 2**18
 
 
@@ -45,6 +49,7 @@ def _tries() -> int:
 
 @cache
 def _client(_process: int, _settings: tuple[tuple[str, str], ...], may_be_public: bool) -> "S3Client":
+    """The first two arguments only key the cache: a forked process, or other settings, need a new client."""
     session = boto3.Session()
     # Some compatible servers reject the checksums that boto3 adds by default. We keep our own.
     config = Config(
@@ -60,7 +65,10 @@ def _client(_process: int, _settings: tuple[tuple[str, str], ...], may_be_public
 
 
 class S3Store:
-    """The key "" is the URL's own object. With `may_be_public`, a user who has no credentials asks anonymously."""
+    """A `Store` under a prefix. The key "" is the URL's own object.
+
+    With `may_be_public`, a user who has no credentials asks anonymously.
+    """
 
     def __init__(self, url: str, may_be_public: bool = False) -> None:
         self._url = url.rstrip("/")
@@ -79,6 +87,7 @@ class S3Store:
                 body = client.get_object(Bucket=self._bucket, Key=name, **ranged)["Body"]
                 with suppress(*CUT_SHORT):
                     return body.read()
+                log.debug("The download of %s was cut short, and is tried again", self.where(key))
                 time.sleep(min(0.05 * 2**attempt, 5))
             return client.get_object(Bucket=self._bucket, Key=name, **ranged)["Body"].read()
         return None
@@ -93,7 +102,7 @@ class S3Store:
 
     def put(self, key: str, data: bytes) -> None:
         with self._asking(key) as (client, name):
-            if len(data) < 2**23:
+            if len(data) < MULTIPART_SIZE:
                 client.put_object(Bucket=self._bucket, Key=name, Body=data)
             else:
                 client.upload_fileobj(io.BytesIO(data), self._bucket, name)
@@ -126,9 +135,8 @@ class S3Store:
 
     def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
         with self._asking(prefix) as (client, name):
-            for page in client.get_paginator("list_objects_v2").paginate(
-                Bucket=self._bucket, Prefix=name and f"{name}/"
-            ):
+            prefix = f"{name}/" if name else ""
+            for page in client.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=prefix):
                 for each in page.get("Contents", ()):
                     if not each["Key"].endswith("/"):  # which is how a console marks a folder
                         yield each["Key"].removeprefix(self._prefix).lstrip("/"), each["LastModified"].timestamp()
@@ -138,6 +146,7 @@ class S3Store:
 
     @contextmanager
     def _asking(self, key: str) -> Iterator[tuple["S3Client", str]]:
+        """Yields the client and the key's name in the bucket, and turns boto3's errors into ours."""
         try:
             yield _client(os.getpid(), self._settings, self._may_be_public), self._name(key)
         except (BotoCoreError, Boto3Error, ClientError) as error:
@@ -152,8 +161,13 @@ class S3Store:
 
 
 class _Ranged(io.RawIOBase):
+    """An object as a file, read with range requests."""
+
     def __init__(self, store: S3Store, key: str, size: int) -> None:
-        self._store, self._key, self._size, self._place = store, key, size, 0
+        self._store = store
+        self._key = key
+        self._size = size
+        self._place = 0
 
     def readable(self) -> bool:
         return True
@@ -162,12 +176,15 @@ class _Ranged(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        self._place = max(0, offset + (0, self._place, self._size)[whence])
+        starts = {io.SEEK_SET: 0, io.SEEK_CUR: self._place, io.SEEK_END: self._size}
+        self._place = max(0, starts[whence] + offset)
         return self._place
 
     def readinto(self, buffer: Any) -> int:
         end = min(self._place + len(buffer), self._size)
-        data = self._store.get(self._key, f"{self._place}-{end - 1}") or b"" if end > self._place else b""
+        if end <= self._place:
+            return 0
+        data = self._store.get(self._key, span=f"{self._place}-{end - 1}") or b""
         buffer[: len(data)] = data
         self._place += len(data)
         return len(data)

@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 
 def as_csv(rows: Sequence[Mapping[str, object]]) -> str:
     """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
-    writer = csv.writer(text := io.StringIO())
-    writer.writerows([list(rows[0])] if rows else [])
+    text = io.StringIO()
+    writer = csv.writer(text)
+    if rows:
+        writer.writerow(rows[0].keys())
     writer.writerows([_inert(cell) for cell in row.values()] for row in rows)
     return text.getvalue()
 

@@ -13,8 +13,10 @@ from storage.files.local import replace_file, when_free, write_whole
 
 
 class Store(Protocol):
+    """Bytes under keys such as "blobs/ab/cd"."""
+
     def where(self, key: str) -> str:
-        """For messages."""
+        """A key's path or URL, for messages."""
 
     def get(self, key: str) -> bytes | None: ...
 
@@ -47,6 +49,8 @@ def cache_folder() -> Path:
 
 @dataclass(frozen=True)
 class FolderStore:
+    """A `Store` in a local folder."""
+
     folder: Path
 
     def where(self, key: str) -> str:

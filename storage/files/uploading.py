@@ -1,11 +1,12 @@
 """Putting an export on S3, where no folder can be renamed, so that a failure leaves the old one whole.
 
-A folder is replaced in five steps. A journal names the old and the new files. The new files are uploaded to `STAGED`.
-The old ones are copied to `SPARE`, where a bundle's readers look for a file that does not match its manifest. The
-staged files are copied into place, the seal last, and that commits. Then `_settle` clears up or, if the seal never
-arrived, puts the old files back. What a killed export leaves is settled by the next one.
+A folder is replaced in five steps. A journal names the old and the new files. The new files are uploaded to
+`INCOMING`. The old ones are copied to `SPARE`, where a bundle's readers look for a file that does not match its
+manifest. The new files are copied into place, the seal last, and that commits. Then `_settle` clears up or, if the
+seal never arrived, puts the old files back. What a killed export leaves is settled by the next one.
 """
 
+import logging
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,7 +20,11 @@ from storage.files.ownership import SEALS, objection_to_file, objection_to_folde
 from storage.files.s3 import S3Store
 from storage.records import codec
 
-JOURNAL, STAGED, SPARE = ".replacing/journal.json", ".replacing/new", ".replacing/old"
+log = logging.getLogger(__name__)
+
+JOURNAL = ".replacing/journal.json"
+INCOMING = ".replacing/new"
+SPARE = ".replacing/old"
 THREADS = 8
 
 
@@ -66,9 +71,9 @@ def _upload_folder(store: S3Store, files: dict[str, Path], old: frozenset[str]) 
     store.put(JOURNAL, codec.dump(journal).encode())
     try:
         if old:
-            _for_each(lambda name: store.upload(f"{STAGED}/{name}", files[name]), files)
+            _for_each(lambda name: store.upload(f"{INCOMING}/{name}", files[name]), files)
             _for_each(lambda name: store.copy(name, f"{SPARE}/{name}"), old & journal.new)
-            _seals_last(lambda name: store.copy(f"{STAGED}/{name}", name), files)
+            _seals_last(lambda name: store.copy(f"{INCOMING}/{name}", name), files)
         else:
             _seals_last(lambda name: store.upload(name, files[name]), files)
     finally:
@@ -82,9 +87,10 @@ def _settle(store: S3Store, journal: Journal) -> None:
     if digest_of(store.get(journal.seal) or b"") == journal.checksum:
         _for_each(store.delete, journal.old - journal.new)
     else:
+        log.debug("Undoing the export to %s, whose seal never arrived", store.where(""))
         _for_each(lambda key: store.copy(key, key.removeprefix(f"{SPARE}/")), spares)
         _for_each(store.delete, journal.new - journal.old)
-    _for_each(store.delete, [*spares, *(key for key, _ in store.listing(STAGED))])
+    _for_each(store.delete, [*spares, *(key for key, _ in store.listing(INCOMING))])
     store.delete(JOURNAL)
 
 

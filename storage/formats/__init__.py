@@ -1,1 +1,6 @@
-"""Other tools' capture files. Each reader is a generator of exchanges; `reading` picks one by a file's content."""
+"""Other tools' capture files.
+
+`reading` imports one, with the reader that its content calls for: `har` (and its `attachments`), `warc` or
+`mitmproxy_dumps`. Each is a generator of exchanges, and `source` has what they share. `archiving` writes HAR and WACZ,
+whose index is made by `cdx`.
+"""

@@ -13,7 +13,8 @@ from storage.bundle.exchanges import PHRASES, write_traffic
 from storage.files.atomic_export import zip_folder
 from storage.files.local import files_in, sha256_of
 from storage.formats.cdx import index_lines
-from storage.records.http import Exchange, Headers, header, without
+from storage.formats.source import BINARY_OPCODE, TEXT_OPCODE
+from storage.records.http import Exchange, Headers, Message, Request, Response, header, without
 from storage.records.recording import Recording
 
 
@@ -23,7 +24,9 @@ def write_har(recordings: Iterable[Recording], out: Path) -> None:
     with out.open("w", encoding="utf-8", newline="\n") as file:
         file.write(f'{{"log": {{"version": "1.2", "creator": {creator}, "entries": [\n')
         for place, entry in enumerate(entries):
-            file.write(",\n" * bool(place) + json.dumps(entry))
+            if place:
+                file.write(",\n")
+            file.write(json.dumps(entry))
         file.write("\n]}}\n")
 
 
@@ -36,6 +39,7 @@ def _pairs(pairs: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
 
 
 def _content(headers: Headers, body: bytes) -> dict[str, Any]:
+    """A body as text if it is ASCII or declared and valid UTF-8, and otherwise in base64."""
     kind = {"mimeType": header(headers, "content-type")}
     if body.isascii() or ("utf-8" in kind["mimeType"].lower() and body.decode(errors="ignore").encode() == body):
         return kind | {"text": body.decode()}
@@ -43,41 +47,73 @@ def _content(headers: Headers, body: bytes) -> dict[str, Any]:
 
 
 def _entry(exchange: Exchange, recording: Recording) -> dict[str, Any]:
-    request, response = exchange.request, exchange.response
+    response = exchange.response
     assert response
-    body, wait = recording.blob(response.body), round(1000 * max(0, exchange.answered - exchange.started), 3)
+    body = recording.blob(response.body)
+    is_socket = response.status == 101
+    is_whole = exchange.fault in (None, "open") and not is_socket
+    milliseconds = round(1000 * max(0, exchange.answered - exchange.started), 3)
     common = {"httpVersion": exchange.protocol, "cookies": [], "headersSize": -1}
-    asked = common | {"method": request.method, "url": request.url, "headers": _pairs(request.headers)}
-    asked |= {"queryString": _pairs(parse_qsl(urlsplit(request.url).query, True)), "bodySize": len(request.body)}
-    asked |= {"postData": _content(request.headers, request.body)} if request.body else {}
-    whole = exchange.fault in (None, "open") and response.status != 101
-    answer = common | {"status": response.status, "statusText": PHRASES.get(response.status, "")}
-    answer |= {"headers": _pairs(without(response.headers, {"content-length", "transfer-encoding"}))}
-    answer |= {"redirectURL": header(response.headers, "location"), "bodySize": len(body) if whole else -1}
-    answer["content"] = (
-        {"size": len(body), **_content(response.headers, body)} if whole else {"size": -1, "mimeType": ""}
-    )
-    entry = {"startedDateTime": _moment(exchange.started), "time": wait, "request": asked, "response": answer}
-    entry |= {"cache": {}, "timings": {"send": 0, "wait": wait, "receive": 0}}
-    if response.status == 101:
-        entry["_webSocketMessages"] = [
-            {"type": "send" if each.from_client else "receive", "time": each.at, "opcode": 1 + each.binary}
-            | {"data": (base64.b64encode(data) if each.binary else data).decode(errors="replace")}
-            for each, data in exchange.pieces(body)
-        ]
+    entry = {
+        "startedDateTime": _moment(exchange.started),
+        "time": milliseconds,
+        "request": common | _request(exchange.request),
+        "response": common | _response(response, body if is_whole else None),
+        "cache": {},
+        "timings": {"send": 0, "wait": milliseconds, "receive": 0},
+    }
+    if is_socket:
+        entry["_webSocketMessages"] = [_socket_message(message, data) for message, data in exchange.pieces(body)]
     return entry
 
 
+def _request(request: Request) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "method": request.method,
+        "url": request.url,
+        "headers": _pairs(request.headers),
+        "queryString": _pairs(parse_qsl(urlsplit(request.url).query, keep_blank_values=True)),
+        "bodySize": len(request.body),
+    }
+    if request.body:
+        fields["postData"] = _content(request.headers, request.body)
+    return fields
+
+
+def _response(response: Response, body: bytes | None) -> dict[str, Any]:
+    """Without a `body`, the sizes are -1, which is how HAR says "unknown"."""
+    size = -1 if body is None else len(body)
+    content = {"mimeType": ""} if body is None else _content(response.headers, body)
+    return {
+        "status": response.status,
+        "statusText": PHRASES.get(response.status, ""),
+        "headers": _pairs(without(response.headers, {"content-length", "transfer-encoding"})),
+        "redirectURL": header(response.headers, "location"),
+        "bodySize": size,
+        "content": {"size": size, **content},
+    }
+
+
+def _socket_message(message: Message, data: bytes) -> dict[str, Any]:
+    return {
+        "type": "send" if message.from_client else "receive",
+        "time": message.at,
+        "opcode": BINARY_OPCODE if message.binary else TEXT_OPCODE,
+        "data": base64.b64encode(data).decode() if message.binary else data.decode(errors="replace"),
+    }
+
+
 def write_wacz(recordings: Iterable[Recording], out: Path) -> None:
-    folder, index, latest = out.with_name("wacz"), list[str](), 0.0
+    """Lays the archive out in a folder beside `out`, and zips that."""
+    folder = out.with_name("wacz")
+    index: list[str] = []
+    latest = 0.0
     pages: list[dict[str, str]] = [{"format": "json-pages-1.0", "id": "pages", "title": "Start pages"}]
     for name in ("archive", "indexes", "pages"):
         (folder / name).mkdir(parents=True)
     for recording in recordings:
-        path, clock = (
-            folder / "archive" / f"{recording.name.lower()}-{len(pages)}.warc.gz",
-            recording.visits[0].conditions.clock,
-        )
+        path = folder / "archive" / f"{recording.name.lower()}-{len(pages)}.warc.gz"
+        clock = recording.visits[0].conditions.clock
         with path.open("wb") as file:
             write_traffic(recording, file)
         index += index_lines(path)

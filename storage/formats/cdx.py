@@ -4,23 +4,22 @@ A request other than a GET has its method and body in its key, as in the IIPC's 
 """
 
 import base64
-import email
-import email.policy
 import json
 import re
-import string
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote_plus, unquote_to_bytes, urlencode
+from urllib.parse import quote, unquote_plus, urlencode
 
 from warcio.archiveiterator import ArchiveIterator
+from werkzeug.http import parse_options_header
+from werkzeug.sansio.multipart import Data, Epilogue, Field, File, MultipartDecoder
 
 BODY_QUERY_LIMIT = 4096  # players cut a body's query here before they look it up
-UNESCAPED = string.punctuation.replace("#", "").replace("%", "")
-URL = re.compile(r"\w+://(?:[^/?#]*@)?(?P<host>[^/?#]*?)(?::(?P<port>\d+))?(?P<path>/[^?]*)?(?:\?(?P<query>.*))?")
+# Older recordings hold IPv6 addresses without brackets, as in http://::1:8000/.
+BARE_IPV6 = re.compile(r"(?<=://)(?P<host>[0-9a-f.]*:[0-9a-f.]*:[0-9a-f:.]*?)(?=(:\d+)?([/?#]|$))", re.IGNORECASE)
 
 
 def index_lines(path: Path) -> Iterator[str]:
@@ -38,7 +37,8 @@ def index_lines(path: Path) -> Iterator[str]:
 
 
 def _response_facts(record: Any) -> dict[str, str]:
-    field, http = record.rec_headers.get_header, record.http_headers
+    field = record.rec_headers.get_header
+    http = record.http_headers
     mime = "warc/revisit" if record.rec_type == "revisit" else http.get_header("content-type", "").split(";")[0]
     return {
         "url": field("WARC-Target-URI"),
@@ -49,7 +49,8 @@ def _response_facts(record: Any) -> dict[str, str]:
 
 
 def _line(request: Any, facts: dict[str, str]) -> str:
-    url, method = facts["url"], request.http_headers.protocol
+    url = facts["url"]
+    method = request.http_headers.protocol  # warcio's name for the first word of a request
     if method != "GET":
         url += f"{'&' if '?' in url else '?'}__wb_method={method}"
         facts = facts | {"method": method}
@@ -57,7 +58,7 @@ def _line(request: Any, facts: dict[str, str]) -> str:
         if body and (query := body_query(request.http_headers.get_header("content-type", ""), body)):
             facts["requestBody"] = query[:BODY_QUERY_LIMIT]
             url += f"&{facts['requestBody']}"
-    stamp = "".join(filter(str.isdigit, request.rec_headers.get_header("WARC-Date")))[:14]
+    stamp = "".join(filter(str.isdigit, request.rec_headers.get_header("WARC-Date")))[:14]  # YYYYMMDDhhmmss
     return f"{sort_key(url)} {stamp} {json.dumps(facts)}\n"
 
 
@@ -75,7 +76,8 @@ def body_query(content_type: str, body: bytes) -> str:
 
 def _json_query(document: object) -> str:
     """Each value under its nearest name. A name that comes again is numbered: id, id.2_, id.3_."""
-    seen, pairs = Counter[str](), []
+    seen: Counter[str] = Counter()
+    pairs = []
     for name, value in _leaves("", document):
         seen[name] += 1
         pairs.append((name if seen[name] == 1 else f"{name}.{seen[name]}_", str(value)))
@@ -94,34 +96,28 @@ def _leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
 
 
 def _multipart_query(content_type: str, body: bytes) -> str:
-    message = email.message_from_bytes(
-        f"Content-Type: {content_type}\r\n\r\n".encode() + body, policy=email.policy.HTTP
-    )
-    if not message.is_multipart():
-        raise ValueError("it has no parts")
-    pairs = []
-    for part in message.iter_parts():
-        name = part.get_param("name", "", "content-disposition")
-        pairs.append((str(name), part.get_payload(decode=True)))
-    return urlencode(pairs)
+    """Each part's bytes under its name. Raises ValueError if the body is not multipart."""
+    _, options = parse_options_header(content_type)
+    decoder = MultipartDecoder(options.get("boundary", "").encode())
+    decoder.receive_data(body)
+    decoder.receive_data(None)
+    parts: list[tuple[str, bytes]] = []
+    name, content = "", b""
+    while not isinstance(event := decoder.next_event(), Epilogue):
+        if isinstance(event, Field | File):
+            name, content = event.name or "", b""
+        elif isinstance(event, Data):
+            content += event.data
+            if not event.more_data:
+                parts.append((name, content))
+    return urlencode(parts)
 
 
 def sort_key(url: str) -> str:
-    """The URL as web archives index it: "com,example)/path?sorted=query"."""
-    # Not urlsplit, which fails on the IPv6 addresses that older recordings hold without brackets.
-    parts = URL.fullmatch(url.partition("#")[0].replace("\n", "").replace("\r", "").replace("\t", "").strip())
-    if not parts:
-        return _escaped_once(url)
-    host = ",".join(reversed(re.sub(r"^www\d*\.", "", parts["host"].lower().strip("[]")).split(".")))
-    port = f":{parts['port']}" if parts["port"] not in (None, "80", "443") else ""
-    path = _escaped_once(parts["path"] or "").rstrip("/") or "/"
-    query = "&".join(sorted(_escaped_once(parts["query"] or "").split("&"), key=lambda pair: pair.split("=", 1)))
-    return f"{host}{port}){path}?{query}" if query else f"{host}{port}){path}"
+    """The URL as web archives index it, and as pywb looks it up: "com,example)/path?sorted=query"."""
+    import surt  # only a WACZ needs it, and it is slow to import
 
-
-def _escaped_once(text: str) -> str:
-    """In lower case, with only what must be escaped, however often it was escaped before."""
-    data = text.encode(errors="replace")
-    while (plainer := unquote_to_bytes(data)) != data:
-        data = plainer
-    return quote(data, UNESCAPED).lower()
+    try:
+        return str(surt.surt(BARE_IPV6.sub(r"[\g<host>]", url, count=1)))
+    except ValueError:  # no player can ask for this URL, but its line must still have one word as its key
+        return quote(url, errors="replace")

@@ -3,6 +3,7 @@
 import base64
 import codecs
 import json
+import logging
 import re
 import zipfile
 from collections.abc import Iterator
@@ -10,15 +11,29 @@ from typing import IO, Any
 from urllib.parse import unquote_plus, urlencode, urlsplit
 
 import ijson
+from werkzeug.http import parse_options_header
 
 from storage.files.text import encoding_of, not_in_encoding
 from storage.formats.attachments import Attachments, attached_beside, attached_in
-from storage.formats.source import CutOff, Source, as_wire, ascii_host, body_fault, head_of, timestamp
+from storage.formats.source import (
+    BINARY_OPCODE,
+    TEXT_OPCODE,
+    CutOff,
+    Source,
+    as_wire,
+    ascii_host,
+    body_fault,
+    head_of,
+    timestamp,
+)
 from storage.records.compression import decompress
 from storage.records.http import Exchange, Headers, Message, Request, Response, header, without
 
+log = logging.getLogger(__name__)
+
 Entry = dict[str, Any]
-COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")
+COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # how gzip and Zstandard data start
+CHARSET_IN_TEXT = re.compile(r"charset=[\"']?([\w-]+)", re.IGNORECASE)
 ENCODING_SAMPLE = 16 * 2**20  # a HAR may be larger than memory
 LATEST_SECONDS = 1e11  # a larger time is in milliseconds
 
@@ -60,7 +75,8 @@ def _entries(file: IO[bytes], source: Source, attachments: Attachments) -> Itera
         for entry in ijson.items(_Utf8(file, source.path, source.encoding), "log.entries.item", buf_size=2**20):
             try:
                 exchange = _exchange(entry, source, attachments, previous)
-            except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
+            except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+                log.debug("Skipped a malformed entry of %s (%s)", source.path.name, type(error).__name__)
                 source.unreadable += 1
                 continue
             previous = exchange.started
@@ -77,7 +93,9 @@ def _entries(file: IO[bytes], source: Source, attachments: Attachments) -> Itera
 
 
 def _exchange(entry: Entry, source: Source, attachments: Attachments, previous: float) -> Exchange:
-    request, started = _request(entry["request"], attachments), timestamp(entry.get("startedDateTime"), previous)
+    """One entry. If it has no time, it gets that of the `previous` one."""
+    request = _request(entry["request"], attachments)
+    started = timestamp(entry.get("startedDateTime"), previous)
     answer = entry.get("response") or {}
     status = int(answer.get("status") or 0)
     if status <= 0:
@@ -91,19 +109,16 @@ def _exchange(entry: Entry, source: Source, attachments: Attachments, previous: 
     attached = attachments.read(content["_file"]) if content.get("_file") else None
     headers, body = _body(content, headers) if attached is None else _attached_body(attached, headers)
     fault = body_fault(request.method, status, headers, body) if attached is None else None
-    if (
-        content.get("text") == ""
-        and content.get("size") == 0
-        and not header(headers, "content-length")
-        and status != 304
-    ):
-        fault = None if answer.get("bodySize") == 0 else fault
+    saved_as_empty = content.get("text") == "" and content.get("size") == 0 and answer.get("bodySize") == 0
+    if saved_as_empty and not header(headers, "content-length") and status != 304:
+        fault = None
     if status == 304 and body:  # the browser saved what it had in its cache
         status = 200
     messages: tuple[Message, ...] = ()
     if status == 101:
         sent = entry.get("_webSocketMessages") or [json.loads(line) for line in (attached or b"").splitlines()]
-        (messages, body), fault = _socket_messages(sent, started), "open"
+        messages, body = _socket_messages(sent, started)
+        fault = "open"
     response = Response(status, headers, source.blobs.put(body))
     answered = started + max(0.0, float(entry.get("time") or 0)) / 1000
     return Exchange(request, response, started, answered, messages, fault)
@@ -117,7 +132,8 @@ def _headers(message: Entry) -> Headers:
 
 
 def _request(request: Entry, attachments: Attachments) -> Request:
-    headers, posted = _headers(request), request.get("postData") or {}
+    headers = _headers(request)
+    posted = request.get("postData") or {}
     kind = header(headers, "content-type") or posted.get("mimeType") or ""
     body = (posted.get("text") or "").encode(errors="replace")
     if posted.get("encoding") == "base64":
@@ -139,9 +155,10 @@ def _request(request: Entry, attachments: Attachments) -> Request:
 
 def _body(content: Entry, headers: Headers) -> tuple[Headers, bytes]:
     """HAR holds bodies decoded, whatever the headers beside them say."""
-    text, plain = content.get("text") or "", without(headers, {"content-encoding"})
+    text = content.get("text") or ""
+    plain = without(headers, {"content-encoding"})
     if str(content.get("encoding")).lower() == "base64":
-        body = base64.b64decode(text + "==")
+        body = base64.b64decode(text + "==")  # some tools leave the padding out
         return decompress(headers, body) if body.startswith(COMPRESSED) else (plain, body)
     return _text_body(text, headers)
 
@@ -160,19 +177,20 @@ def _attached_body(body: bytes, headers: Headers) -> tuple[Headers, bytes]:
 def _text_body(text: str, headers: Headers) -> tuple[Headers, bytes]:
     """The text in the charset that its response declares."""
     plain = without(headers, {"content-encoding"})
-    declared = re.search(r"charset=[\"']?([\w-]+)", f"{header(headers, 'content-type')} {text[:1024]}", re.IGNORECASE)
+    kind, options = parse_options_header(header(headers, "content-type"))
+    in_text = CHARSET_IN_TEXT.search(text[:1024])  # as in a page's <meta>
     try:
-        return plain, text.encode(declared[1] if declared else "utf-8")
-    except (LookupError, UnicodeError):
-        kind = header(headers, "content-type").partition(";")[0]
+        return plain, text.encode(options.get("charset") or (in_text[1] if in_text else "utf-8"))
+    except (LookupError, ValueError):
         relabelled = (*without(plain, {"content-type"}), ("Content-Type", f"{kind}; charset=utf-8"))
         return relabelled, text.encode(errors="replace")
 
 
 def _socket_messages(entries: list[Entry], started: float) -> tuple[tuple[Message, ...], bytes]:
-    messages, body = [], bytearray()
+    messages = []
+    body = bytearray()
     for entry in entries:
-        binary = int(entry.get("opcode", 1)) == 2
+        binary = int(entry.get("opcode", TEXT_OPCODE)) == BINARY_OPCODE
         data = base64.b64decode(entry["data"]) if binary else entry["data"].encode(errors="replace")
         at = float(entry.get("time") or 0)
         at = at / 1000 if at > LATEST_SECONDS else at  # Chrome counts seconds, and Playwright milliseconds

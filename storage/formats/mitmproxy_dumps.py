@@ -53,13 +53,20 @@ def read_flows(file: BinaryIO, source: Source) -> Iterator[Exchange]:
 
 
 def _exchange(flow: http.HTTPFlow, source: Source) -> Exchange:
-    request, answer, started = request_of(flow), flow.response, flow.request.timestamp_start
+    request = request_of(flow)
+    answer = flow.response
+    started = flow.request.timestamp_start
     if answer is None:
         return Exchange(request, None, started, started, fault="no response")
     headers, body = decompress(response_headers(answer), answer.raw_content or b"")
-    fault: Fault | None = "incomplete" if flow.error else "no body" if answer.raw_content is None else None
+    fault: Fault | None = None
+    if flow.error:
+        fault = "incomplete"
+    elif answer.raw_content is None:
+        fault = "no body"
     messages: tuple[Message, ...] = ()
     if flow.websocket:
-        (messages, body), fault = socket_messages(flow.websocket), "open"
+        messages, body = socket_messages(flow.websocket)
+        fault = "open"
     response = Response(answer.status_code, headers, source.blobs.put(body))
     return Exchange(request, response, started, answer.timestamp_start, messages, fault, protocol=answer.http_version)

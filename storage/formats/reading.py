@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import logging
 import re
 import zipfile
 from collections import Counter
@@ -19,6 +20,8 @@ from storage.records.http import Exchange, header, media_type
 from storage.records.recording import Conditions, Visit
 from storage.workspace import Workspace, check_site_name
 
+log = logging.getLogger(__name__)
+
 Reader = Callable[[BinaryIO, Source], Iterator[Exchange]]
 BATCH = 500
 
@@ -35,11 +38,12 @@ class Imported:
 
 def import_file(workspace: Workspace, path: Path, site: str, encoding: str | None = None) -> Imported:
     with workspace.database.exclusively(f"importing {check_site_name(site)}") as alone:
-        for visit in workspace.visits(site) if alone and site in workspace.sites() else ():
-            if visit.kind == "import" and not visit.finished:  # its command was killed
-                workspace.discard_visit(visit)
         if not alone:
             raise WobrecError(f'Another import into "{site}" is running. Wait for it to end.')
+        for visit in workspace.visits(site) if site in workspace.sites() else ():
+            if visit.kind == "import" and not visit.finished:
+                log.debug("Discarding visit %s, which a killed import left unfinished", visit.id)
+                workspace.discard_visit(visit)
         return _import(workspace, path, site, encoding)
 
 
@@ -75,10 +79,9 @@ def _import(workspace: Workspace, path: Path, site: str, encoding: str | None) -
 
 def _is_page(exchange: Exchange) -> bool:
     response = exchange.response
-    served = response is not None and response.status == 200 and not exchange.fault
-    return (
-        served and response is not None and exchange.request.method == "GET" and "html" in media_type(response.headers)
-    )
+    if response is None or response.status != 200 or exchange.fault:
+        return False
+    return exchange.request.method == "GET" and "html" in media_type(response.headers)
 
 
 class _Unzipped(gzip.GzipFile):
@@ -97,7 +100,9 @@ def _read(path: Path, source: Source) -> Iterator[Exchange]:
         try:
             head = file.read(1024)
             file.seek(0)
-            yield from _reader(path, head)(file, source)
+            reader = _reader(path, head)
+            log.debug("Reading %s with %s, going by its first bytes", path.name, reader.__name__)
+            yield from reader(file, source)
             file.read(1)  # warcio takes a cut in a gzip stream for its end, so ask again
         except (CutOff, zipfile.BadZipFile, *DAMAGED_GZIP) as error:
             source.warnings.append(f"{path.name} is cut off or damaged ({error}); only what is whole was read.")
@@ -120,7 +125,7 @@ def _reader(path: Path, head: bytes) -> Reader:
         return read_warc
     if head.startswith(b"PK\x03\x04"):
         return _read_zip
-    if re.match(rb"\d+:", head):
+    if re.match(rb"\d+:", head):  # each flow starts with its length
         from storage.formats.mitmproxy_dumps import read_flows  # mitmproxy is slow to import
 
         return read_flows

@@ -12,6 +12,8 @@ from storage.files.blobs import Blobs
 from storage.records.http import Fault, Headers, header
 
 DAMAGED_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
+TEXT_OPCODE = 1  # of a WebSocket message
+BINARY_OPCODE = 2
 
 
 class CutOff(Exception):
@@ -44,6 +46,7 @@ def head_of(file: IO[bytes], size: int) -> bytes:
 
 
 def timestamp(text: object, otherwise: float) -> float:
+    """An ISO 8601 time as Unix seconds, in UTC unless it names a zone."""
     try:
         moment = datetime.fromisoformat(str(text))
     except ValueError:
@@ -62,6 +65,7 @@ def ascii_host(host: str) -> str:
 
 
 def may_be_empty(method: str, status: int, headers: Headers) -> bool:
+    """Whether a response with no body can be complete."""
     return method in ("HEAD", "OPTIONS") or status in (101, 204, 205) or _redirects(status) or _says_empty(headers)
 
 

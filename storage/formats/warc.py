@@ -23,7 +23,10 @@ PAIRING_WINDOW = 200  # a request's record comes just before or after its respon
 
 @dataclass
 class _Half:
-    """One record. `names` are its own id and those that it says it belongs with."""
+    """One record: a request or a response. `names` are its own id and those that it says it belongs with.
+
+    A revisit has no body of its own, and `original` has the names by which to find the response that has it.
+    """
 
     url: str
     names: frozenset[str]
@@ -44,6 +47,7 @@ def read_warc(file: BinaryIO, source: Source) -> Iterator[Exchange]:
 
 
 def _exchanges(files: Iterator[IO[bytes]], source: Source) -> Iterator[Exchange]:
+    """Pairs requests with responses. Revisits come last, since their originals may be anywhere in the files."""
     originals: dict[str, Response] = {}
     waiting: list[_Half] = []
     revisits: list[_Half] = []
@@ -78,6 +82,7 @@ def _exchanges(files: Iterator[IO[bytes]], source: Source) -> Iterator[Exchange]
 
 
 def _partner(half: _Half, waiting: list[_Half]) -> _Half | None:
+    """The latest opposite half for this URL that shares a name with it, or else where neither names another."""
     others = [other for other in waiting if other.url == half.url and bool(other.exchange) != bool(half.exchange)]
     linked = [other for other in others if other.names & half.names]
     unlinked = [other for other in others if len(other.names) == len(half.names) == 1]
@@ -104,6 +109,7 @@ def _halves(file: IO[bytes], source: Source, originals: dict[str, Response]) -> 
 
 
 def _content(record: Any) -> tuple[Headers, bytes]:
+    """A record's HTTP headers and body. The rest of the record is read too, to find out whether it is cut off."""
     pairs = record.http_headers.headers if record.http_headers else ()
     headers = tuple((as_wire(name), as_wire(value)) for name, value in pairs)
     raw = record.raw_stream
@@ -119,8 +125,10 @@ def _content(record: Any) -> tuple[Headers, bytes]:
 def _answer(
     half: _Half, record: Any, sent: Headers, raw: bytes, source: Source, originals: dict[str, Response]
 ) -> None:
-    field, status = record.rec_headers.get_header, record.http_headers and record.http_headers.get_statuscode()
-    status = int(status) if status and status.isdigit() else 0
+    """Fills in the half of a response or a revisit, and notes a whole response among the `originals`."""
+    field = record.rec_headers.get_header
+    code = record.http_headers.get_statuscode() if record.http_headers else ""
+    status = int(code) if code and code.isdigit() else 0
     headers, body = decompress(sent, raw)
     response = Response(status, headers, source.blobs.put(body))
     fault: Fault | None = "incomplete" if field("WARC-Truncated") or len(raw) > BODY_LIMIT else None
@@ -131,13 +139,17 @@ def _answer(
     elif not status or (not body and header(sent, "content-length") and not may_be_empty("GET", status, sent)):
         fault = "no body"
     elif not fault and status != 304:
-        originals.update(dict.fromkeys(filter(None, (field("WARC-Payload-Digest"), *half.names, half.url)), response))
+        for name in (field("WARC-Payload-Digest"), *half.names, half.url):
+            if name:
+                originals[name] = response
     at = timestamp(field("WARC-Date"), 0)
     half.exchange = Exchange(Request("GET", half.url), response, at, at, fault=fault)
 
 
 def _resolved(exchange: Exchange, names: tuple[str, ...], originals: dict[str, Response]) -> Exchange:
-    own, original = exchange.response, next((originals[name] for name in names if name in originals), None)
+    """A revisit with the body of its original."""
+    own = exchange.response
+    original = next((originals[name] for name in names if name in originals), None)
     if own is None or original is None:
         empty = own is not None and may_be_empty(exchange.request.method, own.status, own.headers)
         return replace(exchange, fault=None if empty else "no body")

@@ -31,9 +31,9 @@ def _decode(coding: str, data: bytes) -> bytes:
         return data
     if coding in ("gzip", "x-gzip", "deflate"):
         try:
-            plain = _inflate(data, zlib.MAX_WBITS | 32)
+            plain = _inflate(data, zlib.MAX_WBITS | 32)  # with gzip's or zlib's header
         except zlib.error:
-            plain = _inflate(data, -zlib.MAX_WBITS)
+            plain = _inflate(data, -zlib.MAX_WBITS)  # with none, as some servers send "deflate"
     elif coding == "br":
         plain = _unbrotli(data)
     elif coding == "zstd":
@@ -47,7 +47,9 @@ def _decode(coding: str, data: bytes) -> bytes:
 
 def _inflate(data: bytes, window: int) -> bytes:
     """In strides, because what follows each of a gzip file's members is copied."""
-    stream, plain, place = zlib.decompressobj(window), bytearray(), 0
+    stream = zlib.decompressobj(window)
+    plain = bytearray()
+    place = 0
     while place < len(data) and len(plain) <= BODY_LIMIT:
         piece = data[place : place + GZIP_STRIDE]
         plain += stream.decompress(piece)
@@ -60,7 +62,8 @@ def _inflate(data: bytes, window: int) -> bytes:
 
 
 def _unbrotli(data: bytes) -> bytes:
-    stream, plain = brotli.Decompressor(), bytearray()
+    stream = brotli.Decompressor()
+    plain = bytearray()
     for start in range(0, len(data), BROTLI_STRIDE):
         plain += stream.process(data[start : start + BROTLI_STRIDE])
         if len(plain) > BODY_LIMIT:
@@ -69,7 +72,8 @@ def _unbrotli(data: bytes) -> bytes:
 
 
 def _unzstd(data: bytes) -> bytes:
-    stream, plain = zstandard.ZstdDecompressor().stream_reader(io.BytesIO(data), read_across_frames=True), bytearray()
+    stream = zstandard.ZstdDecompressor().stream_reader(io.BytesIO(data), read_across_frames=True)
+    plain = bytearray()
     while len(plain) <= BODY_LIMIT and (piece := stream.read(2**20)):
         plain += piece
     return bytes(plain)

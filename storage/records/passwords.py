@@ -1,6 +1,6 @@
 """The one definition of a password input, and of a name that says "password".
 
-It is in the lowest layer, so that all can use it. `task_builder.secrets` applies it to a whole recording.
+It is in the lowest layer, so that all can use it. `task_builder.privacy` applies it to a whole recording.
 """
 
 import re

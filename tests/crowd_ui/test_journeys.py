@@ -24,7 +24,7 @@ def site(serve, capture):
     return origin
 
 
-def judged(workspace):
+def assessed(workspace):
     eventually(lambda: not Board(workspace).all(["submitted"]), 200)
 
 
@@ -82,10 +82,10 @@ def test_four_assignments_end_in_a_bundle_that_the_oracle_solves(site, cli, work
         audit(ada.page, "demonstrate")
         ada.press("Submit this answer")
         ada.saved()
-        server.kill()  # before the clerk has judged it
+        server.kill()  # before the server has assessed it
         server.start()
         answer(ada.take("Find an answer"))
-        judged(workspace)
+        assessed(workspace)
         assert [each["reason"] for each in cli("export", "early.wob")["left_out"]] == [
             "it awaits another worker's check"
         ] * 2
@@ -103,7 +103,7 @@ def test_four_assignments_end_in_a_bundle_that_the_oracle_solves(site, cli, work
         answer(bo.take("Check an answer"))
         answer(bo.take("Check an answer"), PAGES)
         answer(cy.take("Check an answer"))
-        judged(workspace)
+        assessed(workspace)
         ada.page.get_by_role("link", name="Next task").click()
         ada.press("Finish")
         expect(ada.page.locator("#code")).to_have_text(re.compile(r"^\w{8}$"))
@@ -127,6 +127,7 @@ def test_four_assignments_end_in_a_bundle_that_the_oracle_solves(site, cli, work
         requester.page.keyboard.press("r")
         requester.page.keyboard.type("Pages are no year\n")
         expect(requester.page.locator(".hint").first).to_contain_text("1 of 6")
+        requester.page.wait_for_load_state()  # the text shows before the script that listens for keys has run
         requester.page.keyboard.press("a")
         expect(requester.page.locator(".hint").first).to_contain_text("1 of 5")
 
@@ -203,7 +204,7 @@ def test_a_dialogue_becomes_weblinx_data_and_an_episode(serve, cli, workspace, t
         say(ada, "Hello?")
         bo.press("Leave the conversation")
         expect(ada.page.locator(".card")).to_contain_text("kept, and paid")
-        judged(workspace)
+        assessed(workspace)
     assert sorted(each["earned"] for each in cli("crowd", "workers", "talks")["workers"]) == [0.3, 0.6]
 
     assert cli("export", "talks.wob")["tasks"] == 1
@@ -284,7 +285,7 @@ def test_a_picked_table_becomes_reports_spans_and_agreement(site, serve, cli, wo
                 ada.page.get_by_label("I found no errors").check()
             ada.press("Submit")
             ada.saved()
-        judged(workspace)
+        assessed(workspace)
         requester = Person(chromium, server.links["requester_url"])
         requester.page.get_by_role("link", name="Reports").click()
         expect(requester.page.locator("section")).to_contain_text("by word 0.78")

@@ -15,7 +15,7 @@ from storage.errors import WobrecError
 from storage.files.blobs import TRASH, key_of
 from storage.records.recording import Noise
 from storage.workspace import Workspace
-from tests.storage.test_bundles import FORMAT_1
+from tests.storage.bundle.test_bundles import FORMAT_1
 from tests.storage.test_workspace import bodies, record
 
 pytestmark = pytest.mark.parametrize("workspace", ["sqlite+files", "postgresql+s3"], indirect=True)

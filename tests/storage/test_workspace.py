@@ -4,10 +4,6 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import text
-from sqlmodel import SQLModel
 
 from storage import upkeep
 from storage.errors import WobrecError
@@ -36,18 +32,6 @@ def write_apart(location, number):
     with Workspace(location) as workspace:
         for visit in range(5):
             record(workspace, "site", *(f"{number} {visit} {each}".encode() for each in range(4)))
-
-
-def test_the_migrations_build_the_tables_that_the_code_uses(workspace):
-    with workspace.database.reading() as session:
-        assert compare_metadata(MigrationContext.configure(session.connection()), SQLModel.metadata) == []
-
-
-def test_a_workspace_from_a_newer_version_asks_for_an_upgrade(workspace):
-    with workspace.database.writing() as session:
-        session.connection().execute(text("UPDATE alembic_version SET version_num = '999'"))
-    with pytest.raises(WobrecError, match="Upgrade wobrec"):
-        Workspace(workspace.location)
 
 
 def test_a_body_is_stored_once_and_damage_is_noticed(workspace):
@@ -110,14 +94,6 @@ def test_a_copy_there_and_back_exports_the_same_bytes(workspace, demo, cli, tmp_
         == 1
     )
     record(workspace, "flights", b"numbering goes on")
-
-
-def test_only_one_gets_an_exclusive_job(workspace):
-    with Workspace(workspace.location) as other:
-        with workspace.database.exclusively("job") as first, other.database.exclusively("job") as second:
-            assert (first, second) == (True, False)
-        with other.database.exclusively("job") as later:
-            assert later
 
 
 @pytest.mark.parametrize("workspace", ["postgresql+s3"], indirect=True)

@@ -93,7 +93,7 @@ class Person:
         return self
 
     def take(self, title):
-        """Asks until the clerk has opened one."""
+        """Asks until the server has opened one."""
         page = self.page
         page.goto(re.match(r"http://[^/]+", page.url)[0] + "/work")
         for _ in range(2000):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from storage.errors import WobrecError
 from wobrec.cli import options
 from wobrec.cli.terminal import Failed, Result, Terminal, command, count, encoding_option
 
@@ -15,7 +14,9 @@ if TYPE_CHECKING:
     from crowd_ui.campaigns import Campaign
     from crowd_ui.serving import Hosting
 
-STAGES = ("propose", "demonstrate", "fill", "check", "dialogue", "annotate")
+DEFAULT_KINDS = ("propose", "demonstrate", "fill", "check")
+CAMPAIGN_KINDS = (*DEFAULT_KINDS, "dialogue", "annotate")
+STAGES = CAMPAIGN_KINDS  # the name under which `demo` imports it
 yes = click.option("--yes", is_flag=True, help="Go ahead without asking.")
 
 
@@ -32,6 +33,7 @@ def _opened(terminal: Terminal, name: str) -> tuple["Board", "Campaign"]:
 
 
 def _confirm(question: str, agreed: bool, facts: Result) -> None:
+    """Fails, reporting `facts`, unless --yes was passed or the user agrees at the terminal."""
     if not agreed and not (sys.stdin.isatty() and click.confirm(question, err=True)):
         raise Failed(f"{question} Nothing was done. Pass --yes to go ahead.", facts)
 
@@ -39,7 +41,9 @@ def _confirm(question: str, agreed: bool, facts: Result) -> None:
 @crowd.command()
 @click.argument("name")
 @click.option("--site", "sites", multiple=True, help="A recorded site, or a URL [default: workers name public sites].")
-@click.option("--kind", "kinds", type=click.Choice(STAGES), multiple=True, default=STAGES[:4], show_default=True)
+@click.option(
+    "--kind", "kinds", type=click.Choice(CAMPAIGN_KINDS), multiple=True, default=DEFAULT_KINDS, show_default=True
+)
 @click.option(
     "--count",
     "wanted",
@@ -119,21 +123,19 @@ def serve(terminal: Terminal, new_token: bool, ca_file: Path | None, insecure: b
 
 def serve_crowd(terminal: Terminal, hosting: "Hosting", new_token: bool = False) -> None:
     from crowd_ui import serving
-    from crowd_ui.campaigns import SOLO, all_campaigns
+    from crowd_ui.campaigns import crowd_campaigns
     from crowd_ui.web.security import requester_token
 
     workspace = terminal.workspace
     token = requester_token(workspace, new_token)
 
     def ready(url: str) -> None:
-        invites = {name: f"{url}/join/{each.invite}" for name, each in all_campaigns(workspace).items() if name != SOLO}
-        terminal.say(f"Requester (keep this to yourself): {url}/requester/enter?token={token}")
+        invites = {name: f"{url}/join/{each.invite}" for name, each in crowd_campaigns(workspace).items()}
+        requester_url = f"{url}/requester/enter?token={token}"
+        terminal.say(f"Requester (keep this to yourself): {requester_url}")
         terminal.say("".join(f'Invite to "{name}": {link}\n' for name, link in invites.items()) + "Ctrl-C stops.")
-        links = {
-            "requester_url": f"{url}/requester/enter?token={token}",
-            "invite_url": next(iter(invites.values()), None),
-        }
-        terminal.emit({"url": url, **links, "invites": invites})
+        first_invite = next(iter(invites.values()), None)
+        terminal.emit({"url": url, "requester_url": requester_url, "invite_url": first_invite, "invites": invites})
 
     serving.serve(workspace, hosting, ready)
 
@@ -141,13 +143,12 @@ def serve_crowd(terminal: Terminal, hosting: "Hosting", new_token: bool = False)
 @crowd.command()
 @command
 def status(terminal: Terminal) -> Result:
-    """Show each campaign's progress, by stage."""
+    """Show each campaign's progress, by kind of assignment."""
     from crowd_ui.assignments import Board
-    from crowd_ui.campaigns import SOLO, all_campaigns
+    from crowd_ui.campaigns import crowd_campaigns
 
-    found = {
-        name: Board(terminal.workspace).progress(name) for name in all_campaigns(terminal.workspace) if name != SOLO
-    }
+    board = Board(terminal.workspace)
+    found = {name: board.progress(name) for name in crowd_campaigns(terminal.workspace)}
     rows = [
         {"campaign": name, "kind": kind, "assignments": ", ".join(f"{n} {state}" for state, n in states.items())}
         for name, kinds in found.items()
@@ -174,7 +175,8 @@ def workers(terminal: Terminal, name: str, block: tuple[str, ...], unblock: tupl
         set_state(board, worker, "blocked", "by the requester")
     for worker in unblock:
         set_state(board, worker, "qualified")
-    terminal.table(rows := [each.row() for each in figures(board, campaign)], "No workers yet.")
+    rows = [each.row() for each in figures(board, campaign)]
+    terminal.table(rows, "No workers yet.")
     return {"workers": rows}
 
 
@@ -192,14 +194,12 @@ def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
     from storage.upkeep import collect_garbage
 
     _confirm(f"Delete all that {worker} made, for good?", yes, {})
-    visits = sum(
-        workers.forget(Board(terminal.workspace), each) for each in workers.pseudonyms(terminal.workspace, worker)
-    )
-    waiting = collect_garbage(terminal.workspace).waiting
-    terminal.say(
-        f"Deleted {worker}, with {count(visits, 'visit')}."
-        + " Run `wobrec workspace gc` in an hour, for their pictures." * bool(waiting)
-    )
+    board = Board(terminal.workspace)
+    visits = sum(workers.forget(board, each) for each in workers.pseudonyms(terminal.workspace, worker))
+    message = f"Deleted {worker}, with {count(visits, 'visit')}."
+    if collect_garbage(terminal.workspace).waiting:
+        message += " Run `wobrec workspace gc` in an hour, for their pictures."
+    terminal.say(message)
     return {"forgotten": worker, "visits": visits}
 
 
@@ -210,21 +210,21 @@ def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
 @click.option("--reason", default="", help="Why they are rejected. The worker sees it.")
 @command
 def review(terminal: Terminal, name: str, accept: tuple[str, ...], reject: tuple[str, ...], reason: str) -> Result:
-    """List the work that you have not reviewed, or overrule its verdict. The requester's pages also play it.
+    """List the work that you have not reviewed, or overrule its assessment. The requester's pages also play it.
 
     Example: wobrec crowd review pilot --reject a0123456789abcdef --reason 'Another day'
     """
     from crowd_ui import assessing
-    from crowd_ui.assignments import JUDGED
+    from crowd_ui.assignments import ASSESSED
 
     if reject and not reason.strip():
         raise click.UsageError("--reject needs a --reason.")
     board, campaign = _opened(terminal, name)
     for each in (*accept, *reject):
-        assessing.review(board, each, reason * (each in reject))
+        assessing.review(board, each, rejection=reason if each in reject else "")
     rows = [
-        {"id": a.id, "kind": a.kind, "worker": a.worker, "verdict": a.state, "reason": a.reason}
-        for a in board.all(JUDGED, campaign=campaign.name)
+        {"id": each.id, "kind": each.kind, "worker": each.worker, "verdict": each.state, "reason": each.reason}
+        for each in board.all(ASSESSED, campaign=campaign.name)
     ]
     terminal.table(rows, "Nothing awaits review.")
     return {"queue": rows}
@@ -239,31 +239,25 @@ def review(terminal: Terminal, name: str, accept: tuple[str, ...], reject: tuple
 @click.option("--browsers", type=click.IntRange(1), default=10, show_default=True, help="As for `crowd serve`.")
 @yes
 @command
-def publish(terminal: Terminal, name: str, url: str, places: int, cents: int, yes: bool, **given: Any) -> Result:
+def publish(
+    terminal: Terminal, name: str, url: str, places: int, minutes: int, cents: int, browsers: int, yes: bool
+) -> Result:
     """Recruit on Prolific. It makes a draft, shows the cost, and asks before publishing.
 
     Example: wobrec crowd publish pilot --url https://crowd.example.org --places 30
     """
-    from dataclasses import replace
-
-    from crowd_ui.campaigns import put_campaign
     from crowd_ui.recruiters.prolific import Prolific
+    from crowd_ui.recruiters.studies import draft_study
 
-    campaign, prolific = _opened(terminal, name)[1], Prolific()
-    if campaign.study and prolific.study(campaign).get("status") != "UNPUBLISHED":
-        raise WobrecError(f'"{name}" is published already, as study {campaign.study}. Add places on Prolific.')
-    entry = f"{url.rstrip('/')}/join/{campaign.invite}/prolific"
-    study = prolific.draft(campaign, entry, places, given["minutes"], cents, given["browsers"])
-    put_campaign(terminal.workspace, campaign := replace(campaign, study=study, study_cents=cents))
-    facts: Result = {"study": study, "cents": prolific.study(campaign).get("total_cost") or places * cents}
-    bonuses = places * max(0, campaign.per_worker * campaign.cents - cents)
-    _confirm(
-        f"Publish for {facts['cents'] / 100:.2f}, and later up to {bonuses / 100:.2f} in bonuses, plus their fees?",
-        yes,
-        facts,
+    _, campaign = _opened(terminal, name)
+    quote = draft_study(
+        terminal.workspace, campaign, url=url, places=places, minutes=minutes, cents=cents, at_once=browsers
     )
-    prolific.publish(campaign)
-    terminal.say(f"Published study {study}.")
+    facts: Result = {"study": quote.campaign.study, "cents": quote.cents}
+    costs = f"{quote.cents / 100:.2f}, and later up to {quote.bonus_cents / 100:.2f} in bonuses"
+    _confirm(f"Publish for {costs}, plus their fees?", yes, facts)
+    Prolific().publish(quote.campaign)
+    terminal.say(f"Published study {quote.campaign.study}.")
     return facts
 
 
@@ -282,7 +276,7 @@ def pay(terminal: Terminal, name: str, was_paid: tuple[str, ...], was_not_paid: 
 
     board, campaign = _opened(terminal, name)
     for key in (*was_paid, *was_not_paid):
-        payments.settle(terminal.workspace, key, key in was_paid)
+        terminal.workspace.payments.settle(key, paid=key in was_paid)
     owed = payments.bill(board, campaign)
     rows = [
         {"key": due.key, "through": due.worker.recruiter, "code": due.worker.code, "amount": due.cents / 100}
@@ -318,7 +312,8 @@ def autofill(
     from recorder.trust import Trust
     from task_builder.models.client import Model
 
-    rows, client = [], Model(model)
+    client = Model(model)
+    rows = []
 
     def note(done: Assignment) -> None:
         rows.append({"kind": done.kind, "verdict": done.state, "reason": done.reason, "task": done.result.get("task")})
@@ -326,7 +321,8 @@ def autofill(
             f"{done.kind} {done.given.get('query') or done.result.get('template', '')}: {done.state}. {done.reason}"
         )
 
-    run(Autofill(*_opened(terminal, name), client, Trust(ca_file, insecure)).run(limit, note))
+    board, campaign = _opened(terminal, name)
+    run(Autofill(board, campaign, client, Trust(ca_file, insecure)).run(limit, note))
     tasks = [row["task"] for row in rows if row["task"] and row["verdict"] == "accepted"]
     terminal.say(f"{client.label} made {count(len(tasks), 'verified task')} in {count(len(rows), 'assignment')}.")
     return {"by": client.label, "tasks": tasks, "assignments": rows, "tokens": client.tokens}

@@ -15,7 +15,7 @@ from storage.bundle.handling import faults_of
 from storage.bundle.reading import BundleFiles
 from storage.files.atomic_export import delivered
 from storage.files.s3 import S3Store
-from tests.storage.test_bundles import FORMAT_1, rewrite
+from tests.storage.bundle.test_bundles import FORMAT_1, rewrite
 
 BUNDLE = FORMAT_1 / "bundle.zip"
 

@@ -146,6 +146,8 @@ def test_wacz_keys_are_those_that_pywb_looks_up(tmp_path):
     requests = [
         request("GET /A%2Fb/?z=%C3%A9%2c&a-b=1&a=2"),
         request("GET http://[::1]:8000/a"),
+        request("GET /a/../b//c"),
+        request("GET /s?jsessionid=0123456789abcdef0123456789abcdef&x=1"),
         request("POST /s", "q=caf%C3%A9+%26+tea&n=100%25"),
         request("POST /s", "q=" + "long" * 2000),
         request("POST /s?a=1", {"q": "a+b&c= d", "on": True, "in": {"q": [1.5]}}),
@@ -163,3 +165,10 @@ print(json.dumps([key(*each) for each in json.loads(sys.argv[1])]))
 """
     asked = [[each.method, each.url, dict(each.headers).get("content-type"), each.body.hex()] for each in requests]
     assert index_keys(tmp_path, *requests) == read_with(code, json.dumps(asked), cwd=tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["multipart/form-data", "multipart/form-data; boundary=x"])
+@pytest.mark.parametrize("body", [b"no parts", b'--x\r\nContent-Disposition: form-data; name="q"\r\n\r\ncut'])
+def test_a_broken_multipart_body_is_indexed_as_binary(tmp_path, kind, body):
+    (key,) = index_keys(tmp_path, request("POST /s", body, content_type=kind))
+    assert "__wb_post_data=" in key

@@ -66,3 +66,11 @@ def test_text_stays_text_in_pages_and_spreadsheets(campaign, visitor, board):
     requester.get(f"/requester/enter?token={requester_token(board.workspace)}")
     assert "&lt;script&gt;alert" in requester.get("/requester/campaigns/pilot/review").text
     assert ",'=HYPERLINK(1)" in requester.get("/requester/campaigns/pilot/workers?csv").text
+
+
+def test_the_record_form_refuses_a_windows_device_as_a_new_sites_name(visitor, board):
+    requester = visitor()
+    requester.get(f"/requester/enter?token={requester_token(board.workspace)}")
+    answer = requester.post("/requester/sites", url="http://127.0.0.1:1/", name="aux")
+    assert (answer.status_code, board.all()) == (400, [])
+    assert "Windows keeps" in answer.text

@@ -25,8 +25,8 @@ def workspace(request, tmp_path):
         yield opened
 
 
-def judge(board):
-    asyncio.run(assessing.judge_submitted(board))
+def assess(board):
+    asyncio.run(assessing.assess_submitted(board))
 
 
 def test_an_expired_lease_goes_to_exactly_one_other_and_late_work_replaces_nothing(board, campaign):
@@ -65,7 +65,7 @@ def test_gold_tasks_are_slipped_in_and_two_mistakes_block(board, campaign):
     while find_worker(board.workspace, worker).state == "qualified":
         board.submit(held := board.lease(terms, worker, ["fill"]), {"reward": 0.5})
         golden.append("gold" in held.given)
-        judge(board)
+        assess(board)
     assert golden == [False, True, False, False, False, False, True]
 
 
@@ -77,7 +77,7 @@ def test_two_checkers_who_agree_with_each_other_outvote_the_author(board, campai
     for worker, barred in (("a", "author"), ("b", "a")):
         assert not board.free_kinds(terms, barred, ["check"])
         board.submit(board.lease(terms, worker, ["check"]), {"success": False, "text": "$5"})
-        judge(board)
+        assess(board)
     assert ([each.state for each in board.all()], tasks.get("t").held) == (
         ["wrong", "accepted", "accepted"],
         "two checks disagreed with it",

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from flask import Flask, abort, request
 
-from crowd_ui.assessing import judge_submitted
+from crowd_ui.assessing import assess_submitted
 
 
 class Platform:
@@ -92,7 +92,7 @@ def test_entry_is_checked_and_nobody_is_paid_twice(platform, cli, visitor, board
     assert visitor().join(link(platform, "bo")).id == bo.id
     for worker, words in ((ada, "What is"), (bo, "Who is"), (bo, "Where is")):
         worker.propose(words)
-    asyncio.run(judge_submitted(board))
+    asyncio.run(assess_submitted(board))
     assert (page := bo.post("/done").text) == bo.post("/done").text
     assert (
         f"https://app.prolific.com/submissions/complete?cc={platform.studies['s0']['completion_codes'][0]['code']}"

@@ -21,7 +21,7 @@ from storage.records.reports import Report
 from task_builder.export.export import CONVERSIONS
 from task_builder.reports.factgenie import write_factgenie
 
-BUNDLE = Path(__file__).with_name("format-1") / "bundle.zip"
+BUNDLE = Path(__file__).parents[1] / "format-1" / "bundle.zip"
 OLD_WEBLINX = {
     "export.json": b'{"format": "weblinx", "dialogues": 1}',
     "splits.json": b'{"train": ["v1"]}',

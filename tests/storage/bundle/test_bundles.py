@@ -17,8 +17,8 @@ from storage.bundle.handling import faults_of
 from storage.bundle.layout import schemas
 from storage.bundle.reading import BundleFiles
 
-FORMAT_1 = Path(__file__).with_name("format-1")
-SCHEMAS = Path(__file__).parents[2] / "docs/bundle.schema.json"
+FORMAT_1 = Path(__file__).parents[1] / "format-1"
+SCHEMAS = Path(__file__).parents[3] / "docs/bundle.schema.json"
 
 
 @pytest.fixture
