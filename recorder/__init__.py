@@ -1,6 +1,7 @@
-"""Watching. Internal: use `wobrec`.
+"""Driving Chromium, and recording what it does on a live site. Internal: use `wobrec`.
 
 `browser` drives Chromium over DevTools, and is the one way in which anybody observes or acts on a page. `capture`
-puts a browser behind the mitmproxy of `proxy`, while `watcher` reads its input as a demonstration. A user's
-Playwright script reaches the same browser through `relay`. All of it runs on the one event loop of `loop`.
+records a visit: it opens a window with the starting `conditions`, behind the mitmproxy of `proxy`, while
+`demonstration` reads the input as steps. `trust` says how the site is reached. `scripting` lends that window to a
+user's Playwright script, and `crawl` records the pages around a visit. All of it runs on the event loop of `loop`.
 """

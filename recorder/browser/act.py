@@ -1,7 +1,9 @@
-"""Performing steps."""
+"""Performing raw events and steps on a window's front tab."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from recorder.browser.devices import BUTTONS, Devices, Impossible
@@ -11,8 +13,10 @@ from recorder.browser.window import TAB_LIMIT, Window
 from storage.records import codec
 from storage.records.demonstration import KeyEvent, PointerEvent, Step
 
-DRAG_MOVES = 5
-MONTH_LIMIT = 36
+log = logging.getLogger(__name__)
+
+DRAG_MOVES = 5  # pages see a drag only if the pointer moves on the way
+MONTH_LIMIT = 36  # how far a calendar is paged in search of a day
 
 
 class Actor:
@@ -50,10 +54,16 @@ class Actor:
                     self.devices.pointer(PointerEvent(x, y))
                     await self.devices.flush()
                     await self._settle()
+                    log.debug("The target is absent, so looking again with the pointer at (%g, %g)", x, y)
                     return await locate(self._window.tab, step, self.by_place)
             raise
 
+    async def _ask_target(self, step: Step, function: str, *arguments: object) -> Any:
+        target = await self._target(step)
+        return await target.ask(function, *arguments)
+
     async def _point(self, step: Step) -> tuple[float, float] | None:
+        """Where to put the pointer. An option of a closed list has no place: it is chosen, and this gives None."""
         place = None if step.x is None or step.y is None else (step.x, step.y)
         if place and step.uid is None and step.element is None:
             return place
@@ -95,7 +105,8 @@ class Actor:
     async def _text_input(self, step: Step) -> None:
         target = await self._target(step)
         if edit := step.edit:
-            field = await target.ask("prepareEdit", step.value[: edit.start], edit.removed, step.value[edit.end :])
+            head, tail = step.value[: edit.start], step.value[edit.end :]
+            field = await target.ask("prepareEdit", head, edit.removed, tail)
         else:
             field = await target.ask("prepareTyping", step.value)
         if field.get("done"):
@@ -121,22 +132,24 @@ class Actor:
 
     async def _focus(self, step: Step) -> None:
         if step.uid is not None:
-            await (await self._target(step)).ask("focus")
+            await self._ask_target(step, "focus")
         elif step.element:
             with suppress(Impossible):  # keys go to whatever has the focus, as they did when recorded
-                await (await self._target(step)).ask("focus")
+                await self._ask_target(step, "focus")
 
     async def _change(self, step: Step) -> None:
-        await (await self._target(step)).ask("change", step.value)
+        await self._ask_target(step, "change", step.value)
 
     async def _submit(self, step: Step) -> None:
-        if (await (await self._target(step)).ask("submit")).get("enter"):
+        answer = await self._ask_target(step, "submit")
+        if answer.get("enter"):  # a text field submits as it would for a person
             self.devices.press("Enter")
 
     async def _upload(self, step: Step) -> None:
-        await (await self._target(step)).ask("upload", [codec.plain(upload) for upload in step.uploads])
+        await self._ask_target(step, "upload", [codec.plain(upload) for upload in step.uploads])
 
     async def _pick_date(self, step: Step) -> None:
+        """Page the site's own calendar towards the day, and click it. A month seen twice means the end."""
         tab = self._window.tab
         if not step.element:
             raise Impossible("pick_date repeats a recorded step. Click the day instead.")
@@ -144,7 +157,9 @@ class Actor:
         for _ in range(MONTH_LIMIT):
             frame = next(iter(frames_for(tab, step.element)), tab.main)
             found = await tab.ask(frame, "findDay", step.element.tag, step.value)
-            point = found and await Located(tab, frame, found["uid"], "The calendar's control").point()
+            if not found:
+                break
+            point = await Located(tab, frame, found["uid"], "The calendar's control").point()
             if not point or found.get("showing") in shown:
                 break
             shown.add(found.get("showing"))
@@ -158,7 +173,7 @@ class Actor:
     async def _scroll(self, step: Step) -> None:
         tab, conditions = self._window.tab, self._window.conditions
         if step.uid is not None:
-            await (await self._target(step)).ask("scroll", 0, 0, step.dx, step.dy)
+            await self._ask_target(step, "scroll", 0, 0, step.dx, step.dy)
         else:
             x, y = (conditions.width / 2, conditions.height / 2) if step.x is None else (step.x, step.y)
             await tab.ask(tab.main, "scroll", None, x, y, step.dx, step.dy)

@@ -1,41 +1,49 @@
 """Steps as text, such as `click(uid='e17')`. The text is parsed, never evaluated."""
 
 import ast
-import math
 import warnings
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from recorder.browser.devices import Impossible
 from storage.records.demonstration import Step, StepKind
 
 LENGTH_LIMIT = 100_000
 WAIT_LIMIT_SECONDS = 60
+NUMBER_LIMIT = 1e15  # a float holds every whole number below it
 TARGET = ("uid", "x", "y")
 
-# Each step's arguments, in positional order, and how many of the first are required.
-SIGNATURES: dict[str, tuple[tuple[str, ...], int]] = {
-    "click": ((*TARGET, "button", "count"), 0),
-    "hover": (TARGET, 0),
-    "drag": ((*TARGET, "dx", "dy"), 0),
-    "text_input": (("text", *TARGET), 1),
-    "type": (("text", "uid"), 1),
-    "press": (("key", "uid"), 1),
-    "change": (("value", *TARGET), 1),
-    "submit": (TARGET, 0),
-    "scroll": (("x", "y", "uid"), 0),
-    "load": (("url",), 1),
-    "back": ((), 0),
-    "forward": ((), 0),
-    "reload": ((), 0),
-    "new_tab": (("url",), 0),
-    "switch_tab": (("index",), 1),
-    "close_tab": ((), 0),
-    "dialog": (("action", "text"), 1),
-    "noop": (("seconds",), 0),
-    "say": (("utterance", "speaker"), 1),
-    "answer": (("uid", "text", "x", "y"), 0),
+
+class Signature(NamedTuple):
+    """A step's arguments, in positional order, and how many of the first are required."""
+
+    names: tuple[str, ...]
+    required: int = 0
+
+
+SIGNATURES = {
+    "click": Signature((*TARGET, "button", "count")),
+    "hover": Signature(TARGET),
+    "drag": Signature((*TARGET, "dx", "dy")),
+    "text_input": Signature(("text", *TARGET), required=1),
+    "type": Signature(("text", "uid"), required=1),
+    "press": Signature(("key", "uid"), required=1),
+    "change": Signature(("value", *TARGET), required=1),
+    "submit": Signature(TARGET),
+    "scroll": Signature(("x", "y", "uid")),
+    "load": Signature(("url",), required=1),
+    "back": Signature(()),
+    "forward": Signature(()),
+    "reload": Signature(()),
+    "new_tab": Signature(("url",)),
+    "switch_tab": Signature(("index",), required=1),
+    "close_tab": Signature(()),
+    "dialog": Signature(("action", "text"), required=1),
+    "noop": Signature(("seconds",)),
+    "say": Signature(("utterance", "speaker"), required=1),
+    "answer": Signature(("uid", "text", "x", "y")),
 }
 NUMBERS = frozenset({"x", "y", "dx", "dy", "count", "index", "seconds"})
+# The field of `Step` that an argument fills, where it has another name: for any step, and then for one kind.
 FIELDS = {"text": "value", "key": "value", "url": "value", "utterance": "value", "action": "value", "index": "tab"}
 OWN_FIELDS = {("scroll", "x"): "dx", ("scroll", "y"): "dy", ("dialog", "text"): "label", ("say", "speaker"): "label"}
 
@@ -61,43 +69,67 @@ def _steps(statement: ast.stmt) -> list[Step]:
     kind = call.func.id
     names, required = SIGNATURES[kind]
     given = dict(zip(names, call.args, strict=False)) | {keyword.arg or "": keyword.value for keyword in call.keywords}
-    if len(call.args) > len(names) or not set(names[:required]) <= given.keys() <= set(names):
+    is_missing = any(name not in given for name in names[:required])
+    is_unknown = any(name not in names for name in given)
+    if len(call.args) > len(names) or is_missing or is_unknown:
         raise Impossible(f"Write it as {kind}({', '.join(f'{name}=' for name in names)}).")
     picks = given.get("uid")
     if kind == "answer" and isinstance(picks, ast.List | ast.Tuple):
         return [Step("answer", _constant("uid", pick)) for pick in picks.elts]
-    fields = {
-        OWN_FIELDS.get((kind, name), FIELDS.get(name, name)): _constant(name, node) for name, node in given.items()
-    }
+    fields = {_field_for(kind, name): _constant(name, node) for name, node in given.items()}
     if "seconds" in fields:
         seconds = max(0, min(fields["seconds"], WAIT_LIMIT_SECONDS))
         return [Step.wait(1000 * seconds)]
     return [Step(cast(StepKind, kind), **fields)]
 
 
+def _field_for(kind: str, argument: str) -> str:
+    return OWN_FIELDS.get((kind, argument)) or FIELDS.get(argument, argument)
+
+
 def _constant(name: str, node: ast.expr) -> Any:
-    negative = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub)
-    inner = cast(ast.UnaryOp, node).operand if negative else node
-    value = inner.value if isinstance(inner, ast.Constant) else None
-    if isinstance(value, int | float) and abs(value) < 1e15 and math.isfinite(value):
-        number = -value if negative else value
-        return (int(number) if name in ("count", "index") else number) if name in NUMBERS else str(number)
-    if isinstance(value, str) and name not in NUMBERS and not negative:
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    raise Impossible(f"{name}= takes {'a number' if name in NUMBERS else 'a string in quotes'}.")
+    """The value of the argument `name`. Where text is wanted, a number is taken as its digits."""
+    number = _number(node)
+    if number is not None:
+        if name in ("count", "index"):
+            return int(number)
+        return number if name in NUMBERS else str(number)
+    if name in NUMBERS:
+        raise Impossible(f"{name}= takes a number.")
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        # Models write an emoji as two escaped surrogates, as JSON does. This joins them, and replaces a lone one.
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    raise Impossible(f"{name}= takes a string in quotes.")
+
+
+def _number(node: ast.expr) -> float | None:
+    """The value of a literal such as 3 or -0.5, and None for anything else."""
+    match node:
+        case ast.Constant(value=int() | float() as value) if abs(value) < NUMBER_LIMIT:
+            return value
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant() as operand):
+            positive = _number(operand)
+            return None if positive is None else -positive
+    return None
 
 
 def as_text(step: Step) -> str:
     """The call that `parse_steps` reads as this step. Empty if it has none, as for an element with no uid."""
-    if step.kind not in SIGNATURES or (step.element and step.uid is None and step.kind not in ("press", "type")):
+    lacks_uid = step.element is not None and step.uid is None
+    if step.kind not in SIGNATURES or (lacks_uid and step.kind not in ("press", "type")):  # keys go to the focus
         return ""
+    if step.wait_ms:
+        return f"noop(seconds={step.wait_ms / 1000:g})"
+    if step.kind == "noop":
+        return "noop()"
     names, required = SIGNATURES[step.kind]
-    usual, arguments = Step(step.kind), []
+    defaults = Step(step.kind)
+    arguments = []
     for place, name in enumerate(names):
-        own = OWN_FIELDS.get((step.kind, name), FIELDS.get(name, name))
-        if name == "seconds":
-            if step.wait_ms:
-                arguments.append(f"seconds={step.wait_ms / 1000:g}")
-        elif (place < required or getattr(step, own) != getattr(usual, own)) and not (own in ("x", "y") and step.uid):
-            arguments.append(f"{name}={getattr(step, own)!r}")
+        field = _field_for(step.kind, name)
+        if step.uid and field in ("x", "y"):
+            continue
+        value = getattr(step, field)
+        if place < required or value != getattr(defaults, field):
+            arguments.append(f"{name}={value!r}")
     return f"{step.kind}({', '.join(arguments)})"

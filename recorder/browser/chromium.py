@@ -1,6 +1,7 @@
 """Finding a Chromium, and installing one where there is none."""
 
 import importlib.util
+import logging
 import os
 import re
 import shlex
@@ -12,10 +13,12 @@ from pathlib import Path
 
 from storage.errors import WobrecError
 
+log = logging.getLogger(__name__)
+
 SHELLS = ("chromium-headless-shell", "chrome-headless-shell", "headless_shell")
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 MAC_BROWSERS = ("Chromium", "Google Chrome for Testing", "Google Chrome")
-APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+APPARMOR_SETTING = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 APPARMOR_PROFILE = Path("/etc/apparmor.d/wobrec-chromium")
 PROFILED_BROWSERS = ("google-chrome", "google-chrome-stable")  # Ubuntu comes with an AppArmor profile for them
 HOW_TO_GET = "Run `wobrec doctor --install`, or set WOBREC_CHROMIUM to a Chromium or Chrome program."
@@ -33,6 +36,7 @@ def find_chromium(headless: bool = True) -> Path:
         candidates = [*_on_path(PROFILED_BROWSERS), *candidates]
     for path in candidates:
         if path.is_file():
+            log.debug("Chose %s as Chromium", path)
             return path
     raise WobrecError(f"No Chromium found. {HOW_TO_GET}")
 
@@ -52,12 +56,13 @@ def is_root() -> bool:
 def apparmor_restricts_sandbox() -> bool:
     """Whether only programs with an AppArmor profile may make the namespaces of Chromium's sandbox."""
     try:
-        return not is_root() and APPARMOR_SWITCH.read_text().strip() == "1"
+        return not is_root() and APPARMOR_SETTING.read_text().strip() == "1"
     except OSError:
         return False
 
 
 def sandbox_advice(program: Path) -> str:
+    """What the user can do to give this program a sandbox."""
     if not apparmor_restricts_sandbox():
         return "Install your system's chromium-sandbox package, or allow unprivileged user namespaces."
     profile = f'abi <abi/4.0>, profile wobrec-chromium "{program.resolve()}" flags=(unconfined) {{ userns, }}'
@@ -71,13 +76,25 @@ def install_chromium() -> None:
     """Playwright's download, and where that cannot be reached, Debian's packages."""
     download = [sys.executable, "-m", "playwright", "install", "chromium"]
     has_apt = shutil.which("apt-get") is not None
-    if subprocess.run(download + ["--with-deps"] * has_apt, stdout=sys.stderr).returncode == 0:
+    if has_apt:
+        download.append("--with-deps")
+    if _succeeds(download):
         return
+    log.debug("Playwright could not download Chromium")
+    if not has_apt or not _install_with_apt():
+        raise WobrecError("Could not install Chromium. Install Chrome, and set WOBREC_CHROMIUM to its program.")
+
+
+def _install_with_apt() -> bool:
     apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-o", "DPkg::Lock::Timeout=600"]
+    if not is_root():
+        apt.insert(0, "sudo")
     packages = ["chromium", "chromium-headless-shell", "chromium-sandbox", "fonts-liberation"]
-    for command in (["update"], ["install", "--yes", *packages]):
-        if not has_apt or subprocess.run(["sudo"] * (not is_root()) + apt + command, stdout=sys.stderr).returncode:
-            raise WobrecError("Could not install Chromium. Install Chrome, and set WOBREC_CHROMIUM to its program.")
+    return _succeeds([*apt, "update"]) and _succeeds([*apt, "install", "--yes", *packages])
+
+
+def _succeeds(command: list[str]) -> bool:
+    return subprocess.run(command, stdout=sys.stderr).returncode == 0
 
 
 def _playwright_folder() -> Path:
@@ -94,13 +111,19 @@ def _playwright_folder() -> Path:
 
 
 def _of_playwright(names: tuple[str, ...]) -> Iterator[Path]:
+    """The programs of these names that Playwright has downloaded, the newest build of each first."""
     folder = _playwright_folder()
-    builds = sorted(folder.glob("chromium*-[0-9]*"), key=lambda path: -int(re.findall(r"\d+", path.name)[-1]))
+    builds = sorted(folder.glob("chromium*-[0-9]*"), key=_build_number, reverse=True)
+    suffix = ".exe" if sys.platform == "win32" else ""
     for name in names:
         for build in builds:
-            yield from build.glob(f"*/{name}{'.exe' if sys.platform == 'win32' else ''}")
+            yield from build.glob(f"*/{name}{suffix}")
     for build in builds:
         yield from build.glob("*/*.app/Contents/MacOS/*")
+
+
+def _build_number(folder: Path) -> int:
+    return int(re.findall(r"\d+", folder.name)[-1])
 
 
 def _on_path(names: tuple[str, ...]) -> Iterator[Path]:

@@ -11,6 +11,7 @@ from storage.records.demonstration import KeyEvent, PointerEvent
 
 BUTTONS = {"left": 1, "right": 2, "middle": 4}
 FRAME_WAIT_SECONDS = 0.02
+LAST_UTF16_UNIT = 0xFFFF  # a key event carries one unit, so an emoji cannot be a key
 
 
 class Impossible(Exception):
@@ -30,28 +31,39 @@ class Devices:
 
     @property
     def at_rest(self) -> bool:
+        """Whether no modifier key or pointer button is held."""
         return not (self._modifiers or self._buttons)
 
     def key(self, event: KeyEvent) -> None:
         key = key_named(event.key)
         if key is None:
             raise Impossible(f'"{event.key}" is not a key. Use one character, or a name such as Enter or ArrowDown.')
-        if len(key) == 1 and ord(key) > 0xFFFF:  # a key event carries one UTF-16 unit
+        if len(key) == 1 and ord(key) > LAST_UTF16_UNIT:
             if event.down is not False:
                 self._send("Input.insertText", {"text": key})
             return
-        for down in (True, False) if event.down is None else (event.down,):
-            bit = MODIFIERS.get(key, 0)
-            self._modifiers = self._modifiers | bit if down else self._modifiers & ~bit
-            self._send("Input.dispatchKeyEvent", key_event(key, down, self._modifiers))
+        if event.down is None:
+            self._move_key(key, down=True)
+            self._move_key(key, down=False)
+        else:
+            self._move_key(key, event.down)
+
+    def _move_key(self, key: str, down: bool) -> None:
+        bit = MODIFIERS.get(key, 0)
+        if down:
+            self._modifiers |= bit
+        else:
+            self._modifiers &= ~bit
+        self._send("Input.dispatchKeyEvent", key_event(key, down, self._modifiers))
 
     def press(self, combination: str) -> None:
         keys = chord(combination)
         if not keys or not all(map(key_named, keys)):
             raise Impossible(f'"{combination}" is not a key. Try Enter, ArrowDown or Control+a.')
-        for down, order in ((True, keys), (False, keys[::-1])):
-            for key in order:
-                self.key(KeyEvent(key, down))
+        for key in keys:
+            self.key(KeyEvent(key, down=True))
+        for key in reversed(keys):
+            self.key(KeyEvent(key, down=False))
 
     def type(self, text: str) -> None:
         for letter in text:
@@ -59,12 +71,13 @@ class Devices:
 
     def paste(self, text: str) -> None:
         """All at once, between the key events that many widgets listen for."""
-        last = text[-1] if text[-1].isprintable() and ord(text[-1]) <= 0xFFFF else " "
-        self._send("Input.dispatchKeyEvent", key_event(last, True, 0, types=False))
+        last = text[-1] if text[-1].isprintable() and ord(text[-1]) <= LAST_UTF16_UNIT else " "
+        self._send("Input.dispatchKeyEvent", key_event(last, down=True, modifiers=0, types=False))
         self._send("Input.insertText", {"text": text})
-        self._send("Input.dispatchKeyEvent", key_event(last, False, 0))
+        self._send("Input.dispatchKeyEvent", key_event(last, down=False, modifiers=0))
 
     def pointer(self, event: PointerEvent, clicks: int = 1) -> None:
+        """Move there, press or release the buttons that differ, and turn the wheel. `clicks` is 2 in a double click."""
         width, height = self._window.conditions.width, self._window.conditions.height
         if not (0 <= event.x <= width and 0 <= event.y <= height and math.isfinite(event.wheel_x + event.wheel_y)):
             raise Impossible(f"({event.x}, {event.y}) is off the screen, which is {width} by {height}.")
@@ -73,11 +86,10 @@ class Devices:
             held = next((name for name, bit in BUTTONS.items() if self._buttons & bit), "none")
             self._mouse("mouseMoved", event, button=held)
         for name, bit in BUTTONS.items():
-            if (event.buttons ^ self._buttons) & bit:
+            is_down = bool(event.buttons & bit)
+            if is_down != bool(self._buttons & bit):
                 self._buttons ^= bit
-                self._mouse(
-                    "mousePressed" if event.buttons & bit else "mouseReleased", event, button=name, clickCount=clicks
-                )
+                self._mouse("mousePressed" if is_down else "mouseReleased", event, button=name, clickCount=clicks)
         if event.wheel_x or event.wheel_y:
             self._mouse("mouseWheel", event, deltaX=event.wheel_x, deltaY=event.wheel_y)
 

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, cast
 
 import orjson
@@ -32,16 +33,22 @@ class BrowserExited(BrowserLost):
         super().__init__(message)
 
 
+@dataclass(slots=True)
+class _Call:
+    session: str
+    answer: asyncio.Future[Json]
+
+
 class Connection(asyncio.Protocol):
     """Speaks NUL-separated JSON as an asyncio protocol; a WebSocket sets `write` and calls `receive` instead."""
 
     def __init__(self) -> None:
         self.write: Callable[[bytes], object] = lambda _message: None
-        self.listeners: dict[str, Listener] = {}
-        self.relayed: dict[str, Callable[[Json], None]] = {}
+        self.listeners: dict[str, Listener] = {}  # by session; the browser's own is ""
+        self.relayed: dict[str, Callable[[Json], None]] = {}  # Playwright's sessions, whose messages pass unread
         self.closed = asyncio.Event()
         self._numbers = itertools.count(1)
-        self._calls: dict[int, tuple[str, asyncio.Future[Json]]] = {}
+        self._calls: dict[int, _Call] = {}
         self._unfinished: list[bytes] = []
 
     def call(self, method: str, session: str = "", /, **params: Any) -> asyncio.Future[Json]:
@@ -52,8 +59,11 @@ class Connection(asyncio.Protocol):
             future.set_exception(BrowserExited())
             return future
         number = next(self._numbers)
-        self._calls[number] = (session, future)
-        self.send({"id": number, "method": method, "params": params} | ({"sessionId": session} if session else {}))
+        self._calls[number] = _Call(session, future)
+        message = {"id": number, "method": method, "params": params}
+        if session:
+            message["sessionId"] = session
+        self.send(message)
         return future
 
     def send(self, message: Json) -> None:
@@ -62,13 +72,14 @@ class Connection(asyncio.Protocol):
 
     def abandon(self, session: str | None, error: Exception) -> None:
         """Fail the calls that a session, or with None any session, can no longer answer."""
-        for number, (owner, future) in list(self._calls.items()):
-            if session in (None, owner):
+        for number, call in list(self._calls.items()):
+            if session in (None, call.session):
                 del self._calls[number]
-                if not future.done():
-                    future.set_exception(error)
+                if not call.answer.done():
+                    call.answer.set_exception(error)
 
     def receive(self, data: bytes | str) -> None:
+        """Take one message from Chromium: a relayed one, an event, or the answer to a call."""
         message = loads(data)
         session = message.get("sessionId", "")
         if relay := self.relayed.get(session):
@@ -76,11 +87,11 @@ class Connection(asyncio.Protocol):
         elif "id" not in message:
             if listener := self.listeners.get(session):
                 listener(message["method"], message.get("params", {}))
-        elif (call := self._calls.pop(message["id"], None)) and not call[1].done():
+        elif (call := self._calls.pop(message["id"], None)) and not call.answer.done():
             if "error" in message:
-                call[1].set_exception(_typed_error(message["error"]))
+                call.answer.set_exception(_typed_error(message["error"]))
             else:
-                call[1].set_result(message["result"])
+                call.answer.set_result(message["result"])
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.write = lambda message: cast(asyncio.Transport, transport).write(message + b"\0")
@@ -115,5 +126,6 @@ def loads(data: bytes | str) -> Any:
 
 
 def _mark_seen(future: asyncio.Future[Json]) -> None:
+    """Keeps asyncio from warning of a failed call that nobody awaited."""
     if not future.cancelled():
         future.exception()

@@ -31,6 +31,12 @@ class Settler(Protocol):
 
 
 class Driver:
+    """Acts on a window, and observes it.
+
+    With `pictures`, each action ends with a screenshot. `words_may_differ` is for repeating steps on a page that
+    shows other data than it did when they were recorded.
+    """
+
     def __init__(self, window: Window, settler: Settler) -> None:
         self.window = window
         self.settler = settler
@@ -83,19 +89,25 @@ class Driver:
         tab = self.window.tab
         async with self.watchdog():
             with suppress(DevToolsError):  # behind a dialog, the page stays as it was last seen
-                view = View(tab.main.url)
-                dom = dom or await tab.ask(tab.main, "wantsWidget")
-                reading = asyncio.ensure_future(read_dom(self.window, with_attributes)) if dom else None
-                await asyncio.sleep(0)  # lets the walk start, so that it runs while the picture is decoded
-                pixels = decode(self._picture) if self._picture else self._view.pixels
-                self._view = replace(await reading if reading else view, pixels=pixels)
-            view, self._view = self._view, replace(self._view, widget=None)
+                self._view = await self._read(dom or await tab.ask(tab.main, "wantsWidget"), with_attributes)
+            view = self._view
+            self._view = replace(view, widget=None)  # a widget opens only once
             if self.pictures and view.pixels is None:  # a dialog came before the first frame
                 view.pixels = blank(self.window.conditions.width, self.window.conditions.height)
             return await self.overlay.draw_over(view)
 
+    async def _read(self, dom: bool, with_attributes: bool) -> View:
+        reading = asyncio.ensure_future(read_dom(self.window, with_attributes)) if dom else None
+        view = View(self.window.tab.main.url)
+        await asyncio.sleep(0)  # lets the walk start, so that it runs while the picture is decoded
+        pixels = decode(self._picture) if self._picture else self._view.pixels
+        if reading:
+            view = await reading
+        return replace(view, pixels=pixels)
+
     @asynccontextmanager
     async def watchdog(self) -> AsyncIterator[None]:
+        """Turns a page that does not respond into BrowserLost."""
         try:
             async with asyncio.timeout(self.hung_seconds):
                 yield

@@ -1,6 +1,7 @@
 """Starting and stopping Chromium."""
 
 import asyncio
+import logging
 import os
 import shutil
 import signal
@@ -20,7 +21,10 @@ from recorder.browser.devtools import BrowserLost, Connection, Json, Listener
 from recorder.loop import spawn
 from storage.errors import WobrecError
 
+log = logging.getLogger(__name__)
+
 START_SECONDS = 60
+EXIT_SECONDS = 3  # and then it is killed
 USE_PIPE = os.name == "posix"
 
 DISABLED_FEATURES = (
@@ -60,6 +64,7 @@ HEADLESS_FLAGS = (
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4,"
     "imageAnimationPolicy=2",
 )  # fmt: skip
+# A frame is drawn only when we ask for one, and is then complete.
 FRAME_CONTROL_FLAGS = (
     "--enable-begin-frame-control", "--run-all-compositor-stages-before-draw", "--disable-threaded-animation",
     "--disable-new-content-rendering-timeout", "--disable-threaded-scrolling", "--disable-checker-imaging",
@@ -80,9 +85,9 @@ class Browser:
         self.headless = headless
         self.frame_control = frame_control
         self.user_agent = ""
-        self.windows: dict[str, Listener] = {}
-        self.drawing = asyncio.Lock()
-        self.easel: asyncio.Task[str] | None = None
+        self.windows: dict[str, Listener] = {}  # by the id of the browser context
+        self.drawing = asyncio.Lock()  # held while a tab draws a frame
+        self.painting_session: asyncio.Task[str] | None = None  # of the blank page on which `overlay` paints
         connection.listeners[""] = self._on_event
 
     def _on_event(self, method: str, params: Json) -> None:
@@ -103,17 +108,23 @@ async def launch(trusted_key: str, *, headless: bool = True, frame_control: bool
     profile = Path(tempfile.mkdtemp(prefix="wobrec-chromium-"))
     command = [str(program), *FLAGS, f"--user-data-dir={profile}"]
     command += [f"--ignore-certificate-errors-spki-list={trusted_key}", "--no-startup-window"]
-    command += [*HEADLESS_FLAGS * headless, *FRAME_CONTROL_FLAGS * frame_control, *["--no-sandbox"] * is_root()]
+    if headless:
+        command += HEADLESS_FLAGS
+    if frame_control:
+        command += FRAME_CONTROL_FLAGS
+    if is_root():
+        command.append("--no-sandbox")  # Chromium refuses to start as root with one
+    log.debug("Starting %s (headless: %s, frame control: %s)", program, headless, frame_control)
     browser = Browser(Connection(), profile, headless, frame_control)
     start = _over_pipe if USE_PIPE else _over_websocket
     try:
-        with tempfile.TemporaryFile() as log:
-            async with start(command, profile, log.fileno(), browser.connection):
+        with tempfile.TemporaryFile() as output:
+            async with start(command, profile, output.fileno(), browser.connection):
                 try:
                     version = await asyncio.wait_for(browser.connection.call("Browser.getVersion"), START_SECONDS)
                 except (BrowserLost, TimeoutError):
-                    log.seek(0)
-                    raise _failure(program, log.read().decode(errors="replace")) from None
+                    output.seek(0)
+                    raise _failure(program, output.read().decode(errors="replace")) from None
                 browser.user_agent = version["userAgent"].replace("Headless", "")
                 await browser.connection.call(
                     "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True
@@ -123,36 +134,40 @@ async def launch(trusted_key: str, *, headless: bool = True, frame_control: bool
         shutil.rmtree(profile, ignore_errors=True)
 
 
-def _failure(program: Path, log: str) -> WobrecError:
-    if "sandbox" in log.lower():
+def _failure(program: Path, output: str) -> WobrecError:
+    """Why Chromium did not start. What it printed is the only evidence."""
+    if "sandbox" in output.lower():
         return WobrecError(f"{program} found no usable sandbox. {sandbox_advice(program)}")
-    last = next((line for line in reversed(log.splitlines()) if line.strip()), "it printed nothing")
+    last = next((line for line in reversed(output.splitlines()) if line.strip()), "it printed nothing")
     return WobrecError(f"{program} did not start: {last[-200:]}. {HOW_TO_GET}")
 
 
 @asynccontextmanager
-async def _over_pipe(command: list[str], profile: Path, log: int, connection: Connection) -> AsyncIterator[None]:
+async def _over_pipe(command: list[str], profile: Path, output: int, connection: Connection) -> AsyncIterator[None]:
+    """Run Chromium in a process group of its own, with DevTools on a socket pair."""
     ours, theirs = socket.socketpair()
     with theirs:
         wrapped = ["/bin/sh", "-c", PIPE_WRAPPER, "sh", str(profile), *command, "--remote-debugging-pipe"]
         process = subprocess.Popen(
-            wrapped, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=log, start_new_session=True
+            wrapped, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=output, start_new_session=True
         )
     transport, _ = await asyncio.get_running_loop().create_connection(lambda: connection, sock=ours)
     try:
         yield
     finally:
         transport.abort()
-        await asyncio.wait([spawn(asyncio.to_thread(process.wait))], timeout=3)
+        await asyncio.wait([spawn(asyncio.to_thread(process.wait))], timeout=EXIT_SECONDS)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
 @asynccontextmanager
-async def _over_websocket(command: list[str], profile: Path, log: int, connection: Connection) -> AsyncIterator[None]:
+async def _over_websocket(
+    command: list[str], profile: Path, output: int, connection: Connection
+) -> AsyncIterator[None]:
     """For Windows, where a child cannot be given numbered descriptors."""
-    process = subprocess.Popen([*command, "--remote-debugging-port=0"], stdout=log, stderr=log)
+    process = subprocess.Popen([*command, "--remote-debugging-port=0"], stdout=output, stderr=output)
     announcement = profile / "DevToolsActivePort"
     try:
         async with asyncio.timeout(START_SECONDS):
@@ -179,7 +194,7 @@ async def _over_websocket(command: list[str], profile: Path, log: int, connectio
                 yield
             finally:
                 with suppress(BrowserLost, TimeoutError):
-                    await asyncio.wait_for(connection.call("Browser.close"), 3)
+                    await asyncio.wait_for(connection.call("Browser.close"), EXIT_SECONDS)
     finally:
         process.kill()
         process.wait()

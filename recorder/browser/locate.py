@@ -17,12 +17,15 @@ class Absent(Impossible):
 
 @dataclass(frozen=True)
 class Located:
+    """An element that has been found. `label` names it in errors."""
+
     tab: Tab
     frame: Frame
     uid: str
     label: str
 
     async def ask(self, function: str, *arguments: object) -> Any:
+        """Call a function of `act.js` on the element. Raises Impossible if that reports an error."""
         answer = await self.tab.ask(self.frame, function, self.uid, *arguments)
         if isinstance(answer, dict) and "error" in answer:
             kind = Covered if answer.get("covered") else Impossible
@@ -36,11 +39,13 @@ class Located:
             return None
         if aimed["scrolled"]:
             await self.tab.draw()
-        (x, y), frame = aimed["point"], self.frame
+        x, y = aimed["point"]
+        frame = self.frame
         while frame.parent:
             await self.tab.introduce(frame)
             left, top = await self.tab.ask(frame.parent, "frameOrigin", frame.id)
-            x, y, frame = x + left, y + top, frame.parent
+            x, y = x + left, y + top
+            frame = frame.parent
         return x, y
 
 
@@ -50,7 +55,8 @@ def frame_path(tab: Tab, frame: Frame) -> tuple[str, ...]:
         return ()
     address = _address(frame)
     twins = [each for each in tab.frames.values() if each.parent is frame.parent and _address(each) == address]
-    return (*frame_path(tab, frame.parent), f"{address} {twins.index(frame) + 1 if frame in twins else 1}")
+    number = twins.index(frame) + 1 if frame in twins else 1
+    return (*frame_path(tab, frame.parent), f"{address} {number}")
 
 
 def _address(frame: Frame) -> str:
@@ -58,12 +64,14 @@ def _address(frame: Frame) -> str:
 
 
 def frames_for(tab: Tab, element: Element) -> list[Frame]:
+    """The frames that may hold the element: those at its recorded path, or else all that are as deeply nested."""
     paths = [(frame, frame_path(tab, frame)) for frame in tab.live_frames()]
     same = [frame for frame, path in paths if path == element.frames]
     return same or [frame for frame, path in paths if len(path) == len(element.frames)]
 
 
 async def locate(tab: Tab, step: Step, by_place: bool = False) -> Located:
+    """The step's target. With `by_place`, an element at the recorded path counts even if its words differ."""
     if step.uid is not None:
         return await with_uid(tab, step.uid)
     if step.element:
@@ -78,7 +86,7 @@ async def locate(tab: Tab, step: Step, by_place: bool = False) -> Located:
 
 async def with_uid(tab: Tab, uid: str) -> Located:
     frames = tab.live_frames()
-    if uid.startswith("e"):
+    if uid.startswith("e"):  # those with "h" are our own handles, which no observation shows
         for frame in frames:
             if await tab.ask(frame, "has", uid):
                 return Located(tab, frame, uid, uid)
@@ -86,14 +94,17 @@ async def with_uid(tab: Tab, uid: str) -> Located:
 
 
 async def described(tab: Tab, element: Element, by_place: bool = False) -> Located:
+    """The one element that fits a recorded description best. A tie is an error, and never a guess."""
     label = f'<{element.tag}> "{(element.sought or element.name or element.text or element.path)[:60]}"'
     frames = frames_for(tab, element)
     answers = await asyncio.gather(*(tab.ask(frame, "find", codec.plain(element), by_place) for frame in frames))
     found = [(answer, frame) for answer, frame in zip(answers, frames, strict=True) if answer]
     if not found:
         raise Absent(f"{label} is not on the page.")
-    best, frame = max(found, key=lambda pair: pair[0]["points"])
-    ties = sum(answer["ties"] for answer, _ in found if answer["points"] == best["points"])
+    most_points = max(answer["points"] for answer, _ in found)
+    winners = [(answer, frame) for answer, frame in found if answer["points"] == most_points]
+    best, frame = winners[0]
+    ties = sum(answer["ties"] for answer, _ in winners)
     if ties > 1:
         raise Impossible(f"{label} could be any of {ties} elements.")
     return Located(tab, frame, best["uid"], label)

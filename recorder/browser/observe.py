@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,13 @@ from recorder.browser.tab import Frame, Tab
 from recorder.browser.window import Window
 
 Pixels = NDArray[np.uint8]
-VISIBLE, COVERED = 1, 2
 ELEMENT_LIMIT = 50_000  # for a frame; observe.js stops there
+
+# observe.js sends each element as a list, which on a large page is much less to write and parse than an object.
+Row = list[Any]
+UID, PARENT, TAG, ROLE, NAME, TEXT, VALUE, STATE, X, Y, WIDTH, HEIGHT, ID, CLASSES, ATTRIBUTES = range(15)
+# The bits of a row's STATE.
+VISIBLE, COVERED = 1, 2
 STATES = {4: "focused", 8: "disabled", 16: "checked", 32: "selected", 64: "expanded", 128: "editable"}
 
 
@@ -49,6 +54,18 @@ class View:
     widget: Json | None = None
 
 
+class _InnerFrame(NamedTuple):
+    """A frame that a walk met. Its rows belong at `place`, and `clip` is the part of the screen that it shows in."""
+
+    id: str
+    holder_uid: str
+    place: int
+    left: float
+    top: float
+    clip: list[float]
+    covered: bool
+
+
 @cache
 def _states(bits: int) -> tuple[str, ...]:
     return tuple(name for bit, name in STATES.items() if bits & bit)
@@ -64,11 +81,13 @@ def decode(picture: bytes) -> Pixels:
 
 
 def encode(pixels: Pixels) -> bytes:
-    Image.fromarray(pixels).save(picture := io.BytesIO(), "JPEG", quality=85)
+    picture = io.BytesIO()
+    Image.fromarray(pixels).save(picture, "JPEG", quality=85)
     return picture.getvalue()
 
 
 async def read_dom(window: Window, with_attributes: bool = False) -> View:
+    """The front tab's elements in document order, with each frame's after the element that holds it."""
     tab, conditions = window.tab, window.conditions
     view = View(tab.main.url)
     for frame in tab.live_frames():
@@ -76,45 +95,54 @@ async def read_dom(window: Window, with_attributes: bool = False) -> View:
             await tab.introduce(frame)
         except DevToolsError:
             continue  # it was removed meanwhile
-    screen = [0, 0, conditions.width, conditions.height]
+    screen: list[float] = [0, 0, conditions.width, conditions.height]
 
-    async def walk(frame: Frame, left: float, top: float, clip: list[float] | list[int], holder: str) -> list[Any]:
-        answer = await tab.ask(frame, "walk", window.next_uid, left, top, clip, holder, with_attributes)
-        rows, inner, window.next_uid, title, widget = loads(answer)
-        view.title, view.widget = view.title or title, view.widget or widget
+    async def walk(frame: Frame, left: float, top: float, clip: list[float], holder_uid: str) -> list[Row]:
+        answer = loads(await tab.ask(frame, "walk", window.next_uid, left, top, clip, holder_uid, with_attributes))
+        window.next_uid = answer["nextUid"]
+        view.title = view.title or answer["title"]
+        view.widget = view.widget or answer["widget"]
+        rows: list[Row] = answer["rows"]
         inserted = 0
-        for frame_id, uid, place, x, y, seen, covered in inner:
-            if child := _live_frame(tab, frame_id):
-                nested = await walk(child, left + x, top + y, seen, uid)
-                for row in nested if covered else ():
-                    row[7] |= COVERED * (row[7] & VISIBLE)
-                rows[place + inserted : place + inserted] = nested
+        for inner in map(_InnerFrame._make, answer["frames"]):
+            if child := _live_frame(tab, inner.id):
+                nested = await walk(child, left + inner.left, top + inner.top, inner.clip, inner.holder_uid)
+                if inner.covered:
+                    _cover(nested)
+                place = inner.place + inserted
+                rows[place:place] = nested
                 inserted += len(nested)
-        return list(rows)
+        return rows
 
-    rows = await walk(tab.main, 0, 0, screen, "")
-    view.dom = [
-        {
-            "uid": row[0],
-            "parent": row[1],
-            "tag": row[2],
-            "role": row[3],
-            "name": row[4],
-            "text": row[5],
-            "value": row[6],
-            "state": _states(row[7]),
-            "box": (row[8], row[9], row[10], row[11]),
-            "visible": row[7] & VISIBLE != 0,
-            "covered": row[7] & COVERED != 0,
-            "id": row[12],
-            "classes": row[13],
-        }
-        for row in rows
-    ]
-    if with_attributes:
-        for node, row in zip(view.dom, rows, strict=True):
-            node["attributes"] = row[14]
+    view.dom = [_node(row) for row in await walk(tab.main, 0, 0, screen, "")]
     return view
+
+
+def _cover(rows: list[Row]) -> None:
+    for row in rows:
+        if row[STATE] & VISIBLE:
+            row[STATE] |= COVERED
+
+
+def _node(row: Row) -> Node:
+    node: Node = {
+        "uid": row[UID],
+        "parent": row[PARENT],
+        "tag": row[TAG],
+        "role": row[ROLE],
+        "name": row[NAME],
+        "text": row[TEXT],
+        "value": row[VALUE],
+        "state": _states(row[STATE]),
+        "box": (row[X], row[Y], row[WIDTH], row[HEIGHT]),
+        "visible": bool(row[STATE] & VISIBLE),
+        "covered": bool(row[STATE] & COVERED),
+        "id": row[ID],
+        "classes": row[CLASSES],
+    }
+    if len(row) > ATTRIBUTES:
+        node["attributes"] = row[ATTRIBUTES]
+    return node
 
 
 def _live_frame(tab: Tab, frame_id: str) -> Frame | None:

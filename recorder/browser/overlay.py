@@ -17,8 +17,13 @@ from storage.records.demonstration import KeyEvent, PointerEvent, Step
 
 Action = KeyEvent | PointerEvent | Step
 
+STATE_OF_LOOK = {"chosen": ("selected",), "disabled": ("disabled",), "field": ("editable",)}
+TAG_OF_ROLE = {"option": "option", "textbox": "input", "button": "button"}
+
 
 class Overlay:
+    """Keeps a window's open widget. Every action passes `filter`, and every observation passes `draw_over`."""
+
     def __init__(self, window: Window) -> None:
         self._window = window
         self._screen = (window.conditions.width, window.conditions.height)
@@ -34,8 +39,7 @@ class Overlay:
         if isinstance(action, PointerEvent):
             outcome = self._point(widget, action)
         elif isinstance(action, KeyEvent):
-            outcome = None if action.down is False else widget.key(key_named(action.key) or "")
-            outcome = action if isinstance(widget, DatePicker) and outcome else outcome
+            outcome = self._key(widget, action)
         else:
             outcome = self._step(widget, action)
         if outcome is not None:
@@ -43,8 +47,11 @@ class Overlay:
         return outcome
 
     async def draw_over(self, view: View) -> View:
-        if view.widget and (anchor := next((n["box"] for n in view.dom if n["uid"] == view.widget["uid"]), None)):
-            self._widget = self._opened(view.widget, anchor)
+        """The view with the widget's cells in its DOM and its picture. Opens the widget that the page asked for."""
+        if asked := view.widget:
+            anchor = next((node["box"] for node in view.dom if node["uid"] == asked["uid"]), None)
+            if anchor:
+                self._widget = self._opened(asked, anchor)
         widget = self.current()
         if widget is None:
             return view
@@ -52,13 +59,15 @@ class Overlay:
         dom = [_covered(node) if _hidden_by(widget, node) else node for node in view.dom]
         pixels = view.pixels
         if pixels is not None:
-            left, top = int(widget.box[0]), int(widget.box[1])
+            left, top, width, height = map(int, widget.box)
+            painted = decode(await _paint(self._window.browser, widget, cells))
             pixels = pixels.copy()
-            area = pixels[top : top + int(widget.box[3]), left : left + int(widget.box[2])]
-            area[:] = decode(await _paint(self._window.browser, widget, cells))[: area.shape[0], : area.shape[1]]
+            area = pixels[top : top + height, left : left + width]
+            area[:] = painted[: area.shape[0], : area.shape[1]]  # the screen's edge may cut it off
         return replace(view, dom=dom + [self._node(widget, cell) for cell in cells], pixels=pixels)
 
     def current(self) -> Widget | None:
+        """The open widget. A dialog takes the place of any other."""
         dialog = self._window.tab.dialog
         if dialog and not (isinstance(self._widget, Dialog) and self._widget.opened is dialog):
             self._widget = Dialog(dialog, self._screen)
@@ -73,13 +82,22 @@ class Overlay:
         now = datetime.fromtimestamp(clock.now / 1000 if clock else conditions.clock, ZoneInfo(conditions.time_zone))
         return DatePicker(asked, anchor, self._screen, now.date())
 
+    def _key(self, widget: Widget, event: KeyEvent) -> Action | None:
+        if event.down is False:
+            return None
+        if isinstance(widget, DatePicker):  # it closes, and the key goes to the field
+            return event
+        return widget.key(key_named(event.key) or "")
+
     def _point(self, widget: Widget, event: PointerEvent) -> Step | None:
-        released, self._pressed = self._pressed and not event.buttons, bool(event.buttons)
+        released = self._pressed and not event.buttons
+        self._pressed = bool(event.buttons)
         if event.wheel_y and isinstance(widget, OptionList):
             widget.move(round(event.wheel_y / ROW))
         return self._click(widget, event.x, event.y) if released else None
 
     def _click(self, widget: Widget, x: float, y: float) -> Step | None:
+        """A click outside closes a list or a calendar, and does nothing to a dialog."""
         if cell := widget.cell_at(x, y):
             widget.move(cell.move)
             return cell.step
@@ -109,15 +127,16 @@ class Overlay:
         return step
 
     def _node(self, widget: Widget, cell: Cell) -> Node:
+        """A cell as an element. It keeps its uid for as long as the widget is open."""
         if cell.key not in widget.uids:
             widget.uids[cell.key] = f"e{self._window.next_uid}"
             self._window.next_uid += 1
         x, y, width, height = cell.box
-        state = {"chosen": ("selected",), "disabled": ("disabled",), "field": ("editable",)}.get(cell.look, ())
+        state = STATE_OF_LOOK.get(cell.look, ())
         return {
             "uid": widget.uids[cell.key],
             "parent": "",
-            "tag": {"option": "option", "textbox": "input", "button": "button"}.get(cell.role, "div"),
+            "tag": TAG_OF_ROLE.get(cell.role, "div"),
             "role": cell.role,
             "name": cell.key if cell.role == "gridcell" else cell.text,
             "text": cell.text,
@@ -142,14 +161,14 @@ def _covered(node: Node) -> Node:
 
 async def _paint(browser: Browser, widget: Widget, cells: list[Cell]) -> bytes:
     """On a page of our own, because one that shows a dialog can draw nothing."""
-    browser.easel = browser.easel or spawn(_open_easel(browser))
+    browser.painting_session = browser.painting_session or spawn(_open_blank_page(browser))
     drawn = [{"text": cell.text[:1000], "box": cell.box, "look": cell.look} for cell in cells]
     expression = source("paint") + invocation("paint", widget.box[2], widget.box[3], drawn)
-    answer = await browser.connection.call("Runtime.evaluate", await browser.easel, expression=expression)
+    answer = await browser.connection.call("Runtime.evaluate", await browser.painting_session, expression=expression)
     return b64decode(answer["result"]["value"])
 
 
-async def _open_easel(browser: Browser) -> str:
+async def _open_blank_page(browser: Browser) -> str:
     created = await browser.connection.call("Target.createTarget", url="about:blank")
     attached = await browser.connection.call("Target.attachToTarget", targetId=created["targetId"], flatten=True)
     return str(attached["sessionId"])

@@ -11,6 +11,8 @@ UNAWAITED = frozenset({"Ping", "Media", "Prefetch", "CSPViolationReport", "Prefl
 
 @dataclass
 class Pending:
+    """An unfinished request. `loader` is the id of its document's load, and `received` counts body bytes."""
+
     url: str
     type: str
     session: str
@@ -22,8 +24,10 @@ class Pending:
 
 
 @dataclass
-class Traffic:
-    pending: dict[str, Pending] = field(default_factory=dict)
+class PendingRequests:
+    """A window's unfinished requests and sockets. `events` counts changes, and `changed` is the time of the last."""
+
+    by_id: dict[str, Pending] = field(default_factory=dict)
     opening_sockets: set[str] = field(default_factory=set)
     messages_sent: int = 0
     messages_received: int = 0
@@ -31,18 +35,19 @@ class Traffic:
     changed: float = 0
 
     def note(self, session: str, method: str, params: Json) -> None:
+        """Take in one of the `Network` events of DevTools."""
         key = params.get("requestId", "")
-        request = self.pending.get(key)
+        request = self.by_id.get(key)
         if method == "Network.requestWillBeSent":
             url, kind = params["request"]["url"], params.get("type", "Other")
             if kind in UNAWAITED or not url.startswith("http"):
                 return
-            self.pending[key] = Pending(url, kind, session, params.get("frameId", ""), params["loaderId"])
+            self.by_id[key] = Pending(url, kind, session, params.get("frameId", ""), params["loaderId"])
         elif method in ("Network.responseReceived", "Network.dataReceived") and request:
             request.answered, request.changed = True, time.monotonic()
             request.received += params.get("dataLength", 0)
         elif method in ("Network.loadingFinished", "Network.loadingFailed") and request:
-            del self.pending[key]
+            del self.by_id[key]
         elif method == "Network.webSocketCreated":
             self.opening_sockets.add(key)
         elif method in ("Network.webSocketHandshakeResponseReceived", "Network.webSocketClosed"):
@@ -58,8 +63,7 @@ class Traffic:
 
     def forget(self, *, session: str = "", frame: str = "", but_loader: str = "") -> None:
         """Drop the requests of a target or document that is gone."""
-        self.pending = {
-            key: request
-            for key, request in self.pending.items()
-            if not (request.session == session or (frame and request.frame == frame and request.loader != but_loader))
-        }
+        for key, request in list(self.by_id.items()):
+            of_old_document = frame and request.frame == frame and request.loader != but_loader
+            if request.session == session or of_old_document:
+                del self.by_id[key]

@@ -1,32 +1,54 @@
 """Wiping a window for another episode, which costs a fraction of a new context and renderer."""
 
 import asyncio
+import logging
 
-from recorder.browser.pending_requests import Traffic
+from recorder.browser.pending_requests import PendingRequests
 from recorder.browser.window import Window
+
+log = logging.getLogger(__name__)
 
 
 async def recycle(window: Window, keep_cache: bool) -> bool:
     """False, if the episode did anything that cannot be wiped for certain."""
-    conditions = window.conditions
-    simple = window.tabs_opened == 1 and not window.has_had_workers and len(window.origins) == 1
-    if not simple or not window.tabs or conditions.cookies or conditions.origins:
+    if obstacle := _obstacle(window):
+        log.debug("The window cannot be used again: %s", obstacle)
         return False
-    tab, origin = window.tab, next(iter(window.origins))
-    if tab.dialog or tab.loading or not tab.main.url.startswith(origin):
-        return False
+    tab = window.tab
+    (origin,) = window.origins
     retiring = [tab.evaluate(frame.page_world, "__wobrecClock.retire()") for frame in tab.live_frames()]
     await asyncio.gather(*retiring)
     wipes = [
         tab.call("Storage.clearDataForOrigin", origin=origin, storageTypes="all"),
         tab.call("Network.clearBrowserCookies"),
-        *([] if keep_cache else [tab.call("Network.clearBrowserCache")]),
     ]
+    if not keep_cache:
+        wipes.append(tab.call("Network.clearBrowserCache"))
     tab.call("Input.dispatchMouseEvent", type="mouseMoved", x=-1, y=-1)  # or the next page would feel it hovering
     await asyncio.gather(tab.draw(), *wipes)
     await tab.call("Page.navigate", url="about:blank")
     while tab.loading or tab.main.url != "about:blank":
         await window.next_change(0.05)
     tab.call("Page.resetNavigationHistory")
-    window.traffic, window.origins, window.downloads, window.next_uid = Traffic(), set(), [], 1
+    window.requests = PendingRequests()
+    window.origins = set()
+    window.downloads = []
+    window.next_uid = 1
     return True
+
+
+def _obstacle(window: Window) -> str:
+    """Why the window cannot be wiped for certain, or ""."""
+    if window.tabs_opened != 1 or not window.tabs:
+        return "tabs were opened or closed"
+    if window.has_had_workers:
+        return "it has had workers"
+    if len(window.origins) != 1:
+        return "it has not shown exactly one origin"
+    if window.conditions.cookies or window.conditions.origins:
+        return "it began with cookies or storage"
+    tab = window.tab
+    if tab.dialog or tab.loading:
+        return "its page is loading or shows a dialog"
+    (origin,) = window.origins
+    return "" if tab.main.url.startswith(origin) else "it has left its origin"

@@ -1,6 +1,11 @@
-"""Waiting until a page has finished reacting."""
+"""Waiting until a page has finished reacting.
+
+`VirtualSettler` is for a replay on a frozen clock, where being done can be known. `LiveSettler` is for a real clock,
+where it can only be guessed.
+"""
 
 import asyncio
+import logging
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,13 +18,20 @@ from recorder.browser.pending_requests import Pending
 from recorder.browser.tab import DialogOpened
 from recorder.browser.window import Clock, Window
 
+log = logging.getLogger(__name__)
+
 REACTION_LIMIT_MS = 3000  # of virtual time, for pages that animate or poll for ever
 RESTLESS_FRAMES = 12  # for pages that change with every frame drawn
-ROUND_LIMIT = 400
+ROUND_LIMIT = 400  # of timers, after which each round takes at least a frame's time
+FRAME_MS = 16
 REAL_LIMIT_SECONDS = 20
 LOST_SECONDS = 2.0  # the server has answered, and Chromium has not said so: it never will
 BUFFERED_SECONDS = 0.25  # Chromium may hold back the start of a stream while it guesses the type
-GLANCE_SECONDS = 0.05
+LOADING_POLL_SECONDS = 0.05
+REQUEST_POLL_SECONDS = 0.002
+LIVE_POLL_SECONDS = 0.015
+RESTLESS_SECONDS = 0.6  # what a live page that never stops changing gets beyond the quiet period
+BLOCKING_TYPES = ("Document", "Script", "Image")  # a page counts as loading until these have arrived
 WORKER_TURN = "new Promise((resolve) => setTimeout(resolve))"
 
 
@@ -34,9 +46,24 @@ class Upstream(Protocol):
 
 @dataclass(frozen=True)
 class _Report:
+    """When the pages' next timer is due, and the next that is short enough to be a reaction to the action.
+
+    `progress` differs from an earlier report's if anything has happened in between.
+    """
+
     next_timer: float | None
     next_reaction: float | None
     progress: tuple[object, ...]
+
+    def timer_to_run(self, earliest_end: float, latest_end: float) -> float | None:
+        """When the next timer is due, if it belongs to this action.
+
+        After a click that takes 100 ms, a debounce of 300 ms does, and a refresh in 30 seconds does not.
+        """
+        if self.next_timer is None:
+            return None
+        is_reacting = self.next_reaction is not None and self.next_reaction <= latest_end
+        return self.next_timer if is_reacting or self.next_timer <= earliest_end else None
 
 
 class VirtualSettler:
@@ -51,30 +78,43 @@ class VirtualSettler:
     async def settle(self, least_ms: float = 0, picture: bool = False) -> bytes:
         """Let at least this much time pass. Returns the last frame's picture, if one was asked for."""
         clock, window = self._clock, self._window
-        floor, ceiling = clock.now + least_ms, clock.now + max(least_ms, REACTION_LIMIT_MS)
+        earliest_end = clock.now + least_ms
+        latest_end = clock.now + max(least_ms, REACTION_LIMIT_MS)
         self._deadline = time.monotonic() + REAL_LIMIT_SECONDS
-        fire, frame, frames, rounds, drawn = False, b"", 0, 0, None
+        clock_moved = False
+        timer_rounds = 0
+        frames_drawn = 0
+        last_picture = b""
+        progress_when_drawn = None
         while not window.tab.dialog:
             try:
-                await self._network()
-                report = await self._poll(fire)
-                fire, late = False, time.monotonic() > self._deadline
-                if self._waiting() and not late:
+                await self._wait_for_network()
+                report = await self._poll(run_timers=clock_moved)
+                clock_moved = False
+                is_late = time.monotonic() > self._deadline
+                if self._is_network_busy() and not is_late:
                     continue
-                reacting = report.next_reaction is not None and report.next_reaction <= ceiling
-                if report.next_timer is not None and (reacting or report.next_timer <= floor) and not late:
-                    rounds += 1  # timers that keep asking for "now" would otherwise hold the clock for ever
-                    clock.now, fire = max(clock.now + 16 * (rounds > ROUND_LIMIT), report.next_timer), True
+                due = report.timer_to_run(earliest_end, latest_end)
+                if due is not None and not is_late:
+                    timer_rounds += 1
+                    if timer_rounds > ROUND_LIMIT:  # timers that keep asking for "now" would hold the clock for ever
+                        clock.now += FRAME_MS
+                    clock.now = max(clock.now, due)
+                    clock_moved = True
                     continue
                 if report.next_reaction is not None:
                     await self._tell_pages("giveUp()")
-                if frames and (
-                    late or ((frame or not picture) and (report.progress == drawn or frames >= RESTLESS_FRAMES))
-                ):
+                if frames_drawn and is_late:
+                    log.debug("The page had not settled after %d seconds", REAL_LIMIT_SECONDS)
                     break
-                fire, clock.now = clock.now < floor, max(clock.now, floor)
-                frames, drawn = frames + 1, report.progress
-                frame = await window.tab.draw(picture)
+                is_still = report.progress == progress_when_drawn or frames_drawn >= RESTLESS_FRAMES
+                if is_still and (last_picture or not picture):
+                    break
+                clock_moved = clock.now < earliest_end
+                clock.now = max(clock.now, earliest_end)
+                frames_drawn += 1
+                progress_when_drawn = report.progress
+                last_picture = await window.tab.draw(picture)
             except DialogOpened:
                 continue
             except DevToolsError:  # the page navigated under the call
@@ -82,44 +122,59 @@ class VirtualSettler:
                 if time.monotonic() > self._deadline:
                     break
         window.announce_time()
-        return frame
+        return last_picture
 
-    async def _network(self) -> None:
+    async def _wait_for_network(self) -> None:
         window = self._window
-        while self._waiting() and time.monotonic() < self._deadline and not window.tab.dialog:
+        while self._is_network_busy() and time.monotonic() < self._deadline and not window.tab.dialog:
             before = time.monotonic()
-            await window.next_change(GLANCE_SECONDS if window.tab.loading else GLANCE_SECONDS / 25)
-            if window.tab.loading and time.monotonic() - before >= GLANCE_SECONDS and not window.traffic.pending:
+            await window.next_change(LOADING_POLL_SECONDS if window.tab.loading else REQUEST_POLL_SECONDS)
+            heard_nothing = time.monotonic() - before >= LOADING_POLL_SECONDS
+            if window.tab.loading and heard_nothing and not window.requests.by_id:
                 await window.tab.draw()  # a view transition holds its navigation until a frame is drawn
 
-    def _waiting(self) -> bool:
-        window, upstream, traffic, now = self._window, self._upstream, self._window.traffic, time.monotonic()
-        silence = now - max(traffic.changed, upstream.changed)
+    def _is_network_busy(self) -> bool:
+        """Whether a request, a socket message, a worker or a tab is still on its way."""
+        window, requests, upstream = self._window, self._window.requests, self._upstream
+        now = time.monotonic()
+        silence = now - max(requests.changed, upstream.changed)
         if silence > LOST_SECONDS:
-            traffic.pending = {key: each for key, each in traffic.pending.items() if each.url in upstream.held}
-            traffic.opening_sockets.clear()
-            traffic.messages_sent, traffic.messages_received = upstream.messages_received, upstream.messages_sent
-        if any(self._expects_more(request, silence) for request in traffic.pending.values()):
+            self._forget_lost()
+        if any(self._expects_more(request, silence) for request in requests.by_id.values()):
             return True
-        if traffic.opening_sockets or (traffic.messages_sent, traffic.messages_received) != (
-            upstream.messages_received,
-            upstream.messages_sent,
-        ):
+        if requests.opening_sockets:
+            return True
+        if requests.messages_sent != upstream.messages_received or requests.messages_received != upstream.messages_sent:
             return True
         if window.workers != window.started_workers and silence < LOST_SECONDS:
             return True
         if any(now - since < LOST_SECONDS for since in window.opening_tabs):
             return True
-        stalled = any(request.type in ("Document", "Script", "Image") for request in traffic.pending.values())
-        return any(not tab.ready.is_set() or (tab.loading and not stalled and not tab.dialog) for tab in window.tabs)
+        if not all(tab.ready.is_set() for tab in window.tabs):
+            return True
+        # What is still pending is held on purpose, and a page that needs it would never finish loading.
+        is_stalled = any(request.type in BLOCKING_TYPES for request in requests.by_id.values())
+        return not is_stalled and any(tab.loading and not tab.dialog for tab in window.tabs)
+
+    def _forget_lost(self) -> None:
+        """Stop waiting for whatever the server is not holding."""
+        requests, upstream = self._window.requests, self._upstream
+        requests.by_id = {key: each for key, each in requests.by_id.items() if each.url in upstream.held}
+        requests.opening_sockets.clear()
+        requests.messages_sent = upstream.messages_received
+        requests.messages_received = upstream.messages_sent
 
     def _expects_more(self, request: Pending, silence: float) -> bool:
+        """Of a request that the server holds open, only what has been sent so far is waited for."""
         sent = self._upstream.held.get(request.url)
         if sent is None:
             return True
-        return sent >= 0 and (not request.answered or request.received < sent) and silence < BUFFERED_SECONDS
+        if sent < 0:
+            return False
+        is_behind = not request.answered or request.received < sent
+        return is_behind and silence < BUFFERED_SECONDS
 
-    async def _poll(self, fire: bool) -> _Report:
+    async def _poll(self, run_timers: bool) -> _Report:
         window = self._window
         if window.started_workers:
             call = window.browser.connection.call
@@ -128,12 +183,16 @@ class VirtualSettler:
                 for each in window.started_workers
             ]
             await asyncio.wait(turns, timeout=LOST_SECONDS)
-        answers = await self._tell_pages(f"poll({self._clock.now if fire else 'null'})", fire)
+        until = self._clock.now if run_timers else "null"
+        answers = await self._tell_pages(f"poll({until})", in_turn=run_timers)
         reports = [orjson.loads(answer) for answer in answers.values() if answer]
+        timers = [report["timer"] for report in reports if report["timer"] is not None]
+        reactions = [report["reaction"] for report in reports if report["reaction"] is not None]
+        activity = [report["activity"] for report in reports]
         return _Report(
-            min((report[0] for report in reports if report[0] is not None), default=None),
-            min((report[1] for report in reports if report[1] is not None), default=None),
-            (window.tab.session, window.traffic.events, *answers, *(report[2] for report in reports)),
+            next_timer=min(timers, default=None),
+            next_reaction=min(reactions, default=None),
+            progress=(window.tab.session, window.requests.events, *answers, *activity),
         )
 
     async def _tell_pages(self, call: str, in_turn: bool = False) -> dict[str, str | None]:
@@ -147,7 +206,11 @@ class VirtualSettler:
 
 
 class LiveSettler:
-    """For a page on a real clock, where quiet is the only sign of being done."""
+    """For a page on a real clock, where quiet is the only sign of being done.
+
+    It is done after `quiet` seconds with no request and no change. A request unanswered after `patience` seconds is
+    taken for a long poll, and its endpoint is not waited for again.
+    """
 
     def __init__(self, window: Window, patience: float = 2.0, quiet: float = 0.06) -> None:
         self._window = window
@@ -156,34 +219,39 @@ class LiveSettler:
         self._long_polls: set[str] = set()
 
     async def settle(self, least_ms: float = 0, picture: bool = False) -> bytes:
-        window, began = self._window, time.monotonic()
+        window = self._window
         quiet = max(self._quiet, least_ms / 1000)
-        seen, since, idle_since = None, began, began
+        began = last_change = last_busy = time.monotonic()
+        seen = None
         while window.tabs and not window.tab.dialog and time.monotonic() - began < self._patience + 1:
             now = time.monotonic()
-            if self._waiting():
-                since = idle_since = now
+            if self._is_network_busy():
+                last_change = last_busy = now
             else:
                 with suppress(DevToolsError, TimeoutError):
                     changes = await asyncio.wait_for(window.tab.ask(window.tab.main, "changes"), self._patience)
                     if changes != seen:
-                        seen, since = changes, now
-                # A page that never stops changing gets a few quiet periods' grace, and no more.
-                if now - max(since, window.traffic.changed) >= quiet or now - idle_since > quiet + 0.6:
+                        seen = changes
+                        last_change = now
+                is_quiet = now - max(last_change, window.requests.changed) >= quiet
+                if is_quiet or now - last_busy > quiet + RESTLESS_SECONDS:
                     break
-            await asyncio.sleep(0.015)
-        with suppress(DevToolsError):
-            return await window.tab.draw(True) if picture else b""
+            await asyncio.sleep(LIVE_POLL_SECONDS)
+        if picture:
+            with suppress(DevToolsError):
+                return await window.tab.draw(picture=True)
         return b""
 
-    def _waiting(self) -> bool:
-        now, waiting = time.monotonic(), False
-        for request in self._window.traffic.pending.values():
+    def _is_network_busy(self) -> bool:
+        now = time.monotonic()
+        is_busy = any(tab.loading or not tab.ready.is_set() for tab in self._window.tabs)
+        for request in self._window.requests.by_id.values():
             endpoint = request.url.partition("?")[0]
-            if request.answered:
-                waiting |= now - request.changed < 2 * self._quiet
-            elif now - request.changed > self._patience and request.type != "Document":
+            silence = now - request.changed
+            if request.answered:  # a stream counts only while its data is coming
+                is_busy |= silence < 2 * self._quiet
+            elif silence > self._patience and request.type != "Document":
                 self._long_polls.add(endpoint)
             else:
-                waiting |= endpoint not in self._long_polls
-        return waiting or any(tab.loading or not tab.ready.is_set() for tab in self._window.tabs)
+                is_busy |= endpoint not in self._long_polls
+        return is_busy

@@ -11,8 +11,8 @@ COOKIE_KEYS = ("name", "value", "url", "domain", "path", "httpOnly", "secure", "
 
 
 async def restore_state(tab: Tab, context: str, conditions: Conditions) -> None:
-    # What was alive when the visit began lives for the whole episode, however long ago that was.
-    alive = (cookie for cookie in conditions.cookies if not 0 < cookie.get("expires", -1) < conditions.clock)
+    alive = [cookie for cookie in conditions.cookies if not _had_expired(cookie, conditions.clock)]
+    # "expires" is left out: what was alive when the visit began lives for the whole episode, however much later.
     cookies = [{key: cookie[key] for key in COOKIE_KEYS if key in cookie} for cookie in alive]
     try:
         if cookies:
@@ -21,6 +21,11 @@ async def restore_state(tab: Tab, context: str, conditions: Conditions) -> None:
             await _restore_storage(tab, conditions.origins)
     except DevToolsError as error:
         raise WobrecError(f"Chromium refused the storage state: {error}. Save it again with Playwright.") from None
+
+
+def _had_expired(cookie: Json, moment: float) -> bool:
+    expires: float = cookie.get("expires", -1)  # -1 is a session cookie
+    return 0 < expires < moment
 
 
 async def _restore_storage(tab: Tab, origins: tuple[Json, ...]) -> None:

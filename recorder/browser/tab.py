@@ -11,7 +11,9 @@ from recorder.browser.launch import Browser
 from recorder.browser.page_scripts import WORLD, invocation
 
 JPEG = {"format": "jpeg", "quality": 90, "optimizeForSpeed": True}
-TURN_SECONDS = 5
+TURN_SECONDS = 5  # the longest that one tab's frame keeps the others waiting
+# Chromium answers none of these while a dialog is open.
+BLOCKED_BY_DIALOG = ("Runtime.", "Input.", "DOM.", "Headless", "Page.capture")
 NAVIGATION_START_SECONDS = 1.0  # a requested navigation may never start (mailto:), and nothing says so
 
 
@@ -21,6 +23,11 @@ class DialogOpened(DevToolsError):
 
 @dataclass
 class Frame:
+    """A frame, with the ids of two JavaScript worlds: the page's, and the isolated one in which our scripts run.
+
+    `introduced_to` is the parent's own world, once that has been told which element holds this frame.
+    """
+
     id: str
     parent: "Frame | None" = None
     url: str = ""
@@ -31,6 +38,8 @@ class Frame:
 
 
 class Tab:
+    """A page target of DevTools. Its window passes it each event through `note`."""
+
     def __init__(self, browser: Browser, target: str, session: str) -> None:
         self.browser = browser
         self.target = target
@@ -40,7 +49,7 @@ class Tab:
         self.dialog: Json | None = None
         self.crashed = False
         self.ready = asyncio.Event()
-        self.birth_script: asyncio.Future[Json] | None = None
+        self.clock_script: asyncio.Future[Json] | None = None  # the call that added the script which sets the time
         self._loading: set[str] = set()
         self._requested: dict[str, float] = {}
 
@@ -50,12 +59,13 @@ class Tab:
         return bool(self._loading) or any(now - at < NAVIGATION_START_SECONDS for at in self._requested.values())
 
     def live_frames(self) -> list[Frame]:
+        """The frames that have a document, and so can be asked."""
         return [frame for frame in self.frames.values() if frame.own_world and frame.page_world]
 
     def call(self, method: str, /, **params: Any) -> asyncio.Future[Json]:
         if self.crashed:
             raise BrowserLost("The page crashed.")
-        if self.dialog and method.startswith(("Runtime.", "Input.", "DOM.", "Headless", "Page.capture")):
+        if self.dialog and method.startswith(BLOCKED_BY_DIALOG):
             raise DialogOpened
         return self.browser.connection.call(method, self.session, **params)
 
@@ -98,8 +108,9 @@ class Tab:
         """Have a frame drawn. The picture is empty if it was not asked for, or there is none yet."""
         if self.browser.frame_control:
             # Two tabs' frames at once crash Chromium's GPU process, so they take turns, unless one is stuck.
+            options = {"screenshot": JPEG} if picture else {}
             async with self.browser.drawing:
-                drawing = self.call("HeadlessExperimental.beginFrame", **({"screenshot": JPEG} if picture else {}))
+                drawing = self.call("HeadlessExperimental.beginFrame", **options)
                 await asyncio.wait([drawing], timeout=TURN_SECONDS)
             return b64decode((await drawing).get("screenshotData", ""))
         if picture:
@@ -112,10 +123,7 @@ class Tab:
         if method == "Runtime.executionContextCreated":
             self._add_world(params["context"])
         elif method in ("Runtime.executionContextDestroyed", "Runtime.executionContextsCleared"):
-            gone = params.get("executionContextUniqueId")
-            for frame in self.frames.values():
-                frame.own_world = "" if gone in (None, frame.own_world) else frame.own_world
-                frame.page_world = "" if gone in (None, frame.page_world) else frame.page_world
+            self._drop_world(params.get("executionContextUniqueId"))
         elif method == "Page.frameAttached":
             self._frame(frame_id).parent = self._frame(params["parentFrameId"])
         elif method == "Page.frameDetached":
@@ -150,7 +158,16 @@ class Tab:
         if context["auxData"]["isDefault"]:
             frame.page_world = context["uniqueId"]
         elif context["name"] == WORLD:
-            frame.own_world, frame.own_world_id = context["uniqueId"], context["id"]
+            frame.own_world = context["uniqueId"]
+            frame.own_world_id = context["id"]
+
+    def _drop_world(self, world: str | None) -> None:
+        """None drops them all."""
+        for frame in self.frames.values():
+            if world in (None, frame.own_world):
+                frame.own_world = ""
+            if world in (None, frame.page_world):
+                frame.page_world = ""
 
     def _navigated(self, described: Json) -> None:
         frame = self._frame(described["id"])

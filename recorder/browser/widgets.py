@@ -5,12 +5,21 @@ Each lays itself out as cells, and turns a click or a key into the step that it 
 
 import calendar
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import MAXYEAR, MINYEAR, date
+from typing import NamedTuple
 
 from recorder.browser.devtools import Json
 from storage.records.demonstration import Box, Step
 
-ROW = 20
+ROW = 20  # the height of one, in pixels
+ROW_LIMIT = 20  # a longer list is paged
+LETTER_WIDTH = 7.5
+LIST_PADDING = 12
+DAY_WIDTH = 28
+CALENDAR_ROWS = 8  # the month, the weekdays and six weeks
+WEEKDAYS = ("Mo", "Tu", "We", "Th", "Fr", "Sa", "Su")
+DIALOG_WIDTH = 400
+DIALOG_HEIGHT = 150
 CLOSE = Step("noop")
 
 
@@ -29,6 +38,8 @@ class Cell:
 
 @dataclass
 class Widget:
+    """`box` is its place on the screen, and `uids` has the uid that each cell's key was given."""
+
     box: Box = (0, 0, 0, 0)
     uids: dict[str, str] = field(default_factory=dict)
 
@@ -47,88 +58,143 @@ class Widget:
 
 
 def inside(box: Box, x: float, y: float) -> bool:
-    return box[0] <= x < box[0] + box[2] and box[1] <= y < box[1] + box[3]
+    left, top, width, height = box
+    return left <= x < left + width and top <= y < top + height
+
+
+def _clamp(value: float, low: float, high: float) -> int:
+    return round(max(low, min(value, high)))
 
 
 def _beside(anchor: Box, width: float, height: float, screen: tuple[int, int]) -> Box:
-    width, height = min(round(width), screen[0]), min(round(height), screen[1])
-    below = anchor[1] + anchor[3]
-    top = below if below + height <= screen[1] else anchor[1] - height
-    return round(max(0, min(anchor[0], screen[0] - width))), round(max(0, min(top, screen[1] - height))), width, height
+    """A box below the anchor, or above it if there is no room, and in any case on the screen."""
+    anchor_left, anchor_top, _, anchor_height = anchor
+    screen_width, screen_height = screen
+    width = min(round(width), screen_width)
+    height = min(round(height), screen_height)
+    top = anchor_top + anchor_height
+    if top + height > screen_height:
+        top = anchor_top - height
+    return _clamp(anchor_left, 0, screen_width - width), _clamp(top, 0, screen_height - height), width, height
+
+
+def _pager(key: str, text: str, box: Box, move: int) -> Cell:
+    return Cell(key, text, box, role="button", look="button", move=move)
+
+
+def _choice(key: str, text: str, box: Box, role: str, step: Step | None, is_chosen: bool) -> Cell:
+    """An option or a day. With no step, it is disabled."""
+    if step is None:
+        return Cell(key, text, box, role, look="disabled")
+    return Cell(key, text, box, role, look="chosen" if is_chosen else "", step=step)
+
+
+class Option(NamedTuple):
+    value: str
+    label: str
+    disabled: bool
 
 
 class OptionList(Widget):
+    """The list of a select. `asked` is what `widgets.js` says of the element, and `anchor` is its box."""
+
     def __init__(self, asked: Json, anchor: Box, screen: tuple[int, int]) -> None:
         self._uid: str = asked["uid"]
-        self._options: list[tuple[str, str, bool]] = asked["options"]
-        rows = max(1, min(len(self._options), 20, screen[1] // ROW))
+        self._options = [Option(*option) for option in asked["options"]]
+        rows = max(1, min(len(self._options), ROW_LIMIT, screen[1] // ROW))
         self._paged = rows < len(self._options)
-        self._shown = rows - 2 * self._paged
-        self._chosen = next((place for place, option in enumerate(self._options) if option[0] == asked["value"]), 0)
+        self._shown = rows - 2 if self._paged else rows  # the first and last rows are then arrows
+        values = [option.value for option in self._options]
+        self._chosen = values.index(asked["value"]) if asked["value"] in values else 0
         self._first = 0
-        self.move(self._chosen - self._shown // 2)
-        widest = max((len(option[1]) for option in self._options), default=0) * 7.5 + 12
+        self._centre_on_chosen()
+        widest = max((len(option.label) for option in self._options), default=0) * LETTER_WIDTH + LIST_PADDING
         super().__init__(_beside(anchor, max(anchor[2], widest), rows * ROW, screen))
 
     def cells(self) -> list[Cell]:
-        width, cells = self.box[2], []
-        for row, (value, label, disabled) in enumerate(self._options[self._first : self._first + self._shown]):
+        _, _, width, height = self.box
+        top = ROW if self._paged else 0
+        cells = []
+        for row, option in enumerate(self._options[self._first : self._first + self._shown]):
             place = self._first + row
-            look = "disabled" if disabled else "chosen" * (place == self._chosen)
-            step = None if disabled else Step("change", self._uid, value=value)
-            cells.append(Cell(str(place), label, (0, (row + self._paged) * ROW, width, ROW), "option", look, step))
+            box = (0, top + row * ROW, width, ROW)
+            step = None if option.disabled else Step("change", self._uid, value=option.value)
+            cells.append(_choice(str(place), option.label, box, "option", step, is_chosen=place == self._chosen))
         if self._paged:
-            cells.append(Cell("up", "▲", (0, 0, width, ROW), "button", "button", move=-self._shown))
-            cells.append(Cell("down", "▼", (0, self.box[3] - ROW, width, ROW), "button", "button", move=self._shown))
+            cells.append(_pager("up", "▲", (0, 0, width, ROW), -self._shown))
+            cells.append(_pager("down", "▼", (0, height - ROW, width, ROW), self._shown))
         return cells
 
     def move(self, amount: int) -> None:
-        self._first = max(0, min(self._first + amount, len(self._options) - self._shown))
+        self._first = _clamp(self._first + amount, 0, len(self._options) - self._shown)
 
     def key(self, key: str) -> Step | None:
         if not self._options or key in ("Escape", "Tab"):
             return CLOSE
         if key == "Enter":
-            return Step("change", self._uid, value=self._options[self._chosen][0])
-        starts = (place for place, option in enumerate(self._options) if option[1].lower().startswith(key.lower()))
-        wanted = {"ArrowDown": self._chosen + 1, "ArrowUp": self._chosen - 1}.get(key, next(starts, self._chosen))
-        self._chosen = max(0, min(wanted, len(self._options) - 1))
-        self.move(self._chosen - self._shown // 2 - self._first)
+            return Step("change", self._uid, value=self._options[self._chosen].value)
+        self._chosen = _clamp(self._place_after(key), 0, len(self._options) - 1)
+        self._centre_on_chosen()
         return None
+
+    def _place_after(self, key: str) -> int:
+        """An arrow moves by one, and a letter goes to the first option that starts with it."""
+        if key == "ArrowDown":
+            return self._chosen + 1
+        if key == "ArrowUp":
+            return self._chosen - 1
+        for place, option in enumerate(self._options):
+            if option.label.lower().startswith(key.lower()):
+                return place
+        return self._chosen
+
+    def _centre_on_chosen(self) -> None:
+        self.move(self._chosen - self._shown // 2 - self._first)
 
 
 class DatePicker(Widget):
+    """The calendar of a date field. It opens on the field's value, or else on the allowed day nearest to today."""
+
     def __init__(self, asked: Json, anchor: Box, screen: tuple[int, int], today: date) -> None:
-        super().__init__(_beside(anchor, 7 * 28, 8 * ROW, screen))
+        super().__init__(_beside(anchor, len(WEEKDAYS) * DAY_WIDTH, CALENDAR_ROWS * ROW, screen))
         self._asked = asked
         opening = asked["value"] or min(max(today.isoformat(), asked["min"]), asked["max"] or "9999")
-        self._month = int(opening[:-6] or today.year) * 12 + int(opening[-5:-3]) - 1
+        year, month = opening[: -len("-MM-DD")], opening[-len("MM-DD") : -len("-DD")]
+        self._month = int(year or today.year) * 12 + int(month) - 1  # counted from January of the year 0
 
     def cells(self) -> list[Cell]:
-        asked, (year, month) = self._asked, divmod(self._month, 12)
-        width = self.box[2] / 7
-        cells = [Cell("title", f"{calendar.month_abbr[month + 1]} {year}", (2 * width, 0, 3 * width, ROW), "heading")]
-        for column, text, move in ((0, "«", -12), (1, "‹", -1), (5, "›", 1), (6, "»", 12)):
-            cells.append(Cell(text, text, (column * width, 0, width, ROW), "button", "button", move=move))
-        for column, name in enumerate(("Mo", "Tu", "We", "Th", "Fr", "Sa", "Su")):
-            cells.append(Cell(name, name, (column * width, ROW, width, ROW), look="disabled"))
-        first, days = calendar.monthrange(year, month + 1)
+        year, month = self._month // 12, self._month % 12 + 1
+        cells = [Cell("title", f"{calendar.month_abbr[month]} {year}", self._box_at(0, 2, columns=3), "heading")]
+        for column, text, months in ((0, "«", -12), (1, "‹", -1), (5, "›", 1), (6, "»", 12)):
+            cells.append(_pager(text, text, self._box_at(0, column), months))
+        for column, name in enumerate(WEEKDAYS):
+            cells.append(Cell(name, name, self._box_at(1, column), look="disabled"))
+        first_weekday, days = calendar.monthrange(year, month)
         for day in range(1, days + 1):
-            value, (row, column) = date(year, month + 1, day).isoformat(), divmod(first + day - 1, 7)
-            allowed = asked["min"] <= value <= (asked["max"] or value)
-            look = "chosen" * (value == asked["value"]) if allowed else "disabled"
-            step = Step("change", asked["uid"], value=value) if allowed else None
-            cells.append(Cell(value, str(day), (column * width, (row + 2) * ROW, width, ROW), "gridcell", look, step))
+            week, column = divmod(first_weekday + day - 1, len(WEEKDAYS))
+            cells.append(self._day_cell(date(year, month, day), self._box_at(week + 2, column)))
         return cells
 
     def move(self, amount: int) -> None:
-        self._month = max(12, min(self._month + amount, 9999 * 12))
+        self._month = _clamp(self._month + amount, MINYEAR * 12, MAXYEAR * 12)
+
+    def _box_at(self, row: int, column: int, columns: int = 1) -> Box:
+        width = self.box[2] / len(WEEKDAYS)
+        return column * width, row * ROW, columns * width, ROW
+
+    def _day_cell(self, day: date, box: Box) -> Cell:
+        asked, value = self._asked, day.isoformat()
+        is_allowed = asked["min"] <= value <= (asked["max"] or value)
+        step = Step("change", asked["uid"], value=value) if is_allowed else None
+        return _choice(value, str(day.day), box, "gridcell", step, is_chosen=value == asked["value"])
 
 
 class Dialog(Widget):
+    """An alert, a confirm or a prompt. `opened` has the parameters of `Page.javascriptDialogOpening`."""
+
     def __init__(self, opened: Json, screen: tuple[int, int]) -> None:
-        width = min(400, screen[0])
-        super().__init__(((screen[0] - width) // 2, 0, width, 150))
+        width = min(DIALOG_WIDTH, screen[0])
+        super().__init__(((screen[0] - width) // 2, 0, width, DIALOG_HEIGHT))
         self.opened = opened
         self._reply: str = opened.get("defaultPrompt", "")
         self._untouched = True
@@ -136,22 +202,26 @@ class Dialog(Widget):
     def cells(self) -> list[Cell]:
         kind, width = self.opened["type"], self.box[2]
         message = "Leave this page?" if kind == "beforeunload" else self.opened["message"]
-        accept = Step("dialog", value="accept", label=self._reply)
-        cells = [Cell("message", message, (6, 6, width - 12, 76), "alertdialog")]
+        cells = [Cell("message", message, (6, 6, width - 12, 76), role="alertdialog")]
         if kind == "prompt":
-            cells.append(Cell("reply", self._reply, (10, 84, width - 20, 24), "textbox", "field"))
+            cells.append(Cell("reply", self._reply, (10, 84, width - 20, 24), role="textbox", look="field"))
         if kind != "alert":
             dismiss = Step("dialog", value="dismiss")
-            cells.append(Cell("cancel", "Cancel", (width - 140, 116, 60, 26), "button", "button", dismiss))
-        return [*cells, Cell("ok", "OK", (width - 70, 116, 60, 26), "button", "chosen", accept)]
+            cells.append(Cell("cancel", "Cancel", (width - 140, 116, 60, 26), "button", look="button", step=dismiss))
+        accept = Step("dialog", value="accept", label=self._reply)
+        cells.append(Cell("ok", "OK", (width - 70, 116, 60, 26), "button", look="chosen", step=accept))
+        return cells
 
     def write(self, text: str) -> None:
-        self._reply, self._untouched = text, False
+        self._reply = text
+        self._untouched = False
 
     def key(self, key: str) -> Step | None:
         if key in ("Enter", "Escape"):
             return Step("dialog", value="accept" if key == "Enter" else "dismiss", label=self._reply)
         kept = "" if self._untouched else self._reply  # the default is selected, so typing replaces it
-        if len(key) == 1 or key == "Backspace":
-            self.write(kept + key if len(key) == 1 else kept[:-1])
+        if key == "Backspace":
+            self.write(kept[:-1])
+        elif len(key) == 1:
+            self.write(kept + key)
         return None

@@ -1,27 +1,28 @@
 """One isolated browser context behind its own proxy, set to a visit's starting conditions."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
+from recorder.browser import tab_setup
 from recorder.browser.devtools import BrowserExited, BrowserLost, DevToolsError, Json, TargetClosed
 from recorder.browser.launch import Browser
-from recorder.browser.page_scripts import WORLD, invocation, source
-from recorder.browser.pending_requests import Traffic
+from recorder.browser.page_scripts import invocation, source
+from recorder.browser.pending_requests import PendingRequests
 from recorder.browser.stored_state import restore_state
 from recorder.browser.tab import Frame, Tab
 from recorder.loop import spawn
 from storage.records.recording import Conditions
 
+log = logging.getLogger(__name__)
+
 TAB_LIMIT = 20
-BINDING = "wobrecReport"
-OWN_SCRIPTS = ("elements", "observe", "find", "calendar", "act", "answers")
-LIVE_SCRIPTS = ("watch", "explore")
-TITLE_BAR_HEIGHT = 140
+TITLE_BAR_HEIGHT = 140  # with the tabs and the address bar
+CLOSE_SECONDS = 5
 
 
 @dataclass
@@ -54,11 +55,11 @@ class Window:
         self.context = ""
         self.tabs: list[Tab] = []
         self.workers: set[str] = set()
-        self.started_workers: set[str] = set()
-        self.traffic = Traffic()
+        self.started_workers: set[str] = set()  # those whose clock has been set
+        self.requests = PendingRequests()
         self.watchers: list[Callable[[Tab, str, Json], None]] = []
         self.on_request: Callable[[Json], None] = lambda _announced: None
-        self.opening_tabs: list[float] = []
+        self.opening_tabs: list[float] = []  # when a page asked for each tab that has not appeared yet
         self.downloads: list[str] = []
         self.origins: set[str] = set()
         self.next_uid = 1
@@ -72,6 +73,7 @@ class Window:
 
     @property
     def tab(self) -> Tab:
+        """The tab in front."""
         if not self.tabs:
             raise BrowserLost("The last tab was closed.")
         return self._active if self._active in self.tabs else self.tabs[-1]
@@ -95,6 +97,7 @@ class Window:
                 await self.next_change(0.5)
 
     async def open(self, proxy_port: int) -> None:
+        """Make the browser context and its first tab."""
         call = self.browser.connection.call
         # Chromium skips the proxy for loopback unless told otherwise.
         proxy = {"proxyServer": f"http://127.0.0.1:{proxy_port}", "proxyBypassList": "<-loopback>"}
@@ -115,7 +118,9 @@ class Window:
         for session in (*(tab.session for tab in self.tabs), *self.workers):
             self._detach(session)
         with suppress(DevToolsError, BrowserLost, TimeoutError):
-            await asyncio.wait_for(connection.call("Target.disposeBrowserContext", browserContextId=self.context), 5)
+            await asyncio.wait_for(
+                connection.call("Target.disposeBrowserContext", browserContextId=self.context), CLOSE_SECONDS
+            )
 
     async def new_tab(self) -> Tab:
         options: Json = {"enableBeginFrameControl": True} if self.browser.frame_control else {}
@@ -125,10 +130,13 @@ class Window:
         created = await self.browser.connection.call(
             "Target.createTarget", url="about:blank", browserContextId=self.context, **options
         )
-        while not (tab := next((tab for tab in self.tabs if tab.target == created["targetId"]), None)):
+        while (tab := self._tab_of(created["targetId"])) is None:
             await self.next_change(0.05)
         await tab.ready.wait()
         return tab
+
+    def _tab_of(self, target: str) -> Tab | None:
+        return next((tab for tab in self.tabs if tab.target == target), None)
 
     def announce_time(self) -> None:
         """Documents that are made from now on start at the clock's present time."""
@@ -137,19 +145,21 @@ class Window:
 
     def _announce_time(self, tab: Tab) -> None:
         if self.clock and not tab.crashed:
-            previous = tab.birth_script
-            birth = invocation("__wobrecClock.born", self._birth(self.clock))
-            tab.birth_script = tab.call("Page.addScriptToEvaluateOnNewDocument", source=birth)
+            previous = tab.clock_script
+            script = invocation("__wobrecClock.born", self._clock_setting(self.clock))
+            tab.clock_script = tab.call("Page.addScriptToEvaluateOnNewDocument", source=script)
             if previous:
                 previous.add_done_callback(partial(_remove_script, tab))
 
-    def _birth(self, clock: Clock) -> Json:
+    def _clock_setting(self, clock: Clock) -> Json:
+        """What `clock.js` needs to start a new document's clock."""
         # A frozen clock tells documents apart by time, which unlike a count is the same on every run.
         document = 0 if clock.frozen else clock.documents
         offset = clock.now - self._real_start
         return {"now": clock.now, "offset": offset, "seed": clock.seed, "frozen": clock.frozen, "document": document}
 
     def _on_target(self, parent: str, method: str, params: Json) -> None:
+        """Take in an event about targets, downloads or the network. `parent` is the session that it came from."""
         self._changed.set()
         if method == "Target.attachedToTarget":
             kind, session = params["targetInfo"]["type"], params["sessionId"]
@@ -164,7 +174,7 @@ class Window:
         elif method == "Browser.downloadWillBegin" and any(params["frameId"] in tab.frames for tab in self.tabs):
             self.downloads.append(params["suggestedFilename"])
         elif method.startswith("Network."):
-            self.traffic.note(parent, method, params)
+            self.requests.note(parent, method, params)
             if method == "Network.requestWillBeSent":
                 self.on_request(params)
 
@@ -173,7 +183,7 @@ class Window:
             self.workers.discard(session)
             self.started_workers.discard(session)
             self.tabs = [tab for tab in self.tabs if tab.session != session]
-            self.traffic.forget(session=session)
+            self.requests.forget(session=session)
             self.browser.connection.listeners.pop(session, None)
             self.browser.connection.abandon(session, TargetClosed("the tab was closed"))
 
@@ -183,18 +193,19 @@ class Window:
         self.has_had_workers = True
         self.browser.connection.listeners[session] = partial(self._on_worker, session)
         call("Network.enable", session)
-        if (
-            self.clock
-        ):  # evaluating before the worker has its script crashes the renderer, so it is caught at its first line
+        if self.clock:
+            # Evaluating before the worker has its script crashes the renderer, so it is caught at its first line.
             call("Debugger.enable", session)
             call("Debugger.setInstrumentationBreakpoint", session, instrumentation="beforeScriptExecution")
         call("Runtime.runIfWaitingForDebugger", session)
 
     def _on_worker(self, session: str, method: str, params: Json) -> None:
         if method == "Debugger.paused" and self.clock:
-            call, birth = self.browser.connection.call, self._birth(self.clock)
-            birth |= {"frozen": False, "offset": self.clock.now - time.time() * 1000} if self.clock.frozen else {}
-            call("Runtime.evaluate", session, expression=source("clock") + invocation("__wobrecClock.born", birth))
+            call = self.browser.connection.call
+            setting = self._clock_setting(self.clock)
+            if self.clock.frozen:  # a worker's timers are real, so its clock runs on from the page's time
+                setting |= {"frozen": False, "offset": self.clock.now - time.time() * 1000}
+            call("Runtime.evaluate", session, expression=source("clock") + invocation("__wobrecClock.born", setting))
             call("Debugger.disable", session)
             self.started_workers.add(session)
         self._on_target(session, method, params)
@@ -203,6 +214,7 @@ class Window:
         del self.opening_tabs[:1]
         self.tabs_opened += 1
         if len(self.tabs) >= TAB_LIMIT:
+            log.debug("Closing a new tab, because %d are open", TAB_LIMIT)
             tab.call("Runtime.runIfWaitingForDebugger")
             self.browser.connection.call("Target.closeTarget", targetId=tab.target)
             return
@@ -220,37 +232,17 @@ class Window:
 
         spawn(prepared())
 
-    def _preparation(self) -> list[tuple[str, dict[str, Any]]]:
-        conditions, frozen = self.conditions, bool(self.clock and self.clock.frozen)
-        size = {"width": conditions.width, "height": conditions.height}
-        screen = {"screenWidth": conditions.width, "screenHeight": conditions.height, "mobile": conditions.mobile}
-        agent = {"userAgent": conditions.user_agent or self.browser.user_agent, "acceptLanguage": conditions.locale}
-        posted = 2**16 if self._watched else 1
-        own = source(*OWN_SCRIPTS, *["widgets"] * (frozen or self._streamed), *LIVE_SCRIPTS * self._watched)
-        calls: list[tuple[str, dict[str, Any]]] = [
-            ("Page.enable", {}),
-            ("Runtime.enable", {}),
-            ("Inspector.enable", {}),
-            ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": posted}),
-            ("Target.setAutoAttach", {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}),
-            ("Emulation.setDeviceMetricsOverride", size | screen | {"deviceScaleFactor": 1}),
-            ("Emulation.setUserAgentOverride", agent),
-            ("Emulation.setTimezoneOverride", {"timezoneId": conditions.time_zone}),
-            ("Emulation.setLocaleOverride", {"locale": conditions.locale}),
-            ("Emulation.setFocusEmulationEnabled", {"enabled": True}),
+    def _preparation(self) -> list[tab_setup.Call]:
+        frozen = self.clock is not None and self.clock.frozen
+        calls = [
+            *tab_setup.event_calls(self._watched),
+            *tab_setup.emulation_calls(self.conditions, self.browser.user_agent),
+            *tab_setup.script_calls(watched=self._watched, own_widgets=frozen or self._streamed),
         ]
-        if conditions.mobile:
-            calls.append(("Emulation.setTouchEmulationEnabled", {"enabled": True}))
-        if self._watched:
-            calls.append(("Runtime.addBinding", {"name": BINDING, "executionContextName": WORLD}))
-        if frozen or self._streamed:
-            calls.append(("Page.setInterceptFileChooserDialog", {"enabled": True}))
-        add = "Page.addScriptToEvaluateOnNewDocument"
-        calls.append((add, {"source": own, "worldName": WORLD, "runImmediately": True}))
         if self.clock:
-            calls.append((add, {"source": source("clock", *["timers"] * frozen), "runImmediately": True}))
-        else:
-            calls.append(("Network.setCacheDisabled", {"cacheDisabled": True}))
+            calls.append(tab_setup.clock_call(frozen))
+        else:  # on a live site, the cache would hide responses from the recording
+            calls.append(tab_setup.Call("Network.setCacheDisabled", {"cacheDisabled": True}))
         return calls
 
     def _on_tab(self, tab: Tab, method: str, params: Json) -> None:
@@ -262,14 +254,14 @@ class Window:
         if method == "Page.frameNavigated":
             self._navigated(tab, tab.frames[params["frame"]["id"]], params["frame"])
         elif method == "Page.frameDetached":
-            self.traffic.forget(frame=params["frameId"])
+            self.requests.forget(frame=params["frameId"])
         elif method == "Page.windowOpen":
             self.opening_tabs.append(time.monotonic())
         for watcher in self.watchers:
             watcher(tab, method, params)
 
     def _navigated(self, tab: Tab, frame: Frame, described: Json) -> None:
-        self.traffic.forget(frame=frame.id, but_loader=described["loaderId"])
+        self.requests.forget(frame=frame.id, but_loader=described["loaderId"])
         if frame.url.startswith("http"):
             self.origins.add(described["securityOrigin"])
         if self.clock and not self.clock.frozen and frame is tab.main:

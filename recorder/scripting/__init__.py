@@ -1,5 +1,7 @@
-"""What lets a script that launches its own browser, as `playwright codegen` writes one, use our window instead.
+"""Running a user's Playwright script in one of our windows.
 
-`kinds` tells what a file is. `guard` closes Playwright's ways around our window, for every script. `program` runs a
-file, `lending` answers its calls for a browser, `options` reads what they ask for, and `fixtures` serves pytest files.
+`script` loads a file and runs it, and `kinds` tells what sort of file it is. Playwright reaches the window through
+`playwright_relay`, and `guard` closes its ways around that. For a file that launches its own browser, as
+`playwright codegen` writes one, `program` runs it, `lending` answers its calls for a browser, `options` reads what
+they ask for, and `fixtures` serves pytest files.
 """

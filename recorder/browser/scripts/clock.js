@@ -20,15 +20,19 @@
 
   // Calibration reads this, to tell a value that is pure chance from one that hides an input.
   const drawn = [];
+  const DRAWN_LIMIT = 5000;
   const remember = (value) => {
-    if (drawn.length < 5000) drawn.push(value);
+    if (drawn.length < DRAWN_LIMIT) drawn.push(value);
     return value;
   };
+  // A page may write a random number in any of these bases.
+  const spellingsOf = (value) => (value.toFixed ? [10, 16, 32, 36].map((base) => value.toString(base)) : value);
   const hex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 
   Object.defineProperty(globalThis, "__wobrecClock", {
     value: {
       state,
+      // Starts a document's clock, and seeds its randomness.
       born({ now: start, offset, seed, frozen, document }) {
         Object.assign(state, { now: start, origin: start, offset, frozen });
         position = 0;
@@ -36,13 +40,11 @@
           position = mix(position + letter.codePointAt(0));
         }
       },
-      drawn: () =>
-        drawn.splice(0).flatMap((
-          value,
-        ) => (value.toFixed ? [10, 16, 32, 36].map((base) => value.toString(base)) : value)),
+      drawn: () => drawn.splice(0).flatMap(spellingsOf),
     },
   });
 
+  // Two words give the 53 bits of a double: 27 from one, and 26 from the other.
   Math.random = () => remember(((word() >>> 5) * 2 ** 26 + (word() >>> 6)) / 2 ** 53);
   if (globalThis.Crypto) {
     Crypto.prototype.getRandomValues = (array) => {
@@ -55,8 +57,8 @@
   if (globalThis.crypto?.randomUUID) {
     Crypto.prototype.randomUUID = () => {
       const bytes = Uint8Array.from({ length: 16 }, word);
-      bytes[6] = (bytes[6] & 0x0f) | 0x40;
-      bytes[8] = (bytes[8] & 0x3f) | 0x80;
+      bytes[6] = (bytes[6] & 0x0f) | 0x40; // version 4
+      bytes[8] = (bytes[8] & 0x3f) | 0x80; // the standard variant
       return remember(hex(bytes).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"));
     };
   }

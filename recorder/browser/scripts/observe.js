@@ -6,8 +6,10 @@
   const CONTROLS = words("input textarea select");
   const NAMED_TAGS = words("button summary option output progress h1 h2 h3 h4 h5 h6");
   const KEPT = words("href type name placeholder alt title role aria-label");
+  const { TEXT_NODE, ELEMENT_NODE } = Node;
   const ELEMENT_LIMIT = 50000;
   const [VISIBLE, COVERED, FOCUSED, DISABLED, CHECKED, SELECTED, EXPANDED, EDITABLE] = [1, 2, 4, 8, 16, 32, 64, 128];
+  const [NAME, TEXT] = [4, 5]; // places in a row; `observe.py` names them all
   const frames = new WeakMap();
   const holders = new Map();
 
@@ -69,6 +71,7 @@
     const labelled = document.querySelector("label") !== null;
     const pixel = (length) => Math.round(length * scale * 10) / 10;
 
+    // `listed` is true inside a select, whose options have no box but are reported all the same.
     function visit(element, parent, listed) {
       const tag = element.localName;
       if (SKIPPED.has(tag) || rows.length >= ELEMENT_LIMIT) return;
@@ -119,12 +122,12 @@
         if (id) inner.push([id, uid, rows.length, ...wobrec.frameOrigin(id), seen, Boolean(state & COVERED)]);
         return;
       }
-      if (tag === "input" && role === "button") row[5] = row[4];
+      if (tag === "input" && role === "button") row[TEXT] = row[NAME];
       if (tag === "textarea") return;
       let text = "";
       const child = (node) => {
-        if (node.nodeType === 3) text += node.data;
-        else if (node.nodeType === 1) {
+        if (node.nodeType === TEXT_NODE) text += node.data;
+        else if (node.nodeType === ELEMENT_NODE) {
           if (text) text += " ";
           visit(node, uid, listed || tag === "select");
         }
@@ -132,12 +135,13 @@
       const slotted = tag === "slot" ? element.assignedNodes() : null;
       if (slotted?.length) slotted.forEach(child);
       else for (let node = (element.shadowRoot ?? element).firstChild; node; node = node.nextSibling) child(node);
-      if (text) row[5] = squeeze(text);
+      if (text) row[TEXT] = squeeze(text);
     }
 
     const root = document.body ?? document.documentElement;
     if (root) visit(root, holder, false);
-    return JSON.stringify([rows, inner, next, document.title, wobrec.takeWidget?.() ?? null]);
+    const widget = wobrec.takeWidget?.() ?? null;
+    return JSON.stringify({ rows, frames: inner, nextUid: next, title: document.title, widget });
   };
 
   // On a live page, quiet is the only sign of being done.

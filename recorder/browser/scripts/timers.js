@@ -6,6 +6,10 @@
   const FRAME = 16;
   const SHORT_DELAY = 1000; // debounces and transitions; anything longer is a wait, not a reaction
   const SHORT_PERIOD = 100; // an interval this fast is an animation
+  const LEAST_NESTED_DELAY = 4; // as browsers do for intervals, and for timers nested more than 4 deep
+  const SPIN_READINGS = 200000;
+  const DRAIN_ROUNDS = 50;
+  const BACKGROUND_WAIT = 2000; // in real milliseconds
   const realTimeout = setTimeout.bind(globalThis);
   const RealPromise = Promise;
   const { postMessage } = MessagePort.prototype;
@@ -13,19 +17,20 @@
   const evaluate = globalThis.eval; // setTimeout takes source text too
 
   const timers = new Map();
-  const endless = new Set();
-  let rearmed = new Map();
+  const endless = new Set(); // signatures of timers that never stop, and so are no reaction
+  let rearmed = new Map(); // how often each signature has run
   let lastId = 0;
   let nesting = 0;
-  let activity = 0;
+  let activity = 0; // grows whenever the page does anything
 
+  // Tells a timer that sets itself again from a new one.
   const signature = (timer) => {
     timer.signature ??= `${timer.delay} ${Function.prototype.toString.call(timer.callback).slice(0, 300)}`;
     return timer.signature;
   };
   const add = (handler, wait, parameters, repeats) => {
     const callback = typeof handler === "function" ? handler : () => evaluate(String(handler));
-    const delay = Math.max(wait | 0, repeats || nesting > 4 ? 4 : 0);
+    const delay = Math.max(wait | 0, repeats || nesting > 4 ? LEAST_NESTED_DELAY : 0);
     timers.set(++lastId, { callback, parameters, delay, repeats, due: state.now + delay, nesting: nesting + 1 });
     return lastId;
   };
@@ -55,7 +60,7 @@
   // A loop that spins until the time is up would never end, so a long run of readings moves the clock.
   let readings = 0;
   const read = (reading) => () => {
-    if (++readings > 200000 && readings % 100 === 0) state.now += 1;
+    if (++readings > SPIN_READINGS && readings % 100 === 0) state.now += 1;
     return reading();
   };
   Date.now = read(Date.now);
@@ -78,6 +83,7 @@
     const settled = promise.then(forget, forget);
     unfinished.add(settled);
   };
+  // Wraps these methods, so that each call counts as activity and `notice` sees its result.
   const after = (owner, names, notice) => {
     for (const name of owner ? names.split(" ") : []) {
       const original = owner[name];
@@ -135,16 +141,16 @@
   after(Element.prototype, "attachShadow", watch);
 
   // Short animations end at once. Long and endless ones are shown as far as virtual time has come.
-  const births = new WeakMap();
+  const startTimes = new WeakMap();
   const driveAnimations = () => {
     for (const animation of roots.flatMap((root) => root.deref()?.getAnimations() ?? [])) {
       if (animation.playState !== "running" || !(animation.timeline instanceof DocumentTimeline)) continue;
       const end = animation.effect.getComputedTiming().endTime;
-      if (!births.has(animation)) {
+      if (!startTimes.has(animation)) {
         if (animation.playbackRate === 0) continue;
-        births.set(animation, state.now);
+        startTimes.set(animation, state.now);
       }
-      const age = state.now - births.get(animation);
+      const age = state.now - startTimes.get(animation);
       if (end <= 2 * SHORT_DELAY || age >= end) {
         animation.playbackRate ||= 1;
         animation.finish();
@@ -156,12 +162,14 @@
     }
   };
 
+  // Lets queued tasks and background work finish, until a round passes in which nothing happens.
   const drain = async () => {
-    for (let round = 0, seen = -1; round < 50 && (seen !== activity || unfinished.size); round++) {
+    for (let round = 0, seen = -1; round < DRAIN_ROUNDS && (seen !== activity || unfinished.size); round++) {
       seen = activity;
       if (unfinished.size) {
         const batch = [...unfinished];
-        await RealPromise.race([RealPromise.all(batch), new RealPromise((resolve) => realTimeout(resolve, 2000))]);
+        const timeUp = new RealPromise((resolve) => realTimeout(resolve, BACKGROUND_WAIT));
+        await RealPromise.race([RealPromise.all(batch), timeUp]);
         for (const promise of batch) unfinished.delete(promise);
       }
       await nextTask();
@@ -176,7 +184,7 @@
     readings = 0;
     if (time !== null) {
       state.now = Math.max(state.now, time);
-      const due = [...timers].filter(([, timer]) => timer.due <= state.now).sort((a, b) => a[1].due - b[1].due);
+      const due = [...timers].filter(([, timer]) => timer.due <= state.now).sort(([, a], [, b]) => a.due - b.due);
       for (const [id, timer] of due) {
         if (!timers.has(id)) continue;
         if (timer.repeats) timer.due = state.now + timer.delay;
@@ -201,7 +209,8 @@
       next = Math.min(next ?? Infinity, timer.due);
       if (isShort(timer)) reaction = Math.min(reaction ?? Infinity, timer.due);
     }
-    return stringify([next, reaction, activity, state.now]);
+    // With no prototype, a `toJSON` that the page has added cannot change the report.
+    return stringify({ __proto__: null, timer: next, reaction, activity });
   };
 
   // Timers that were still re-arming when a step ran out of time no longer hold up later steps.

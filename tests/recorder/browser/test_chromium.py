@@ -26,7 +26,7 @@ def no_browsers(tmp_path, monkeypatch):
 @pytest.fixture
 def apparmor(tmp_path, monkeypatch):
     (tmp_path / "switch").write_text("1\n")
-    monkeypatch.setattr(chromium, "APPARMOR_SWITCH", tmp_path / "switch")
+    monkeypatch.setattr(chromium, "APPARMOR_SETTING", tmp_path / "switch")
     monkeypatch.setattr(chromium, "APPARMOR_PROFILE", tmp_path / "profile")
     monkeypatch.setattr(chromium, "is_root", lambda: False)
 
