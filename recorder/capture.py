@@ -25,6 +25,7 @@ from storage.workspace import DEVICE_NAME, Workspace
 
 log = logging.getLogger(__name__)
 
+# A name reserved for local use, an IPv4 or IPv6 address, or a name with no dot.
 LOCAL_HOST = re.compile(r"localhost|.*\.(localhost|local|test)|[\d.]+|[\da-f:]*:[\da-f:]*|[^.]+")
 SERVER_PATIENCE_SECONDS = 10
 
@@ -34,13 +35,14 @@ def complete_url(given: str) -> str:
     text = given.strip()
     try:
         parts = urlsplit(text if "://" in text else f"//{text}")
-        host, _ = parts.hostname or "", parts.port
+        host = parts.hostname or ""
+        port = parts.port  # raises if it is no number
     except ValueError:
         host = ""
     if not host or " " in host or parts.scheme not in ("", "http", "https"):
         raise WobrecError(f'"{given}" is not a web address. Give one such as https://example.com/.')
-    scheme = parts.scheme or ("http" if LOCAL_HOST.fullmatch(host) and parts.port != 443 else "https")
-    return parts._replace(scheme=scheme, path=parts.path or "/").geturl()
+    likely_scheme = "http" if LOCAL_HOST.fullmatch(host) and port != 443 else "https"
+    return parts._replace(scheme=parts.scheme or likely_scheme, path=parts.path or "/").geturl()
 
 
 def name_for(url: str) -> str:
@@ -52,6 +54,8 @@ def name_for(url: str) -> str:
 
 @dataclass
 class LiveVisit:
+    """A visit that is being recorded: `tap` has its traffic, and `watcher` its demonstration."""
+
     visit: Visit
     tap: Tap
     driver: Driver
@@ -100,20 +104,23 @@ class CaptureSession:
     ) -> AsyncIterator[LiveVisit]:
         """A visit that ends in a user's error, or records nothing, is dropped. One that is interrupted is kept.
 
-        With a `gate`, it is driven from afar, `by` a worker or a model.
+        A visit that is driven from afar, `by` a worker or a model, is given an address filter.
         """
         conditions = replace(conditions, clock=time.time(), user_agent=conditions.user_agent or self.browser.user_agent)
         workspace = self.workspace
         visit = workspace.add_visit(site, kind, url, conditions, by)
         tap = tap_for(workspace, visit, admit)
         tap.gate = gate
-        window = Window(self.browser, conditions, None, watched=True, streamed=gate is not None)
+        window = Window(self.browser, conditions, clock=None, watched=True, streamed=gate is not None)
         try:
             async with self.proxy.tapped(tap), opened(window, tap.port):
                 watcher = Watcher(window, workspace, visit)
-                tap.attribute, window.on_request = watcher.attribute, (unsent := Unsent()).note
+                unsent = Unsent()
+                tap.attribute = watcher.attribute
+                window.on_request = unsent.note
+                driver = Driver(window, LiveSettler(window, SERVER_PATIENCE_SECONDS))
                 try:
-                    yield LiveVisit(visit, tap, Driver(window, LiveSettler(window, SERVER_PATIENCE_SECONDS)), watcher)
+                    yield LiveVisit(visit, tap, driver, watcher)
                     await watcher.close()
                 finally:
                     watcher.stop()
@@ -127,13 +134,19 @@ class CaptureSession:
                     "Nothing was recorded, because no page was opened. A script starts with page.goto(url)."
                 )
         except WobrecError as error:
-            if kind != "window" or by or tap.count <= len(tap.failures):
+            is_users_own_browsing = kind == "window" and not by
+            site_has_answered = tap.count > len(tap.failures)
+            if not (is_users_own_browsing and site_has_answered):  # that is work which cannot be run again
+                log.debug("Discarding visit %s, which ended in %s", visit.id, type(error).__name__)
                 workspace.discard_visit(visit)
-            raise (error if by else unreachable(tap) or error) from None
+            if by:
+                raise error from None
+            raise unreachable(tap) or error from None
         workspace.finish_visit(replace(workspace.visit(visit.id) or visit, last=watcher.last))
 
 
 def tap_for(workspace: Workspace, visit: Visit, admit: Admit | None = None) -> Tap:
+    """A tap that stores its exchanges in this visit."""
     return Tap(workspace.blobs, lambda exchange: workspace.add_exchanges(visit, [exchange]), admit)
 
 

@@ -32,11 +32,8 @@ def with_storage(conditions: Conditions, storage_state: Path | dict[str, Any]) -
     try:
         state = json.loads(storage_state.read_bytes()) if isinstance(storage_state, Path) else storage_state
         cookies, origins = tuple(state.get("cookies", ())), tuple(state.get("origins", ()))
-        if (
-            state.keys() & {"cookies", "origins"}
-            and all(c["name"] for c in cookies)
-            and all(o["origin"] for o in origins)
-        ):
+        has_state = "cookies" in state or "origins" in state
+        if has_state and all(cookie["name"] for cookie in cookies) and all(each["origin"] for each in origins):
             return replace(conditions, cookies=cookies, origins=origins)
         cause = "it has no cookies or origins"
     except (OSError, ValueError) as error:
@@ -48,6 +45,7 @@ def with_storage(conditions: Conditions, storage_state: Path | dict[str, Any]) -
 
 
 def zone_named(named: str | None) -> str:
+    """The time zone's name, checked. With none given, it is this machine's, or else UTC."""
     try:
         return ZoneInfo(named or get_localzone_name() or "UTC").key
     except (ZoneInfoNotFoundError, ValueError):

@@ -1,5 +1,6 @@
 """Recording what lies around a demonstration: linked pages, menus, and suggestions for each prefix typed."""
 
+import logging
 import re
 from collections import deque
 from collections.abc import Sequence
@@ -14,6 +15,9 @@ from recorder.proxy.politeness import Politeness
 from storage.records.demonstration import Step
 from storage.records.passwords import is_password_input
 
+log = logging.getLogger(__name__)
+
+# Links and menus that may end the session or destroy something, even with a GET.
 RISKY = re.compile(
     r"(?<![a-z])((log|sign)[\W_]?(out|off)|delete|remove|destroy|unsubscribe|revoke|deactivate|purge|erase|trash|"
     r"abmelden|löschen|d[ée]connexion|supprimer|cerrar.sesi[óo]n|eliminar)",
@@ -21,7 +25,7 @@ RISKY = re.compile(
 )
 MENU_LIMIT = 12
 PREFIX_LIMIT = 30
-DEBOUNCE_MS = 700
+DEBOUNCE_MS = 700  # a field may wait this long before it asks for suggestions
 
 
 class Crawler:
@@ -35,6 +39,7 @@ class Crawler:
         self._page_limit = page_limit
 
     async def crawl(self, seeds: Sequence[str], steps: Sequence[Step], depth: int) -> None:
+        """Load the seeds and the pages within `depth` links of them, nearest first. Then type the steps' prefixes."""
         hosts = {urlsplit(url).netloc for url in seeds}
         for url in seeds:
             await self._politeness.read_robots(url, self._live.tap)
@@ -48,14 +53,18 @@ class Crawler:
                 continue
             for link, further in await self._links(url):
                 reachable = urlsplit(link).netloc in hosts and self._politeness.allows(link)
-                if reachable and link not in known and distance + further <= depth:
+                if not reachable:
+                    log.debug("Not following a link to %s: another host, or robots.txt", urlsplit(link).hostname)
+                elif link not in known and distance + further <= depth:
                     known.add(link)
                     queue.append((link, distance + further))
+        log.debug("Crawled %d pages, and left %d in the queue", self.pages, len(queue))
         for step in steps:
             if step.kind == "text_input" and step.url in seeds:
                 await self._type_prefixes(step)
 
     async def _load(self, url: str) -> None:
+        """Load a page, after closing the dialogs and tabs that the last one left."""
         window = self._driver.window
         while window.tab.dialog or len(window.tabs) > 1:
             await self._driver.do([Step("dialog", value="accept") if window.tab.dialog else Step("close_tab")], 0)
@@ -67,11 +76,12 @@ class Crawler:
         with suppress(DevToolsError):
             tab = self._driver.window.tab
             here = tab.main.url
-            for described, words in (await tab.ask(tab.main, "menus"))[:MENU_LIMIT]:
+            menus = await tab.ask(tab.main, "menus")
+            for described, words in menus[:MENU_LIMIT]:
                 if not RISKY.search(words):
-                    await self._driver.do(
-                        [Step("press", value="Escape"), Step("click", element=element_of(described, ()))], 0
-                    )
+                    close_last = Step("press", value="Escape")
+                    open_next = Step("click", element=element_of(described, frames=()))
+                    await self._driver.do([close_last, open_next], 0)
                     found = dict.fromkeys(await self._visible_links(), 2) | found
                     if tab.main.url != here or tab.dialog or self._driver.window.tab is not tab:
                         await self._load(url)
@@ -89,14 +99,14 @@ class Crawler:
         return []
 
     async def _type_prefixes(self, step: Step) -> None:
+        """Record a field's suggestions for "Oslo", "Osl", "Os" and "O", for as long as each sends a request."""
         if not step.element or is_password_input(step.element.attributes):
             return
         await self._load(step.url)
         tap = self._live.tap
         for length in range(min(len(step.value), PREFIX_LIMIT), 0, -1):
             before = tap.count
-            failed = await self._driver.do(
-                [replace(step, value=step.value[:length], pasted=True, edit=None)], DEBOUNCE_MS
-            )
+            prefix = replace(step, value=step.value[:length], pasted=True, edit=None)
+            failed = await self._driver.do([prefix], DEBOUNCE_MS)
             if failed or tap.count == before:  # it has no suggestions, or none for so few letters
                 return

@@ -12,12 +12,15 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
+CLEANUP_SECONDS = 15
+
 _starting = threading.Lock()
 _background: set[asyncio.Task[Any]] = set()
 
 
 @cache
 def _loop_of(_process: int) -> asyncio.AbstractEventLoop:
+    """Cached by process id, because a forked child inherits the loop without its thread."""
     loop: asyncio.AbstractEventLoop
     if sys.platform == "win32":
         loop = asyncio.new_event_loop()
@@ -30,6 +33,7 @@ def _loop_of(_process: int) -> asyncio.AbstractEventLoop:
 
 
 def submit(work: Coroutine[Any, Any, Result]) -> Future[Result]:
+    """Start the work on the background loop, from any thread."""
     with _starting:
         loop = _loop_of(os.getpid())
     return asyncio.run_coroutine_threadsafe(work, loop)
@@ -51,12 +55,13 @@ def run(work: Coroutine[Any, Any, Result]) -> Result:
             pass
     except KeyboardInterrupt:
         future.cancel()
-        unwound.wait(15)
+        unwound.wait(CLEANUP_SECONDS)
         raise
     return future.result()
 
 
 async def run_async(work: Coroutine[Any, Any, Result]) -> Result:
+    """Like `run`, for a caller in an event loop of its own."""
     return await asyncio.wrap_future(submit(work))
 
 

@@ -16,7 +16,8 @@ def begun(step: Step, before: Sequence[str] | None) -> Step:
         return step
     edit = _edit_of(before, step.value)
     # Keys pressed in an empty text area add to it. In another record it may hold text, which they must not replace.
-    adds_to_nothing = not edit.removed and not step.pasted and step.element and step.element.tag == "textarea"
+    is_text_area = step.element is not None and step.element.tag == "textarea"
+    adds_to_nothing = is_text_area and not edit.removed and not step.pasted
     return replace(step, edit=edit) if adds_to_nothing or not _is_whole(edit, step.value) else step
 
 
@@ -33,7 +34,8 @@ def continued(step: Step, before: Sequence[str] | None, value: str) -> Step | No
     joined = widened(step, latest.start, replaced_end).edit
     assert joined
     edit = replace(joined, end=joined.end + len(value) - len(step.value))
-    return replace(step, value=value, edit=None if edit.removed and _is_whole(edit, value) else edit)
+    has_replaced_all = edit.removed and _is_whole(edit, value)
+    return replace(step, value=value, edit=None if has_replaced_all else edit)
 
 
 def widened(step: Step, start: int, end: int) -> Step:
@@ -45,6 +47,7 @@ def widened(step: Step, start: int, end: int) -> Step:
 
 
 def _edit_of(before: Sequence[str], value: str, old: str | None = None) -> Edit:
+    """What one input event changed. From ("to ", "Oslo", " now") to "to Rome now", it is Edit(3, 7, "Oslo")."""
     head, _, tail = before
     old = "".join(before) if old is None else old
     room = min(len(old), len(value))
@@ -58,5 +61,8 @@ def _is_whole(edit: Edit, value: str) -> bool:
 
 
 def _shared_length(one: str, other: str) -> int:
-    differing = (place for place, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(one), len(other)))
+    """How many characters the two have in common at their start."""
+    for place, (mine, theirs) in enumerate(zip(one, other, strict=False)):
+        if mine != theirs:
+            return place
+    return min(len(one), len(other))

@@ -11,32 +11,37 @@ from recorder.demonstration import edits
 from storage.records.demonstration import Element, KeyEvent, PointerEvent, Step, StepKind, TimedEvent, Upload
 
 DRAG_PIXELS = 8
+TEXT_LIMIT = 300  # as in `elements.js`
 APPROACH_POINTS = 12
 EDITING_KEYS = frozenset({"Backspace", "Delete", "ArrowLeft", "ArrowRight", "Home", "End"})
 SILENT_KEYS = frozenset({*MODIFIERS, "CapsLock", "Dead", "Process", "Unidentified", "AltGraph"})
+EDITING_SHORTCUTS = "acxvzy"  # select all, copy, cut, paste, undo and redo
 BUTTON_NAMES = {1: "middle", 2: "right"}
 
 
 @dataclass
 class StepReader:
-    """A report is a dict from `watch.js`, with the `url`, `tab` and `frames` that it came from."""
+    """A report is a dict from `watch.js`, with the `url`, `tab` and `frames` that it came from.
+
+    Each type of report has its method, such as `_on_down`. Several reports may make one step: the keys typed into a
+    field are one `text_input`, and a press that is released elsewhere is a `drag`.
+    """
 
     steps: list[Step] = field(default_factory=list)
     events: list[TimedEvent] = field(default_factory=list)
-    _down: Json | None = None
-    _key: Json | None = None
-    _last_target: int = 0
+    _down: Json | None = None  # the press that has not been released
+    _key: Json | None = None  # the key that may yet turn out to have typed something
+    _last_target: int = 0  # the id of the last step's element
     _approach: list[tuple[float, float]] = field(default_factory=list)
 
     def read(self, report: Json) -> None:
         kind = report["type"]
         if "x" in report:
-            wheel = (report.get("dx", 0), report.get("dy", 0))
-            self.events.append(
-                TimedEvent(report["at"], PointerEvent(report["x"], report["y"], report["buttons"], *wheel))
-            )
+            wheel_x, wheel_y = report.get("dx", 0), report.get("dy", 0)
+            pointer = PointerEvent(report["x"], report["y"], report["buttons"], wheel_x, wheel_y)
+            self.events.append(TimedEvent(report["at"], pointer))
         elif "key" in report:
-            self.events.append(TimedEvent(report["at"], KeyEvent(report["key"], kind == "keydown")))
+            self.events.append(TimedEvent(report["at"], KeyEvent(report["key"], down=kind == "keydown")))
         getattr(self, f"_on_{kind}")(report)
 
     def add(self, step: Step, target: int = 0) -> None:
@@ -49,20 +54,23 @@ class StepReader:
         """A key that changed no text was a step of its own."""
         report, self._key = self._key, None
         if report:
+            # A character already shows whether Shift was held.
             held = [name for name in report["modifiers"] if name != "Shift" or len(report["key"]) > 1]
             self.add(_step("press", report, value="+".join([*held, report["key"]])))
 
     def _continues(self, report: Json, *kinds: str) -> bool:
+        """Whether the last step is of one of these kinds, and on the same element."""
         return bool(self.steps) and self.steps[-1].kind in kinds and self._last_target == report["id"]
 
     def _on_move(self, report: Json) -> None:
         if report["entered"] and not report["buttons"]:
-            self._approach = [*self._approach[1 - APPROACH_POINTS :], (report["x"], report["y"])]
+            self._approach = [*self._approach, (report["x"], report["y"])][-APPROACH_POINTS:]
 
     def _on_down(self, report: Json) -> None:
         self._down = None if report["native"] else report
         if self._down:
-            (x, y), button = report["within"], BUTTON_NAMES.get(report["button"], "left")
+            x, y = report["within"]
+            button = BUTTON_NAMES.get(report["button"], "left")
             step = _step("click", report, label=report["date"] or "")
             self.add(replace(step, x=x, y=y, button=button, approach=tuple(self._approach)), report["id"])
 
@@ -88,21 +96,27 @@ class StepReader:
 
     def _on_keydown(self, report: Json) -> None:
         self.finish()
-        key, shortcut = report["key"], bool({"Control", "Meta"} & set(report["modifiers"]))
-        edits = key in EDITING_KEYS or (shortcut and key.lower() in "acxvzy")
-        if key in SILENT_KEYS or (report["field"] and edits) or (report["native"] and key not in ("Enter", "Tab")):
+        key = report["key"]
+        is_shortcut = "Control" in report["modifiers"] or "Meta" in report["modifiers"]
+        is_editing = key in EDITING_KEYS or (is_shortcut and key.lower() in EDITING_SHORTCUTS)
+        # What these do is reported as the field's input, or as the control's change.
+        edits_field = report["field"] and is_editing
+        works_control = report["native"] and key not in ("Enter", "Tab")
+        if key in SILENT_KEYS or edits_field or works_control:
             return
         if key == "Enter" and report["submits"] and not report["modifiers"]:
             self.add(_step("submit", report))
             return
         self._key = report
-        if len(key) > 1 and not (key == "Enter" and report["field"] and report["multiline"]):
+        starts_line = key == "Enter" and report["field"] and report["multiline"]
+        if len(key) > 1 and not starts_line:
             self.finish()
 
     def _on_keyup(self, _report: Json) -> None:
         self.finish()
 
     def _on_input(self, report: Json) -> None:
+        """An "opaque" editor, such as a code editor, reports only the new text. A field reports its whole value."""
         if report["opaque"] and (report["value"] is None or report["composing"]):
             return
         key, self._key = self._key, None
@@ -135,14 +149,23 @@ class StepReader:
 
 
 def element_of(described: Json, frames: tuple[str, ...]) -> Element:
+    """The record of what `describe` in `elements.js` gave."""
     return replace(Element(**described), box=tuple(described["box"]), frames=frames)
 
 
 def _step(kind: StepKind, report: Json, value: str = "", label: str = "") -> Step:
     element = element_of(report["element"], report["frames"]) if "element" in report else None
     edited = tuple((name, text) for name, text in report.get("edited", ()))
-    place = {"at": report["at"], "url": report["url"], "tab": report["tab"]}
-    return Step(kind, element=element, value=value, label=label, edited=edited, **place)
+    return Step(
+        kind,
+        element=element,
+        value=value,
+        label=label,
+        edited=edited,
+        at=report["at"],
+        url=report["url"],
+        tab=report["tab"],
+    )
 
 
 def steps_from(actions: Sequence[KeyEvent | PointerEvent | Step], dom: Sequence[Node]) -> list[Step]:
@@ -151,14 +174,27 @@ def steps_from(actions: Sequence[KeyEvent | PointerEvent | Step], dom: Sequence[
     held = 0
     for action in actions:
         if isinstance(action, Step):
-            node = next((node for node in dom if node["uid"] == action.uid), None)
-            element = node and Element(node["tag"], node["role"], node["name"], node["text"][:300], box=node["box"])
-            steps.append(replace(action, element=action.element or element, screenshot=None, dom=None))
+            steps.append(
+                replace(action, element=action.element or _described(action.uid, dom), screenshot=None, dom=None)
+            )
         elif isinstance(action, PointerEvent):
-            steps += [Step("click", x=action.x, y=action.y)] * bool(action.buttons & ~held)
-            steps += [Step("scroll", dx=action.wheel_x, dy=action.wheel_y)] * bool(action.wheel_x or action.wheel_y)
+            if action.buttons & ~held:
+                steps.append(Step("click", x=action.x, y=action.y))
+            if action.wheel_x or action.wheel_y:
+                steps.append(Step("scroll", dx=action.wheel_x, dy=action.wheel_y))
             held = action.buttons
         elif action.down is not False and action.key not in SILENT_KEYS:
-            typed = steps.pop().value if len(action.key) == 1 and steps and steps[-1].kind == "type" else ""
-            steps.append(Step("type" if len(action.key) == 1 else "press", value=typed + action.key))
+            if len(action.key) != 1:
+                steps.append(Step("press", value=action.key))
+            elif steps and steps[-1].kind == "type":
+                steps[-1] = Step("type", value=steps[-1].value + action.key)
+            else:
+                steps.append(Step("type", value=action.key))
     return steps
+
+
+def _described(uid: str | None, dom: Sequence[Node]) -> Element | None:
+    for node in dom:
+        if node["uid"] == uid:
+            return Element(node["tag"], node["role"], node["name"], node["text"][:TEXT_LIMIT], box=node["box"])
+    return None

@@ -1,6 +1,7 @@
 """Keeping a visit's demonstration: its events and steps, and what the page showed before each step."""
 
 import asyncio
+import logging
 import math
 import time
 from collections import deque
@@ -22,7 +23,16 @@ from storage.records.http import Exchange
 from storage.records.recording import Visit
 from storage.workspace import Workspace
 
+log = logging.getLogger(__name__)
+
 SNAPSHOT_SECONDS = 5
+SNAPSHOT_TRIES = 3
+SNAPSHOTS_KEPT = 4
+EVALUATIONS_CONSIDERED = 100
+# The page's clock, ours and the proxy's hear of one thing at slightly different times.
+REPORT_LAG_SECONDS = 0.02
+SNAPSHOT_LAG_SECONDS = 0.01
+NAVIGATION_LAG_SECONDS = 0.005
 WATCH_PAUSE_SECONDS = 0.2
 CAUSED_SECONDS = 0.5  # history moves this soon after a click are the page's own
 NAVIGATING_STEPS = ("load", "reload", "back", "forward", "new_tab")
@@ -31,6 +41,8 @@ SCRIPTED_STEPS = ("change", "upload", "text_input")  # `act.js` may perform thes
 
 @dataclass(frozen=True)
 class Snapshot:
+    """What the page showed at one moment. `version` differs once the page has changed."""
+
     at: float
     version: str
     screenshot: bytes
@@ -39,7 +51,10 @@ class Snapshot:
 
 
 class Watcher:
-    """Pages make untrusted events of their own, so one counts only after `expect_scripted` has announced it."""
+    """Records a window's steps as they happen. After `close`, `last` is a step that holds the final page.
+
+    Pages make untrusted events of their own, so one counts only after `expect_scripted` has announced it.
+    """
 
     def __init__(self, window: Window, workspace: Workspace, visit: Visit) -> None:
         self.reader = StepReader()
@@ -47,9 +62,9 @@ class Watcher:
         self._window = window
         self._workspace = workspace
         self._visit = visit
-        self._snapshots: deque[Snapshot] = deque(maxlen=4)
+        self._snapshots: deque[Snapshot] = deque(maxlen=SNAPSHOTS_KEPT)
         self._stored: list[Step] = []
-        self._requested: set[str] = set()
+        self._requested: set[str] = set()  # frames whose page has itself asked to navigate
         self._scripted_until = 0.0
         self._evaluations: list[float] = []
         self._commanded = False
@@ -65,9 +80,11 @@ class Watcher:
             return exchange
         step = next((place for place in reversed(range(len(steps))) if steps[place].at <= moment), None)
         since = steps[step].at if step is not None else 0
-        return replace(exchange, step=step, scripted=any(since < at <= moment for at in self._evaluations[-100:]))
+        follows_evaluation = any(since < at <= moment for at in self._evaluations[-EVALUATIONS_CONSIDERED:])
+        return replace(exchange, step=step, scripted=follows_evaluation)
 
     def note_evaluation(self) -> None:
+        """A script is running code in the page, so the next requests may be no step's doing."""
         self._evaluations.append(time.time())
 
     @contextmanager
@@ -83,9 +100,10 @@ class Watcher:
 
     def expect_scripted(self, expected: bool) -> None:
         # The page's report can arrive after the call that caused it has returned, so times are compared.
-        self._scripted_until = math.inf if expected else min(self._scripted_until, time.time() + 0.02)
+        self._scripted_until = math.inf if expected else min(self._scripted_until, time.time() + REPORT_LAG_SECONDS)
 
     def expect_navigation(self) -> None:
+        """The next navigation is a step, even if it comes just after a click."""
         self._commanded = True
 
     @property
@@ -97,15 +115,14 @@ class Watcher:
         with suppress(DevToolsError, BrowserLost, TimeoutError):
             async with asyncio.timeout(SNAPSHOT_SECONDS):
                 tab = self._window.tab
-                for last_try in (False, False, True):
+                for attempt in range(1, SNAPSHOT_TRIES + 1):
                     version = await self._version(tab)
                     if self.latest and self.latest.version == version and not afresh:
                         return
                     picture, view = await asyncio.gather(tab.draw(picture=True), read_dom(self._window, True))
-                    if last_try or await self._version(tab) == version:
-                        self._snapshots.append(
-                            Snapshot(time.time(), version, picture, orjson.dumps(view.dom), view.url)
-                        )
+                    if attempt == SNAPSHOT_TRIES or await self._version(tab) == version:
+                        dom = orjson.dumps(view.dom)
+                        self._snapshots.append(Snapshot(time.time(), version, picture, dom, view.url))
                         return
 
     async def keep_watching(self) -> None:
@@ -158,12 +175,18 @@ class Watcher:
             self._store()
 
     def _on_navigation(self, tab: Tab, params: Json) -> None:
-        by_page, commanded = tab.main.id in self._requested, self._commanded
+        """Record a navigation as a step, unless the page or the last click caused it."""
+        by_page = tab.main.id in self._requested
+        commanded = self._commanded
         self._requested.discard(tab.main.id)
         self._commanded = False
-        kind, url, steps = params["navigationType"], params["url"], self.reader.steps
+        kind, url = params["navigationType"], params["url"]
+        steps = self.reader.steps
         caused = bool(steps) and steps[-1].kind == "click" and time.time() - steps[-1].at < CAUSED_SECONDS
-        if not url.startswith("http") or (not commanded and (by_page or caused)):
+        if not url.startswith("http"):
+            return
+        if not commanded and (by_page or caused):
+            log.debug("A navigation is no step, because %s caused it", "the page" if by_page else "a click")
             return
         if kind.startswith("history"):
             history = self._history.get(tab, {"entries": [], "currentIndex": 0})
@@ -185,23 +208,26 @@ class Watcher:
         return self._window.tabs.index(tab) if tab in self._window.tabs else 0
 
     def _turn_to(self, tab: Tab, at: float) -> None:
+        """Input in another tab than the last means that there was a switch of tabs."""
         if self._tab not in (None, tab):
             self.reader.add(Step("switch_tab", at=at, url=tab.main.url, tab=self._place(tab)))
             self._window.switch_to(tab)
         self._tab = tab
 
     def _add(self, tab: Tab, kind: StepKind, value: str = "", label: str = "") -> None:
-        at = time.time() - 0.005  # the request may have reached the proxy before this news reached us
+        at = time.time() - NAVIGATION_LAG_SECONDS  # the request may have reached the proxy before this news reached us
         self._turn_to(tab, at)
         self.reader.add(Step(kind, value=value, label=label, at=at, url=tab.main.url, tab=self._place(tab)))
         self._store()
 
     def _store(self) -> None:
+        """Write the steps that are new or changed, each with the last snapshot before it, and the new events."""
         steps, workspace = self.reader.steps, self._workspace
         for place, step in enumerate(steps):
             if place < len(self._stored) and self._stored[place] is step:
                 continue
-            before = next((each for each in reversed(self._snapshots) if each.at <= step.at + 0.01), None)
+            latest = step.at + SNAPSHOT_LAG_SECONDS
+            before = next((each for each in reversed(self._snapshots) if each.at <= latest), None)
             if step.dom is None and before:
                 pictured = workspace.blobs.put(before.screenshot)
                 step = steps[place] = replace(step, screenshot=pictured, dom=workspace.blobs.put(before.dom))

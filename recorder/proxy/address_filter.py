@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 # Networks whose last four bytes are an IPv4 address that a gateway would reach.
 EMBEDDING = (ip_network("64:ff9b::/96"), ip_network("::/96"), ip_network("::ffff:0:0:0/96"))
+# Not public, although `is_global` may say so. The last is the address of Azure's platform services.
 LOCAL_USE = (
     ip_network("64:ff9b:1::/48"),
     ip_network("fec0::/10"),
@@ -17,6 +18,7 @@ LOCAL_USE = (
 
 
 def is_public(text: str) -> bool:
+    """Whether an IP address is on the public internet. One that wraps an IPv4 address is judged by that."""
     address = ip_address(text.partition("%")[0])
     if isinstance(address, IPv6Address):
         embedded = IPv4Address(address.packed[-4:]) if any(address in each for each in EMBEDDING) else None
@@ -47,5 +49,5 @@ class AddressFilter:
             found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
             return None
-        addresses = sorted((str(each[4][0]) for each in found), key=lambda each: ":" in each)
+        addresses = sorted((str(each[4][0]) for each in found), key=lambda each: ":" in each)  # IPv4 first
         return addresses[0] if all(map(is_public, addresses)) else None

@@ -17,6 +17,8 @@ REDIRECT_LIMIT = 5
 
 @dataclass(frozen=True)
 class Fetched:
+    """A response. `location` is where it redirects to, or "", and `cookies` are its Set-Cookie values."""
+
     status: int
     location: str
     body: bytes
@@ -39,11 +41,13 @@ async def fetch(request: Request, tap: Tap, follow: bool = False) -> Fetched | N
 
 def _fetch(request: Request, port: int) -> Fetched:
     parts = urlsplit(request.url)
-    connection, target = HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS), request.url
+    connection = HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)
+    target = request.url
     if parts.scheme == "https":
         # The other end is our own proxy, which checks the site's certificate itself.
         unchecked = ssl.create_default_context()
-        unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
+        unchecked.check_hostname = False
+        unchecked.verify_mode = ssl.CERT_NONE
         connection = HTTPSConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS, context=unchecked)
         connection.set_tunnel(parts.hostname or "", parts.port or 443)
         target = parts._replace(scheme="", netloc="").geturl()
@@ -54,10 +58,10 @@ def _fetch(request: Request, port: int) -> Fetched:
         sent = tuple(response.getheaders())
         endless = "event-stream" in header(sent, "content-type")
         location = header(sent, "location") if 300 <= response.status < 400 else ""
-        body = decompress(sent, response.read1() if endless else response.read())[1]
+        _, body = decompress(sent, response.read1() if endless else response.read())
         return Fetched(
-            response.status,
-            location and urljoin(request.url, location),
-            body,
-            tuple(response.headers.get_all("set-cookie", ())),
+            status=response.status,
+            location=urljoin(request.url, location) if location else "",
+            body=body,
+            cookies=tuple(response.headers.get_all("set-cookie", ())),
         )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from mitmproxy import http
 
@@ -15,6 +16,7 @@ from storage.records.compression import BODY_LIMIT, decompress
 from storage.records.http import Exchange, Fault, Message, Request, Response, header, media_type
 
 STREAM_TYPES = ("event-stream", "ndjson", "jsonl", "json-seq", "stream+json", "x-mixed-replace")
+# These are never streams, however slowly they arrive.
 WHOLE_TYPES = ("html", "javascript", "css", "image/", "font/", "video/", "audio/")
 REDIRECTS = (301, 302, 303, 307, 308)
 STREAM_GAP_SECONDS = 0.25
@@ -34,7 +36,11 @@ class Failure:
 
 @dataclass
 class Tap:
-    """One visit's port on the capture proxy. `admit` may delay a request or refuse it; `keep` may drop its answer."""
+    """One visit's port on the capture proxy. `admit` may delay a request or refuse it; `keep` may drop its answer.
+
+    `attribute` ties an exchange to its step. `count` and `size` measure what has been stored, `arrived` counts all
+    requests by method and URL, and `open` has the flows that have not ended.
+    """
 
     blobs: Blobs
     store: Callable[[Exchange], None]
@@ -47,10 +53,11 @@ class Tap:
     size: int = 0
     failures: list[Failure] = field(default_factory=list)
     arrived: Counter[tuple[str, str]] = field(default_factory=Counter)
-    trouble: Exception | None = None
+    storage_error: Exception | None = None
     open: dict[str, "OpenFlow"] = field(default_factory=dict)
 
     def finish(self, flow: http.HTTPFlow, fault: Fault | None = None) -> None:
+        """Store a flow that has ended. A second call for the same flow does nothing."""
         if (unfinished := self.open.pop(flow.id, None)) is None:
             return
         try:
@@ -59,21 +66,30 @@ class Tap:
                 return
             self.store(self.attribute(exchange))
         except Exception as error:  # mitmproxy would log it and carry on, and the visit would have a silent gap
-            self.trouble = self.trouble or error
+            self.storage_error = self.storage_error or error
         else:
-            self.count, self.size = self.count + 1, self.size + size
+            self.count += 1
+            self.size += size
+
+
+class Chunk(NamedTuple):
+    at: float
+    data: bytes
 
 
 @dataclass
 class OpenFlow:
+    """A flow under way, with the chunks of its body that have passed so far."""
+
     flow: http.HTTPFlow
-    chunks: list[tuple[float, bytes]] = field(default_factory=list)
+    chunks: list[Chunk] = field(default_factory=list)
     size: int = 0
 
     def copy(self, chunk: bytes) -> bytes:
+        """Keep a chunk on its way to the browser."""
         self.size += len(chunk)
         if chunk and self.size <= BODY_LIMIT:
-            self.chunks.append((time.time(), chunk))
+            self.chunks.append(Chunk(time.time(), chunk))
         return chunk
 
     def abandoned(self) -> Fault:
@@ -83,37 +99,48 @@ class OpenFlow:
         return "open" if time.time() - self.flow.request.timestamp_start > LONG_POLL_SECONDS else "no response"
 
     def exchange(self, blobs: Blobs, fault: Fault | None) -> tuple[Exchange, int]:
+        """The flow as an exchange, and the size of its body, which is put in `blobs`."""
         flow, answer = self.flow, self.flow.response
         request, started = request_of(flow), flow.request.timestamp_start
         if answer is None:
             return Exchange(request, None, started, time.time(), fault=fault or "no response"), 0
         sent = response_headers(answer)
-        headers, body = decompress(sent, answer.raw_content or b"".join(chunk for _, chunk in self.chunks))
+        headers, body = decompress(sent, answer.raw_content or b"".join(chunk.data for chunk in self.chunks))
         messages: tuple[Message, ...] = ()
         if flow.websocket:
             messages, body = socket_messages(flow.websocket)
         elif answer.status_code in REDIRECTS and header(sent, "location"):
             fault = None  # a browser hangs up on a redirect's body, which it has no use for
         elif self._is_stream(media_type(sent), fault) and not header(sent, "content-length"):
-            messages = self._messages(bool(header(sent, "content-encoding")) and headers != sent)
+            messages = self._messages(compressed=bool(header(sent, "content-encoding")) and headers != sent)
         elif fault == "open":
             fault = "incomplete"
         response = Response(answer.status_code, headers, blobs.put(body))
-        fault = "incomplete" if self.size > BODY_LIMIT else fault
-        protocol = answer.http_version
-        return Exchange(request, response, started, answer.timestamp_start, messages, fault, None, protocol), len(body)
+        if self.size > BODY_LIMIT:
+            fault = "incomplete"
+        exchange = Exchange(
+            request, response, started, answer.timestamp_start, messages, fault=fault, protocol=answer.http_version
+        )
+        return exchange, len(body)
 
     def _is_stream(self, kind: str, fault: Fault | None) -> bool:
+        """Whether the body came as a series of messages: its media type says so, or it paused on the way."""
         if any(mark in kind for mark in STREAM_TYPES):
             return True
-        times = [at for at, _ in self.chunks] + [time.time()] * (fault == "open")
+        times = [chunk.at for chunk in self.chunks]
+        if fault == "open":  # the silence since the last chunk is a pause too
+            times.append(time.time())
         paused = any(later - earlier > STREAM_GAP_SECONDS for earlier, later in pairwise(times))
         return paused and not any(mark in kind for mark in WHOLE_TYPES)
 
     def _messages(self, compressed: bool) -> tuple[Message, ...]:
+        """When each chunk came, and how much of the decompressed body it added."""
         if not compressed or not self.flow.response:
             return tuple(Message(at, len(chunk)) for at, chunk in self.chunks)
-        headers, raw, done, messages = response_headers(self.flow.response), b"", 0, []
+        headers = response_headers(self.flow.response)
+        raw = b""
+        done = 0
+        messages = []
         for at, chunk in self.chunks:
             raw += chunk
             size = len(decompress(headers, raw)[1])

@@ -21,4 +21,5 @@ class _FinalResponseClient(Http1Client):
 
 
 def skip_interim_responses() -> None:
+    """Make mitmproxy use our HTTP/1 client, in this whole process."""
     vars(http)["Http1Client"] = _FinalResponseClient

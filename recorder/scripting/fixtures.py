@@ -31,6 +31,8 @@ def run_tests(path: Path) -> None:
 
 
 class _Plugin:
+    """Provides the fixtures, and keeps the first failure."""
+
     def __init__(self) -> None:
         self.failure: BaseException | None = None
 

@@ -18,6 +18,7 @@ APIS = (sync_api, async_api)
 LAUNCHES = ("launch", "launch_persistent_context")
 REQUEST_METHODS = ("fetch", "get", "head", "post", "put", "patch", "delete")
 USE_FETCH = "goes around the browser. Use page.evaluate with fetch instead."
+# A class of Playwright's, its methods to refuse, and what the user is told.
 REFUSALS = (
     ("APIRequestContext", REQUEST_METHODS, f"page.request {USE_FETCH}"),
     ("APIRequest", ("new_context",), f"playwright.request {USE_FETCH}"),
@@ -36,6 +37,7 @@ def connect(chromium: Any, address: str) -> Any:
 
 @contextmanager
 def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    """Set an attribute for the length of the block."""
     usual = getattr(owner, name)
     setattr(owner, name, value)
     try:
@@ -46,6 +48,7 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
 
 @contextmanager
 def environment(name: str, value: str) -> Iterator[None]:
+    """Set an environment variable for the length of the block."""
     usual = os.environ.get(name)
     os.environ[name] = value
     try:
@@ -66,6 +69,7 @@ def guarded() -> Iterator[None]:
 
 @contextmanager
 def refusing() -> Iterator[None]:
+    """Make the methods in `REFUSALS` raise."""
     threads = set(threading.enumerate())
     with ExitStack() as refusals:
         for api in APIS:

@@ -48,6 +48,7 @@ def _provides_run(statement: ast.AST) -> bool:
 
 
 def _takes_page_and_url(function: ast.FunctionDef) -> bool:
+    """False for the `run(playwright)` that codegen writes, and for any `run` that launches a browser."""
     parameters = [*function.args.posonlyargs, *function.args.args]
     if len(parameters) < 2:
         return function.args.vararg is not None or bool(function.decorator_list)

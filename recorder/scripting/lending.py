@@ -88,7 +88,7 @@ class Lender:
         self._default_state: Conditions
         self._chromium: Any = None
         self._connected_by: Any = None
-        self._usual: dict[tuple[type, str], Any] = {}
+        self._usual: dict[tuple[type, str], Any] = {}  # Playwright's own methods, by class and name
         self._blank_page: Any = None  # open, and not yet handed to the script
         self._last_page: Any = None  # closed by the script, and kept open so that the visit can look at it
         self._lone_page: Any = None  # from browser.new_page(), so that its context ends with it
@@ -96,6 +96,7 @@ class Lender:
 
     @contextmanager
     def installed(self) -> Iterator[None]:
+        """Put our methods in the place of Playwright's."""
         with ExitStack() as changes:
             for api in APIS:
                 for kind, name, method in self._methods(api):
@@ -106,6 +107,8 @@ class Lender:
             yield
 
     def _methods(self, api: ModuleType) -> list[tuple[type, str, Method]]:
+        """Each class and method name to replace, with its replacement."""
+
         async def launch(chromium: Any, **options: Any) -> _Launched:
             self._chromium = chromium
             return _Launched(self, api, options)
@@ -141,6 +144,7 @@ class Lender:
         return ignore
 
     async def _as_usual(self, target: Any, name: str, /, *arguments: Any, **options: Any) -> Any:
+        """Call the method of Playwright's that we replaced."""
         return await _result(self._usual[type(target), name](target, *arguments, **options))
 
     async def _launch_persistent_context(self, chromium: Any, user_data_dir: object, **options: Any) -> Any:
@@ -150,6 +154,7 @@ class Lender:
         return await self.new_context(options)
 
     async def new_context(self, options: Options) -> Any:
+        """The first context borrows the window. A later one gets the same window, emptied."""
         if self.is_open:
             raise RuntimeError(
                 "A visit has one browser context at a time. Close the first, or open a tab with context.new_page()."
@@ -176,8 +181,12 @@ class Lender:
 
     async def _connect(self) -> None:
         browser = await _result(connect(self._chromium, self._loan.address))
-        self.context, self._connected_by, self.is_open = browser.contexts[0], self._chromium, True
-        self._blank_page, self._last_page, self._lone_page = self.context.pages[-1], None, None
+        self.context = browser.contexts[0]
+        self._connected_by = self._chromium
+        self.is_open = True
+        self._blank_page = self.context.pages[-1]
+        self._last_page = None
+        self._lone_page = None
         self._loan.set_timeouts(self.context)
         for option, setter in CONTEXT_SETTERS.items():
             if option in self._options and hasattr(self.context, setter):
@@ -231,7 +240,8 @@ class Lender:
 
     async def _goto(self, page: Any, url: str, **options: Any) -> Any:
         start = self._loan.url
-        url = urljoin(self._options.get("base_url", start), url) if "://" not in url else url
+        if "://" not in url:
+            url = urljoin(self._options.get("base_url", start), url)
         if not self._has_navigated and url.rstrip("/") != start.rstrip("/"):
             self._warn(f"The script starts at {url}, but the visit's address is {start}.")
         self._has_navigated = True
@@ -246,7 +256,8 @@ class Lender:
 
 async def _start_afresh(window: Window, conditions: Conditions) -> None:
     """Leaves the window with one blank tab, and only the cookies and storage of these conditions."""
-    call, old_tabs = window.browser.connection.call, list(window.tabs)
+    call = window.browser.connection.call
+    old_tabs = list(window.tabs)
     tab = await window.new_tab()
     for old in old_tabs:
         await call("Target.closeTarget", targetId=old.target)

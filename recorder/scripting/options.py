@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 from recorder.conditions import with_storage, zone_named
+from recorder.trust import Trust
 from storage.records.recording import Conditions
-
-if TYPE_CHECKING:
-    from recorder.trust import Trust
 
 Options = dict[str, Any]
 
@@ -50,7 +48,8 @@ def conditions_for(options: Options, conditions: Conditions) -> Conditions:
     return with_storage(conditions, state if isinstance(state, dict) else Path(state))
 
 
-def trust_for(options: Options, trust: "Trust") -> "Trust":
+def trust_for(options: Options, trust: Trust) -> Trust:
+    """The trust, with the options' proxy and their leave to ignore certificate errors."""
     trust = replace(trust, insecure=trust.insecure or options.get("ignore_https_errors", False))
     proxy = options.get("proxy")
     if proxy is None:

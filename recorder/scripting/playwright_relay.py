@@ -6,6 +6,7 @@ Every command passes through here, so an action can wait until the page has sett
 import asyncio
 import importlib.metadata
 import importlib.resources
+import logging
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -23,6 +24,8 @@ from recorder.demonstration.watcher import Watcher
 from recorder.loop import spawn
 from storage.errors import WobrecError
 
+log = logging.getLogger(__name__)
+
 # Playwright takes our context for the default one, so its commands must be told which is meant.
 NEEDS_CONTEXT = (
     "Target.createTarget", "Storage.getCookies", "Storage.setCookies", "Storage.clearCookies",
@@ -33,6 +36,9 @@ NAVIGATIONS = ("Page.navigate", "Page.reload", "Page.navigateToHistoryEntry")
 # Playwright's actions that send no input events are known by the functions it calls in the page.
 PREPARING = ("injected.fill(", "injected.focusNode(", "injected.setInputFiles(")
 SCRIPTED = ("injected.fill(", "injected.selectOptions(", ".dispatchEvent(", "injected.setInputFiles(", ".click()")
+# Playwright asks for an element's quads just before it clicks.
+ACTING_METHODS = (*NAVIGATIONS, "DOM.getContentQuads", "DOM.setFileInputFiles")
+CODE_LIMIT = 100_000  # longer text is data, or Playwright's whole injected script
 SUPPORTED_PLAYWRIGHT = "playwright>=1.44,<1.67"
 
 
@@ -47,6 +53,7 @@ def check_playwright() -> None:
 
 @cache
 def _missing_markers(markers: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that occur nowhere in the JavaScript of Playwright's driver."""
     driver = Path(str(importlib.resources.files("playwright")), "driver", "package", "lib")
     for file in driver.rglob("*.js"):
         source = file.read_bytes()
@@ -57,6 +64,11 @@ def _missing_markers(markers: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class _Relay:
+    """One connection from Playwright. `root` is the DevTools session that stands for the whole browser.
+
+    Commands that act on the page wait in a queue, in order. All others go straight through.
+    """
+
     def __init__(self, window: Window, watcher: Watcher | None, link: ServerConnection, root: str) -> None:
         self._window = window
         self._connection = window.browser.connection
@@ -69,8 +81,8 @@ class _Relay:
         self._answers: asyncio.Queue[bytes] = asyncio.Queue()
         self._scripted_call: int | None = None
         self._page_worlds: set[tuple[str, ...]] = set()
-        self._observed = False
-        self._typing = False
+        self._observed = False  # the last command prepared for input, and the page was observed then
+        self._typing = False  # the last command typed text
 
     async def run(self) -> None:
         self._connection.relayed[self._root] = self._from_browser
@@ -89,12 +101,13 @@ class _Relay:
         method, params = message["method"], message.setdefault("params", {})
         message.setdefault("sessionId", self._root)
         if method == "Target.createBrowserContext":  # it would not be behind this window's proxy
+            log.debug("Refused Playwright a second browser context")
             self._from_browser({"id": message["id"], "sessionId": message["sessionId"], "error": ONE_CONTEXT})
             return
         if method in NEEDS_CONTEXT:
             params.setdefault("browserContextId", self._window.context)
         code = _code(params) if method == "Runtime.callFunctionOn" else ""
-        acts = method.startswith("Input.") or method in (*NAVIGATIONS, "DOM.getContentQuads", "DOM.setFileInputFiles")
+        acts = method.startswith("Input.") or method in ACTING_METHODS
         if acts or self._is_users_own(message, code) or any(marker in code for marker in (*PREPARING, *SCRIPTED)):
             self._actions.put_nowait((message, code))
         else:
@@ -102,8 +115,11 @@ class _Relay:
 
     def _is_users_own(self, message: Json, code: str) -> bool:
         """Whether it is a script's `evaluate`. Playwright's own calls run in a world apart from the page's."""
-        world = message["params"].get("objectId", "..").split(".")[1:2] if code else []
-        return "injected" not in code and (message["sessionId"], *world) in self._page_worlds
+        if not code or "injected" in code:
+            return False
+        # An object's id reads "isolate.world.number".
+        world = message["params"].get("objectId", "..").split(".")[1:2]
+        return (message["sessionId"], *world) in self._page_worlds
 
     async def _send_actions(self) -> None:
         while True:
@@ -120,6 +136,7 @@ class _Relay:
             self._connection.send(message)
 
     def _begins_step(self, message: Json, code: str) -> bool:
+        """Whether the page must be observed first. A word's second letter, for one, continues a step."""
         method, params = message["method"], message["params"]
         kind = params.get("type", "")
         if kind in ("mouseMoved", "mouseReleased", "keyUp") or method == "Input.setInterceptDrags":
@@ -159,7 +176,7 @@ class _Relay:
 def _code(call: Json) -> str:
     """Playwright versions differ in whether the function to run is the declaration or an argument."""
     texts = [call.get("functionDeclaration"), *(each.get("value") for each in call.get("arguments", ()))]
-    return " ".join(text for text in texts if isinstance(text, str) and len(text) < 100_000)
+    return " ".join(text for text in texts if isinstance(text, str) and len(text) < CODE_LIMIT)
 
 
 @asynccontextmanager
@@ -167,7 +184,8 @@ async def relay(window: Window, watcher: Watcher | None = None) -> AsyncIterator
     """Yields the address for `connect_over_cdp`."""
     if watcher:
         check_playwright()
-    path, call = f"/{secrets.token_urlsafe()}", window.browser.connection.call
+    path = f"/{secrets.token_urlsafe()}"
+    call = window.browser.connection.call
 
     async def lend(link: ServerConnection) -> None:
         if link.request and secrets.compare_digest(link.request.path.encode(), path.encode()):
@@ -178,4 +196,5 @@ async def relay(window: Window, watcher: Watcher | None = None) -> AsyncIterator
                 call("Target.detachFromTarget", sessionId=root)
 
     async with serve(lend, "127.0.0.1", 0, max_size=None, ping_interval=None, compression=None) as server:
-        yield f"ws://127.0.0.1:{next(iter(server.sockets)).getsockname()[1]}{path}"
+        port = next(iter(server.sockets)).getsockname()[1]
+        yield f"ws://127.0.0.1:{port}{path}"

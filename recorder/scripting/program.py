@@ -47,6 +47,7 @@ class Program:
                     paused.throw(_Abandoned)
 
     def run(self, loan: Loan) -> None:
+        """Let the paused program go on in this window. One that is not paused is started first."""
         if self._paused is None:
             with self.started():
                 self.run(loan)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import logging
 import runpy
 import sys
 import traceback
@@ -21,6 +22,8 @@ from recorder.scripting.options import Options
 from recorder.scripting.playwright_relay import relay
 from recorder.scripting.program import Program
 from storage.errors import WobrecError, first_line
+
+log = logging.getLogger(__name__)
 
 
 class ScriptFailed(WobrecError):
@@ -50,17 +53,21 @@ class Script:
         with _reporting(path):
             kind = kind_of(ast.parse(path.read_bytes(), str(path)))
             function = _import_run(path) if kind == "function" else None
+        log.debug("Read %s as: %s", path, kind)
         return cls(path, function or Program(path, kind == "tests", warn))
 
     @contextmanager
     def started(self) -> Iterator[Options]:
         """Yields the options that the script gives its browser and its first context. `run` goes on from there."""
         with refusing(), ExitStack() as running:  # also for a thread that the script leaves behind
-            with _reporting(self.path):
-                options = running.enter_context(self.function.started()) if isinstance(self.function, Program) else {}
+            options: Options = {}
+            if isinstance(self.function, Program):
+                with _reporting(self.path):
+                    options = running.enter_context(self.function.started())
             yield options
 
     def run(self, window: Window, url: str, watcher: Watcher | None = None, timeout: float = 30) -> Any:
+        """Run the script in the window, and return its result. With a `watcher`, its actions are recorded."""
         with held_open(relay(window, watcher)) as address:
             loan = Loan(window, address, url, timeout)
             if isinstance(self.function, Program):

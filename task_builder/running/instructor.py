@@ -1,5 +1,6 @@
 """The recorded instructor in an episode: each line comes when the agent has got as far as the navigator had."""
 
+import logging
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from replay_server.episodes.episode import Episode
 from storage.records.demonstration import Step
 from task_builder.examples import dom_before
 from task_builder.text.spellings import fold
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Cue:
 
 
 def cues_of(episode: Episode) -> list[Cue]:
+    """A cue for each of the instructor's lines, in order. The first needs none, and comes at once."""
     visit = episode.visit
     cues: list[Cue] = []
     since: list[Step] = []
@@ -44,12 +48,14 @@ def _cue_for(line: Step, since: Sequence[Step], episode: Episode) -> Cue:
     acts = [each for each in since if each.kind not in ("say", "noop")]
     if not acts:
         return Cue(line.value, reply=bool(since))
-    caused = [each for each in episode.index.timelines[episode.visit.id].entries if acts[0].at <= each.at <= line.at]
-    if sent := [each for each in caused if each.role == "write" or (each.role == "read" and each.is_page)]:
-        return Cue(line.value, request=sent[-1].key)
+    entries = episode.index.timelines[episode.visit.id].entries
+    caused = [each for each in entries if acts[0].at <= each.at <= line.at]
+    writes_and_pages = [each for each in caused if each.role == "write" or (each.role == "read" and each.is_page)]
+    if writes_and_pages:
+        return Cue(line.value, request=writes_and_pages[-1].key)
     blob = episode.index.recording.blob
-    entered = values_in(dom_before(line, blob)) - values_in(dom_before(acts[0], blob))
-    return Cue(line.value, values=entered) if entered else Cue(line.value, action=True)
+    new_values = values_in(dom_before(line, blob)) - values_in(dom_before(acts[0], blob))
+    return Cue(line.value, values=new_values) if new_values else Cue(line.value, action=True)
 
 
 def values_in(dom: Sequence[Node]) -> frozenset[str]:
@@ -102,6 +108,7 @@ class Instructor:
     def _release(self, count: int) -> None:
         """Say this many lines, and those that follow at once."""
         self._since = self._episode.progress.tick
+        log.debug("Releasing %d of the instructor's %d waiting lines", count, len(self.waiting))
         while self.waiting and (count > 0 or self.waiting[0].is_immediate):
             self.chat.append({"speaker": "instructor", "text": self.waiting.popleft().line})
             count -= 1

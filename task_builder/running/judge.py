@@ -40,13 +40,15 @@ class Judge:
         return protocol.url if protocol else self.episode.start_url
 
     def note(self, submission: Submission) -> None:
+        """Keep a request of the agent's, if the check wants to see it."""
         if self.check.cares_about(submission):
             self._sent.append(submission)
 
     def score_at(self, url: str, answers: Sequence[Answer] = (), page_report: Any = None) -> Score:
         """With a model as the judge, this blocks for as long as the model takes."""
         left = self.episode.progress.left is not None
-        return self._judge(EpisodeView(self._query, url, self._sent, left, self._fields_of, answers, page_report))
+        view = EpisodeView(self._query, url, self._sent, left, self._fields_of, answers, page_report)
+        return self._judge(view)
 
     def _fields_of(self, url: str) -> Fields:
         return self.episode.index.reducer.reduce(parse(Request("GET", url)), self.episode.present).fields
@@ -67,14 +69,17 @@ class BrowserJudge(Judge):
         return await self._start_page(self._protocol, seed) if self._protocol else self._query
 
     async def score(self) -> Score:
+        """The score as the episode stands, with no answer given."""
         if self._protocol is None:
             return self.score_at(self.driver.window.tab.main.url)
-        url, report = self.driver.window.tabs[0].main.url, None
+        url = self.driver.window.tabs[0].main.url
+        report = None
         with suppress(DevToolsError):  # a dialog is open, or the agent has left the page
             report = await self._evaluate(self._protocol.outcome)
         return self.score_at(url, page_report=report)
 
     async def answer(self, picks: Sequence[Step]) -> Score:
+        """The score for these `answer` steps. Raises Impossible if the task takes no answer of that form."""
         if self.check.ending == "action":
             raise Impossible("This task takes no answer. Carry it out on the page.")
         if self.check.ending == "report" and not all(map(_is_text, picks)):
@@ -91,6 +96,7 @@ class BrowserJudge(Judge):
             self.note(Submission(asked.call, self.trigger, self.episode.ticks))
 
     async def _start_page(self, protocol: PageProtocol, seed: int) -> str:
+        """Start a page that makes its own query, and wait for that."""
         try:
             await self._evaluate(protocol.start(seed))
             for attempt in range(READY_TRIES):
@@ -111,6 +117,7 @@ class BrowserJudge(Judge):
         return Answer(None if located else pick.value, sighted)
 
     async def _sight(self, element: Element, pick: Located | None) -> Sighted | None:
+        """The text of an element that the check watches, and that of the pick if one contains the other."""
         tab = self.driver.window.tab
         for frame in frames_for(tab, element):
             picked = pick.uid if pick and pick.frame is frame else None
@@ -120,4 +127,5 @@ class BrowserJudge(Judge):
 
 
 def _is_text(pick: Step) -> bool:
+    """Whether the answer is written out, and points at no element."""
     return pick.uid is None and pick.element is None and pick.x is None

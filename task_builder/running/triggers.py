@@ -47,6 +47,7 @@ def _trigger_of_key(name: str, before: Trigger | None) -> Trigger | None:
 
 
 def in_bursts(actions: Sequence[Action], before: Trigger | None) -> list[Burst]:
+    """Group the actions by trigger. The keys "O", "s", "l", "o", Enter are a "typing" burst and a "submit" one."""
     bursts: list[Burst] = []
     for action in actions:
         before = trigger_of(action, before)

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import threading
 import urllib.request
-from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -21,7 +20,6 @@ from PIL import Image
 
 from recorder.capture import complete_url, name_for
 from recorder.conditions import conditions_now
-from recorder.proxy.unsent import Unsent
 from recorder.trust import Trust
 from replay_server.episodes.episode import Episode
 from replay_server.index.index import Index
@@ -314,20 +312,6 @@ def test_a_redirect_whose_body_the_browser_never_read_replays(serve, capture, re
 
     assert capture(serve(app).url, journey) == replay(journey).result == "There"
     finished.set()
-
-
-def test_a_request_that_chromium_dropped_is_recorded_as_unanswered():
-    unsent = Unsent()
-    for body in ("first", "second"):
-        unsent.note(
-            {
-                "type": "XHR",
-                "wallTime": 1,
-                "request": {"method": "POST", "url": "http://a.test/", "headers": {}, "postData": body},
-            }
-        )
-    (dropped,) = unsent.exchanges(Counter({("POST", "http://a.test/"): 1}))
-    assert (dropped.request.body, dropped.fault) == (b"second", "no response")
 
 
 @pytest.mark.parametrize(

@@ -39,16 +39,18 @@ class Random:
     def __init__(self, bundle: Bundle, task: Task, seed: int) -> None:
         self._random = random.Random(f"{task.id} {seed}")
         self._steps_left = RANDOM_STEPS
-        self._answers = check_of(task).ending == "answer"
+        self._must_answer = check_of(task).ending == "answer"
 
     def act(self, observation: dict[str, Any]) -> Any:
         self._steps_left -= 1
         seen = [node for node in observation["dom"] if node["visible"] and not node["covered"]]
         if self._steps_left < 0 or not seen:
             return None
-        if self._answers and not self._steps_left:
-            return Step("answer", self._random.choice([node for node in seen if node["text"]] or seen)["uid"])
-        node = self._random.choice([node for node in seen if is_actionable(node)] or seen)
+        if self._must_answer and self._steps_left == 0:
+            with_text = [node for node in seen if node["text"]]
+            return Step("answer", self._random.choice(with_text or seen)["uid"])
+        actionable = [node for node in seen if is_actionable(node)]
+        node = self._random.choice(actionable or seen)
         if "editable" in node["state"]:
             return Step("text_input", node["uid"], value=self._random.choice(observation["query"].split() or ["a"]))
         return Step("click", node["uid"])

@@ -3,18 +3,22 @@
   if (wobrec.aim) return;
   const { elementOf, elementAt, contains, isShown, squeeze, textOf } = wobrec;
   const SET_DIRECTLY = wobrec.words("date time month week datetime-local color range");
+  // Where to try clicking, as fractions of an element's width and height.
   const SPOTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.05, 0.1], [0.95, 0.9]];
 
+  // Tells the page that a value has changed.
   const announce = (element) => {
     element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
     element.dispatchEvent(new Event("change", { bubbles: true }));
   };
+  // Makes an action on an element into one on a uid, which is refused if the element is gone or disabled.
   const enabled = (action) => (uid, ...rest) => {
     const element = elementOf(uid);
     if (!element) return { error: "is no longer on the page" };
     return element.matches(":disabled") ? { error: "is disabled" } : (action(element, ...rest) ?? {});
   };
 
+  // A point of the element that nothing covers, or null.
   function clearSpot(element, preferred) {
     for (const box of element.getClientRects()) {
       for (const [across, down] of preferred ? [preferred, ...SPOTS] : SPOTS) {
@@ -34,6 +38,7 @@
     return element && wobrec.handleOf(element);
   };
 
+  // Scrolls until a click can reach the target, and returns the point. A hidden control is clicked by its label.
   wobrec.aim = enabled((target, preferred, inFrame) => {
     if (target.localName === "option" && !isShown(target)) return { option: true };
     const element = isShown(target) && clearSpot(target, preferred)
@@ -47,7 +52,10 @@
       element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
       point = clearSpot(element, preferred);
     }
-    if (point) return { point: point.map((length) => length * (inFrame ? 1 : visualViewport.scale)), scrolled };
+    if (point) {
+      const scale = inFrame ? 1 : visualViewport.scale;
+      return { point: point.map((length) => length * scale), scrolled };
+    }
     const { x, y, width, height } = element.getBoundingClientRect();
     const top = elementAt(x + width / 2, y + height / 2);
     return top
@@ -55,13 +63,19 @@
       : { error: "cannot be brought into view" };
   });
 
+  // The option with this value, or else with this label, or else the only one whose label shows these words.
+  function optionNamed(options, text) {
+    const exact = options.find((option) => option.value === text) ??
+      options.find((option) => squeeze(option.label).toLowerCase() === squeeze(text).toLowerCase());
+    if (exact || !text) return exact;
+    const showing = options.filter((option) => wobrec.shows(option.label, text));
+    return showing.length === 1 ? showing[0] : undefined;
+  }
+
   function choose(select, value) {
     const options = [...select.options].filter((option) => !option.disabled);
-    const named = (text) =>
-      options.find((option) => option.value === text) ??
-        options.find((option) => squeeze(option.label).toLowerCase() === squeeze(text).toLowerCase()) ??
-        options.filter((option) => text && wobrec.shows(option.label, text)).find((_, __, all) => all.length === 1);
-    const chosen = (select.multiple ? value.split("\n").filter(Boolean) : [value]).map(named);
+    const texts = select.multiple ? value.split("\n").filter(Boolean) : [value];
+    const chosen = texts.map((text) => optionNamed(options, text));
     if (chosen.includes(undefined)) return { error: `has no option "${value}"` };
     for (const option of select.options) option.selected = chosen.includes(option);
     return announce(select);
@@ -73,7 +87,8 @@
     if (element.localName === "select") return choose(element, value);
     if (!element.matches("input, textarea") || element.readOnly) return { error: "has no value to change" };
     if (element.matches("[type=checkbox], [type=radio]")) {
-      return element.checked === /^(true|on|yes|1|checked)$/i.test(value) ? {} : element.click();
+      const wanted = /^(true|on|yes|1|checked)$/i.test(value);
+      return element.checked === wanted ? {} : element.click();
     }
     const before = element.value;
     element.value = value;
@@ -93,6 +108,7 @@
     if (!element.matches(":focus")) element.focus();
   });
 
+  // Selects the field's text, so that typing replaces it. A date, a colour or a range is set outright.
   wobrec.prepareTyping = enabled((target, value) => {
     const element = target.control ?? target;
     if (SET_DIRECTLY.has(element.type)) return change(element, value) ?? { done: true };
@@ -115,7 +131,9 @@
       return text.endsWith(removed + tail) ? text.length - removed.length - tail.length : text.length;
     }
     if (!removed && !head) return 0;
-    const [wordsBefore, wordsAfter] = [head.match(/[^\n]{0,40}\n*$/)[0], tail.match(/^\n*[^\n]{0,40}/)[0]];
+    // Up to 40 characters of the nearest line on each side.
+    const wordsBefore = head.match(/[^\n]{0,40}\n*$/)[0];
+    const wordsAfter = tail.match(/^\n*[^\n]{0,40}/)[0];
     const following = onlyPlaceOf(wordsBefore + removed);
     if (following !== null) return following + wordsBefore.length;
     return onlyPlaceOf(removed + wordsAfter) ?? onlyPlaceOf(removed);

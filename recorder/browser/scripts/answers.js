@@ -2,6 +2,7 @@
 (() => {
   if (wobrec.select) return;
   const { textOf, describe, everyElement, isShown, elementOf, contains, shows, shapeOf, pathOf } = wobrec;
+  const SORT_ARROWS = /[▲▼↑↓]/g;
   const valueOf = (element) => (element.matches("input, textarea") ? wobrec.squeeze(element.value) : textOf(element));
   const entry = (element) => ({ element: describe(element), text: valueOf(element), place: placeOf(element) });
   const matching = (selector) => everyElement().filter((element) => element.matches(selector) && isShown(element));
@@ -12,15 +13,33 @@
   // Where an element stands: under which column heading, and beside which label.
   function placeOf(element) {
     const cell = element.closest("td, th");
-    const top = cell?.closest("table").rows[0];
-    const headed = top && top !== cell.parentElement && !top.querySelector("td");
-    const heading = headed && [...top.cells].findLast((each) => columnOf(each) <= columnOf(cell));
-    const first = cell?.parentElement.cells[0];
-    const labelled = first && first !== cell && !headed &&
-      (first.localName === "th" || cell.parentElement.cells.length === 2);
-    let label = labelled ? first : element.closest("dd");
-    while (label?.localName === "dd") label = label.previousElementSibling;
-    return { column: heading ? textOf(heading).replace(/[▲▼↑↓]/g, "").trim() : "", label: label ? textOf(label) : "" };
+    const headings = cell && headingRowAbove(cell);
+    const heading = headings && [...headings.cells].findLast((each) => columnOf(each) <= columnOf(cell));
+    const rowLabel = cell && !headings ? labelCellBeside(cell) : null;
+    const label = rowLabel ?? termOf(element);
+    return {
+      column: heading ? textOf(heading).replace(SORT_ARROWS, "").trim() : "",
+      label: label ? textOf(label) : "",
+    };
+  }
+
+  function headingRowAbove(cell) {
+    const top = cell.closest("table").rows[0];
+    return top && top !== cell.parentElement && !top.querySelector("td") ? top : null;
+  }
+
+  // A row's first cell labels the others if it is a heading, or if there is only one other.
+  function labelCellBeside(cell) {
+    const { cells } = cell.parentElement;
+    const first = cells[0];
+    return first && first !== cell && (first.localName === "th" || cells.length === 2) ? first : null;
+  }
+
+  // The term of a definition list that an element stands under.
+  function termOf(element) {
+    let node = element.closest("dd");
+    while (node?.localName === "dd") node = node.previousElementSibling;
+    return node;
   }
 
   wobrec.select = (selector) => {
@@ -40,6 +59,7 @@
     };
     const selected = matching(selector).filter(fits);
     if (selected.length || !(place.column || place.label || row)) return selected.map(entry);
+    // With neither a label nor a value to tell the row by, it must have the recorded number.
     const rowOf = (path) => (place.label || row ? "" : path.match(/tr\[\d+\](?!.*tr\[)/)?.[0]);
     const alike = (element) =>
       element.localName === recorded.tag &&

@@ -52,6 +52,10 @@ globalThis.wobrec ??= (() => {
     "button link option menuitem menuitemradio menuitemcheckbox tab treeitem heading checkbox radio switch",
   );
   const STABLE = words("id name type href placeholder title class for autocomplete data-testid data-test data-qa");
+  const TEXT_LIMIT = 300;
+  const NAME_LIMIT = 200;
+  const CONTEXT_BLOCK_LIMIT = 600; // a block with more text is a part of the page, and no item
+  const CONTEXT_DEPTH = 3;
   const ROW = "tr, li, [role=row], [role=listitem], article, fieldset, dl > div";
 
   const parentOf = (element) => element.parentElement ?? element.getRootNode().host ?? null;
@@ -73,26 +77,31 @@ globalThis.wobrec ??= (() => {
       : [...node.childNodes].map(labelText).join("");
   };
 
-  // Asking for `labels` searches the whole document, so a caller that knows of none can say so.
+  function labelsOf(element, documentHasLabels) {
+    const root = element.getRootNode();
+    const ids = element.getAttribute("aria-labelledby")?.split(" ");
+    if (ids) return ids.map((id) => root.getElementById(id)).filter(Boolean);
+    return documentHasLabels || root !== document ? element.labels : null;
+  }
+
+  // The accessible name. Asking for `labels` searches the whole document, so a caller that knows of none can say so.
   function nameOf(element, role, labelled = true) {
     const stated = element.getAttribute("aria-label");
     if (stated) return squeeze(stated);
     if (!role) return "";
-    const sources = element.getAttribute("aria-labelledby")?.split(" ").map((id) =>
-      element.getRootNode().getElementById(id)
-    );
-    const labels = sources?.filter(Boolean) ?? (labelled || element.getRootNode() !== document ? element.labels : null);
+    const labels = labelsOf(element, labelled);
     if (labels?.length) return squeeze([...labels].map(labelText).join(" "));
     if (element.localName === "input" && role === "button" && element.type !== "file") {
       return element.value || element.alt;
     }
     if (NAMED_BY_CONTENT.has(role)) {
       const content = squeeze(element.textContent) || element.querySelector("[alt]")?.getAttribute("alt");
-      if (content) return content.slice(0, 200);
+      if (content) return content.slice(0, NAME_LIMIT);
     }
     return element.getAttribute("alt") ?? element.getAttribute("title") ?? element.getAttribute("placeholder") ?? "";
   }
 
+  // Such as "body[1]/ul[2]/li[3]", counting the siblings with the same tag.
   function pathOf(element) {
     const parts = [];
     for (let node = element; node && node !== document.documentElement; node = parentOf(node)) {
@@ -109,10 +118,10 @@ globalThis.wobrec ??= (() => {
   function contextOf(element) {
     const own = textOf(element);
     const row = element.closest(ROW);
-    if (row && textOf(row) !== own) return textOf(row).slice(0, 300);
-    for (let node = parentOf(element), depth = 0; node && depth < 3; node = parentOf(node), depth++) {
-      if (node.textContent.length > 600 || node === document.body) break;
-      if (textOf(node) !== own) return textOf(node).slice(0, 300);
+    if (row && textOf(row) !== own) return textOf(row).slice(0, TEXT_LIMIT);
+    for (let node = parentOf(element), depth = 0; node && depth < CONTEXT_DEPTH; node = parentOf(node), depth++) {
+      if (node.textContent.length > CONTEXT_BLOCK_LIMIT || node === document.body) break;
+      if (textOf(node) !== own) return textOf(node).slice(0, TEXT_LIMIT);
     }
     return "";
   }
@@ -120,10 +129,11 @@ globalThis.wobrec ??= (() => {
   function attributesOf(element) {
     const chosen = element.matches("button, option, [type=radio], [type=checkbox], [type=submit]");
     const kept = ({ name, value }) =>
-      (STABLE.has(name) || name.startsWith("data-") || (chosen && name === "value")) && value.length < 300;
+      (STABLE.has(name) || name.startsWith("data-") || (chosen && name === "value")) && value.length < TEXT_LIMIT;
     return Object.fromEntries([...element.attributes].filter(kept).map(({ name, value }) => [name, value]));
   }
 
+  // The fields of an `Element` record.
   function describe(element) {
     const role = roleOf(element);
     const { x, y, width, height } = element.getBoundingClientRect();
@@ -132,7 +142,7 @@ globalThis.wobrec ??= (() => {
       tag: element.localName,
       role,
       name: nameOf(element, role),
-      text: editable ? "" : textOf(element).slice(0, 300),
+      text: editable ? "" : textOf(element).slice(0, TEXT_LIMIT),
       attributes: attributesOf(element),
       context: contextOf(element),
       path: pathOf(element),
@@ -140,6 +150,7 @@ globalThis.wobrec ??= (() => {
     };
   }
 
+  // This and the next two see through open shadow roots.
   function everyElement(root = document, found = []) {
     for (const element of root.querySelectorAll("*")) {
       found.push(element);
@@ -189,6 +200,7 @@ globalThis.wobrec ??= (() => {
   });
 
   return {
+    TEXT_LIMIT,
     listen,
     words,
     squeeze,

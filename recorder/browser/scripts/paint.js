@@ -1,5 +1,6 @@
 // Draws a widget's cells with the browser's own fonts, on a blank page of our own.
 globalThis.paint = (width, height, cells) => {
+  const LINE_HEIGHT = 16;
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   const pen = canvas.getContext("2d");
   pen.fillStyle = "#fff";
@@ -11,15 +12,16 @@ globalThis.paint = (width, height, cells) => {
     pen.fillStyle = { chosen: "#1a63d8", button: "#e4e7ec", field: "#f1f3f6" }[look] ?? "#fff";
     pen.fillRect(x, y, wide, tall);
     pen.fillStyle = { chosen: "#fff", disabled: "#a0a4ab" }[look] ?? "#111";
+    const wraps = tall > 40; // only a dialog's message is that tall
     const lines = [""];
     for (const letter of text) {
-      const full = tall > 40 && (letter === "\n" || pen.measureText(lines.at(-1) + letter).width > wide - 12);
+      const full = wraps && (letter === "\n" || pen.measureText(lines.at(-1) + letter).width > wide - 12);
       if (full) lines.push("");
       lines[lines.length - 1] += letter.replace("\n", "");
     }
-    const shown = lines.slice(0, Math.max(1, Math.floor(tall / 16)));
+    const shown = lines.slice(0, Math.max(1, Math.floor(tall / LINE_HEIGHT)));
     shown.forEach((line, row) =>
-      pen.fillText(line, x + 5, y + tall / 2 + 16 * (row - (shown.length - 1) / 2), wide - 7)
+      pen.fillText(line, x + 5, y + tall / 2 + LINE_HEIGHT * (row - (shown.length - 1) / 2), wide - 7)
     );
   }
   pen.strokeStyle = "#70757d";

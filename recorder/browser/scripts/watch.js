@@ -9,6 +9,10 @@
   const CLICKED = wobrec.words("checkbox radio submit button reset image");
   const SET_DIRECTLY = wobrec.words("date time month week datetime-local color range select-one select-multiple");
   const UPLOAD_LIMIT = 20 * 2 ** 20;
+  const VALUE_LIMIT = 500;
+  const DAY_CELL_LIMIT = 40; // an element with more text is no day of a calendar
+  const TINY_PIXELS = 4;
+  const MOVE_INTERVAL = 50; // milliseconds between reports of moves within one element
 
   const now = () => (performance.timeOrigin + performance.now()) / 1000;
   const report = (type, facts, at = now()) => wobrecReport(JSON.stringify({ type, at, ...facts }));
@@ -24,17 +28,21 @@
 
   // Controls whose value is no longer the first one seen, hidden ones that a picker filled in included.
   const firstValues = new WeakMap();
-  const valueOf = (
-    control,
-  ) => (control.matches("[type=checkbox], [type=radio]") ? (control.checked ? control.value : "") : control.value);
+  function valueOf(control) {
+    const isUnchecked = control.matches("[type=checkbox], [type=radio]") && !control.checked;
+    return isUnchecked ? "" : control.value;
+  }
   const edited = () =>
     [...document.querySelectorAll("input[name], select[name], textarea[name]")].flatMap((control) => {
       if (!firstValues.has(control)) firstValues.set(control, valueOf(control));
-      return firstValues.get(control) === valueOf(control) ? [] : [[control.name, valueOf(control).slice(0, 500)]];
+      return firstValues.get(control) === valueOf(control)
+        ? []
+        : [[control.name, valueOf(control).slice(0, VALUE_LIMIT)]];
     });
   const about = (element) => ({ element: describe(element), id: idOf(element), edited: edited() });
   on("focusin", edited);
 
+  // What a click was meant for: the button, and not the icon inside it.
   function intended(target) {
     const actionable = target.closest(ACTIONABLE);
     if (actionable) return actionable;
@@ -47,11 +55,11 @@
   function isOpaque(element) {
     if (!element.matches?.("input, textarea")) return true;
     const holder = element.parentElement?.getBoundingClientRect();
-    const clipped = holder && Math.min(holder.width, holder.height) < 4 &&
+    const clipped = holder && Math.min(holder.width, holder.height) < TINY_PIXELS &&
       getComputedStyle(element.parentElement).overflow === "hidden";
     const { width, height } = element.getBoundingClientRect();
     return element.localName === "textarea" &&
-      (clipped || Math.min(width, height) < 4 || getComputedStyle(element).opacity === "0");
+      (clipped || Math.min(width, height) < TINY_PIXELS || getComputedStyle(element).opacity === "0");
   }
   const takesText = (element) => element.matches?.(":read-write") && !SET_DIRECTLY.has(element.type);
 
@@ -63,9 +71,10 @@
   let lastMove = 0;
   let lastOver = null;
   trusted("pointermove", (event, target) => {
-    if (target === lastOver && event.timeStamp - lastMove < 50) return;
+    if (target === lastOver && event.timeStamp - lastMove < MOVE_INTERVAL) return;
     report("move", { ...point(event), entered: target !== lastOver, cursor: cursorOver(target) });
-    [lastMove, lastOver] = [event.timeStamp, target];
+    lastMove = event.timeStamp;
+    lastOver = target;
   });
   trusted("pointerdown", (event, target) => {
     const element = intended(target);
@@ -73,7 +82,7 @@
     const within = [(event.clientX - x) / (width || 1), (event.clientY - y) / (height || 1)];
     const native = element.matches("select, [type=file], [type=range], [type=color], html") ||
       element.control?.type === "file";
-    const date = element.textContent.length < 40 ? wobrec.dateOf(element) : null;
+    const date = element.textContent.length < DAY_CELL_LIMIT ? wobrec.dateOf(element) : null;
     report("down", { ...point(event), ...about(element), within, native, date, button: event.button });
   });
   trusted("pointerup", (event) => report("up", point(event)));

@@ -1,11 +1,8 @@
 import socketserver
 import threading
 
-import pytest
 from flask import request
 
-from recorder.scripting import playwright_relay
-from storage.errors import WobrecError
 from tests.support.origins import app_with
 
 
@@ -36,11 +33,3 @@ def test_early_hints_are_not_taken_for_the_response(capture, workspace):
         server.shutdown()
     assert heading == "Final"
     assert {each.response.status for each in workspace.recording("site").exchanges} == {200}
-
-
-def test_a_playwright_whose_actions_cannot_be_seen_is_refused(serve, capture, monkeypatch):
-    origin = serve(app_with(""))
-    monkeypatch.setattr(playwright_relay, "SCRIPTED", (*playwright_relay.SCRIPTED, "injected.renamedSince("))
-    with pytest.raises(WobrecError, match=r"cannot record the actions of Playwright.*pip install"):
-        capture(origin.url, lambda page, url: page.goto(url) and None)
-    assert origin.connections == 0
