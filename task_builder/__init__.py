@@ -1,9 +1,15 @@
-"""Tasks. Internal: use `wobrec`.
+"""Makes tasks from demonstrations, verifies them and exports them. Internal: use `wobrec`.
 
-`authoring` makes a task from a visit: `templates` reads its sentence, `binding` finds its slots in the steps, and
-`targets` picks the requests that solve it. `checks/` turn an episode into a reward, and an `runner` runs scored
-episodes for agents and for `verification` alike. `expansion` repeats a demonstration with other `values`, and
-`export` writes the tasks that passed.
+A task's way through the package:
+
+- `authoring/` makes it from a visit and a template, and `miniwob_import` from a page that scores itself.
+- `expansion/` repeats its demonstration on the live site, for each row that `value_files/` reads.
+- `running/` plays an episode of it, which a judge scores by one of the `checks/`.
+- `verification/` plays right and wrong attempts, on the site as `privacy/` would publish it.
+- `export/` writes the tasks that passed, and `examples` turns their steps into training examples.
+
+`dialogues/` and `reports/` handle the two other kinds of collected data. `models/` asks language models, `text/` reads
+templates, dates and numbers, and `parallel` shares work among browsers or machines.
 """
 
 from task_builder import checks as checks  # registers the kinds of check, without which no task can be read

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import orjson
 
 from recorder.browser.observe import Node
 from storage.bundle.reading import BundleFiles
-from storage.records.demonstration import Step
+from storage.records.demonstration import Element, Step
 from storage.records.recording import Recording, Visit
 from storage.records.tasks import Task
 from task_builder.checks.base import check_of
+
+# In pixels.
+SAME_PLACE = 1.5
+SAME_SHAPE = 3
 
 
 @dataclass(frozen=True)
@@ -35,26 +40,49 @@ class Example:
 
 
 def dom_before(step: Step, blob: Callable[[str], bytes]) -> list[Node]:
+    """The elements that were observed just before the step."""
     return list(orjson.loads(blob(step.dom))) if step.dom else []
+
+
+class _Likeness(NamedTuple):
+    """How like a recorded element an observed one is. The fields are compared in order, and more is better."""
+
+    same_id: bool
+    same_words_and_place: bool
+    same_words: bool
+    nearness_without_y: float
+    nearness_in_y: float
+
+
+def _likeness(node: Node, element: Element) -> _Likeness:
+    x, y, width, height = (abs(ours - theirs) for ours, theirs in zip(node["box"], element.box, strict=True))
+    same_words = node["name"] == element.name and node["text"] in element.text
+    return _Likeness(
+        same_id=bool(node["id"]) and node["id"] == element.attributes.get("id"),
+        same_words_and_place=same_words and max(x, y, width, height) < SAME_PLACE,
+        same_words=same_words,
+        nearness_without_y=-(x + width + height),
+        nearness_in_y=-y,
+    )
 
 
 def target_of(step: Step, dom: Sequence[Node]) -> Node | None:
     """The recorded element among those observed before the step. The page may have scrolled in between."""
+    if step.uid:
+        return next((node for node in dom if node["uid"] == step.uid), None)
     element = step.element
-    if element is None or step.uid:
-        return next((node for node in dom if step.uid and node["uid"] == step.uid), None)
-
-    def likeness(node: Node) -> tuple[float, ...]:
-        moved = [abs(ours - theirs) for ours, theirs in zip(node["box"], element.box, strict=True)]
-        same_id = bool(node["id"]) and node["id"] == element.attributes.get("id")
-        said = node["name"] == element.name and node["text"] in element.text
-        return same_id, max(moved) < 1.5 and said, said, -moved[0] - moved[2] - moved[3], -moved[1]
-
-    best = max((node for node in dom if node["tag"] == element.tag), key=likeness, default=None)
-    return best if best and (any(likeness(best)[:3]) or likeness(best)[3] > -3) else None
+    if element is None:
+        return None
+    same_tag = (node for node in dom if node["tag"] == element.tag)
+    best = max(same_tag, key=lambda node: _likeness(node, element), default=None)
+    if best is None:
+        return None
+    likeness = _likeness(best, element)
+    return best if likeness.same_id or likeness.same_words or likeness.nearness_without_y > -SAME_SHAPE else None
 
 
 def answer_step(task: Task, visit: Visit) -> list[Step]:
+    """The step that gives the task's answer on the visit's last page, if the task has one."""
     ending = check_of(task).final_steps()
     if not visit.last or not ending:
         return []
@@ -62,9 +90,12 @@ def answer_step(task: Task, visit: Visit) -> list[Step]:
 
 
 def examples_of(task: Task, visit: Visit, recording: Recording) -> Iterator[Example]:
+    """An example for each step that an agent would have to take itself."""
     steps = visit.timeline(recording.steps[visit.id]) + answer_step(task, visit)
     earlier: tuple[Step, ...] = ()
-    for step in steps[bool(steps) and steps[0].kind == "load" and visit.kind != "attempt" :]:
+    if steps and steps[0].kind == "load" and visit.kind != "attempt":
+        steps = steps[1:]  # an episode starts with that page open
+    for step in steps:
         dom = dom_before(step, recording.blob)
         target = target_of(step, dom)
         step = replace(step, uid=target["uid"]) if target else step

@@ -15,6 +15,7 @@ from storage.workspace import Workspace
 from task_builder.checks.page import PageCheck
 
 ORIGIN = "http://pages.localhost"
+# MiniWoB's screens. Its flight tasks, whose pages are called wrapper.html, are made for a phone's.
 TASK_SIZE = (160, 210)
 FLIGHT_SIZE = (375, 667)
 PROTOCOL_MARKS = (b"startEpisode", b"genProblem")
@@ -23,7 +24,7 @@ PROTOCOL_MARKS = (b"startEpisode", b"genProblem")
 def import_pages(
     workspace: Workspace, folder: Path | None, site: str, screen: tuple[int, int] | None = None
 ) -> list[Task]:
-    """From a folder, or with None from the installed `miniwob` package."""
+    """Makes a site of a folder, or of the installed `miniwob` package, and a task of each page that fits."""
     root = folder or _package_folder()
     files = sorted(path for path in root.rglob("*") if path.is_file() and not path.name.startswith("."))
     pages = [path.relative_to(root) for path in files if path.suffix == ".html" and _is_task(path)]
@@ -33,25 +34,29 @@ def import_pages(
         )
     if site in workspace.sites():
         raise WobrecError(f'The site "{site}" exists. Choose another --name, or remove it first.')
-    now, visits, tasks = time.time(), {}, []
+    now = time.time()
+    visits = {}
+    tasks = []
     for page in pages:
-        url, size = (
-            f"{ORIGIN}/{quote(page.as_posix())}",
-            screen or (FLIGHT_SIZE if page.stem == "wrapper" else TASK_SIZE),
-        )
+        url = f"{ORIGIN}/{quote(page.as_posix())}"
+        size = screen or (FLIGHT_SIZE if page.stem == "wrapper" else TASK_SIZE)
         if size not in visits:  # a visit for each screen size; the first holds the files
             visits[size] = workspace.add_visit(site, "import", url, Conditions(now, width=size[0], height=size[1]))
             workspace.add_exchanges(visits[size], _exchanges(workspace, root, files, now) if len(visits) == 1 else ())
             workspace.finish_visit(visits[size])
-        name = (
-            ".".join(page.parent.parts)
-            if page.stem == "wrapper"
-            else ".".join(page.with_suffix("").parts).removeprefix("miniwob.")
-        )
-        tasks.append(Task(f"{site}.{name}", site, visits[size].id, name, name, {}, PageCheck(url)))
-        workspace.tasks.put(tasks[-1])
+        name = _task_name(page)
+        task = Task(f"{site}.{name}", site, visits[size].id, query=name, template=name, slots={}, check=PageCheck(url))
+        workspace.tasks.put(task)
+        tasks.append(task)
     workspace.add_rule(site, "ignore GET /** query*")  # they are files, which no query changes
     return tasks
+
+
+def _task_name(page: Path) -> str:
+    """miniwob/click-test.html is "click-test", and flight/AA/wrapper.html is "flight.AA"."""
+    if page.stem == "wrapper":
+        return ".".join(page.parent.parts)
+    return ".".join(page.with_suffix("").parts).removeprefix("miniwob.")
 
 
 def _package_folder() -> Path:

@@ -1,4 +1,4 @@
-"""Spreading batches of work over a Ray cluster.
+"""Sharing work among workers in this process, or in batches over a Ray cluster.
 
 A batch opens the shared workspace or bundle itself, and can be run twice, so a lost node costs only time.
 """
@@ -10,6 +10,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from storage.errors import WobrecError, first_line, missing_extra
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,7 +26,10 @@ async def spread(
     at_once: int,
     done: Callable[[Result], None],
 ) -> None:
-    """`work` must be picklable, and runs in a process of its own."""
+    """Runs `work` on batches of the items, and gives each result to `done`.
+
+    `work` must be picklable, since it runs in a Ray worker's process.
+    """
     try:
         import ray
     except ImportError:
@@ -36,6 +41,7 @@ async def spread(
             raise WobrecError(f"Cannot join Ray at {address}: {first_line(error)} Check it with: ray status") from None
     remote: Any = ray.remote(max_retries=RETRIES, scheduling_strategy="SPREAD")(_call)
     size = max(1, min(BATCH_LIMIT, math.ceil(len(items) / at_once)))
+    log.debug("Sending %d items to Ray in batches of %d, %d at once", len(items), size, at_once)
 
     async def send(batch: Sequence[Item]) -> None:
         try:

@@ -18,6 +18,8 @@ ELEMENT_LIMIT = 100
 
 @dataclass(frozen=True)
 class Found:
+    """An answer's element and text, with the `column` and `label` by which it is found again on another page."""
+
     element: Element
     text: str
     column: str
@@ -34,6 +36,7 @@ class Picked:
 
 
 async def pick(tab: Tab, uid: str) -> Picked:
+    """The element with this uid as an answer, with a selector that finds it."""
     located = await with_uid(tab, uid)
     entry = await located.ask("picked")
     if not entry["text"] or entry["element"]["tag"] == "body":
@@ -47,6 +50,7 @@ def _found(tab: Tab, frame: Frame, entries: Sequence[Json]) -> list[Found]:
 
 
 async def selected(tab: Tab, selector: str) -> list[Found]:
+    """What a CSS selector matches, in all of the tab's frames."""
     found = []
     for frame in tab.live_frames():
         answer = await tab.ask(frame, "select", selector)
@@ -62,9 +66,9 @@ async def selected(tab: Tab, selector: str) -> list[Found]:
 
 async def in_place(tab: Tab, check: AnswerCheck, values: Mapping[str, str]) -> list[Found]:
     """What now stands where the check's answer stood."""
-    recorded, several = check.elements[0], len(check.elements) > 1
-    if several:
+    if len(check.elements) > 1:
         return await selected(tab, check.selector)
+    recorded = check.elements[0]
     place = {"column": check.column, "label": check.label}
     found = []
     for frame in frames_for(tab, recorded):

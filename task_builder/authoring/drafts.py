@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from urllib.parse import unquote_plus
 
 from recorder.browser.devtools import BrowserLost
 from recorder.browser.driver import OPTIONAL_STEPS
@@ -16,13 +15,14 @@ from storage.records.tasks import SlotType, Target, Task
 from storage.workspace import Workspace
 from task_builder.authoring import targets
 from task_builder.authoring.answer_elements import Found, Picked, selected
-from task_builder.authoring.binding import Slot, Use, bind, infer_type, looks_like_date
-from task_builder.authoring.targets import Candidate
+from task_builder.authoring.binding import after_host, bind, infer_type, looks_like_date
+from task_builder.authoring.candidates import Candidate, candidates
+from task_builder.authoring.slots import Slot, Use
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.base import Check
 from task_builder.checks.form import FormCheck
 from task_builder.running.oracle import FINAL_WAITS
-from task_builder.text.spellings import DateOrder
+from task_builder.text.dates import DateOrder
 from task_builder.text.templates import Template
 from task_builder.value_files.rows import typed
 
@@ -49,6 +49,8 @@ class Draft:
 
 @dataclass(frozen=True)
 class Authored:
+    """A new task, the requests that were `chosen` as its targets, and all that could have been."""
+
     task: Task
     chosen: list[Candidate]
     candidates: list[Candidate]
@@ -63,6 +65,7 @@ def slots_of(task: Task) -> list[Slot]:
 
 
 def demonstrated_visit(index: Index, named: str | None) -> str:
+    """The id of the visit that was named, or else of the latest demonstration. It must have steps."""
     recording = index.recording
     if named and named not in index.timelines:
         raise unknown("visit", named, index.timelines, f"wobrec site show {recording.name}")
@@ -76,12 +79,14 @@ def demonstrated_visit(index: Index, named: str | None) -> str:
 
 
 async def add_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
+    """Makes the task, and stores it."""
     authored = await draft_task(workspace, site, draft)
     workspace.tasks.put(authored.task)
     return authored
 
 
 async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
+    """Makes the task without storing it. It gets an answer check if an answer is given, or else a form check."""
     template = Template.parse(draft.template)
     template.check(draft.values)
     paraphrases = tuple(Template.parse(each) for each in draft.paraphrases)
@@ -92,7 +97,7 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     steps = index.recording.steps[visit]
     slots = [_slot(name, draft.values[name].strip(), template.types.get(name), steps, draft) for name in template.slots]
     bound = bind(slots, steps)
-    found = targets.candidates(index, index.timelines[visit], slots, bound)
+    found = candidates(index, index.timelines[visit], slots, bound)
     chosen = targets.pick(found, draft.requests, draft.fields, targets.choose(found, slots))
     check: Check
     selector = draft.picked.selector if draft.picked else draft.answer
@@ -102,30 +107,30 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     else:
         picked = draft.picked
         url, answers = (picked.url, [picked.found]) if picked else await _final_page(index, visit, selector)
-        row = next(
-            (slot.name for slot in slots if len(answers) == 1 and _picks_row(slot, answers[0], bound[slot.name])), ""
-        )
-        _require_bound([slot for slot in slots if slot.name != row and not picked], bound, steps)
-        chosen = chosen if draft.requests else [each for each in chosen if each.slots or each.touched]
-        check = answer_check(
-            AnswerCheck(selector, (), (), "", every=draft.every, row=row), url, answers, slots, chosen, found, steps
-        )
+        row = _slot_naming_row(slots, answers, bound)
+        if not picked:
+            _require_bound([slot for slot in slots if slot.name != row], bound, steps)
+        if not draft.requests:
+            chosen = [each for each in chosen if each.slots or each.touched]
+        base = AnswerCheck(selector, elements=(), texts=(), url="", every=draft.every, row=row)
+        check = answer_check(base, url, answers, slots, chosen, found, steps)
     values = {slot.name: slot.value for slot in slots}
     task = Task(
-        task_id(site, visit, template.text, values, selector),
-        site,
-        visit,
-        template.fill(values),
-        template.text,
-        values,
-        check,
-        {slot.name: slot.type for slot in slots},
-        tuple(each.text for each in paraphrases),
+        id=task_id(site, visit, template.text, values, selector),
+        site=site,
+        visit=visit,
+        query=template.fill(values),
+        template=template.text,
+        slots=values,
+        check=check,
+        types={slot.name: slot.type for slot in slots},
+        paraphrases=tuple(each.text for each in paraphrases),
     )
     return Authored(task, chosen, found)
 
 
 def _slot(name: str, value: str, stated: SlotType | None, steps: Sequence[Step], draft: Draft) -> Slot:
+    """A slot of the stated type, or else of the type that its value and its use suggest."""
     as_text = Slot(name, value, "text")
     kind = stated or ("date" if looks_like_date(value) else infer_type(value, bind([as_text], steps)[name]))
     try:
@@ -136,30 +141,29 @@ def _slot(name: str, value: str, stated: SlotType | None, steps: Sequence[Step],
         raise WobrecError(f"--slot {name}: {error}") from None
 
 
-def _picks_row(slot: Slot, answer: Found, uses: Sequence[Use]) -> bool:
-    """A slot that no step used can still say which row of the last page is meant."""
-    return not uses and slot.shown_in(f"{answer.element.context} {answer.label}")
+def _slot_naming_row(slots: Sequence[Slot], answers: Sequence[Found], bound: Mapping[str, Sequence[Use]]) -> str:
+    """The name of a slot that no step used, but that says which row of the last page is meant, or ""."""
+    if len(answers) != 1:
+        return ""
+    around = f"{answers[0].element.context} {answers[0].label}"
+    return next((slot.name for slot in slots if not bound[slot.name] and slot.shown_in(around)), "")
 
 
 def _require_bound(slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]], steps: Sequence[Step]) -> None:
     for slot in slots:
         if not bound[slot.name]:
             forms = " in any date format or calendar" if slot.type == "date" else ""
-            inputs = "; ".join(str(step) for step in steps if step.kind in ("text_input", "type", "change", "click"))[
-                :400
-            ]
+            inputs = "; ".join(str(step) for step in steps if step.kind in ("text_input", "type", "change", "click"))
             raise WobrecError(
                 f'Cannot locate {slot.name}="{slot.value}"{forms}: it was not typed, chosen, clicked or in a URL. '
-                f"Give the value that the demonstration used. Its input was: {inputs or 'none'}."
+                f"Give the value that the demonstration used. Its input was: {inputs[:400] or 'none'}."
             )
 
 
 def _form_check(draft: Draft, slots: Sequence[Slot], chosen: list[Candidate], made: tuple[Target, ...]) -> FormCheck:
-    unsent = (
-        []
-        if draft.requests or draft.fields
-        else [slot for slot in slots if not any(slot.name in each.slots for each in chosen)]
-    )
+    unsent = []
+    if not draft.requests and not draft.fields:
+        unsent = [slot for slot in slots if not any(slot.name in each.slots for each in chosen)]
     if unsent or not chosen:
         missing = f'carries {unsent[0].name}="{unsent[0].value}" or a code for it' if unsent else "follows a step"
         raise WobrecError(
@@ -184,12 +188,9 @@ def answer_check(
 ) -> AnswerCheck:
     """Where the page's address says all that was asked, it is enough; otherwise the requests must have been sent."""
     carried = {name for each in chosen for name in each.slots}
-    in_address = all(slot.shown_in(unquote_plus(url.split("/", 3)[-1])) for slot in slots if slot.name in carried)
-    addressed = (
-        in_address
-        and all(each.entry.call.method == "GET" and each.entry.role == "read" for each in chosen)
-        and bool(carried)
-    )
+    in_address = all(slot.shown_in(after_host(url)) for slot in slots if slot.name in carried)
+    only_reads = all(each.entry.call.method == "GET" and each.entry.role == "read" for each in chosen)
+    addressed = bool(carried) and in_address and only_reads
     needed = [each for each in chosen if each.trigger != "link"]
     return replace(
         base,
@@ -203,6 +204,7 @@ def answer_check(
 
 
 async def _final_page(index: Index, visit: str, selector: str) -> tuple[str, list[Found]]:
+    """Replays the demonstration, and returns its last address and what the selector matches there."""
     episode = Episode(index, visit, stepped=True)
     async with (
         offline_browser() as browser,

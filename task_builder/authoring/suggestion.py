@@ -5,15 +5,19 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
+from pathlib import Path
 
 from recorder.browser.observe import Node
 from replay_server.index.index import Index
+from storage.errors import WobrecError
+from storage.files.spreadsheets import as_csv
 from storage.records.demonstration import Element, Step
 from storage.records.passwords import is_password_input
 from storage.records.tasks import SlotType
 from task_builder.authoring.binding import infer_type, looks_like_date
 from task_builder.examples import dom_before
-from task_builder.text.spellings import fold, readings
+from task_builder.text.dates import readings
+from task_builder.text.words import fold
 
 VALUE_LIMIT = 500
 FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton")
@@ -21,6 +25,8 @@ FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton")
 
 @dataclass(frozen=True)
 class Suggested:
+    """A proposed slot, with the other `values` that the demonstration's pages offered for it."""
+
     name: str
     value: str
     type: SlotType
@@ -28,18 +34,40 @@ class Suggested:
 
 
 def suggest(index: Index, visit: str) -> tuple[str, list[Suggested]]:
-    steps, slots = index.recording.steps[visit], dict[str, Suggested]()
+    """A template such as "Search with city {city} and day {day:date}", and its slots. A login gives no slots."""
+    steps = index.recording.steps[visit]
+    slots: dict[str, Suggested] = {}
     for place, step in enumerate(steps):
         if step.element and not _signs_in(step, steps) and (found := _slot(index, visit, steps, place, step.element)):
             name = found.name
             while name in slots and slots[name].value != found.value:
                 name += "_2"
             slots[name] = Suggested(name, found.value, found.type, found.values)
+    suggested = list(slots.values())
+    return _template(steps, suggested), suggested
+
+
+def _template(steps: Sequence[Step], slots: Sequence[Suggested]) -> str:
+    """Its verb is the name of the last button that was used."""
     button = next((step.element.name for step in reversed(steps) if step.element and step.element.role == "button"), "")
-    parts = [f"{name.replace('_', ' ')} {{{name}{':date' * (slot.type == 'date')}}}" for name, slot in slots.items()]
-    listed = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
-    verb = re.sub(r"[{}]", "", button) or ("Search" if parts else "Repeat the demonstration")
-    return f"{verb} with {listed}" if parts else verb, list(slots.values())
+    verb = re.sub(r"[{}]", "", button)
+    if not slots:
+        return verb or "Repeat the demonstration"
+    *others, last = map(_phrase, slots)
+    listed = f"{', '.join(others)} and {last}" if others else last
+    return f"{verb or 'Search'} with {listed}"
+
+
+def _phrase(slot: Suggested) -> str:
+    stated_type = ":date" if slot.type == "date" else ""
+    return f"{slot.name.replace('_', ' ')} {{{slot.name}{stated_type}}}"
+
+
+def write_values(slots: Sequence[Suggested], path: Path) -> None:
+    """Writes combinations of the values found to a new CSV file, which `task expand` can read."""
+    if path.exists():
+        raise WobrecError(f"{path} exists. Choose another name.")
+    path.write_text(as_csv(value_rows(slots)), "utf-8-sig", newline="")
 
 
 def value_rows(slots: Sequence[Suggested]) -> list[dict[str, str]]:
@@ -53,6 +81,7 @@ def _signs_in(step: Step, steps: Sequence[Step]) -> bool:
 
 
 def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: Element) -> Suggested | None:
+    """The slot that one step suggests: for a select, typed text, a calendar's day, a suggestion or a radio button."""
     step, dom = steps[place], dom_before(steps[place], index.recording.blob)
     field = next(
         (each.element for each in reversed(steps[:place]) if each.element and each.element.role in FIELD_ROLES), element
@@ -99,6 +128,7 @@ def _identifier(text: str) -> str:
 
 
 def _options(dom: list[Node], select: Element) -> tuple[str, ...]:
+    """The labels that a select offers, without placeholders such as "-- choose --"."""
     same = (each for each in dom if each["tag"] == "select" and each["name"] == select.name)
     own = next((each for each in same if each["attributes"].get("name") == select.attributes.get("name")), None)
     groups = {own["uid"], *(each["uid"] for each in dom if each["parent"] == own["uid"])} if own else set()
@@ -141,6 +171,7 @@ def _suggestions(index: Index, visit: str, step: int, picked: str) -> Iterator[s
 
 
 def _leaves(value: object, place: str) -> Iterator[tuple[str, str]]:
+    """Each text in a JSON value, after its path. The items of a list share one path."""
     if isinstance(value, str):
         yield place, value
     elif isinstance(value, list | dict):

@@ -9,7 +9,8 @@ from storage.records.tasks import Target
 from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt
 from task_builder.checks.submissions import is_led_to
 from task_builder.checks.view import Answer, EpisodeView
-from task_builder.text.spellings import normalise_answer, shows
+from task_builder.text.answers import normalise_answer
+from task_builder.text.words import shows
 
 
 @dataclass(frozen=True)

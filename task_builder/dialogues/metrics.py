@@ -31,6 +31,7 @@ class TurnScore:
 
 
 def parse_prediction(text: str) -> tuple[str, Arguments]:
+    """The intent and arguments of the first call in a model's reply, such as `click(uid="e7")`."""
     call = CALL.match(text)
     pairs = (each.partition("=") for each in ARGUMENT.findall(call[2] if call else ""))
     arguments = {name.strip(): _value(value.strip()) for name, equals, value in pairs if equals}
@@ -48,6 +49,7 @@ def _value(text: str) -> str | float:
 
 
 def score_turn(turn: Turn, prediction: str) -> TurnScore:
+    """Scores a predicted action against the one that the navigator took."""
     intent, arguments = parse_prediction(prediction)
     if intent != turn.intent:
         return TurnScore(0, 0, 0, 0)
@@ -60,11 +62,16 @@ def score_turn(turn: Turn, prediction: str) -> TurnScore:
         chrf = round(sentence_chrf(text, [turn.step.value]).score / 100, 2) if isinstance(text, str) else 0
         urlf = round(url_f1(str(text or ""), turn.step.value), 2) if intent == "load" else None
     texts = [each for each in (chrf, urlf) if each is not None]
-    overall = iou * chrf if iou is not None and chrf is not None else texts[-1] if texts else iou
-    return TurnScore(1, iou, max(texts, default=None), overall)
+    overall = iou
+    if iou is not None and chrf is not None:
+        overall = iou * chrf
+    elif texts:
+        overall = texts[-1]  # for a load, that of the URL
+    return TurnScore(intent_match=1, element_iou=iou, text_f1=max(texts, default=None), overall=overall)
 
 
 def _predicted_box(turn: Turn, arguments: Arguments) -> Box | None:
+    """The box of the element that was named, or else the smallest around the point that was given."""
     if (uid := arguments.get("uid", arguments.get(UID))) is not None:
         return next((node["box"] for node in turn.dom if node["uid"] == uid), None)
     numbers = {name: value for name, value in arguments.items() if isinstance(value, float)}
@@ -73,35 +80,52 @@ def _predicted_box(turn: Turn, arguments: Arguments) -> Box | None:
             "x": (numbers["left"] + numbers["right"]) / 2,
             "y": (numbers["top"] + numbers["bottom"]) / 2,
         } | numbers
-    point = (numbers.get("x", math.nan), numbers.get("y", math.nan))
-    around = (
-        box
-        for box in (node["box"] for node in turn.dom)
-        if box[2] * box[3]
-        and all(math.floor(box[axis]) <= point[axis] <= math.ceil(box[axis] + box[axis + 2]) for axis in (0, 1))
-    )
-    return min(around, key=lambda box: box[2] * box[3], default=None)
+    if "x" not in numbers or "y" not in numbers:
+        return None
+    boxes = (node["box"] for node in turn.dom)
+    around = (box for box in boxes if _area(box) and _contains(box, numbers["x"], numbers["y"]))
+    return min(around, key=_area, default=None)
+
+
+def _area(box: Box) -> float:
+    _, _, width, height = box
+    return width * height
+
+
+def _contains(box: Box, x: float, y: float) -> bool:
+    left, top, width, height = box
+    return math.floor(left) <= x <= math.ceil(left + width) and math.floor(top) <= y <= math.ceil(top + height)
 
 
 def overlap(one: Box, other: Box) -> float:
-    spans = (min(one[a] + one[a + 2], other[a] + other[a + 2]) - max(one[a], other[a]) for a in (0, 1))
-    shared = math.prod(max(0, span) for span in spans)
-    return shared / (one[2] * one[3] + other[2] * other[3] - shared) if shared else 0
+    """The area that two boxes share, over the area that they cover together."""
+    x, y, width, height = one
+    other_x, other_y, other_width, other_height = other
+    across = min(x + width, other_x + other_width) - max(x, other_x)
+    down = min(y + height, other_y + other_height) - max(y, other_y)
+    shared = max(0, across) * max(0, down)
+    return shared / (_area(one) + _area(other) - shared) if shared else 0
 
 
 def url_f1(predicted: str, reference: str) -> float:
+    """F1 over the host and the path's segments."""
     try:
-        # A quirk: every leading "w" and "." is stripped, not only "www.".
-        ours, theirs = (
-            {url.netloc.lstrip("w."), *(url.path.strip("/").split("/") if url.path.strip("/") else ())}
-            for url in map(urlparse, (predicted, reference))
-        )
+        ours = _url_parts(predicted)
+        theirs = _url_parts(reference)
     except ValueError:
         return 0
     return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if predicted else 0
 
 
+def _url_parts(address: str) -> set[str]:
+    url = urlparse(address)
+    host = url.netloc.lstrip("w.")  # a quirk: every leading "w" and "." is stripped, not only "www."
+    path = url.path.strip("/")
+    return {host, *path.split("/")} if path else {host}
+
+
 def mean_scores(scores: Sequence[TurnScore]) -> dict[str, float | None]:
+    """Each measure's mean over the turns to which it applies."""
     columns = {name: [getattr(each, name) for each in scores] for name in TurnScore.__annotations__}
     applying = {name: [each for each in column if each is not None] for name, column in columns.items()}
     return {name: fmean(column) if column else None for name, column in applying.items()}

@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 from recorder.browser.observe import Node
 from recorder.browser.renderings import is_actionable
 from storage.errors import missing_extra
-from task_builder.text.spellings import fold
+from task_builder.text.words import fold
 
 Ranker = Callable[[Sequence[Node], Sequence[str]], list[Node]]
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-CONTROL_TAGS = ("a", "button", "input", "select", "textarea")
+FORM_TAGS = ("button", "input", "select", "textarea")
+CONTROL_TAGS = ("a", *FORM_TAGS)
 
 
 def _wording(node: Node) -> str:
@@ -23,22 +24,39 @@ def _wording(node: Node) -> str:
 
 
 def _ranked(dom: Sequence[Node], likeness: Callable[[list[str]], Sequence[float]]) -> list[Node]:
-    """Likeness, from 0 to 1, is added to what any element earns for being a control, a field, and in sight."""
-    nodes = [
-        node for node in dom if node["box"][2] * node["box"][3] > 0 and (_wording(node) or node["tag"] in CONTROL_TAGS)
-    ]
+    """The elements, best first. `likeness` scores their wordings from 0 to 1, and is added to their `_prior`."""
+    nodes = [node for node in dom if _is_candidate(node)]
+    if not nodes:
+        return []
+    likenesses = likeness([_wording(node) for node in nodes])
+    scores = [each + _prior(node) for node, each in zip(nodes, likenesses, strict=True)]
+    order = sorted(range(len(nodes)), key=scores.__getitem__, reverse=True)
+    return [nodes[place] for place in order]
 
-    def prior(node: Node) -> float:
-        control, field = is_actionable(node) or node["tag"] in CONTROL_TAGS, node["tag"] in CONTROL_TAGS[1:]
-        return 0.5 * control + 0.2 * field + 0.3 * (node["visible"] and not node["covered"])
 
-    scores = likeness(list(map(_wording, nodes))) if nodes else []
-    return [node for node, _ in sorted(zip(nodes, scores, strict=True), key=lambda pair: -pair[1] - prior(pair[0]))]
+def _is_candidate(node: Node) -> bool:
+    _, _, width, height = node["box"]
+    return width * height > 0 and (bool(_wording(node)) or node["tag"] in CONTROL_TAGS)
+
+
+def _prior(node: Node) -> float:
+    """What an element earns, whatever was said, for being a control, part of a form, and in sight."""
+    prior = 0.0
+    if is_actionable(node) or node["tag"] in CONTROL_TAGS:
+        prior += 0.5
+    if node["tag"] in FORM_TAGS:
+        prior += 0.2
+    if node["visible"] and not node["covered"]:
+        prior += 0.3
+    return prior
 
 
 def lexical(dom: Sequence[Node], utterances: Sequence[str]) -> list[Node]:
     """Shared words, weighed by their rarity on the page. The latest utterance counts double."""
-    wanted = {word: 1 + (said is utterances[-1]) for said in utterances for word in re.findall(r"\w+", fold(said))}
+    wanted: dict[str, int] = {}
+    for said in utterances:
+        weight = 2 if said is utterances[-1] else 1
+        wanted |= dict.fromkeys(re.findall(r"\w+", fold(said)), weight)
 
     def likeness(texts: list[str]) -> list[float]:
         words = [set(re.findall(r"\w+", fold(text))) for text in texts]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,7 +18,11 @@ from task_builder.models.client import DATA_NOTE, as_data
 
 ON_ELEMENTS = ("click", "text_input", "change", "submit")
 PREDICTED = (*ON_ELEMENTS, "scroll", "load", "say")
+# What a model's input holds at most.
 CANDIDATES = 10
+LATER_UTTERANCES = 4  # besides the first, which states the goal
+EARLIER_TURNS = 5
+
 TOKEN = re.compile(r"\w{1,6}|[^\w\s]")
 GUIDE = (
     "You are the navigator: you drive a browser for the instructor. Reply with only your next action, one of "
@@ -58,14 +62,16 @@ class Turn:
     @property
     def action(self) -> str:
         """In WebLINX's spelling, which has no escape for a double quote."""
-        step, uid = self.step, {"uid": self.target["uid"]} if self.target else {}
-        arguments: dict[str, str | int] = {
+        step = self.step
+        uid = {"uid": self.target["uid"]} if self.target else {}
+        by_intent: dict[str, Mapping[str, str | int]] = {
             "say": {"speaker": step.label, "utterance": step.value},
             "text_input": {"text": step.value, **uid},
             "change": {"value": step.value, **uid},
             "load": {"url": step.value},
             "scroll": {"x": round(step.dx), "y": round(step.dy)},
-        }.get(self.intent, uid)  # type: ignore[assignment]
+        }
+        arguments = by_intent.get(self.intent, uid)
         spelled = (
             f'{name}="{value}"' if isinstance(value, str) else f"{name}={value}" for name, value in arguments.items()
         )
@@ -103,25 +109,37 @@ def _uid(turn: Turn) -> str | None:
 
 
 def cut(text: str, tokens: int) -> str:
-    """Tokens are estimated, as up to six letters or one sign, so that no model's tokenizer is needed."""
+    """The text's first tokens. A token is estimated as up to six letters or one sign, so no tokenizer is needed."""
     ends = [found.end() for _, found in zip(range(tokens + 1), TOKEN.finditer(text), strict=False)]
-    return text if len(ends) <= tokens else text[: ends[tokens - 1]] if tokens > 0 else ""
+    if len(ends) <= tokens:
+        return text
+    return text[: ends[tokens - 1]] if tokens > 0 else ""
 
 
 def model_input(turns: Sequence[Turn], number: int, ranker: Ranker, budget: int = 2048) -> dict[str, Any]:
+    """What a model is given to predict a turn: the parts, and a prompt of them that keeps to `budget` tokens."""
     turn = turns[number]
     said = [each.step.value for each in turns[:number] if each.step.is_instruction]
-    utterances, history = said[:1] + said[1:][-4:], [each.action for each in turns[max(0, number - 5) : number]]
-    best, paths = ranker(turn.dom, utterances)[:CANDIDATES], xpaths(turn.dom)
-    candidates = [
-        {"uid": node["uid"], "tag": node["tag"], "xpath": paths[node["uid"]], "box": node["box"]}
-        | {"attributes": {name: value for name, value in attributes_of(node).items() if name != UID}}
-        | {"text": node["text"] or node["name"], "children": [n["tag"] for n in turn.dom if n["parent"] == node["uid"]]}
-        for node in best
-    ]
+    utterances = said[:1] + said[1:][-LATER_UTTERANCES:]
+    history = [each.action for each in turns[:number][-EARLIER_TURNS:]]
+    best = ranker(turn.dom, utterances)[:CANDIDATES]
+    paths = xpaths(turn.dom)
+    candidates = [_candidate(node, paths[node["uid"]], turn.dom) for node in best]
     viewport = {"width": turn.visit.conditions.width, "height": turn.visit.conditions.height}
     parts = {"html": _pruned(turn.dom, best), "candidates": candidates, "utterances": utterances, "history": history}
     return parts | {"viewport": viewport, "prompt": _prompt(parts, viewport, budget)}
+
+
+def _candidate(node: Node, xpath: str, dom: Sequence[Node]) -> dict[str, Any]:
+    return {
+        "uid": node["uid"],
+        "tag": node["tag"],
+        "xpath": xpath,
+        "box": node["box"],
+        "attributes": {name: value for name, value in attributes_of(node).items() if name != UID},
+        "text": node["text"] or node["name"],
+        "children": [each["tag"] for each in dom if each["parent"] == node["uid"]],
+    }
 
 
 def _pruned(dom: Sequence[Node], candidates: Sequence[Node]) -> str:
@@ -135,6 +153,8 @@ def _pruned(dom: Sequence[Node], candidates: Sequence[Node]) -> str:
 
 
 def _prompt(parts: dict[str, Any], viewport: dict[str, int], budget: int) -> str:
+    """Candidates, utterances and history each get a share of the tokens, and the page gets what they leave."""
+
     def section(lines: Sequence[str], share: float) -> str:
         return "\n".join(cut(line, int(room * share / len(lines))) for line in lines)
 

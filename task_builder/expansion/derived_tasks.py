@@ -4,24 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from replay_server.index.entries import Timeline
 from replay_server.index.index import Index
 from replay_server.requests import roles
 from replay_server.requests.fields import Call, plain_value
 from replay_server.requests.rules import covers
 from storage.errors import WobrecError
+from storage.records.demonstration import Step
 from storage.records.tasks import Target, Task
 from task_builder.authoring import targets
 from task_builder.authoring.answer_elements import Found
 from task_builder.authoring.binding import bind
+from task_builder.authoring.candidates import Candidate, candidates, own_fields
 from task_builder.authoring.drafts import answer_check, slots_of
-from task_builder.authoring.targets import Candidate, own_fields
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.base import check_of
 from task_builder.checks.form import FormCheck
-from task_builder.text.spellings import fold
 from task_builder.text.templates import Template
+from task_builder.text.words import fold
 
-WAIT_LIMIT_MS = 5000
+WAIT_LIMIT_MS = 5000  # after a row's last step
 
 
 class Unusable(WobrecError):
@@ -33,8 +35,10 @@ class Parent:
 
     def __init__(self, task: Task, index: Index) -> None:
         self._task = task
-        slots, steps, timeline = slots_of(task), index.recording.steps[task.visit], index.timelines[task.visit]
-        found = targets.candidates(index, timeline, slots, bind(slots, steps))
+        slots = slots_of(task)
+        steps = index.recording.steps[task.visit]
+        timeline = index.timelines[task.visit]
+        found = candidates(index, timeline, slots, bind(slots, steps))
         stated = task.check.targets if isinstance(task.check, FormCheck) else ()
         chosen = _sent_as(stated, found) or [
             each for each in targets.choose(found, slots) if each.slots or each.touched
@@ -42,39 +46,32 @@ class Parent:
         self._models = list(zip(chosen, stated or targets.as_targets(chosen, found, steps), strict=True))
         self._requests = found
         self.slot_fields = {name for each in found for names in each.slots.values() for name in names}
-        # The demonstration's last step may have been answered after a debounce, or by a slow stream.
-        caused = [each for each in timeline.entries if each.step == len(steps) - 1 and each.role in ("read", "write")]
-        ends = [each.exchange.messages[-1].at if each.exchange.messages else each.at for each in caused]
-        slow = [
-            each
-            for each in caused
-            if each.exchange.messages or (not each.deliberate and steps[-1].kind in ("text_input", "type"))
-        ]
-        self.final_wait_ms = min(WAIT_LIMIT_MS, 1000 * (max(ends) - steps[-1].at)) if slow else 0
+        self.final_wait_ms = _final_wait_ms(timeline, steps)
 
     def variant(
         self, task_id: str, values: Mapping[str, str], index: Index, url: str, answers: Sequence[Found]
     ) -> Task:
+        """The task for a row, whose visit is the only one in `index`. Raises `Unusable` if the visit does not fit."""
         visit = index.recording.visits[0].id
         task = replace(
-            self._task, id=task_id, visit=visit, slots=dict(values), parent=self._task.parent or self._task.id,
+            self._task,
+            id=task_id,
+            visit=visit,
+            slots=dict(values),
+            parent=self._task.parent or self._task.id,
             query=Template.parse(self._task.template).fill(values),
-        )  # fmt: skip
-        slots, steps = slots_of(task), index.recording.steps[visit]
-        found = targets.candidates(index, index.timelines[visit], slots, bind(slots, steps))
+        )
+        slots = slots_of(task)
+        steps = index.recording.steps[visit]
+        found = candidates(index, index.timelines[visit], slots, bind(slots, steps))
         chosen: list[Candidate] = []
         for model, target in self._models:
             sent = targets.counterpart(target, found, {each.number for each in chosen})
             if sent is None:
                 raise Unusable(f"The page did not send {target.endpoint}.")
             self._confirm(model, sent, values)
-            chosen.append(
-                replace(
-                    sent,
-                    slots=model.slots,
-                    touched=[name for name in target.pairs if name not in chain(*model.slots.values())],
-                )
-            )
+            touched = [name for name in target.pairs if name not in chain(*model.slots.values())]
+            chosen.append(replace(sent, slots=model.slots, touched=touched))
         check = self._task.check
         if isinstance(check, AnswerCheck):
             if len(answers) > 1 and len(check.elements) == 1:
@@ -109,6 +106,7 @@ class Parent:
         return None
 
     def _confirm(self, model: Candidate, sent: Candidate, values: Mapping[str, str]) -> None:
+        """Raises unless the request carried the row's values, and was answered as the demonstration's was."""
         before, after = own_fields(model.entry), own_fields(sent.entry)
         for name, fields in model.slots.items():
             changed = any(before.get(field) != after.get(field) for field in fields)
@@ -118,18 +116,31 @@ class Parent:
                     f'{name}="{values[name]}" did not reach the site: '
                     f'it sent {fields[0]}="{after.get(fields[0], "")[:80]}".'
                 )
-        expected, got = (each.entry.exchange.response for each in (model, sent))
-        refused = (
-            got
-            and expected
-            and got.status // 100 != expected.status // 100
-            and (got.status >= 400 or sent.entry.role == "write")
-        )
-        if expected and (got is None or refused):
+        expected = model.entry.exchange.response
+        got = sent.entry.exchange.response
+        if expected and (got is None or _is_refusal(got.status, expected.status, sent.entry.role == "write")):
             raise Unusable(
                 f"The site answered {sent.entry.call.endpoint} with {got.status if got else 'nothing'}, not "
                 f"{expected.status}."
             )
+
+
+def _final_wait_ms(timeline: Timeline, steps: Sequence[Step]) -> float:
+    """How long the demonstration's last step took to be answered, if that was after a debounce or by a stream."""
+    last = steps[-1]
+    caused = [each for each in timeline.entries if each.step == len(steps) - 1 and each.role in ("read", "write")]
+    streamed = any(each.exchange.messages for each in caused)
+    debounced = last.kind in ("text_input", "type") and any(not each.deliberate for each in caused)
+    if not streamed and not debounced:
+        return 0
+    end = max(each.exchange.messages[-1].at if each.exchange.messages else each.at for each in caused)
+    return min(WAIT_LIMIT_MS, 1000 * (end - last.at))
+
+
+def _is_refusal(status: int, expected: int, is_write: bool) -> bool:
+    """A write that got 200 where the demonstration's got 302 was refused too: its form came back with an error."""
+    same_class = status // 100 == expected // 100
+    return not same_class and (status >= 400 or is_write)
 
 
 def _same_form(model: Call, call: Call) -> bool:

@@ -15,7 +15,7 @@ from storage.records.demonstration import Step
 from storage.records.http import Headers
 from storage.records.tasks import Task
 from task_builder.examples import dom_before, target_of
-from task_builder.text.spellings import whole_words
+from task_builder.text.words import whole_words
 
 PHRASE_WORDS = 4  # shorter runs of words recur by chance
 PHRASE_LETTERS = 16  # the same, for scripts that put no spaces between words
@@ -32,6 +32,8 @@ def words_in_response(headers: Headers, body: bytes) -> str:
 
 
 class Inherited:
+    """The text in a task's demonstration that came from the site, and not from its author."""
+
     def __init__(self, task: Task, index: Index) -> None:
         self._task = task
         self._index = index
@@ -77,6 +79,7 @@ class Inherited:
 
 
 def _phrases(text: str) -> Iterator[str]:
+    """Each run of words, and each long word, that is unlikely to recur by chance."""
     words = text.split()
     for start in range(len(words) - PHRASE_WORDS + 1):
         yield f" {' '.join(words[start : start + PHRASE_WORDS])} "

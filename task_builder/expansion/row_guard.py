@@ -1,5 +1,6 @@
-"""Standing between one row of an expansion and the live site."""
+"""Deciding which of a row's writes may reach the live site."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -16,6 +17,8 @@ from storage.records.http import Exchange, Request
 from task_builder.expansion.derived_tasks import Parent, Unusable
 from task_builder.expansion.inherited import Inherited, words_in_response, words_of
 from task_builder.value_files.rows import ValueRow
+
+log = logging.getLogger(__name__)
 
 
 class RowGuard:
@@ -47,16 +50,23 @@ class RowGuard:
         self._foreign = self._not_in(inherited.copied_from_pages, " ".join(row.values.values()))
 
     async def admit(self, request: Request) -> bool:
+        """Whether the request may go out. If so, it first waits for its turn under the rate limit."""
         call = parse(request)
         if self._consent.is_needed_for(call, request):
             is_beacon = roles.is_beacon(call, request)
             if not self._allowed:
-                self.withheld += [] if is_beacon else [call]
+                log.debug(
+                    "Line %d: held back a %s to %s, for lack of consent", self._row.line, call.method, call.origin
+                )
+                if not is_beacon:
+                    self.withheld.append(call)
                 return False
             self.objection = self.objection or self._objection_to(call)
             if self.objection:
+                log.debug("Line %d: held back a %s, since a write did not fit the row", self._row.line, call.method)
                 return False
-            self.wrote += [] if is_beacon else [call.endpoint]
+            if not is_beacon:
+                self.wrote.append(call.endpoint)
         await self._politeness.wait_turn(request)
         return True
 
@@ -73,7 +83,8 @@ class RowGuard:
         if kept := self._inherited.kept_from_field(place):
             held = ""
             with suppress(Impossible, DevToolsError):
-                held = (await (await locate(tab, step, by_place=True)).ask("textIn"))["text"]
+                field = await locate(tab, step, by_place=True)
+                held = (await field.ask("textIn"))["text"]
             # The field's text must survive, and gain nothing of the other record's.
             foreign = self._not_in(set(kept), held)
             if foreign or words_of(held).strip() not in words_of(step.value):

@@ -1,1 +1,6 @@
-"""Writing verified tasks as a bundle, or in another format."""
+"""Writing what a workspace holds for others to use.
+
+`export` verifies tasks, gives each one of the `splits`, and writes a bundle, from which `training_data` and the other
+formats are made. `collected` exports dialogues and reports, which need no task. `bundles` summarises and merges
+finished bundles, and `bundle_schema` prints their schema.
+"""

@@ -7,22 +7,24 @@ from typing import Literal
 from replay_server.requests.keys import digest
 from storage.errors import WobrecError
 from storage.records.tasks import Task
-from task_builder.text.spellings import fold
+from task_builder.text.words import fold
 
 SplitBy = Literal["query", "template", "site"]
+HASH_DIGITS = 12  # changing it would move tasks to other splits
 DEFAULT_SHARES = "train=0.8,validation=0.1,test=0.1"
 
 
 def parse_shares(text: str) -> dict[str, float]:
+    """Each split's share, from a text such as "train=8,test=2". The shares need not add up to 1."""
     try:
-        shares = {name.strip(): float(share) for name, share in (part.split("=") for part in text.split(","))}
-        if all(name.isidentifier() and 0 <= share < float("inf") for name, share in shares.items()) and any(
-            shares.values()
-        ):
-            return shares
+        pairs = [part.split("=") for part in text.split(",")]
+        shares = {name.strip(): float(share) for name, share in pairs}
     except ValueError:
-        pass
-    raise WobrecError(f'Cannot read the splits "{text}". Write them as {DEFAULT_SHARES}')
+        shares = {}
+    well_formed = all(name.isidentifier() and 0 <= share < float("inf") for name, share in shares.items())
+    if not well_formed or not any(shares.values()):
+        raise WobrecError(f'Cannot read the splits "{text}". Write them as {DEFAULT_SHARES}')
+    return shares
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,10 @@ class Splitter:
         # By query, other wordings with the same values stay together: they ask the same thing.
         asked = sorted(map(fold, task.slots.values())) or fold(task.query)
         group = {"query": asked, "template": fold(task.template), "site": task.site}[self.by]
-        point = int(digest(self.seed, group)[:12], 16) / 16**12 * sum(self.shares.values())
+        fraction = int(digest(self.seed, group)[:HASH_DIGITS], 16) / 16**HASH_DIGITS
+        point = fraction * sum(self.shares.values())
         for name, share in self.shares.items():
             point -= share
             if point < 0:
                 return name
-        return next(reversed(list(self.shares)))
+        return list(self.shares)[-1]  # rounding left a remainder

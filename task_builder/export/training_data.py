@@ -29,6 +29,7 @@ def write_chat(files: BundleFiles, out: Path) -> None:
 
 
 def write_parquet(files: BundleFiles, out: Path) -> None:
+    """A row for each step, with the page before it and its screenshot."""
     try:
         import pyarrow
         from pyarrow import parquet
@@ -39,17 +40,27 @@ def write_parquet(files: BundleFiles, out: Path) -> None:
     columns += [("position", pyarrow.int32()), ("box", pyarrow.list_(pyarrow.float32())), ("screenshot", picture)]
     # With this note, Hugging Face's loader decodes the column as images.
     note = {"huggingface": json.dumps({"info": {"features": {"screenshot": {"_type": "Image"}}}})}
-    schema, rows = pyarrow.schema(columns, note), map(_row, bundle_examples(files))
+    schema = pyarrow.schema(columns, note)
+    rows = map(_row, bundle_examples(files))
     with parquet.ParquetWriter(out, schema) as writer:
         while group := list(itertools.islice(rows, ROW_GROUP)):
             writer.write_table(pyarrow.Table.from_pylist(group, schema))
 
 
 def _row(example: Example) -> dict[str, object]:
-    task, visit, step, picture = example.task, example.visit, example.step, example.screenshot
-    texts = (task.id, task.site, task.split, visit.id, visit.by or visit.kind, example.query, step.url, step.kind)
-    return dict(zip(TEXT_COLUMNS, (*texts, as_text(step), json.dumps(example.dom)), strict=True)) | {
+    picture = example.screenshot
+    return {
+        "task": example.task.id,
+        "site": example.task.site,
+        "split": example.task.split,
+        "visit": example.visit.id,
+        "made_by": example.visit.by or example.visit.kind,
+        "query": example.query,
+        "url": example.step.url,
+        "kind": example.step.kind,
+        "action": as_text(example.step),
+        "dom": json.dumps(example.dom),
         "position": len(example.earlier),
-        "box": example.target and example.target["box"],
+        "box": example.target["box"] if example.target else None,
         "screenshot": {"bytes": picture, "path": None} if picture else None,
     }

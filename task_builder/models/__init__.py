@@ -1,1 +1,5 @@
-"""Asking a language model: the client, the prompts for acting, and the marking of errors."""
+"""Asking a language model.
+
+`client` talks to the endpoint. Through it, `prompts` asks for a browser's next action, and `error_marking` for the
+errors in a report.
+"""

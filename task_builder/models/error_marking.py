@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from storage.records.reports import ERROR_TYPES, Annotation, Report, Span
 from task_builder.models.client import DATA_NOTE, Model, as_data
-from task_builder.text.spellings import shows
+from task_builder.text.words import shows
 
 GUIDE = "\n".join(
     [
@@ -40,24 +40,38 @@ def mark_errors(model: Model, report: Report) -> tuple[Annotation, bool]:
     asked = f"The request: {report.query}\n\nThe data:\n{as_data(report.data)}\n\nThe text:\n{as_data(report.text)}"
     marks = model.fill(Marks, [{"role": "system", "content": GUIDE}, {"role": "user", "content": asked}])
     spans = locate(report.text, marks.errors)
-    found, lost = (tuple(span for span in spans if (span.start >= 0) == located) for located in (True, False))
+    found = tuple(span for span in spans if span.start >= 0)
+    lost = tuple(span for span in spans if span.start < 0)
     return Annotation(report.id, model.label, found, lost), marks.on_topic
 
 
 def locate(text: str, errors: Sequence[Error]) -> list[Span]:
-    """Errors come in the order of the text, so each is sought after the last. One that is nowhere starts at -1."""
-    spans, after = [], 0
+    """Each error as a span of the text. One that is nowhere starts at -1."""
+    spans = []
+    after = 0  # errors come in the order of the text, so each is sought after the one before
     for error in errors:
-        words = r"\s+".join(map(re.escape, error.text.split()))
-        patterns = [re.compile(each, re.IGNORECASE) for each in (rf"(?<!\w){words}(?!\w)", words) if words]
-        matches = (pattern.search(text, start) for pattern in patterns for start in (after, 0))
-        if found := next(filter(None, matches), None):
+        if found := _search(text, error.text, after):
+            spans.append(Span(found.start(), found[0], error.type, error.reason))
             after = found.end()
-        spans.append(Span(found.start() if found else -1, found[0] if found else error.text, error.type, error.reason))
+        else:
+            spans.append(Span(-1, error.text, error.type, error.reason))
     return spans
 
 
+def _search(text: str, phrase: str, after: int) -> re.Match[str] | None:
+    """Prefers whole words to parts of words, and then a match after this position to one before it."""
+    words = r"\s+".join(map(re.escape, phrase.split()))
+    if not words:
+        return None
+    for pattern in (rf"(?<!\w){words}(?!\w)", words):
+        for start in (after, 0):
+            if found := re.compile(pattern, re.IGNORECASE).search(text, start):
+                return found
+    return None
+
+
 def marked_words(text: str, spans: Sequence[Span]) -> list[bool]:
+    """For each word of the text, whether a span touches it."""
     return [
         any(span.start < word.end() and word.start() < span.start + len(span.text) for span in spans)
         for word in re.finditer(r"\S+", text)

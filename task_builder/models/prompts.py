@@ -1,6 +1,7 @@
 """What a language model is told when it drives a browser."""
 
 import base64
+import logging
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -9,9 +10,11 @@ from recorder.browser.observe import Node, Pixels, encode
 from recorder.browser.renderings import accessibility_tree
 from task_builder.models.client import DATA_NOTE, Message, Model, Unreadable, as_data
 
-PAGE_LIMIT = 12_000
-HISTORY = 15
-REPEAT_LIMIT = 8
+log = logging.getLogger(__name__)
+
+PAGE_LIMIT = 12_000  # characters of the page in a prompt
+HISTORY = 15  # earlier actions in a prompt
+REPEAT_LIMIT = 8  # equal actions in a row, at which the model is taken to be stuck
 ACTING = f"""You operate a web browser to carry out a task. Your actions are these:
 click(uid='e7')
 text_input(text='words', uid='e7')
@@ -38,11 +41,15 @@ class Acted(BaseModel, extra="forbid"):
 def acting_messages(
     query: str, ending: str, url: str, dom: Sequence[Node], history: Sequence[str], error: str = ""
 ) -> list[Message]:
+    """The prompt for the next action. A page that is too long is cut down to what is in sight."""
     page = accessibility_tree(dom)
     if len(page) > PAGE_LIMIT:
         page = accessibility_tree([node for node in dom if node["visible"]])[:PAGE_LIMIT]
     parts = [f"Task: {query}", ENDINGS.get(ending, ""), as_data(f"{url}\n{page}")]
-    parts += ["\n".join(["So far:", *history[-HISTORY:]]) * bool(history), error and f"That failed: {error}"]
+    if history:
+        parts.append("\n".join(["So far:", *history[-HISTORY:]]))
+    if error:
+        parts.append(f"That failed: {error}")
     return [{"role": "system", "content": ACTING}, {"role": "user", "content": "\n\n".join(filter(None, parts))}]
 
 
@@ -55,13 +62,19 @@ class Pilot:
         self._history: list[str] = []
 
     def next(self, query: str, url: str, dom: Sequence[Node], error: str, marks: Pixels | None = None) -> str | None:
+        """The next action, or None to give up. `marks` is a screenshot to show the model."""
         messages = acting_messages(query, self._ending, url, dom, self._history, error)
         if marks is not None:
             address = f"data:image/jpeg;base64,{base64.b64encode(encode(marks)).decode()}"
             words = {"type": "text", "text": messages[-1]["content"]}
             messages[-1]["content"] = [words, {"type": "image_url", "image_url": {"url": address}}]
         try:
-            self._history.append(self._model.fill(Acted, messages, 400).action)
+            action = self._model.fill(Acted, messages, max_tokens=400).action
         except Unreadable:
+            log.debug("Giving up: the model's reply is unreadable")
             return None
-        return None if self._history[-REPEAT_LIMIT:] == self._history[-1:] * REPEAT_LIMIT else self._history[-1]
+        self._history.append(action)
+        if self._history[-REPEAT_LIMIT:].count(action) == REPEAT_LIMIT:
+            log.debug("Giving up: the model chose one action %d times in a row", REPEAT_LIMIT)
+            return None
+        return action

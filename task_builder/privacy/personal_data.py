@@ -15,7 +15,8 @@ MAILBOX = re.compile(rb"[\w.+-]{1,64}$")
 PHONE = re.compile(rb"\+[1-9]\d{0,2}(?:[ .-]\(?\d{1,5}\)?){2,5}\b|\(\d{3}\) ?\d{3}-\d{4}\b|\b\d{3}-\d{3}-\d{4}\b")
 FILE_ENDINGS = (b".png", b".jpg", b".svg", b".webp", b".gif", b".js", b".css")
 READABLE = ("html", "json", "text/plain", "csv", "event-stream")
-KEPT = 1000
+KEPT = 1000  # findings of each kind
+SENT_LIMIT = 2**20  # bytes of a request's body that are searched
 
 
 @dataclass
@@ -26,10 +27,13 @@ class Personal:
     phones: dict[str, str] = field(default_factory=dict)
 
     def search(self, recording: Recording) -> None:
-        answers = (each.response for each in recording.exchanges if each.response)
-        for digest in {each.body: 0 for each in answers if any(kind in media_type(each.headers) for kind in READABLE)}:
+        """Searches a whole site: its readable responses, its requests and its visits."""
+        responses = (each.response for each in recording.exchanges if each.response)
+        readable = (each for each in responses if any(kind in media_type(each.headers) for kind in READABLE))
+        for digest in dict.fromkeys(each.body for each in readable):
             self._search(recording.blob(digest), recording.name)
-        sent = {each.request.url.encode() + b" " + each.request.body[: 2**20]: 0 for each in recording.exchanges}
+        requests = (each.request for each in recording.exchanges)
+        sent = dict.fromkeys(each.url.encode() + b" " + each.body[:SENT_LIMIT] for each in requests)
         self._search(unquote_to_bytes(b"\n".join(sent)), recording.name)
         self.search_visits(recording, recording.visits)
 

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ from storage.records.compression import decompress
 from storage.records.demonstration import KeyEvent, Step, TimedEvent
 from storage.records.http import Exchange, Headers, header
 from storage.records.passwords import words_of
-from storage.records.recording import Recording
+from storage.records.recording import Recording, Visit
 from storage.records.tasks import Task
 from storage.workspace import Workspace
 from task_builder.checks.base import check_of
@@ -29,16 +30,21 @@ from task_builder.privacy.secrets import Secret, find_secrets, is_password_step,
 from task_builder.privacy.stand_ins import SPELLINGS, StandIns
 from task_builder.text.templates import Template
 
+log = logging.getLogger(__name__)
+
 Record = TypeVar("Record")
 
-DISTINCT_LENGTH = 6
+DISTINCT_LENGTH = 6  # a shorter password may occur in a page by chance
+# In seconds: a step's first key may come a little before the step, and its last is released after the next begins.
+KEY_LEAD = 0.05
+RELEASE_LAG = 1
 # A name and what parts it from its value, in a form, in JSON or in a multipart body.
 BEFORE_VALUE = rb"""(?<![^\s"&?])(?P<name>[^\s"&?=\\]{1,200}+)(?P<between>=|\\?"\s*:\s*(?:\\?")?|"\r\n\r\n)"""
 AFTER_VALUE = rb"""(?=[&"\\\r]|$)|(?<=\d)(?=\s*[,}])"""
 
 
 class Published:
-    """`recording` and `tasks` are what verification runs on, and what an export writes.
+    """A site without its secrets. Its `recording` and `tasks` are what verification runs on and an export writes.
 
     A password that is short, or an ordinary word of the site such as "admin", is replaced only where it was entered
     and sent as one: replacing it everywhere would break the pages, and show what it was.
@@ -49,11 +55,11 @@ class Published:
         self._workspace = workspace
         self._original = original = workspace.recording(site)
         self._stand_ins = StandIns()
-        self._ordinary: dict[str, str] = {}
+        self._ordinary: dict[str, str] = {}  # the stand-ins of passwords that are replaced only where sent
         self._blobs: dict[str, bytes] = {}
         self._bodies: dict[str, str] = {}
         self._passwords = PasswordFields(original)
-        self._carriers: set[tuple[str, ...]] = set()
+        self._carriers: set[tuple[str, ...]] = set()  # the names, as words, of fields that carried a password
         for value in named:
             self._note(Secret(value, "named text"))
         for secret in find_secrets(original, self._passwords):
@@ -63,16 +69,17 @@ class Published:
             if secret.value not in self._stand_ins.of.values():
                 self._note(secret)
         self.recording = original
+        log.debug("Site %s: secrets that get stand-ins, by kind: %s", site, dict(self.replaced))
         if self.replaced:
             self.recording = Recording(
-                original.name,
-                self._stand_ins.replace_text(original.url),
-                [replace(self.record(visit), last=visit.last and self._step(visit.last)) for visit in original.visits],
-                [self._exchange(exchange) for exchange in original.exchanges],
-                self.blob,
-                {visit: tuple(map(self._step, steps)) for visit, steps in original.steps.items()},
-                self.record(original.learned),
-                self._stand_ins.replace_text(original.rules),
+                name=original.name,
+                url=self._stand_ins.replace_text(original.url),
+                visits=[self._visit(visit) for visit in original.visits],
+                exchanges=[self._exchange(exchange) for exchange in original.exchanges],
+                blob=self.blob,
+                steps={visit: tuple(map(self._step, steps)) for visit, steps in original.steps.items()},
+                learned=self.record(original.learned),
+                rules=self._stand_ins.replace_text(original.rules),
             )
 
     def blob(self, digest: str) -> bytes:
@@ -85,6 +92,9 @@ class Published:
         added = {task.id: place for place, task in enumerate(tasks) if not task.parent}
         tasks.sort(key=lambda task: (added.get(task.parent or task.id, len(added)), bool(task.parent), task.id))
         return list(map(self._task, tasks))
+
+    def _visit(self, visit: Visit) -> Visit:
+        return replace(self.record(visit), last=self._step(visit.last) if visit.last else None)
 
     def _task(self, task: Task) -> Task:
         task = self.record(task)
@@ -103,16 +113,18 @@ class Published:
 
     def events(self, visit: str) -> list[TimedEvent]:
         """The keys of a step that held a secret give way to those of its stand-in."""
-        events, steps = list(self._workspace.events(visit)), self._original.steps[visit]
+        events = list(self._workspace.events(visit))
+        steps = self._original.steps[visit]
         for place, (step, published) in enumerate(zip(steps, self.recording.steps[visit], strict=True)):
             if published.value != step.value and step.kind in ("text_input", "type"):
                 end = steps[place + 1].at if place + 1 < len(steps) else float("inf")
-                kept = [each for each in events if not _spells(each, step.at - 0.05, end + 1)]
+                kept = [each for each in events if not _spells(each, step.at - KEY_LEAD, end)]
                 keys = (TimedEvent(step.at, KeyEvent(key, down)) for key in published.value for down in (True, False))
                 events = sorted([*kept, *(() if step.pasted else keys)], key=lambda each: each.at)
         return events
 
     def _note(self, secret: Secret) -> None:
+        """Gives a secret its stand-in, unless it has one."""
         value, kind = secret.value, secret.kind
         if words_of(leaf(secret.field)):
             self._carriers.add(tuple(words_of(leaf(secret.field))))
@@ -120,7 +132,8 @@ class Published:
             ordinary = kind == "password" and (len(value) < DISTINCT_LENGTH or self._is_word_of_site(value))
             typed = kind in ("password", "card number")
             stand_in = self._stand_ins.add(value, typed, everywhere=not ordinary, is_number=secret.is_number)
-            self._ordinary |= {value: stand_in} if ordinary else {}
+            if ordinary:
+                self._ordinary[value] = stand_in
             self.replaced[kind] += 1
 
     def _is_word_of_site(self, value: str) -> bool:
@@ -149,6 +162,7 @@ class Published:
         return self._stand_ins.replace_text(value) if isinstance(value, str) else value
 
     def record(self, record: Record) -> Record:
+        """Any stored record, with the secrets in its texts replaced."""
         if not self._holds_secret(codec.dump(record).encode()):
             return record
         return codec.parse(type(record), json.dumps(self._plain(codec.plain(record))))
@@ -162,6 +176,7 @@ class Published:
         return tuple((name, self._stand_ins.replace_text(value, "latin-1")) for name, value in headers)
 
     def _sent(self, data: bytes) -> bytes:
+        """What a page sent, with its secrets replaced, and its ordinary passwords in the fields for those."""
         if self._ordinary:
             data = self._ordinary_in_field.sub(self._with_stand_in, data)
         return self._stand_ins.replace(data)
@@ -199,6 +214,7 @@ class Published:
         return replace(exchange, request=request, response=response, messages=messages)
 
     def _basic(self, headers: Headers) -> Headers:
+        """The headers, with an ordinary password replaced in Basic authorization."""
         scheme, _, credentials = header(headers, "authorization").partition(" ")
         if scheme.lower() != "basic" or not self._ordinary:
             return headers
@@ -209,6 +225,7 @@ class Published:
         )
 
     def _body(self, digest: str) -> str:
+        """The digest of this body once its secrets are replaced."""
         if digest not in self._bodies:
             data = self._original.blob(digest)
             changed = self._stand_ins.replace(data)
@@ -216,7 +233,8 @@ class Published:
         return self._bodies[digest]
 
     def _put(self, data: bytes) -> str:
-        self._blobs[digest := digest_of(data)] = data
+        digest = digest_of(data)
+        self._blobs[digest] = data
         return digest
 
     def _step(self, step: Step) -> Step:
@@ -235,11 +253,13 @@ class Published:
         return published
 
     def _blacked_out(self, screenshot: str, dom: str) -> str:
+        """The digest of the screenshot with a black box over each element that shows a secret."""
         nodes = json.loads(self._original.blob(dom))
         boxes = [node["box"] for node in nodes if self._holds_secret(f"{node['text']} {node['value']}".encode())]
         if not boxes or not (picture := self._original.blob(screenshot)):
             return screenshot
-        image, saved = Image.open(io.BytesIO(picture)), io.BytesIO()
+        image = Image.open(io.BytesIO(picture))
+        saved = io.BytesIO()
         for x, y, width, height in boxes:
             ImageDraw.Draw(image).rectangle((x - 2, y - 2, x + width + 2, y + height + 2), fill="black")
         image.save(saved, "JPEG", quality=90)
@@ -247,6 +267,8 @@ class Published:
 
 
 def _spells(timed: TimedEvent, start: float, end: float) -> bool:
+    """Whether it is the press or release of a character that was typed between these times."""
     event = timed.event
-    # Keys come up late, so releases are dropped for a little longer than presses.
-    return isinstance(event, KeyEvent) and len(event.key) == 1 and start <= timed.at < end - bool(event.down)
+    if not isinstance(event, KeyEvent) or len(event.key) != 1:
+        return False
+    return start <= timed.at < (end if event.down else end + RELEASE_LAG)

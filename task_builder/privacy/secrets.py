@@ -44,12 +44,7 @@ def find_secrets(recording: Recording, passwords: PasswordFields) -> Iterator[Se
     for visit in recording.visits:
         yield from _cookies({cookie["name"]: cookie.get("value", "") for cookie in visit.conditions.cookies})
         for item in (each for origin in visit.conditions.origins for each in origin.get("localStorage", ())):
-            inside = KEY_IN_JSON.findall(item["value"])
-            whole = re.fullmatch(r"\S{8,}", item["value"]) and not item["value"].startswith(("{", "["))
-            yield from (
-                Secret(each, "key")
-                for each in inside + [item["value"]] * bool(whole and not is_preference(item["value"]))
-            )
+            yield from _stored_keys(item["value"])
     for exchange in recording.exchanges:
         yield from _basic_password(exchange)
         for fields in _sent_fields(recording, exchange):
@@ -61,6 +56,7 @@ def find_secrets(recording: Recording, passwords: PasswordFields) -> Iterator[Se
 
 
 def typed_secrets(recording: Recording, attempts: bool) -> Iterator[Secret]:
+    """The passwords and card numbers that were typed, either in attempts or in all other visits."""
     visits = (visit for visit in recording.visits if (visit.kind == "attempt") == attempts)
     for step in (each for visit in visits for each in recording.steps.get(visit.id, ())):
         if is_password_step(step) and step.value:
@@ -71,6 +67,14 @@ def typed_secrets(recording: Recording, attempts: bool) -> Iterator[Secret]:
 
 def is_password_step(step: Step) -> bool:
     return step.kind == "text_input" and step.element is not None and is_password_input(step.element.attributes)
+
+
+def _stored_keys(value: str) -> Iterator[Secret]:
+    """The keys in a value of localStorage: inside its JSON, or the whole of it."""
+    yield from (Secret(each, "key") for each in KEY_IN_JSON.findall(value))
+    is_one_word = re.fullmatch(r"\S{8,}", value) and not value.startswith(("{", "["))
+    if is_one_word and not is_preference(value):
+        yield Secret(value, "key")
 
 
 def _basic_password(exchange: Exchange) -> Iterator[Secret]:
@@ -158,14 +162,15 @@ def _cookies(cookies: dict[str, str]) -> Iterator[Secret]:
     for name, quoted in cookies.items():
         value = quoted.strip('"')
         # A time or a counter is no secret, and may well occur elsewhere.
-        if len(value) >= TOKEN_LENGTH and (
-            SESSION_COOKIE.search(name) or not (is_preference(value) or value.isdigit())
-        ):
+        looks_harmless = is_preference(value) or value.isdigit()
+        if len(value) >= TOKEN_LENGTH and (SESSION_COOKIE.search(name) or not looks_harmless):
             yield Secret(value, "cookie")
 
 
 def _is_card_number(text: str) -> bool:
+    """Whether it has a card number's form and passes the Luhn check."""
     if not re.fullmatch(r"[3-6](?:[ -]?[0-9]){12,18}", text):
         return False
     digits = [int(letter) for letter in reversed(text) if letter.isdigit()]
-    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+    doubled = [2 * digit if digit < 5 else 2 * digit - 9 for digit in digits[1::2]]
+    return (sum(digits[::2]) + sum(doubled)) % 10 == 0

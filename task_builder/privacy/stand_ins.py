@@ -14,6 +14,7 @@ from urllib.parse import quote, quote_plus
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 BASE64_RUN = re.compile(rb"[A-Za-z0-9+/_-]{8,}={0,2}")
+CORE_LENGTH = 7  # fewer characters of base64 would match by chance
 URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
@@ -49,7 +50,10 @@ class StandIns:
         self._finders: tuple[BytesAhoCorasick, BytesAhoCorasick] | None = None
 
     def add(self, secret: str, typed: bool = False, everywhere: bool = True, is_number: bool = False) -> str:
-        """A token keeps its punctuation, which pages may parse. What a person `typed` keeps nothing."""
+        """The secret's stand-in. `replace` puts it in the secret's place only if it is wanted `everywhere`.
+
+        A token keeps its punctuation, which pages may parse. What a person `typed` keeps nothing.
+        """
         if secret not in self.of:
             draw = random.Random(len(self.of))
             self.of[secret] = "".join(_other(letter, secret, typed, draw) for letter in secret)
@@ -69,10 +73,12 @@ class StandIns:
         self._encoded.update(_base64_cores(secret.encode()))
 
     def replace(self, data: bytes) -> bytes:
+        """The data with each secret replaced, in any of the `SPELLINGS` and inside base64."""
         if self._finders is None:
             self._finders = _finder(self._spelled), _finder(self._encoded)
         spelled, encoded = self._finders
-        pieces, done = [], 0
+        pieces = []
+        done = 0
         for _, start, end in spelled.find_matches_as_indexes(data):
             pieces += [data[done:start], self._spelled[data[start:end]]]
             done = end
@@ -85,6 +91,7 @@ class StandIns:
         return self.replace(text.encode(encoding, "replace")).decode(encoding)
 
     def _replace_encoded(self, run: bytes, found: set[bytes]) -> bytes:
+        """Decodes a run of base64, replaces the secrets in it, and encodes it as it was encoded."""
         cores = [core for core in found if core in run]
         with suppress(ValueError):
             plain = base64.urlsafe_b64decode(run + b"==") if cores else b""
@@ -102,6 +109,7 @@ def _finder(needles: Iterable[bytes]) -> BytesAhoCorasick:
 
 
 def _other(letter: str, secret: str, typed: bool, draw: random.Random) -> str:
+    """A random character to stand in for one of a secret's."""
     if typed:
         return draw.choice(string.digits if secret.replace(" ", "").isdigit() else string.ascii_lowercase)
     if not letter.isalnum():
@@ -113,7 +121,8 @@ def _other(letter: str, secret: str, typed: bool, draw: random.Random) -> str:
 
 def _base64_cores(secret: bytes) -> Iterator[bytes]:
     """The characters that the secret alone decides, for each of the three places at which it can start."""
-    for offset in range(3):
+    for offset, skipped in enumerate((0, 2, 3)):  # the characters that depend on the bytes before it
         encoded = base64.b64encode(bytes(offset) + secret)
-        core = encoded[(0, 2, 3)[offset] : (offset + len(secret)) * 4 // 3]
-        yield from (core, core.translate(URL_SAFE)) if len(core) >= 7 else ()
+        core = encoded[skipped : (offset + len(secret)) * 4 // 3]
+        if len(core) >= CORE_LENGTH:
+            yield from (core, core.translate(URL_SAFE))

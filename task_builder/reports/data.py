@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
 from recorder.browser.locate import described
 from replay_server.index.index import Index
@@ -14,32 +16,47 @@ from task_builder.privacy.redaction import Published
 from task_builder.running.oracle import play, solution
 from task_builder.running.task_runner import TaskRunner, task_runners
 
-DATA_LIMIT = 50_000
+DATA_LIMIT = 50_000  # characters of JSON, which must fit in a prompt
 
 
 async def subjects(workspace: Workspace, sources: Sequence[str], request: int | None) -> list[Report]:
     """Reports with all but their text, for tasks and sites. Secrets are replaced before any model sees the data."""
-    found, sites = [], workspace.sites()
+    sites = workspace.sites()
+
+    @cache
+    def opened(site: str) -> tuple[list[Task], Index]:
+        published = Published(workspace, site)
+        return published.tasks, Index(published.recording)
+
+    found = []
     async with task_runners(1) as (runner,):
         for source in sources:
-            published = Published(workspace, source if source in sites else workspace.tasks.get(source).site)
-            index, site = Index(published.recording), published.recording.name
-            tasks = [
-                t for t in published.tasks if t.id == source or (source == site and isinstance(t.check, AnswerCheck))
-            ]
+            site = source if source in sites else workspace.tasks.get(source).site
+            tasks, index = opened(site)
             if request and source == site:
                 visit = next(each.id for each in reversed(index.recording.visits) if each.kind != "attempt")
-                found.append(Report("", site, "Describe this data.", response_data(index, visit, request), "", ""))
+                found.append(_subject(site, "Describe this data.", response_data(index, visit, request)))
                 continue
-            if not tasks:
-                raise WobrecError(f'"{site}" has no answer task. Add one with --answer, or name a --request.')
-            for task in tasks:
+            for task in _named_tasks(source, site, tasks):
                 data = response_data(index, task.visit, request) if request else await picked_data(runner, index, task)
-                found.append(Report("", site, task.query, data, "", "", task=task.id))
+                found.append(replace(_subject(site, task.query, data), task=task.id))
     return found
 
 
+def _subject(site: str, query: str, data: str) -> Report:
+    return Report(id="", site=site, query=query, data=data, text="", by="")
+
+
+def _named_tasks(source: str, site: str, tasks: Sequence[Task]) -> list[Task]:
+    """The task whose id is `source`. A site's name stands for all its answer tasks."""
+    named = [task for task in tasks if task.id == source or (source == site and isinstance(task.check, AnswerCheck))]
+    if not named:
+        raise WobrecError(f'"{site}" has no answer task. Add one with --answer, or name a --request.')
+    return named
+
+
 async def picked_data(runner: TaskRunner, index: Index, task: Task) -> str:
+    """Replays a task up to its answer, and returns what the answer's elements hold, as JSON."""
     if not isinstance(task.check, AnswerCheck):
         raise WobrecError(f"Task {task.id} has no picked element. Add one with --answer, or name a --request.")
     await runner.reset(task, index, 0)
@@ -52,6 +69,7 @@ async def picked_data(runner: TaskRunner, index: Index, task: Task) -> str:
 
 
 def response_data(index: Index, visit: str, number: int) -> str:
+    """The JSON response to a visit's request, numbered as `site show` numbers it."""
     entries = index.timelines[visit].entries
     try:
         return _as_json(json.loads(index.body(entries[number - 1].exchange)))

@@ -22,10 +22,11 @@ def write_factgenie(reports: Sequence[Report], annotations: Sequence[Annotation]
     versions: Counter[tuple[str, str, str]] = Counter()
     for report in reports:
         number = inputs[report.site].setdefault(report.data, len(inputs[report.site]))
-        versions[key := (report.site, report.data, report.by)] += 1
-        setup = "".join(c if c.isalnum() else "-" for c in report.by.lower()) + f"-{versions[key]}" * (
-            versions[key] > 1
-        )
+        key = (report.site, report.data, report.by)
+        versions[key] += 1
+        setup = "".join(letter if letter.isalnum() else "-" for letter in report.by.lower())
+        if versions[key] > 1:  # a set-up has only one output for each input
+            setup += f"-{versions[key]}"
         places[report.id] = {"dataset": report.site, "split": "all", "setup_id": setup, "example_idx": number}
     for site, data in inputs.items():
         _put(folder / "data/inputs" / site / "all.jsonl", map(_as_object, data))
@@ -33,11 +34,17 @@ def write_factgenie(reports: Sequence[Report], annotations: Sequence[Annotation]
         _put(folder / "data/outputs" / site / "all.jsonl", outputs)
     listed = {"class": "basic.JSONLDataset", "description": "", "splits": ["all"], "enabled": True}
     _put(folder / "data/datasets.yml", [{site: listed | {"name": site} for site in inputs}])  # JSON is YAML
+    _write_campaign(annotations, places, folder / "campaigns/wobrec")
+    _put(folder / "export.json", [{"format": "factgenie", "reports": len(reports)}])
+
+
+def _write_campaign(annotations: Sequence[Annotation], places: dict[str, dict[str, object]], campaign: Path) -> None:
+    """`places` has the keys by which factgenie finds each report."""
     categories = [
         {"name": name, "description": f"The span {meaning}.", "color": colour}
         for (name, meaning), colour in zip(ERROR_TYPES.items(), COLOURS, strict=True)
     ]
-    campaign, groups = folder / "campaigns/wobrec", sorted({each.by for each in annotations})
+    groups = sorted({each.by for each in annotations})
     _put(
         campaign / "metadata.json",
         [{"id": "wobrec", "mode": "external", "config": {"annotation_span_categories": categories}}],
@@ -50,11 +57,10 @@ def write_factgenie(reports: Sequence[Report], annotations: Sequence[Annotation]
         if each.report in places
     )
     _put(campaign / "files/annotations.jsonl", marks)
-    _put(folder / "export.json", [{"format": "factgenie", "reports": len(reports)}])
 
 
 def _as_object(data: str) -> object:
-    """factgenie can show nothing else."""
+    """The data as a JSON object, since factgenie can show nothing else."""
     value = json.loads(data)
     return value if isinstance(value, dict) else {"data": value}
 

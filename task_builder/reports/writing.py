@@ -6,6 +6,7 @@ from replay_server.requests.keys import digest
 from storage.errors import WobrecError
 from storage.records.reports import Report
 from storage.records.tasks import Task
+from storage.workspace import Workspace
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.report import ReportCheck
 from task_builder.models.client import DATA_NOTE, Model, Unreadable, as_data
@@ -16,6 +17,7 @@ PROMPT = (
     "Say only what the data supports.\n\nIt answers this request: {query}\n\n{data}"
 )
 PREFIX = "Report:"
+PREAMBLE_LIMIT = 80  # characters before the prefix, such as "Sure, here it is."
 
 
 def write_report(model: Model, about: Report, prompt: str = PROMPT, prefix: str = PREFIX) -> Report:
@@ -23,15 +25,26 @@ def write_report(model: Model, about: Report, prompt: str = PROMPT, prefix: str 
     if "{data}" not in prompt:
         raise WobrecError("The prompt has no {data}. Write that where the data should go.")
     asked = as_data(about.data).join(part.replace("{query}", about.query) for part in prompt.split("{data}"))
-    asked += f'\n\nStart your reply with "{prefix}".' * bool(prefix)
+    if prefix:
+        asked += f'\n\nStart your reply with "{prefix}".'
     text = model.write([{"role": "system", "content": DATA_NOTE}, {"role": "user", "content": asked}])
-    start = text.casefold().find(prefix.casefold(), 0, len(prefix) + 80)
+    start = text.casefold().find(prefix.casefold(), 0, len(prefix) + PREAMBLE_LIMIT)
     if prefix and start >= 0:
         text = text[start + len(prefix) :].lstrip('*" \n')
     if not text.strip():
         raise Unreadable("The model's reply holds only the prefix.")
     name = f"r{digest(about.site, about.task, about.data, model.label, asked)[:10]}"
     return replace(about, id=name, text=text.strip(), by=model.label, prompt=asked)
+
+
+def add_report_task(workspace: Workspace, report_id: str, query: str | None) -> Task:
+    """Stores a model-judged task that asks for a report on the same data as this one."""
+    report = workspace.reports.get(report_id)
+    if not report.task:
+        raise WobrecError(f"Report {report.id} is from no task. Write one with: wobrec report write TASK")
+    task = report_task(report, workspace.tasks.get(report.task), query)
+    workspace.tasks.put(task)
+    return task
 
 
 def report_task(report: Report, source: Task, query: str | None) -> Task:

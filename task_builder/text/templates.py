@@ -8,12 +8,13 @@ from typing import cast, get_args
 from storage.errors import WobrecError
 from storage.records.tasks import SlotType
 
+# A doubled brace, a slot with its name and type as groups, or a stray brace.
 PIECE = re.compile(r"\{\{|\}\}|\{\s*([^\W\d]\w*)\s*(?::\s*(\w+)\s*)?\}|[{}]")
 
 
 @dataclass(frozen=True)
 class Template:
-    """`text` has the types taken out; `types` has those that were stated."""
+    """A parsed sentence. `text` has the slots' types taken out, and `types` has those that were stated."""
 
     text: str
     slots: tuple[str, ...]
@@ -34,7 +35,8 @@ class Template:
                 raise WobrecError(f'"{kind}" is not a slot type. Use one of: {", ".join(get_args(SlotType))}.')
             if name:
                 slots[name] = None
-                types.update({name: cast(SlotType, kind)} if kind else {})
+                if kind:
+                    types[name] = cast(SlotType, kind)
             return f"{{{name}}}" if name else piece[0]
 
         if not source.strip():
@@ -42,6 +44,7 @@ class Template:
         return cls(PIECE.sub(read, source.strip()), tuple(slots), types)
 
     def check(self, values: Mapping[str, str]) -> None:
+        """Raises unless there is a value for each slot, and for nothing else."""
         for name in values:
             if name not in self.slots:
                 raise WobrecError(f'The slot "{name}" is not in the template. Write {{{name}}} there, or drop it.')

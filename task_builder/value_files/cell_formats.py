@@ -9,7 +9,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from operator import eq, ge, gt, le, lt, ne
 
-from task_builder.text.spellings import MONTHS, WEEKDAYS
+from task_builder.text.dates import MONTHS, WEEKDAYS
 from task_builder.value_files.table import Cell
 
 TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|general|am/pm|e[+-]|y+|m+|d+|h+|s+|.', re.IGNORECASE | re.DOTALL)
@@ -44,7 +44,8 @@ def show_number(value: float, code: str) -> Cell:
     if not places:
         return Cell("".join(map(_literal, tokens)).strip(), number=f"{exact:f}")
     first = places[0] - 1 if tokens[places[0] - 1 : places[0]] == ["."] else places[0]
-    before, pattern, after = tokens[:first], tokens[first : places[-1] + 1], tokens[places[-1] + 1 :]
+    end = places[-1] + 1
+    before, pattern, after = tokens[:first], tokens[first:end], tokens[end:]
     is_scaled = after[:1] == [","]
     if is_scaled or any(token.lower() in ("/", "e+", "e-") for token in pattern):
         raise UnknownFormat
@@ -58,6 +59,7 @@ def show_number(value: float, code: str) -> Cell:
 
 
 def _sections(code: str) -> list[list[str]]:
+    """The tokens of each part of a code. Semicolons part those for positive numbers, negative ones and zero."""
     sections: list[list[str]] = [[]]
     for token in TOKEN.findall(code):
         if token == ";":
@@ -98,7 +100,8 @@ def _digits(value: Decimal, pattern: list[str]) -> str:
 
 def _whole_digits(digits: str, pattern: list[str]) -> str:
     """Placeholders are filled from the right, and digits that are left over go in front."""
-    left, filled = list(digits), []
+    left = list(digits)
+    filled = []
     for token in reversed(pattern):
         if token in PADDING:
             filled.append(left.pop() if left else PADDING[token])
@@ -109,6 +112,7 @@ def _whole_digits(digits: str, pattern: list[str]) -> str:
 
 
 def _literal(token: str) -> str:
+    """What a token that is no placeholder shows."""
     if token.startswith('"'):
         return token.strip('"')
     if token.startswith("\\"):
@@ -154,6 +158,7 @@ def _as_datetime(value: date | time | timedelta) -> datetime:
 
 
 def _fields(moment: datetime, twelve_hours: bool) -> dict[str, str]:
+    """What each token of a date's code shows for this moment."""
     month, weekday = MONTHS[moment.month - 1], WEEKDAYS[moment.weekday()]
     hour = (moment.hour % 12 or 12) if twelve_hours else moment.hour
     elapsed_hours = (moment - DAY_ZERO) // timedelta(hours=1)

@@ -15,6 +15,7 @@ NO_SEPARATOR = "\x1f"
 
 
 def read_delimited(path: Path, text: str, slots: Sequence[str]) -> Table:
+    """Reads the text with the separator that gives the widest header naming every slot."""
     text = re.sub(r"\r\n?", "\n", text.rstrip("\x1a"))
     headers = {each: header for each in SEPARATORS if (header := find_header(_lines(text, each), slots))}
     if not headers:
@@ -25,7 +26,8 @@ def read_delimited(path: Path, text: str, slots: Sequence[str]) -> Table:
     separator = max(headers, key=lambda each: len(headers[each].cells))
     header = headers[separator]
     if len(header.cells) == 1:  # with one column, a comma is part of the value
-        separator, text = NO_SEPARATOR, _without_row_ends(text, header)
+        separator = NO_SEPARATOR
+        text = _without_row_ends(text, header)
     _check_quotes(path, text, separator, header.number)
     lines = filled_lines(path, _lines(text, separator))
     _check_widths(path, header, lines, separator)

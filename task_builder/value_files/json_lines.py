@@ -12,8 +12,11 @@ VALUE_START = re.compile(r"[^\s,\x1a\ufeff]")
 
 
 def read_json_lines(path: Path, text: str, slots: Sequence[str]) -> Table:
+    """A row for each object. Numbers keep their spelling, so that 1.50 does not become 1.5."""
     decoder = json.JSONDecoder(parse_float=_number, parse_int=_number, parse_constant=lambda _: None)
-    lines, position, number = [], 0, 1
+    lines = []
+    position = 0
+    number = 1
     while found := VALUE_START.search(text, position):
         number += text.count("\n", position, found.start())
         try:

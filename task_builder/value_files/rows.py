@@ -1,5 +1,6 @@
 """Reading slot values from files as people save them: CSV, JSON Lines and xlsx."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,16 +9,23 @@ from pathlib import Path
 from storage.errors import WobrecError, unknown
 from storage.files.text import decode
 from storage.records.tasks import SlotType, Task
-from task_builder.text.spellings import DateOrder, read_date, read_number, readings
+from task_builder.text.dates import DateOrder, read_date, readings
+from task_builder.text.numbers import read_number
 from task_builder.value_files.delimited import read_delimited
 from task_builder.value_files.json_lines import read_json_lines
 from task_builder.value_files.table import ROW_LIMIT, Cell, Table
 
+log = logging.getLogger(__name__)
+
 FILE_LIMIT = 64 * 2**20
+XLSX_START = b"PK\x03\x04"
+OLD_EXCEL_START = b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True)
 class ValueRow:
+    """A value for each slot, and the line of the file on which they stand."""
+
     line: int
     values: dict[str, str]
 
@@ -49,13 +57,16 @@ def read_value_file(
     if path.stat().st_size > FILE_LIMIT:
         raise WobrecError(f"{path} is larger than {FILE_LIMIT >> 20} MB. Split it.")
     table, encoding = _read_table(path, list(types), encoding)
+    log.debug("%s has %d rows, encoding %s and separator %r", path, len(table.lines), encoding, table.separator)
     rows = [ValueRow(line.number, {}) for line in table.lines]
     if not rows or len(rows) > ROW_LIMIT:
         raise WobrecError(f"{path} has {len(rows):,} rows of values. It needs 1 to {ROW_LIMIT:,}, below the header.")
     for column, (name, kind) in enumerate(types.items()):
         cells = [line.cells[column] for line in table.lines]
         untyped = [cell.text for cell in cells if not cell.number and not cell.date]
-        order, comma = date_order or _date_order(untyped), _decimal_comma(untyped, table.separator)
+        order = date_order or _date_order(untyped)
+        comma = _decimal_comma(untyped, table.separator)
+        log.debug("Column %s is read as %s, with date order %s and decimal comma %s", name, kind, order, comma)
         for row, cell in zip(rows, cells, strict=True):
             try:
                 row.values[name] = _slot_value(cell, kind, order, comma)
@@ -66,11 +77,11 @@ def read_value_file(
 
 def _read_table(path: Path, slots: Sequence[str], encoding: str | None) -> tuple[Table, str | None]:
     data = path.read_bytes()
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(XLSX_START):
         from task_builder.value_files.workbook import read_workbook  # openpyxl is slow to import
 
         return read_workbook(path, data, slots), None
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if data.startswith(OLD_EXCEL_START):
         raise WobrecError(f"{path} is in Excel's old format, or has a password. Save it as xlsx or CSV, without one.")
     decoded = decode(data, path, encoding)
     text = decoded.text
@@ -91,6 +102,7 @@ def _slot_value(cell: Cell, kind: SlotType, order: DateOrder | None, decimal_com
 
 
 def row_by_hand(task: Task, values: Mapping[str, str], date_order: DateOrder | None) -> ValueRow:
+    """A row with these values, in which the task's other slots keep theirs."""
     for name in values.keys() - task.slots.keys():
         raise unknown("slot", name, task.slots, f"wobrec task show {task.id}")
     return ValueRow(
@@ -99,6 +111,7 @@ def row_by_hand(task: Task, values: Mapping[str, str], date_order: DateOrder | N
 
 
 def typed(text: str, kind: SlotType, order: DateOrder | None = None, decimal_comma: bool | None = False) -> str:
+    """The text as a slot of this type stores it: a date as YYYY-MM-DD, and a number with a point."""
     if not text:
         raise WobrecError("The value is missing. Fill it in, or remove the row.")
     if kind == "date":
@@ -109,10 +122,13 @@ def typed(text: str, kind: SlotType, order: DateOrder | None = None, decimal_com
 def _date_order(column: list[str]) -> DateOrder | None:
     """A date that can be read only one way settles the order for its column."""
     certain = {next(iter(found)) for text in column if len(found := readings(text)) == 1} - {""}
-    return None if len(certain) != 1 else "dmy" if "dmy" in certain else "mdy"
+    if certain == {"dmy"}:
+        return "dmy"
+    return "mdy" if certain == {"mdy"} else None
 
 
 def _decimal_comma(column: list[str], separator: str) -> bool | None:
+    """Whether a column's decimal mark is the comma, as "1,5" shows, or None if nothing shows it."""
     for mark, is_comma in ((",", True), (r"\.", False)):
         if any(re.search(rf"{mark}(\d{{1,2}}|\d{{4,}})$|^-?0{mark}", text) for text in column):
             return is_comma

@@ -41,6 +41,15 @@ class _Layout:
     uncalculated: set[str] = field(default_factory=set)
 
 
+@dataclass(frozen=True)
+class _HeadedSheet:
+    """A sheet with a header that names every slot."""
+
+    sheet: Any
+    layout: _Layout
+    header: Line
+
+
 def read_workbook(path: Path, data: bytes, slots: Sequence[str]) -> Table:
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no values
@@ -58,22 +67,24 @@ def _table(path: Path, book: Any, slots: Sequence[str]) -> Table:
     for sheet in visible:
         layout = _layout(sheet._get_source())
         if header := find_header(_lines(sheet, layout), slots):
-            headed.append((sheet, layout, header))
+            headed.append(_HeadedSheet(sheet, layout, header))
     if not headed:
         raise no_header(path, slots, " Hidden sheets, rows and columns are not read.")
-    sheet, layout, header = headed[0]
+    chosen = headed[0]
     notes = []
-    if others := [f'"{other.title}"' for other, _, _ in headed[1:]]:
+    if others := [f'"{other.sheet.title}"' for other in headed[1:]]:
         notes.append(
-            f'Read the sheet "{sheet.title}", not {", ".join(others)}. Save it with another open to read that.'
+            f'Read the sheet "{chosen.sheet.title}", not {", ".join(others)}. Save it with another open to read that.'
         )
-    if hidden := sum(row > header.number for row in layout.hidden_rows):
+    if hidden := sum(row > chosen.header.number for row in chosen.layout.hidden_rows):
         notes.append(f"Hidden or filtered rows were left out: {hidden:,}.")
-    return Table(slot_cells(path, header, filled_lines(path, _lines(sheet, layout)), slots), notes=notes)
+    lines = filled_lines(path, _lines(chosen.sheet, chosen.layout))
+    return Table(slot_cells(path, chosen.header, lines, slots), notes=notes)
 
 
 def _layout(source: IO[bytes]) -> _Layout:
-    layout, row = _Layout(), 0
+    layout = _Layout()
+    row = 0
     with source:
         for _, element in iterparse(source):
             hidden = element.get("hidden") in TRUE

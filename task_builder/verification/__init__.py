@@ -1,1 +1,5 @@
-"""Showing, offline, that a task can be solved and that wrong attempts fail."""
+"""Showing, offline, that a task can be solved and that wrong attempts fail.
+
+`verifier` decides which tasks need verifying and stores the results, `attempts` plays one task, and `listing` shows
+what is stored.
+"""

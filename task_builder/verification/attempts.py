@@ -1,5 +1,6 @@
 """Verifying one task offline: the demonstration succeeds, and doing nothing or the wrong thing does not."""
 
+import logging
 from collections.abc import Sequence
 
 from recorder.browser.devtools import BrowserLost
@@ -14,6 +15,8 @@ from task_builder.models.client import ModelFailed
 from task_builder.running.oracle import as_actions, play, solution
 from task_builder.running.task_runner import Outcome, TaskRunner
 
+log = logging.getLogger(__name__)
+
 SEEDS = (0, 1, 2)
 
 
@@ -25,12 +28,15 @@ def goal(task: Task) -> str:
 async def verify_task(
     runner: TaskRunner, index: Index, task: Task, siblings: list[Task], fingerprint: str
 ) -> Verification:
+    """Plays the attempts at one task. `siblings` are the site's tasks, of which one may be a wrong attempt."""
     attempts = _Attempts(runner, index, task)
     try:
         failure = await attempts.first_failure(siblings)
     except (BrowserLost, ModelFailed) as lost:
         # It may be the machine's fault. With no fingerprint, the task is tried again next time.
-        fingerprint, failure = "", str(lost)
+        log.debug("Task %s will be verified again: %s", task.id, type(lost).__name__)
+        fingerprint = ""
+        failure = str(lost)
     return Verification(fingerprint, failure, attempts.rewards, tuple(attempts.flags))
 
 
@@ -78,11 +84,13 @@ class _Attempts:
     async def _play(self, name: str, actions: Sequence[list[Action]]) -> Outcome:
         outcome = await play(self._runner, actions)
         self.rewards[name] = outcome.score.reward if outcome.score.done else 0.0
+        log.debug("Task %s, attempt %r: reward %.2f", self._task.id, name, self.rewards[name])
         if outcome.lost:
             raise BrowserLost(outcome.lost)
         return outcome
 
     def _cause(self, outcome: Outcome) -> str:
+        """Why an attempt failed, with the last request that it needed and that had no recording."""
         ending = f"it scored {outcome.score.reward:.2f}" if outcome.score.done else "the episode never ended"
         cause = outcome.error or ending
         miss = next((miss for _, miss in reversed(self._runner.driver.episode.misses) if miss.needed), None)

@@ -1,5 +1,6 @@
-"""Which tasks need proving, and keeping their verifications until the task or its recording changes."""
+"""Which tasks need verifying, and keeping the results until the task or its recording changes."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,14 +15,17 @@ from storage.workspace import Workspace
 from task_builder.parallel import share_out, spread
 from task_builder.privacy.redaction import Published
 from task_builder.running.task_runner import TaskRunner, task_runners
-from task_builder.text.spellings import fold
+from task_builder.text.words import fold
 from task_builder.verification.attempts import goal, verify_task
 
-METHOD = 1  # raise it when a change to `proving` should void the verifications already stored
+log = logging.getLogger(__name__)
+
+METHOD = 1  # raise it when a change to `attempts` should void the verifications already stored
 OnProgress = Callable[[int, int], None]
 
 
 def fingerprints(recording: Recording, tasks: Sequence[Task]) -> dict[str, str]:
+    """A hash, by task id, of all that a verification depends on. A stored one holds while this is unchanged."""
     visits = [visit.id for visit in recording.visits if visit.kind != "attempt"]
     bodies = digest([(each.request.url, each.response and each.response.body) for each in recording.exchanges])
     base = digest(METHOD, visits, bodies, codec.dump(recording.learned), recording.rules)
@@ -30,7 +34,7 @@ def fingerprints(recording: Recording, tasks: Sequence[Task]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Verifier:
-    """It runs on a site as that would be exported, with stand-ins for its secrets and for the `secrets` named."""
+    """Verifies tasks on their site as it would be exported: with stand-ins for its secrets and for `secrets`."""
 
     workspace: Workspace
     jobs: int = 4
@@ -52,19 +56,21 @@ class Verifier:
     async def verify_site(
         self, published: Published, ids: set[str], progress: OnProgress, before: int, total: int
     ) -> dict[str, Verification]:
-        """`progress` is told of `before` tasks more, out of `total`."""
-        site, siblings = published.recording.name, published.tasks
+        """Verifies the site's tasks with these ids. `progress` counts on from `before`, out of `total`."""
+        site = published.recording.name
+        siblings = published.tasks
         own = [task for task in siblings if task.id in ids]
-        prints, known = fingerprints(published.recording, own), self.workspace.tasks.verifications(site)
-        results = {task.id: known[task.id] for task in own if task.id in known and not self.afresh}
-        results = {name: result for name, result in results.items() if result.fingerprint == prints[name]}
+        prints = fingerprints(published.recording, own)
+        stored = {} if self.afresh else self.workspace.tasks.verifications(site)
+        results = {name: stored[name] for name in prints if name in stored and stored[name].fingerprint == prints[name]}
         stale = [task for task in own if task.id not in results]
+        log.debug("Site %s: %d stored verifications hold, and %d tasks need one", site, len(results), len(stale))
 
         def note(verifications: dict[str, Verification]) -> None:
             results.update(verifications)
             progress(before + len(results), total)
 
-        async def prove_here(index: Index, runner: TaskRunner, task: Task) -> None:
+        async def verify_here(index: Index, runner: TaskRunner, task: Task) -> None:
             verifications = {task.id: await verify_task(runner, index, task, siblings, prints[task.id])}
             self.workspace.tasks.put_verifications(verifications)
             note(verifications)
@@ -72,11 +78,13 @@ class Verifier:
         if stale and self.ray:
             batch = partial(_verify_batch, self.workspace.location, self.secrets, self.afresh)
             await spread(self.ray, batch, [task.id for task in stale], self.jobs, note)
-            results |= {name: proof for name, proof in self.workspace.tasks.verifications(site).items() if name in ids}
+            results |= {
+                name: result for name, result in self.workspace.tasks.verifications(site).items() if name in ids
+            }
         elif stale:
             index = Index(published.recording)
             async with task_runners(self.jobs) as runners:
-                await share_out(stale, [partial(prove_here, index, runner) for runner in runners])
+                await share_out(stale, [partial(verify_here, index, runner) for runner in runners])
         progress(before + len(results), total)
         _flag_duplicates(siblings, results)
         return results
@@ -84,10 +92,12 @@ class Verifier:
 
 def _verify_batch(location: str, secrets: Sequence[str], afresh: bool, ids: Sequence[str]) -> dict[str, Verification]:
     with Workspace(location) as workspace:
-        return run(Verifier(workspace, 1, None, secrets, afresh).verify([workspace.tasks.get(each) for each in ids]))
+        verifier = Verifier(workspace, jobs=1, secrets=secrets, afresh=afresh)
+        return run(verifier.verify([workspace.tasks.get(each) for each in ids]))
 
 
 def _flag_duplicates(tasks: list[Task], results: dict[str, Verification]) -> None:
+    """Flags each task that has an earlier one's query, or its template and goal."""
     first: dict[object, str] = {}
     for task in tasks:
         for sameness in (fold(task.query), (task.template, goal(task))):

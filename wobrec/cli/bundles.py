@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 FORMATS = ("folder", "zip", "wacz", "har", "parquet", "chat", "weblinx", "factgenie")
 ENDINGS = {".zip": "zip", ".wacz": "wacz", ".har": "har", ".parquet": "parquet", ".jsonl": "chat"}
-SHOWN = 5
+EXAMPLES_SHOWN = 5
 WITH_CARD = ("folder", "zip")
 
 
@@ -65,6 +65,7 @@ def export(terminal: Terminal, out: str, form: str | None, overwrite: bool, **gi
     """
     from recorder.loop import run
     from task_builder.export import export as exporting
+    from task_builder.export.collected import export_collected
     from task_builder.export.splits import Splitter, parse_shares
     from task_builder.verification.verifier import Verifier
 
@@ -75,7 +76,7 @@ def export(terminal: Terminal, out: str, form: str | None, overwrite: bool, **gi
     if form in ("weblinx", "factgenie"):
         if given["templates"] or given["only_splits"] or given["campaigns"]:
             raise click.UsageError(f"--format {form} is not made from tasks, so only --site selects.")
-        made = exporting.export_collected(terminal.workspace, out, form, given["sites"], given["secrets"], overwrite)
+        made = export_collected(terminal.workspace, out, form, given["sites"], given["secrets"], overwrite)
         terminal.say(f"Wrote {', '.join(count(number, name[:-1]) for name, number in made.counts.items())} to {out}.")
         return {**made.counts, "out": out, **_privacy(terminal, made.replaced, made.personal)}
     splitter = Splitter(given["split_by"], parse_shares(given["splits"]), given["split_seed"])
@@ -102,7 +103,7 @@ def _privacy(terminal: Terminal, replaced: Mapping[str, int], personal: "Persona
         if found:
             terminal.say(
                 f"Left in, and perhaps personal: {count(len(found), noun)}, such as "
-                f"{', '.join(list(found)[:SHOWN])}. --secret TEXT replaces one."
+                f"{', '.join(list(found)[:EXAMPLES_SHOWN])}. --secret TEXT replaces one."
             )
     return {"replaced": dict(replaced), "personal": vars(personal)}
 
@@ -146,20 +147,12 @@ def info(terminal: Terminal, bundle: str) -> Result:
 
     Example: wobrec bundle info s3://bucket/shop.wob
     """
-    from collections import Counter
-
     from storage.bundle.reading import BundleFiles
-    from task_builder.checks.base import check_of
+    from task_builder.export.bundles import template_rows
 
     files = BundleFiles(bundle)
-    manifest, kinds = (
-        files.manifest,
-        Counter((task.site, check_of(task).title, task.template) for task in files.tasks()),
-    )
-    rows = [
-        {"site": site, "check": kind, "tasks": number, "template": template}
-        for (site, kind, template), number in kinds.items()
-    ]
+    manifest = files.manifest
+    rows = template_rows(files)
     terminal.say(f"Format {manifest.format}: {', '.join(count(n, name[:-1]) for name, n in manifest.counts.items())}.")
     terminal.say(f"Splits: {', '.join(f'{name} {number}' for name, number in manifest.splits.items())}.")
     terminal.table(rows[:100])
@@ -177,20 +170,12 @@ def merge(terminal: Terminal, paths: tuple[str, ...], out: str, overwrite: bool,
 
     Example: wobrec bundle merge shop.wob flights.wob --out all.wob
     """
-    from storage.bundle import handling
-    from storage.bundle.reading import BundleFiles
-    from storage.files.atomic_export import delivered, zip_folder
+    from task_builder.export.bundles import merge_bundles
 
     credit = _credit(given)
-    sources = [BundleFiles(path) for path in paths]
-    with delivered(out, overwrite) as made:
-        folder = made.with_name("bundle") if out.lower().endswith(".zip") else made
-        renamed = handling.merge(sources, folder, credit)
-        tasks = BundleFiles(folder).manifest.counts["tasks"]
-        if folder != made:
-            zip_folder(folder, made)
-    for name, origin in renamed.items():
+    merged = merge_bundles(paths, out, credit, overwrite)
+    for name, origin in merged.renamed.items():
         terminal.say(f'{origin} is another recording, and is now "{name}".')
-    terminal.say(f"Wrote {count(tasks, 'task')} to {out}.")
+    terminal.say(f"Wrote {count(merged.tasks, 'task')} to {out}.")
     _say_missing(terminal, credit)
-    return {"tasks": tasks, "bundle": out, "renamed": renamed}
+    return {"tasks": merged.tasks, "bundle": out, "renamed": merged.renamed}

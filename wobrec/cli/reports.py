@@ -17,7 +17,8 @@ def reports() -> None:
     """Have a model describe data from a site, and mark the errors."""
 
 
-def _closed(terminal: Terminal, model: "Model", result: Result, failures: dict[str, str]) -> Result:
+def _conclude(terminal: Terminal, model: "Model", result: Result, failures: dict[str, str]) -> Result:
+    """Prints the failures and the tokens used, and adds them to the result. Fails if nothing but failures came."""
     for name, reason in failures.items():
         terminal.say(f"{name}: {reason}")
     terminal.say(f"{model.label} read {model.tokens['prompt']:,} tokens and wrote {model.tokens['completion']:,}.")
@@ -25,6 +26,12 @@ def _closed(terminal: Terminal, model: "Model", result: Result, failures: dict[s
     if failures and not result["reports"]:
         raise Failed(f"Nothing came of it. The first failure: {next(iter(failures.values()))}", result)
     return result
+
+
+def _table_row(row: dict[str, Any]) -> dict[str, Any]:
+    """A row of statistics, rounded, and without the counts by type, which only --json shows."""
+    shown = {name: value for name, value in row.items() if name != "by_type"}
+    return {name: round(value, 2) if isinstance(value, float) else value for name, value in shown.items()}
 
 
 @reports.command()
@@ -43,23 +50,24 @@ def write(
     Example: wobrec report write flights
     """
     from recorder.loop import run
-    from task_builder.models.client import Model, Unreadable
+    from task_builder.models.client import Model
+    from task_builder.reports.batches import write_reports
     from task_builder.reports.data import subjects
-    from task_builder.reports.writing import PROMPT, write_report
+    from task_builder.reports.writing import PROMPT
 
-    model, workspace, written, failures = Model(given["model"]), terminal.workspace, [], {}
+    model = Model(given["model"])
     asked = terminal.read_text(prompt, given["encoding"]) if prompt else PROMPT
     with terminal.progress("Writing") as progress:
-        found = run(subjects(workspace, sources, request))
-        for done, about in enumerate(found, 1):
-            try:
-                workspace.reports.put(report := write_report(model, about, asked, given["prefix"]))
-                written.append(report.id)
-                terminal.say(f"{report.id}: {report.text}")
-            except Unreadable as error:
-                failures[about.task or about.site] = str(error)
-            progress(done, len(found))
-    return _closed(terminal, model, {"reports": written}, failures)
+        written = write_reports(
+            terminal.workspace,
+            model,
+            run(subjects(terminal.workspace, sources, request)),
+            prompt=asked,
+            prefix=given["prefix"],
+            on_report=lambda report: terminal.say(f"{report.id}: {report.text}"),
+            progress=progress,
+        )
+    return _conclude(terminal, model, {"reports": [report.id for report in written.reports]}, written.failures)
 
 
 @reports.command()
@@ -71,26 +79,19 @@ def annotate(terminal: Terminal, ids: tuple[str, ...], model: str | None) -> Res
 
     Example: wobrec report annotate --model my-judge
     """
-    from task_builder.models.client import Model, Unreadable
-    from task_builder.models.error_marking import mark_errors
+    from task_builder.models.client import Model
+    from task_builder.reports.batches import mark_reports
 
-    judge, ledger, marked, failures = Model(model), terminal.workspace.reports, [], {}
-    chosen = [ledger.get(each) for each in ids] or ledger.all()
+    marker = Model(model)
     with terminal.progress("Marking") as progress:
-        for done, report in enumerate(chosen, 1):
-            try:
-                marked.append(mark_errors(judge, report)[0])
-                ledger.annotate(marked[-1])
-            except Unreadable as error:
-                failures[report.id] = str(error)
-            progress(done, len(chosen))
-    spans, unlocated = sum(len(each.spans) for each in marked), sum(len(each.unlocated) for each in marked)
+        marked = mark_reports(terminal.workspace, marker, ids, progress)
+    done = [each.report for each in marked.annotations]
     terminal.say(
-        f"Marked {count(spans, 'span')} in {count(len(marked), 'report')}; {unlocated} more are not in the text."
+        f"Marked {count(marked.spans, 'span')} in {count(len(done), 'report')}; "
+        f"{marked.unlocated} more are not in the text."
     )
-    return _closed(
-        terminal, judge, {"reports": [each.report for each in marked], "spans": spans, "unlocated": unlocated}, failures
-    )
+    result = {"reports": done, "spans": marked.spans, "unlocated": marked.unlocated}
+    return _conclude(terminal, marker, result, marked.failures)
 
 
 @reports.command("list")
@@ -99,11 +100,11 @@ def list_reports(terminal: Terminal) -> Result:
     """List reports. With --json, their data and spans too."""
     from storage.records import codec
 
-    ledger = terminal.workspace.reports
-    found = ledger.all()
+    stored = terminal.workspace.reports
+    found = stored.all()
     rows = [{"id": each.id, "site": each.site, "by": each.by, "text": each.text[:80]} for each in found]
     terminal.table(rows, "No reports yet. See: wobrec report write --help")
-    return {"reports": list(map(codec.plain, found)), "annotations": list(map(codec.plain, ledger.annotations()))}
+    return {"reports": list(map(codec.plain, found)), "annotations": list(map(codec.plain, stored.annotations()))}
 
 
 @reports.command()
@@ -118,11 +119,7 @@ def stats(terminal: Terminal) -> Result:
         "agreement": "Agreement needs marks by both a model and workers.",
     }
     for part, otherwise in absent.items():
-        rows = [
-            {k: round(v, 2) if isinstance(v, float) else v for k, v in row.items() if k != "by_type"}
-            for row in found[part]
-        ]
-        terminal.table(rows, otherwise)
+        terminal.table([_table_row(row) for row in found[part]], otherwise)
     return found
 
 
@@ -135,13 +132,8 @@ def task(terminal: Terminal, report_id: str, query: str | None) -> Result:
 
     Example: wobrec report task r0123456789
     """
-    from storage.errors import WobrecError
-    from task_builder.reports.writing import report_task
+    from task_builder.reports.writing import add_report_task
 
-    workspace = terminal.workspace
-    report = workspace.reports.get(report_id)
-    if not report.task:
-        raise WobrecError(f"Report {report.id} is from no task. Write one with: wobrec report write TASK")
-    workspace.tasks.put(made := report_task(report, workspace.tasks.get(report.task), query))
+    made = add_report_task(terminal.workspace, report_id, query)
     terminal.say(f'Task {made.id}, model-judged: "{made.query}"')
     return {"task": made.id, "query": made.query}

@@ -11,8 +11,11 @@ from wobrec.cli.terminal import Failed, Result, Terminal, command, count, encodi
 
 if TYPE_CHECKING:
     from storage.records.tasks import Task
-    from task_builder.text.spellings import DateOrder
+    from task_builder.text.dates import DateOrder
     from task_builder.value_files.rows import ValueRow
+
+NAMES_SHOWN = 12
+REQUESTS_SHOWN = 15
 
 date_order = click.option(
     "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2027."
@@ -21,7 +24,7 @@ date_order = click.option(
 
 @click.group("task")
 def tasks() -> None:
-    """Make tasks from demonstrations, and prove them."""
+    """Make tasks from demonstrations, and verify them."""
 
 
 def _slot_values(pairs: tuple[str, ...]) -> dict[str, str]:
@@ -45,7 +48,7 @@ def _describe_check(terminal: Terminal, task: "Task") -> None:
         for name, value in target.pairs.items():
             terminal.say(f"    {name} = {'(password)' if passwords.is_named(name) else repr(value[:80])}")
         if target.others:
-            terminal.say(f"    earning nothing: {', '.join(target.others[:12])}")
+            terminal.say(f"    earning nothing: {', '.join(target.others[:NAMES_SHOWN])}")
 
 
 @tasks.command()
@@ -85,7 +88,7 @@ def add(terminal: Terminal, site: str, template: str, slots: tuple[str, ...], **
     ]
     if requests:
         terminal.say("The demonstration's requests; choose others with --request N and --field NAME:")
-    for each in requests[-15:]:
+    for each in requests[-REQUESTS_SHOWN:]:
         terminal.say(f"  {'*' if each['target'] else ' '} #{each['number']} {each['method']} {str(each['url'])[:110]}")
     return {"task": task.id, "query": task.query, "check": codec.plain(task.check), "requests": requests}
 
@@ -104,7 +107,6 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     from dataclasses import asdict
 
     from replay_server.index.index import Index
-    from storage.files.spreadsheets import as_csv
     from task_builder.authoring import suggestion
     from task_builder.authoring.drafts import demonstrated_visit
 
@@ -114,11 +116,10 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     line += [word for slot in slots for word in ("--slot", f"{slot.name}={slot.value}")]
     terminal.say(f"Reword the template as you like, and run:\n\n    {shlex.join(line)}\n")
     for slot in (each for each in slots if each.values):
-        terminal.say(f"{slot.name} could be: {', '.join(slot.values[:12])}{', ...' * (len(slot.values) > 12)}")
+        more = ", ..." if len(slot.values) > NAMES_SHOWN else ""
+        terminal.say(f"{slot.name} could be: {', '.join(slot.values[:NAMES_SHOWN])}{more}")
     if values_out:
-        if values_out.exists():
-            raise WobrecError(f"{values_out} exists. Choose another name.")
-        values_out.write_text(as_csv(suggestion.value_rows(slots)), "utf-8-sig", newline="")
+        suggestion.write_values(slots, values_out)
         terminal.say(f"Wrote {values_out}.")
     return {"template": template, "slots": [asdict(slot) for slot in slots], "command": shlex.join(line)}
 
@@ -161,19 +162,20 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
     """
     from recorder.loop import run
     from recorder.trust import Trust
-    from task_builder.expansion.expansion import Expansion, Settings
+    from task_builder.expansion.expansion import Expansion
+    from task_builder.expansion.rows import Settings
     from task_builder.value_files.rows import row_by_hand
 
     if bool(path) == bool(slots):
         raise click.UsageError("Give either --values FILE or --slot NAME=VALUE.")
     task, order = terminal.workspace.tasks.get(task_id), given["date_order"]
     settings = Settings(
-        given["jobs"],
-        given["rate"],
-        given["allow_writes"],
-        given["ignore_robots"],
-        Trust(given["ca_file"], given["insecure"]),
-        given["ray"],
+        jobs=given["jobs"],
+        rate=given["rate"],
+        allow_writes=given["allow_writes"],
+        ignore_robots=given["ignore_robots"],
+        trust=Trust(given["ca_file"], given["insecure"]),
+        ray=given["ray"],
     )
     if path:
         rows, warnings = _rows_of_file(terminal, path, task, order, given["encoding"])
@@ -210,7 +212,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
 @options.ray
 @command
 def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int, ray: str | None) -> Result:
-    """Prove tasks offline: all of them, or those named. Exits with 1 if any fails.
+    """Verify tasks offline: all of them, or those named. Exits with 1 if any fails.
 
     Example: wobrec task verify --afresh
     """
@@ -222,11 +224,10 @@ def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int, ra
     with terminal.progress("Verifying") as progress:
         results = run(Verifier(workspace, jobs, ray, afresh=afresh).verify(chosen, progress))
     for name, result in results.items():
-        if result.failure or result.flags:
-            terminal.say(
-                f"{name}: "
-                + (f"fails: {result.failure}" if result.failure else f"passes, but {'; '.join(result.flags)}")
-            )
+        if result.failure:
+            terminal.say(f"{name}: fails: {result.failure}")
+        elif result.flags:
+            terminal.say(f"{name}: passes, but {'; '.join(result.flags)}")
     failed = sum(bool(result.failure) for result in results.values())
     rows = [
         {"id": name, "failure": each.failure, "flags": each.flags, "rewards": each.rewards}
@@ -249,24 +250,9 @@ def list_tasks(terminal: Terminal, site: str | None) -> Result:
 
     Example: wobrec task list --site shop
     """
-    from task_builder.checks.base import check_of
+    from task_builder.verification.listing import task_rows
 
-    workspace, rows = terminal.workspace, []
-    if site:
-        workspace.start_url(site)
-    verifications = workspace.tasks.verifications(site)
-    for task in workspace.tasks.all(site):
-        proof = verifications.get(task.id)
-        status = "held" if task.held else "not run" if proof is None else "failed" if proof.failure else "passed"
-        rows.append(
-            {
-                "id": task.id,
-                "site": task.site,
-                "check": check_of(task).title,
-                "verification": status,
-                "query": task.query,
-            }
-        )
+    rows = task_rows(terminal.workspace, site)
     terminal.table(rows, "No tasks yet. See: wobrec task suggest SITE")
     return {"tasks": rows}
 
@@ -283,13 +269,14 @@ def show(terminal: Terminal, task_id: str) -> Result:
 
     workspace = terminal.workspace
     task = workspace.tasks.get(task_id)
-    proof = workspace.tasks.verifications(task.site).get(task_id)
+    verification = workspace.tasks.verifications(task.site).get(task_id)
     steps = [str(step) for step in workspace.steps(task.visit)]
     terminal.say(f'Task {task.id} on "{task.site}": "{task.query}"\nTemplate: {task.template}')
     terminal.say("\n".join(["Demonstration:", *(f"    {step}" for step in steps)]))
     _describe_check(terminal, task)
-    terminal.say(f"Verification: {'; '.join([proof.failure or 'passed', *proof.flags]) if proof else 'not run'}")
-    return {**codec.plain(task), "steps": steps, "verification": proof and codec.plain(proof)}
+    outcome = "; ".join([verification.failure or "passed", *verification.flags]) if verification else "not run"
+    terminal.say(f"Verification: {outcome}")
+    return {**codec.plain(task), "steps": steps, "verification": verification and codec.plain(verification)}
 
 
 @tasks.command()

@@ -12,7 +12,8 @@ from markupsafe import escape
 from recorder.loop import run
 from storage.errors import WobrecError
 from task_builder.authoring.drafts import Draft, add_task
-from task_builder.expansion.expansion import Expansion, Settings
+from task_builder.expansion.expansion import Expansion
+from task_builder.expansion.rows import Settings
 from task_builder.value_files.rows import ValueRow
 from tests.support.origins import app_with, page
 

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from task_builder.dialogues.turns import TOKEN, cut
 from task_builder.models.client import Model, ModelFailed, Unreadable, as_data
 from task_builder.models.error_marking import Error, Marks, locate
 from task_builder.models.prompts import Acted
@@ -100,9 +99,3 @@ def test_every_span_is_located_exactly_or_counted(text, phrases):
     spans = locate(text, [Error(reason="", text=each, type=1) for each in phrases])
     assert len(spans) == len(phrases)
     assert all(span.start == -1 or text.startswith(span.text, span.start) for span in spans)
-
-
-@given(st.text(), st.integers(0, 30))
-def test_a_cut_keeps_to_its_budget(text, budget):
-    assert text.startswith(short := cut(text, budget))
-    assert len(TOKEN.findall(short)) == min(budget, len(TOKEN.findall(text)))

@@ -7,11 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storage.errors import WobrecError
-from storage.records.tasks import Task
-from task_builder.checks.form import FormCheck
-from task_builder.export.splits import Splitter
-from task_builder.text.spellings import DATE_FORMATS, date_formats_in, normalise_answer, write_date
-from task_builder.text.templates import Template
 from task_builder.value_files.rows import read_values
 
 TYPES = {"city": "text", "day": "date", "max_price": "number"}
@@ -73,51 +68,6 @@ def test_a_single_column_keeps_its_commas(tmp_path):
 def test_any_file_is_read_or_refused_plainly(tmp_path, data):
     with suppress(WobrecError):
         assert all(row["city"] for row in read(tmp_path, b"city\n" + data, {"city": "text"}))
-
-
-@given(st.dates(date(1970, 1, 1), date(2060, 1, 1)), st.sampled_from(DATE_FORMATS))
-def test_a_date_is_found_in_every_format(day, form):
-    assert form in date_formats_in(f"on {write_date(day, form)}.", day)
-
-
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [
-        ("$1,200.50", "$ 1200.5"),
-        ("OSLO  Central", "oslo central."),
-        ("4 March 2027", "2027-03-04"),
-        ("25/03/2027", "March 25, 2027"),
-    ],
-)
-def test_answers_are_equal_across_spellings(one, other):
-    assert normalise_answer(one) == normalise_answer(other)
-
-
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [("$120", "$12"), ("1.5", "15"), ("-3", "3"), ("$5", "€5"), ("1.10.2", "1.1.2"), ("07:15", "7:51"), ("100", "1")],
-)
-def test_different_answers_stay_different(one, other):
-    assert normalise_answer(one) != normalise_answer(other)
-
-
-@given(st.text("ab{}: ", max_size=12), st.text())
-def test_a_template_is_refused_or_filled_with_values_as_text(source, value):
-    with suppress(WobrecError):
-        template = Template.parse(source + "{z}")
-        assert template.fill(dict.fromkeys(template.slots, value)).endswith(value if "z" in template.slots else "}")
-
-
-def test_splits_are_seeded_and_keep_groups_together():
-    def task(template, city):
-        return Task("t", "site", "v", f"{template} {city}", template, {"city": city}, FormCheck(()))
-
-    cities = [f"city {n}" for n in range(500)]
-    splits = [Splitter().split_of(task("Go to", city)) for city in cities]
-    assert splits == [Splitter().split_of(task("Fly to", city.upper())) for city in cities]
-    assert splits != [Splitter(seed=1).split_of(task("Go to", city)) for city in cities]
-    assert 360 < splits.count("train") < 440
-    assert len({Splitter("template").split_of(task("Go to", city)) for city in cities}) == 1
 
 
 def test_a_header_that_starts_like_a_binary_format_is_text(tmp_path):

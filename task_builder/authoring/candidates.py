@@ -1,0 +1,176 @@
+"""The requests that a demonstration's steps caused, and the fields in them that carry its slots and other input."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from replay_server.index.entries import Entry, Timeline
+from replay_server.index.index import Index
+from replay_server.learning.tokens import FORGERY_NAMES
+from replay_server.requests import roles
+from replay_server.requests.fields import leaf, plain_value
+from replay_server.requests.keys import MARK
+from replay_server.requests.typed_values import ENTERING, values_entered
+from storage.records.demonstration import Step
+from storage.records.tasks import Trigger
+from task_builder.authoring.binding import codes
+from task_builder.authoring.slots import Slot, Use
+from task_builder.text.words import fold
+
+# How far to search earlier responses for the suggestion that was clicked.
+SUGGESTION_RESPONSES = 20
+SUGGESTION_DEPTH = 8
+SUGGESTION_BYTES = 2**18
+
+
+@dataclass
+class Candidate:
+    """A request of the demonstration. `slots` has the fields that carry each slot; `touched`, other input."""
+
+    number: int
+    entry: Entry
+    trigger: Trigger
+    slots: dict[str, list[str]] = field(default_factory=dict)
+    touched: list[str] = field(default_factory=list)
+
+    @property
+    def deciding(self) -> list[str]:
+        """The fields whose values earn credit."""
+        return list(dict.fromkeys([*(name for names in self.slots.values() for name in names), *self.touched]))
+
+    @property
+    def merit(self) -> tuple[object, ...]:
+        """Sorts the likeliest target last: submitted, then a write, then carrying more, then earlier."""
+        submitted = self.trigger not in ("typing", "url")
+        return submitted, self.entry.role == "write", len(self.slots), len(self.touched), -self.number
+
+
+def own_fields(entry: Entry) -> dict[str, str]:
+    """A request's fields, without noise, tokens and what the rules ignore."""
+    fields = entry.reduced.fields
+    return {
+        name: plain_value(value)
+        for name, value in fields.items()
+        if not value.startswith(MARK) and not FORGERY_NAMES.search(leaf(name))
+    }
+
+
+def candidates(
+    index: Index, timeline: Timeline, slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]]
+) -> list[Candidate]:
+    """Each read or write that follows a step, numbered as `site show` numbers it."""
+    steps = index.recording.steps[timeline.visit.id]
+    spelled = {slot.name: _codes(index, timeline, slot, bound[slot.name], steps) for slot in slots}
+    found = []
+    for number, entry in enumerate(timeline.entries, 1):
+        if entry.role in ("read", "write") and entry.call.method != "OPTIONS" and entry.step:
+            candidate, fields = Candidate(number, entry, _trigger(entry, steps[entry.step])), own_fields(entry)
+            for slot in slots:
+                used = any(use.step <= entry.step for use in bound[slot.name])
+                if used and (names := _carriers(slot, fields, *spelled[slot.name])):
+                    candidate.slots[slot.name] = names
+            candidate.touched = _touched(entry, fields, steps)
+            found.append(candidate)
+    return found
+
+
+def _trigger(entry: Entry, step: Step) -> Trigger:
+    if step.kind in ("load", "new_tab", "reload", "back", "forward"):
+        return "url"
+    if step.kind in ("text_input", "type"):
+        return "typing"
+    return "link" if step.element and step.element.role == "link" and entry.role == "read" else "submit"
+
+
+def _codes(
+    index: Index, timeline: Timeline, slot: Slot, uses: Sequence[Use], steps: Sequence[Step]
+) -> tuple[set[str], set[str]]:
+    """As `binding.codes`, with the ids that the site sent along with a clicked suggestion."""
+    values, names = codes(uses, steps)
+    picks = [use.step for use in uses if use.way == "clicked"]
+    if picks and not names:  # a script may have kept the code that came with the suggestion
+        earlier = [
+            each for each in timeline.entries if each.role == "read" and each.step is not None and each.step < picks[-1]
+        ]
+        for entry in earlier[-SUGGESTION_RESPONSES:]:
+            values.update(_beside(slot, _json(index.body(entry.exchange))))
+    return values, names
+
+
+def _json(body: bytes) -> Any:
+    try:
+        return json.loads(body) if len(body) < SUGGESTION_BYTES else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _beside(slot: Slot, value: Any, depth: int = 0) -> Iterator[str]:
+    """The ids in each JSON object that names the slot's value: 7 for Oslo in {"id": 7, "name": "Oslo"}."""
+    if depth > SUGGESTION_DEPTH or not isinstance(value, dict | list):
+        return
+    if isinstance(value, dict) and any(isinstance(each, str) and slot.shown_in(each) for each in value.values()):
+        yield from (str(each) for key, each in value.items() if re.search(r"id$|code|value|key|iata|slug", key, re.I))
+    for inner in value.values() if isinstance(value, dict) else value:
+        yield from _beside(slot, inner, depth + 1)
+
+
+def is_control(name: str, control: str) -> bool:
+    """Whether a field is the one that a form control of this name sends."""
+    bare = re.sub(r"#\d+$", "", name).replace("\\", "")
+    return not name.startswith("path.") and (
+        bare.partition(".")[2] == control or leaf(name) == control.removesuffix("[]")
+    )
+
+
+def _carriers(slot: Slot, fields: Mapping[str, str], values: set[str], controls: set[str]) -> list[str]:
+    """The fields that carry a slot: by the control's name, or else the exact value, a code, or containing it."""
+    fields = {name: value for name, value in fields.items() if not name.endswith("#count")}
+    exact = [name for name, value in fields.items() if slot.equals(value)]
+    coded = [name for name, value in fields.items() if value in values]
+    containing = [name for name, value in fields.items() if slot.shown_in(value)]
+    # Text that was typed into a field's own text may touch the words on either side of it.
+    adjoining = [name for name, value in fields.items() if slot.type == "text" and slot.value in value]
+    named = [
+        name
+        for name in dict.fromkeys([*exact, *coded, *containing, *adjoining])
+        if any(is_control(name, each) for each in controls)
+    ]
+    unselected = [name for name in exact if leaf(name) not in roles.SELECTORS]
+    outside_path = [name for name in coded if not name.startswith("path.")]
+    return named or unselected or outside_path or coded or containing
+
+
+def _touched(entry: Entry, fields: Mapping[str, str], steps: Sequence[Step]) -> list[str]:
+    """The fields of controls that the demonstration changed on this page, or else those that hold what it entered."""
+    assert entry.step is not None
+    step = steps[entry.step]
+    on_page = [each for each in steps[: entry.step + 1] if each.url == step.url]
+    controls = {name for name, _ in step.edited}
+    for each in on_page:
+        if each.element and each.kind in (*ENTERING, "upload"):
+            controls.add(each.element.attributes.get("name", ""))
+    named = [
+        name for name in fields if not name.endswith("#count") and any(is_control(name, each) for each in controls)
+    ]
+    if not named:
+        return _holding_input(fields, on_page)
+    # A box that was unticked is sent as nothing at all.
+    unticked = [name for name, value in step.edited if not value and not any(is_control(each, name) for each in fields)]
+    prefix = named[0].partition(".")[0]
+    return named + [f"{prefix}.{name}" for name in unticked]
+
+
+def _holding_input(fields: Mapping[str, str], steps: Sequence[Step]) -> list[str]:
+    """The fields whose value these steps typed, chose or clicked."""
+    entered = values_entered(each for each in steps if each.kind in ENTERING)
+    choices = [each.element.name for each in steps if each.element and each.element.role in ("radio", "option")]
+    values = {fold(value) for value in (*entered, *choices)} - {""}
+    on_elements = values_entered(each for each in steps if each.element and each.element.role != "button")
+    values.update(map(fold, on_elements))
+    return [
+        name
+        for name, value in fields.items()
+        if fold(value) in values and not name.startswith("path.") and leaf(name) not in roles.SELECTORS
+    ]

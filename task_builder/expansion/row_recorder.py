@@ -1,0 +1,149 @@
+"""Repeating a demonstration's steps on the live site with each row's values, and recording the visits."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from recorder.browser.devtools import DevToolsError
+from recorder.browser.driver import OPTIONAL_STEPS
+from recorder.capture import CaptureSession, LiveVisit, capture_session
+from recorder.proxy.politeness import Politeness
+from replay_server.index.index import Index
+from replay_server.live.consent import Consent, ways_to_consent
+from storage.errors import WobrecError
+from storage.records.demonstration import Step
+from storage.records.tasks import Task
+from storage.workspace import Workspace
+from task_builder.authoring.answer_elements import Found, in_place
+from task_builder.authoring.binding import bind
+from task_builder.authoring.drafts import slots_of
+from task_builder.authoring.substitution import substitute
+from task_builder.checks.answer import AnswerCheck
+from task_builder.expansion.derived_tasks import Parent, Unusable
+from task_builder.expansion.inherited import Inherited
+from task_builder.expansion.row_guard import RowGuard
+from task_builder.expansion.rows import NAMED_LIMIT, Failure, OnProgress, Settings, failure_of, id_of_row, rows_left
+from task_builder.parallel import share_out
+from task_builder.value_files.rows import ValueRow
+
+LAST_QUIET_MS = 150  # without traffic, after the last step
+DEBOUNCE_MS = 600  # offline, a step waits for the suggestions that typing brings, so they must be recorded
+ANSWER_WAITS_MS = (0, 500, 1500)  # before each look for the answer
+PICTURE_SECONDS = 5
+
+
+class _Forbidden(WobrecError):
+    """robots.txt forbids the demonstration's requests. This stops the whole expansion, not one row."""
+
+
+@dataclass(frozen=True)
+class _RowSteps:
+    row: ValueRow
+    steps: list[Step]
+
+
+class RowRecorder:
+    """Stores a visit and an unverified task for each row that the site accepts."""
+
+    def __init__(self, workspace: Workspace, task: Task, index: Index, settings: Settings) -> None:
+        self._workspace = workspace
+        self._task = task
+        self._index = index
+        self._settings = settings
+        self._parent = Parent(task, index)
+        self._inherited = Inherited(task, index)
+        self._politeness = Politeness(settings.rate, settings.sharers)
+        self.consent = Consent(index, self._parent.slot_fields)
+
+    async def record(self, rows: Sequence[ValueRow], progress: OnProgress) -> dict[str, Failure]:
+        """Returns the failures, by the ids that their tasks would have had."""
+        slots = slots_of(self._task)
+        steps = self._index.recording.steps[self._task.visit]
+        bound = bind(slots, steps)
+        # Every row's steps are made first, so that a value that cannot be written stops the run before it starts.
+        planned = [
+            _RowSteps(row, substitute(steps, slots, bound, row.values))
+            for row in rows_left(self._workspace, self._task, rows)
+        ]
+        failures: dict[str, Failure] = {}
+        done = 0
+        async with capture_session(self._workspace, self._settings.trust) as session:
+
+            async def record_one(each: _RowSteps) -> None:
+                nonlocal done
+                if failure := await self._record_row(session, each.row, each.steps):
+                    failures[id_of_row(self._task, each.row)] = failure
+                done += 1
+                progress(done, len(rows), "Recording")
+
+            await share_out(planned, [record_one] * self._settings.jobs)
+        return failures
+
+    async def _record_row(self, session: CaptureSession, row: ValueRow, steps: list[Step]) -> Failure | None:
+        site = self._task.site
+        home = self._index.recording.visit(self._task.visit)
+        guard = RowGuard(
+            self._parent, self._inherited, row, self.consent, self._politeness, allowed=self._settings.allow_writes
+        )
+        picture = b""
+        try:
+            async with session.visit(site, "expansion", home.url, home.conditions, guard.admit) as live:
+                live.tap.keep = partial(guard.note_answer, self._workspace.blobs.get)
+                await self._obey_robots(live)
+                try:
+                    await self._repeat_steps(live, steps, guard)
+                    url, answers = await self._find_answers(live, row)
+                finally:
+                    with suppress(DevToolsError, WobrecError, TimeoutError):
+                        picture = await asyncio.wait_for(live.driver.window.tab.draw(picture=True), PICTURE_SECONDS)
+            own = Index(self._workspace.recording(site, only=live.visit))
+            self._workspace.tasks.put(self._parent.variant(id_of_row(self._task, row), row.values, own, url, answers))
+        except _Forbidden:
+            raise
+        except WobrecError as error:
+            reason = guard.objection or str(error)
+            if guard.withheld:
+                named = ", ".join(dict.fromkeys(call.endpoint for call in guard.withheld[:NAMED_LIMIT]))
+                reason += f" Held back: {named}. {ways_to_consent(guard.withheld, site)}"
+            return failure_of(self._workspace, self._task, row, reason, picture, guard.wrote)
+        return None
+
+    async def _obey_robots(self, live: LiveVisit) -> None:
+        if self._settings.ignore_robots:
+            return
+        await self._politeness.read_robots(live.visit.url, live.tap)
+        for entry in self._index.timelines[self._task.visit].entries:
+            url = entry.exchange.request.url
+            if entry.role in ("read", "write") and entry.step is not None and not self._politeness.allows(url):
+                raise _Forbidden(
+                    f"The site's robots.txt disallows {url[:150]}. If the site is yours, pass --ignore-robots."
+                )
+
+    async def _repeat_steps(self, live: LiveVisit, steps: list[Step], guard: RowGuard) -> None:
+        driver = live.driver
+        driver.words_may_differ = True
+        for place, step in enumerate(steps):
+            await guard.check_field(driver.window.tab, place, step)
+            quiet_ms = DEBOUNCE_MS if step.kind in ("text_input", "type") else 0
+            error = await live.repeat(step, quiet_ms)
+            if error and step.kind not in OPTIONAL_STEPS:
+                raise Unusable(f'"{step}" failed: {error}')
+        await driver.settler.settle(self._parent.final_wait_ms + LAST_QUIET_MS)
+        guard.raise_objection()
+
+    async def _find_answers(self, live: LiveVisit, row: ValueRow) -> tuple[str, list[Found]]:
+        """The last page's address, and what stands where the answer stood. Both are empty if no answer is asked for."""
+        check = self._task.check
+        if not isinstance(check, AnswerCheck):
+            return "", []
+        for wait in ANSWER_WAITS_MS:
+            if wait:
+                await live.driver.settler.settle(wait)
+            tab = live.driver.window.tab
+            with suppress(DevToolsError):
+                found = await in_place(tab, check, row.values)
+                if answers := [each for each in found if each.text or not check.texts[0]]:
+                    return tab.main.url, answers
+        raise Unusable("The page shows no result where the answer stood.")
