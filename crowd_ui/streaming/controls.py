@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from crowd_ui.streaming.worker_browser import Scene
+from crowd_ui.streaming.worker_browser import WorkerBrowser
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import DevToolsError
 from recorder.browser.overlay import Action
@@ -38,8 +38,8 @@ class Message(BaseModel, allow_inf_nan=False):
 class Controls:
     """Turns one worker's messages into input, and remembers which pointer buttons are held."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, browser: WorkerBrowser) -> None:
+        self._browser = browser
         self._buttons = 0
 
     async def obey(self, message: Message) -> None:
@@ -54,14 +54,14 @@ class Controls:
                 await self.do(Step(message.type, tab=message.tab))
 
     async def _point(self, message: Message) -> None:
-        conditions = self._scene.driver.window.conditions
+        conditions = self._browser.driver.window.conditions
         x = max(0, min(message.x, conditions.width - 1))
         y = max(0, min(message.y, conditions.height - 1))
         pressed = message.buttons & ~self._buttons
         changed = message.buttons != self._buttons
         self._buttons = message.buttons
         if pressed:  # the page is observed before it gets the click
-            await self._scene.watcher.snapshot()
+            await self._browser.watcher.snapshot()
         await self.do(PointerEvent(x, y, message.buttons, *message.wheel), message.clicks, wait=changed)
         if changed and not pressed:
             await self._open_widget()
@@ -72,21 +72,21 @@ class Controls:
         if key.lower() in CLIPBOARD_KEYS and is_shortcut:
             return
         if key == "Enter":
-            await self._scene.watcher.snapshot()
+            await self._browser.watcher.snapshot()
         await self.do(Step("press", value="+".join([*held, key])) if held else KeyEvent(key))
         if key in ("Enter", "ArrowDown"):
             await self._open_widget()
 
     async def do(self, given: Action, clicks: int = 1, wait: bool = True) -> None:
         """Give the page an action. With `wait`, it counts as a move in the episode, and is handled on return."""
-        scene, driver = self._scene, self._scene.driver
+        browser, driver = self._browser, self._browser.driver
         if (action := driver.overlay.filter(given)) is None:
             return
-        if scene.judge and wait:
-            scene.judge.trigger = trigger_of(action, scene.judge.trigger)
-            scene.judge.driver.episode.tick()
+        if browser.judge and wait:
+            browser.judge.trigger = trigger_of(action, browser.judge.trigger)
+            browser.judge.driver.episode.tick()
         if isinstance(action, Step):
-            with scene.watcher.expecting(action):
+            with browser.watcher.expecting(action):
                 await driver.actor.send(action)
         else:
             await driver.actor.send(action, clicks)
@@ -95,9 +95,9 @@ class Controls:
 
     async def _open_widget(self) -> None:
         """Show our own list or calendar, if the last input asked for Chromium's."""
-        tab = self._scene.driver.window.tab
+        tab = self._browser.driver.window.tab
         if tab.loading:
             return
         for frame in tab.live_frames():
             if await tab.ask(frame, "wantsWidget"):
-                await self._scene.driver.look()
+                await self._browser.driver.look()
