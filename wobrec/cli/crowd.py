@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 DEFAULT_KINDS = ("propose", "demonstrate", "fill", "check")
 CAMPAIGN_KINDS = (*DEFAULT_KINDS, "dialogue", "annotate")
-STAGES = CAMPAIGN_KINDS  # the name under which `demo` imports it
 yes = click.option("--yes", is_flag=True, help="Go ahead without asking.")
 
 
