@@ -99,7 +99,7 @@ class CaptureSession:
         url: str,
         conditions: Conditions,
         admit: Admit | None = None,
-        gate: AddressFilter | None = None,
+        address_filter: AddressFilter | None = None,
         by: str = "",
     ) -> AsyncIterator[LiveVisit]:
         """A visit that ends in a user's error, or records nothing, is dropped. One that is interrupted is kept.
@@ -110,8 +110,8 @@ class CaptureSession:
         workspace = self.workspace
         visit = workspace.add_visit(site, kind, url, conditions, by)
         tap = tap_for(workspace, visit, admit)
-        tap.gate = gate
-        window = Window(self.browser, conditions, clock=None, watched=True, streamed=gate is not None)
+        tap.address_filter = address_filter
+        window = Window(self.browser, conditions, clock=None, watched=True, streamed=address_filter is not None)
         try:
             async with self.proxy.tapped(tap), opened(window, tap.port):
                 watcher = Watcher(window, workspace, visit)

@@ -21,6 +21,7 @@ TWINS_LIMIT = 8  # new facts of one shape that are tried as a later reading of a
 
 # A session's or a form's token: a long run of letters and digits, with a digit in it and no space.
 OPAQUE = re.compile(r"(?<![\w+/=-])(?=[\w+/-]*\d)(?=[\w+/-]*[A-Za-z\d]{12})[\w+/-]{16,}={0,2}", re.ASCII)
+TIMING = re.compile(r"\d+(?:\.\d+)?\s?(?:ms|µs)\b")
 NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 TIME_OF_DAY = re.compile(r"\d\d?:(\d\d)(?::(\d\d))?(?:\.\d+)?")
 EPOCH = re.compile(r"(\d{10})(?:\d{3}){0,3}(?:\.\d+)?")
@@ -37,6 +38,16 @@ class Fact(NamedTuple):
         """The same for "3 items" and "4 items" at one place."""
         return self.place, NUMBER.sub("#", self.text)
 
+    @property
+    def is_visible(self) -> bool:
+        """Whether it is text that a page shows, or data, and not an attribute or a part of a script."""
+        return "@" not in self.place and not self.place.endswith(("/script", "/style"))
+
+    @property
+    def may_be_address(self) -> bool:
+        """Whether a later request could be made from it: an attribute, a script, or data."""
+        return not self.place.startswith("html") or not self.is_visible
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -48,7 +59,12 @@ class Reading:
 
     def shows(self, text: str) -> bool:
         wanted = " ".join(text.split())
-        return any(wanted in fact.text for fact in self.facts)
+        return any(wanted in fact.text for fact in self.facts if fact.is_visible or fact.place.endswith("@value"))
+
+    def has_fact(self, text: str) -> bool:
+        """Whether the text stands by itself somewhere, as an item of a list does."""
+        wanted = " ".join(text.split())
+        return any(wanted == fact.text for fact in self.facts if fact.is_visible)
 
 
 @dataclass(frozen=True)
@@ -160,7 +176,7 @@ class _Noise:
 
 
 def _masked(reading: Reading) -> list[Fact]:
-    return [Fact(place, OPAQUE.sub("…", text)) for place, text in reading.facts]
+    return [Fact(place, TIMING.sub("…", OPAQUE.sub("…", text))) for place, text in reading.facts]
 
 
 def _without_clocks(gone: list[Fact], added: list[Fact], then: float, now: float) -> Change:

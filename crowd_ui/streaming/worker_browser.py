@@ -45,7 +45,7 @@ class WorkerBrowser:
     withheld: list[Request] = field(default_factory=list)
 
 
-Scene = WorkerBrowser  # the name under which `controls` imports it
+# the name under which `controls` imports it
 
 
 @asynccontextmanager

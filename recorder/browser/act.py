@@ -203,6 +203,7 @@ class Actor:
         place = history["currentIndex"] + direction
         if not 0 <= place < len(history["entries"]) or history["entries"][place]["url"] == "about:blank":
             raise Impossible(f"There is no page to go {'back' if direction < 0 else 'forward'} to.")
+        self._window.on_history_move(True)
         tab.navigate("Page.navigateToHistoryEntry", entryId=history["entries"][place]["id"])
 
     async def _new_tab(self, step: Step) -> None:

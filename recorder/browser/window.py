@@ -58,6 +58,8 @@ class Window:
         self.started_workers: set[str] = set()  # those whose clock has been set
         self.requests = PendingRequests()
         self.watchers: list[Callable[[Tab, str, Json], None]] = []
+        # Told True before the browser goes back or forward, and False once any page has arrived.
+        self.on_history_move: Callable[[bool], None] = lambda _is_moving: None
         self.on_request: Callable[[Json], None] = lambda _announced: None
         self.opening_tabs: list[float] = []  # when a page asked for each tab that has not appeared yet
         self.downloads: list[str] = []
@@ -253,6 +255,10 @@ class Window:
         tab.note(method, params)
         if method == "Page.frameNavigated":
             self._navigated(tab, tab.frames[params["frame"]["id"]], params["frame"])
+            if "parentId" not in params["frame"]:
+                self.on_history_move(False)
+        elif method == "Page.frameStartedNavigating" and params["navigationType"] == "historyDifferentDocument":
+            self.on_history_move(True)
         elif method == "Page.frameDetached":
             self.requests.forget(frame=params["frameId"])
         elif method == "Page.windowOpen":

@@ -1,5 +1,6 @@
 """Turning mitmproxy's flows, as they happen, into stored exchanges."""
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -47,7 +48,7 @@ class Tap:
     admit: Admit | None = None
     keep: Callable[[Exchange], bool] = lambda _exchange: True
     attribute: Callable[[Exchange], Exchange] = lambda exchange: exchange
-    gate: AddressFilter | None = None
+    address_filter: AddressFilter | None = None
     port: int = 0
     count: int = 0
     size: int = 0
@@ -56,9 +57,15 @@ class Tap:
     storage_error: Exception | None = None
     open: dict[str, "OpenFlow"] = field(default_factory=dict)
 
+    async def until_stored(self) -> None:
+        """Wait for the open flows to end. A streamed answer can reach its client just before it is stored."""
+        deadline = time.monotonic() + 1
+        while self.open and time.monotonic() < deadline:
+            await asyncio.sleep(0.002)
+
     def finish(self, flow: http.HTTPFlow, fault: Fault | None = None) -> None:
         """Store a flow that has ended. A second call for the same flow does nothing."""
-        if (unfinished := self.open.pop(flow.id, None)) is None:
+        if (unfinished := self.open.get(flow.id)) is None:
             return
         try:
             exchange, size = unfinished.exchange(self.blobs, fault)
@@ -70,6 +77,8 @@ class Tap:
         else:
             self.count += 1
             self.size += size
+        finally:
+            del self.open[flow.id]
 
 
 class Chunk(NamedTuple):

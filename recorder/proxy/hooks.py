@@ -67,12 +67,12 @@ class RecordingHooks:
     async def server_connect(self, data: ServerConnectionHookData) -> None:
         """Apply the address filter to every connection, whatever the protocol and whoever asked."""
         tap, server = self.taps.get(data.client.sockname[1]), data.server
-        is_unfiltered = tap is not None and tap.gate is None
+        is_unfiltered = tap is not None and tap.address_filter is None
         is_to_proxy = any(server.address == upstream.address for upstream in self.upstreams.values())
         if is_unfiltered or is_to_proxy or not server.address:
             return
         server.error = REFUSAL
-        if tap and tap.gate and (address := await tap.gate.address_of(*server.address)):
+        if tap and tap.address_filter and (address := await tap.address_filter.address_of(*server.address)):
             self._named[server.id] = server.address
             server.address = (address, server.address[1])
             server.error = None
@@ -90,7 +90,11 @@ class RecordingHooks:
     async def _refuses(self, flow: http.HTTPFlow) -> bool:
         """Asked for each request too: this explains itself to the worker, and also holds behind an upstream proxy."""
         tap = self._tap(flow)
-        if not tap or not tap.gate or await tap.gate.address_of(flow.request.host, flow.request.port):
+        if (
+            not tap
+            or not tap.address_filter
+            or await tap.address_filter.address_of(flow.request.host, flow.request.port)
+        ):
             return False
         log.debug("Refused %s, which is private or does not exist", flow.request.host)
         flow.response = http.Response.make(403, REFUSAL, {"Content-Type": "text/plain"})

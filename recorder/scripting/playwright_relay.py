@@ -126,6 +126,8 @@ class _Relay:
             message, code = await self._actions.get()
             if self._begins_step(message, code):
                 await self._observe()
+            if message["method"] == "Page.navigateToHistoryEntry":
+                self._window.on_history_move(True)
             if self._watcher and message["method"] in NAVIGATIONS:
                 self._watcher.expect_navigation()
             if self._watcher and any(marker in code for marker in SCRIPTED):

@@ -29,6 +29,7 @@ class OfflineDriver(Driver):
         self.episode = episode
         if clock.frozen:
             episode.present.page_time = lambda: clock.now / 1000
+        window.on_history_move = episode.shown.go_back
 
     async def do(self, actions: Sequence[Action], least_ms: float | None = None) -> str:
         self.episode.tick()

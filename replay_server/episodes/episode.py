@@ -4,15 +4,18 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from replay_server.episodes.cache_policy import spoils_cache
 from replay_server.episodes.echoes import Echo, echoes_for
-from replay_server.episodes.miss_log import MissLog, leaves_recording
+from replay_server.episodes.miss_log import MissLog
 from replay_server.episodes.pacing import Pacing
 from replay_server.episodes.page_clock import PageClock
+from replay_server.episodes.shown_pages import ShownPages
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from replay_server.index.write_history import History
+from replay_server.matching import batches
 from replay_server.matching.matching import Asked, Hit, match
 from replay_server.matching.misses import explain
 from replay_server.matching.progress import Cursor, EpisodeProgress
@@ -22,6 +25,7 @@ from replay_server.requests.keys import digest
 from storage.records.http import Miss, Request, header
 
 log = logging.getLogger(__name__)
+_filed_members: WeakKeyDictionary[Index, dict[str, list[tuple[Entry, int]]]] = WeakKeyDictionary()
 
 
 class Episode:
@@ -40,6 +44,7 @@ class Episode:
         self.miss_log = MissLog()
         self.listeners: list[Callable[[Asked], None]] = []
         self.cached_pages = False
+        self.shown = ShownPages()
 
     @property
     def misses(self) -> deque[tuple[str, Miss]]:
@@ -72,6 +77,10 @@ class Episode:
         call = call or parse(request)
         asked = Asked(request, call, self.index.reducer.reduce(call, self.present))
         self.pacing.note_activity()
+        self.shown.note_request(asked)
+        effect = self.index.decider.effects.of(call, asked.reduced)
+        if effect and effect.kind == "background":  # recorded or not, it has been sent
+            self.progress.lanes.add(effect.endpoint, asked.reduced.key)
         for listener in self.listeners:
             listener(asked)
         return asked
@@ -80,6 +89,12 @@ class Episode:
         """The recorded response that fits the episode's state, with the replacements to make in it."""
         if hit := match(asked, self.index, self.progress):
             return hit, self.accept(asked, hit)
+        if hit := self.shown.restored(asked):
+            log.debug("Showed %s as it was, because the browser went back to its page", hit.entry.key)
+            self.shown.note_hit(asked, hit)
+            return hit, self._echoes_for(asked, hit.entry)
+        if hit := self._regrouped(asked):
+            return hit, []
         for call in self._equivalents(asked):
             equivalent = Asked(asked.request, call, self.index.reducer.reduce(call, self.present))
             hit = match(equivalent, self.index, self.progress)
@@ -87,6 +102,19 @@ class Episode:
                 log.debug("Answered a %s from the equivalent request %s", asked.call.method, hit.entry.key)
                 return hit, []
         return None
+
+    def _regrouped(self, asked: Asked) -> Hit | None:
+        """The answer to GraphQL queries that were recorded in other company."""
+        wanted = batches.members_of(asked.call, asked.reduced)
+        if not wanted:
+            return None
+
+        def answer_now(entry: Entry) -> bytes | None:
+            hit = match(Asked(asked.request, entry.call, entry.reduced), self.index, self.progress)
+            return self.index.body(hit.entry.exchange) if hit else None
+
+        found = batches.regrouped(wanted, _batch_members(self.index), answer_now)
+        return found and Hit(found[0], body=found[1])
 
     def _equivalents(self, asked: Asked) -> Iterator[Call]:
         """Other calls whose recorded answer would be this one's too."""
@@ -106,14 +134,21 @@ class Episode:
         progress.seen[entry.key] = progress.tick
         if hit.write:
             progress.history.add(hit.write)
+            if hit.write.lane == progress.unsaved:
+                progress.left = progress.unsaved = None
         else:
             place = (entry.key, progress.history.state, header(asked.request.headers, "accept"))
             progress.cursors[place] = Cursor(entry, hit.place, progress.tick, progress.page)
         progress.bind(entry, asked.reduced)
+        self.shown.note_hit(asked, hit)
         self.cached_pages = self.cached_pages or spoils_cache(entry)
         if entry.role != "asset":
             self.pacing.wake()
-        return echoes_for(entry, {name: value for name, (value, _) in asked.reduced.noise.items()}, progress.echoes)
+        return self._echoes_for(asked, entry)
+
+    def _echoes_for(self, asked: Asked, entry: Entry) -> list[Echo]:
+        sent = {name: noisy.value for name, noisy in asked.reduced.noise.items()}
+        return echoes_for(entry, sent, self.progress.echoes)
 
     def pick_message(self, asked: Asked, expected: list[Entry]) -> tuple[Entry, list[Echo]] | None:
         """Which of the WebSocket messages that could come next this one is."""
@@ -129,12 +164,26 @@ class Episode:
         """Explain and keep a miss. `candidates` are the entries among which to seek the nearest, if not all."""
         miss = explain(asked, self.index, self.progress, candidates)
         log.debug("Missed the %s %s: %s", asked.call.method, asked.reduced.key, miss.reason)
-        if self.progress.left is None and leaves_recording(asked, miss, self.index):
-            log.debug("Left the recording, because %s is a write", asked.reduced.key)
-            self.progress.left = asked.call.endpoint
+        if miss.needed and self.index.role_of(asked.call, asked.request) == "write":
+            self._leave(asked)
         self.miss_log.add(digest(asked.reduced.key, miss.reason, miss.writes, miss.home), miss)
         return miss
+
+    def _leave(self, asked: Asked) -> None:
+        """After a write that was never recorded, no recorded state holds."""
+        log.debug("Left the recording, because %s is a write", asked.reduced.key)
+        progress, write = self.progress, self.index.builder.write_of(asked.call, asked.reduced)
+        is_only_cause = progress.left is None or progress.unsaved == write.lane
+        progress.unsaved = write.lane if write.overwrites and is_only_cause else None
+        progress.left = progress.left or asked.call.endpoint
 
     def tick(self) -> None:
         """Begin the agent's next step, which lets slow streams move on."""
         self.pacing.tick()
+
+
+def _batch_members(index: Index) -> dict[str, list[tuple[Entry, int]]]:
+    """Filed on the first need, and kept for as long as the index is."""
+    if index not in _filed_members:
+        _filed_members[index] = batches.file_members(index.entries())
+    return _filed_members[index]

@@ -1,13 +1,15 @@
 """The bytes to answer with: a recorded response fitted to this request, or an explicit miss."""
 
-import html
 import json
 import re
+import string
 import time
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from urllib.parse import quote
 
 from replay_server.episodes.echoes import Echo, echoed
+from replay_server.episodes.episode import Episode
 from replay_server.index.entries import Entry
 from replay_server.matching.ranges import ByteRange, asked_range, stored_range, without_void_range
 from replay_server.requests.roles import is_navigation
@@ -18,11 +20,15 @@ MISS_HEADER = "X-Wobrec-Miss"
 UNSENT_HEADERS = FRAMING_HEADERS | {"alt-svc", "report-to", "nel", "upgrade", "proxy-connection"}
 BINARY_TYPES = ("image/", "font/", "video/", "audio/")
 DAY_SECONDS = 86_400
-MISS_PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+# The miss page's links use these on whatever host it was shown for.
+BACK_PATH = "/.wobrec/back"
+RESTART_PATH = "/.wobrec/restart"
+MISS_PAGE = f"""<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Not recorded</title><link rel="icon" href="data:,">
 <body style="font: 16px/1.5 system-ui, sans-serif; max-width: 36em; margin: 12vh auto; padding: 0 1em">
 <h1>This page was not recorded</h1><p>This is an offline copy of the site. It has no response for this request.</p>
-<p><a href="javascript:history.back()">Go back</a> or <a href="{start}">start again</a>.</p>"""
+<p><a href="javascript:void fetch('{BACK_PATH}').finally(() => history.back())">Go back</a>
+or <a href="{RESTART_PATH}">start again</a>.</p>"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,11 +127,22 @@ def preflight_reply(request: Request) -> Reply:
     return Reply(204, (*cors_headers(request), *allowed, ("Access-Control-Max-Age", "0")))
 
 
-def miss_reply(miss: Miss, start_url: str) -> Reply:
+def miss_reply(miss: Miss) -> Reply:
     """It says nothing of the nearest recording, which would give an agent the task's answer."""
     marks = ((MISS_HEADER, miss.reason), ("Cache-Control", "no-store"), *cors_headers(miss.request))
     if is_navigation(miss.request) or header(miss.request.headers, "accept").startswith("text/html"):
-        page = MISS_PAGE.format(start=html.escape(start_url))
-        return Reply(MISS_STATUS, (*marks, ("Content-Type", "text/html; charset=utf-8")), page.encode())
+        return Reply(MISS_STATUS, (*marks, ("Content-Type", "text/html; charset=utf-8")), MISS_PAGE.encode())
     body = json.dumps({"error": "wobrec has no recording of this request", "reason": miss.reason})
     return Reply(MISS_STATUS, (*marks, ("Content-Type", "application/json")), body.encode())
+
+
+def way_back(episode: Episode, request: Request) -> Reply | None:
+    """The answer to one of the miss page's two links, if the request is one."""
+    uncached = ("Cache-Control", "no-store")
+    if request.url.endswith(BACK_PATH):
+        episode.shown.go_back()
+        return Reply(204, (uncached,))
+    if request.url.endswith(RESTART_PATH):
+        episode.progress.restart()
+        return Reply(303, (uncached, ("Location", quote(episode.start_url, safe=string.punctuation))))
+    return None

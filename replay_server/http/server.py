@@ -24,6 +24,7 @@ from replay_server.http.replies import (
     preflight_reply,
     recorded_headers,
     recorded_reply,
+    way_back,
 )
 from replay_server.http.tls import TLS_HANDSHAKE, TlsSession
 from replay_server.http.websockets import SocketReplay
@@ -182,6 +183,8 @@ class _Client(asyncio.Protocol):
     def _answer(self, episode: Episode, request: Request, keep_alive: bool) -> Reply | None:
         """The reply to send now, or None if a task or a WebSocket has taken the request over."""
         try:
+            if reply := way_back(episode, request):
+                return reply
             asked = episode.ask(request)
             if episode.pacing.is_spinning(asked.reduced.key):
                 log.debug("Holding %s until the next step, because the page keeps sending it", asked.reduced.key)
@@ -197,7 +200,7 @@ class _Client(asyncio.Protocol):
             log.debug("Answered with a miss, because matching raised %s", type(error).__name__)
             miss = Miss(request, "error", nearest=f"{type(error).__name__}: {first_line(error)}", home=episode.visit.id)
             episode.miss_log.add(f"error {request.method} {request.url}"[:500], miss)
-        return miss_reply(miss, episode.start_url)
+        return miss_reply(miss)
 
     async def _defer(self, episode: Episode, request: Request, keep_alive: bool) -> None:
         """Put a request back in the queue at the agent's next step."""
@@ -217,7 +220,8 @@ class _Client(asyncio.Protocol):
                 self._serve_slowly(episode, request, hit, echoes, keep_alive)
             )
         else:
-            return recorded_reply(request, entry, response, episode.index.body(exchange), echoes)
+            body = episode.index.body(exchange) if hit.body is None else hit.body
+            return recorded_reply(request, entry, response, body, echoes)
         return None
 
     async def _serve_slowly(

@@ -87,7 +87,9 @@ class SocketReplay:
     def _say(self, data: bytes, binary: bool) -> None:
         if self._wire.state is State.OPEN:
             if binary:
-                self._wire.send_binary(data)
+                # A binary message may say where its parts end, so only replacements of the same length are safe.
+                fitting = [each for each in self._echoes if len(each.recorded.encode()) == len(each.sent.encode())]
+                self._wire.send_binary(echoed(data, fitting))
             else:
                 self._wire.send_text(echoed(data, self._echoes))
             self._episode.pacing.messages_sent += 1

@@ -9,7 +9,7 @@ from replay_server.requests.fields import Call
 from replay_server.requests.keys import Reduced
 from replay_server.requests.roles import Role
 from storage.records.http import Exchange
-from storage.records.recording import Visit
+from storage.records.recording import Effect, Visit
 
 CAUSE_SECONDS = 1.0  # a message that comes this soon after a read was caused by it
 
@@ -21,7 +21,8 @@ class Entry:
     `deliberate` says that the user caused it, and `on_load` that its page sent it while loading. `page` counts the
     visit's page loads so far, and `writes` its writes before this call. `event` is set for a write. A long poll
     `awaits` the event that released it. `follows` is the last read that the user caused before it. A `stateless`
-    entry may be served in any state.
+    entry may be served in any state. `why` is the reason for its role, and `effect` what that rests on. A read that
+    background writes affect `needs` each of their lanes to stand as it did.
     """
 
     exchange: Exchange
@@ -40,6 +41,9 @@ class Entry:
     follows: "Entry | None" = None
     long_poll: bool = False
     stateless: bool = False
+    why: str = ""
+    effect: Effect | None = None
+    needs: tuple[tuple[str, str], ...] = ()
 
     @property
     def key(self) -> str:
@@ -49,6 +53,15 @@ class Entry:
     def is_page(self) -> bool:
         response = self.exchange.response
         return response is not None and response.status == 200 and roles.is_navigation(self.exchange.request)
+
+    @property
+    def opens_page(self) -> bool:
+        return self.message is None and not self.exchange.witness and roles.opens_page(self.exchange.request)
+
+    @property
+    def in_background(self) -> bool:
+        """Whether it is a write that is kept out of the state, because only a few known reads depend on it."""
+        return self.effect is not None and self.effect.kind == "background"
 
     @property
     def servable(self) -> bool:

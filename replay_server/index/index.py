@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
 
+from replay_server.index.deciding import Decider, Decision
 from replay_server.index.entries import Entry, Timeline
+from replay_server.index.lending import Lending
 from replay_server.index.timelines import TimelineBuilder, parsed_by_visit
 from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, cookies_set
@@ -16,11 +18,12 @@ from replay_server.requests.keys import Reducer, digest
 from replay_server.requests.password_fields import PasswordFields
 from replay_server.requests.roles import Role
 from replay_server.requests.rules import Rules, covers
+from replay_server.requests.sites import is_same_site
 from replay_server.requests.timestamps import Periods
 from replay_server.requests.typed_values import values_entered
-from replay_server.requests.vocabulary import CREDENTIAL_HEADERS
-from storage.records.http import Exchange, Request
-from storage.records.recording import Noise, Recording, Visit
+from replay_server.requests.vocabulary import CREDENTIAL_HEADERS, LEAVING
+from storage.records.http import SAFE_METHODS, Exchange, Request, media_type
+from storage.records.recording import Comparison, Noise, Recording, Visit
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +31,12 @@ BODY_CACHE = 512
 # These bound the work of explaining a miss: entries kept for a term, and fields of a call that are terms.
 POSTINGS_LIMIT = 16
 TERMS_LIMIT = 64
-# Tokens, clock readings and timings: what differs between two renderings of the same thing.
-VOLATILE = re.compile(rb"(?<![\w+/-])(?=[\w+/-]{0,64}\d)[\w+/-]{16,}|\d{10,}|\d\d:\d\d:\d\d|\d+\.\d{3,}")
-
+# Tokens, clock readings and timings: what differs between two renderings of the same thing. A number with three
+# decimals and no unit of time is left alone, since in much of the world 1.299 is a price.
+VOLATILE = re.compile(
+    rb"(?<![\w+/-])(?=[\w+/-]{0,64}\d)[\w+/-]{16,}|\d{10,}|\d\d:\d\d:\d\d(?:\.\d+)?|"
+    rb"\d+(?:\.\d+)?\s?ms\b|\d+\.\d{3,}\s?s(?:ec|econds)?\b|\d+\.\d{4,}"
+)
 ByVisit = dict[str, list[Entry]]
 
 
@@ -49,8 +55,10 @@ class Index:
         calls = parsed_by_visit(recording)
         periods = Periods(_period_of(visit, calls[visit.id]) for visit in recording.visits)
         self.reducer = Reducer(_never_entered(recording, calls), recording.learned.tokens, self.rules, periods)
-        self.builder = TimelineBuilder(recording, self.reducer, self.rules, self.body)
+        self.decider = Decider(recording.learned, self.rules, self.body, chain.from_iterable(calls.values()))
+        self.builder = TimelineBuilder(recording, self.reducer, self.rules, self.decider, self.body)
         self.timelines = {visit.id: self.builder.timeline(visit, calls[visit.id]) for visit in recording.visits}
+        self.lending = Lending(recording, self.timelines, self.body, self.same_answer)
         self.by_key: dict[str, ByVisit] = defaultdict(lambda: defaultdict(list))
         self.reads: dict[tuple[str, int], ByVisit] = defaultdict(lambda: defaultdict(list))
         self.writes: dict[str, ByVisit] = defaultdict(lambda: defaultdict(list))
@@ -71,21 +79,59 @@ class Index:
         return self.blob(exchange.response.body) if exchange.response else b""
 
     def same_answer(self, one: Entry, other: Entry) -> bool:
-        """Whether two responses say the same, apart from tokens and clock readings."""
+        """Whether two responses say the same. Where witnesses have not shown their noise, that is guessed."""
+        if (compared := self._comparisons.get((one.exchange.visit, one.at, other.at))) is not None:
+            return not compared.changed
         first, second = one.exchange.response, other.exchange.response
         if not first or not second or first.status != second.status:
             return False
         return first.body == second.body or self._gist(first.body) == self._gist(second.body)
 
     def role_of(self, call: Call, request: Request) -> Role:
-        """The role of a call that was not recorded: that of others to its endpoint, or a guess."""
-        known = self._endpoint_roles.get(roles.action_of(call))
-        submits_form = known == "read" and call.method != "GET" and roles.is_navigation(request)
-        if submits_form and not roles.looks_like_search(call):
-            known = "write"
-        return (
-            self.builder.ruled_role(call) or roles.graphql_role(call) or known or roles.unrecorded_role(call, request)
-        )
+        return self.decide(call, request).role
+
+    def decide(self, call: Call, request: Request) -> Decision:
+        """The role of a call that may not be in the recording. No word makes an unsafe one anything but a write."""
+        known = self.decider.known(call, self.reducer.reduce(call))
+        if known and known.is_sure:
+            return known
+        if stated := roles.graphql_role(call):
+            return Decision(stated, "its GraphQL document says so")
+        if roles.is_safe_by_protocol(call):
+            return self._decide_safe(call, request)
+        recorded = self._action_entries.get(roles.action_of(call))
+        if recorded and self._stands_for_others(recorded, request):
+            return Decision(recorded.role, f"of a recorded request to the same endpoint: {recorded.why}")
+        if known is None and self._goes_to_a_tracker(call, request):
+            return Decision("beacon", "it goes to another site, which is sent nothing but reports")
+        return known or Decision("write", "its method is not safe, and nothing shows that it changes nothing")
+
+    def _decide_safe(self, call: Call, request: Request) -> Decision:
+        recorded = self._action_entries.get(roles.form_of(call))
+        if recorded and recorded.role != "read":
+            return Decision(recorded.role, f"of a recorded request of the same form: {recorded.why}")
+        if call.method == "GET" and roles.words(call) & LEAVING:
+            return Decision("write", "its address has a word for logging out")
+        if roles.is_beacon(call, request):
+            return Decision("beacon", "it looks like a tracker's")
+        return Decision("read", "its method is safe")
+
+    def _stands_for_others(self, recorded: Entry, request: Request) -> bool:
+        """Whether an unsafe request has the role of a recorded one to its endpoint, whose values are different."""
+        if recorded.role != "read":
+            return True
+        if not recorded.deliberate:  # what a page asks by itself, it also asks with other values
+            return not roles.is_navigation(request)
+        if self.decider.effects.at_endpoint(recorded.call):  # the evidence has said which values may differ
+            return recorded.effect is None or recorded.effect.kind != "read"
+        return not roles.is_navigation(request) or roles.looks_like_search(recorded.call)
+
+    def _goes_to_a_tracker(self, call: Call, request: Request) -> bool:
+        if media_type(request.headers) in roles.REPORT_TYPES:
+            return True
+        if any(is_same_site(call.origin, visit.url) for visit in self.recording.visits):
+            return False
+        return roles.is_beacon(call, request) or self.decider.effects.takes_only_reports(call)
 
     def with_script_headers(self, call: Call) -> list[Call]:
         """The one imported GET that is this call with more headers, none of which is a credential."""
@@ -126,13 +172,24 @@ class Index:
         return postings
 
     @cached_property
-    def _endpoint_roles(self) -> dict[tuple[str, ...], Role]:
-        known: dict[tuple[str, ...], Role] = {}
+    def _action_entries(self) -> dict[tuple[str, ...], Entry]:
+        """An entry for each action, and for each form of a safe request. A write is preferred."""
+        known: dict[tuple[str, ...], Entry] = {}
         for entry in self.entries():
-            action = roles.action_of(entry.call)
-            if known.get(action) != "write":
-                known[action] = entry.role
+            is_safe = entry.call.method in SAFE_METHODS
+            action = roles.form_of(entry.call) if is_safe else roles.action_of(entry.call)
+            if action not in known or known[action].role != "write":
+                known[action] = entry
         return known
+
+    @cached_property
+    def _comparisons(self) -> dict[tuple[str, float, float], Comparison]:
+        witnessed = ((visit.id, visit.witnessing) for visit in self.recording.visits if visit.witnessing)
+        return {(visit, each.since, each.until): each for visit, found in witnessed for each in found.comparisons}
+
+    @cached_property
+    def is_witnessed(self) -> bool:
+        return any(visit.witnessing is not None for visit in self.recording.visits)
 
     def _file(self, timeline: Timeline) -> None:
         visit = timeline.visit.id
@@ -144,6 +201,8 @@ class Index:
             self.by_key[entry.key][visit].append(entry)
             if entry.servable and entry.event:
                 self.writes[entry.event][visit].append(entry)
+            elif entry.exchange.witness:  # it fills in for the last state, unless the visit itself has seen that
+                self.reads[entry.key, timeline.states[entry.writes]].setdefault(visit, [entry])
             elif entry.servable:
                 first, last = _states_seen(timeline, entry)
                 if first == last:

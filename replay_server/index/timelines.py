@@ -5,16 +5,17 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from replay_server.index.deciding import Decider
+from replay_server.index.effects import without_places
 from replay_server.index.entries import Entry, Timeline
-from replay_server.index.write_history import History, Write, root_of
-from replay_server.requests import roles, vocabulary
+from replay_server.index.write_history import BackgroundLanes, History, Write, root_of
+from replay_server.requests import roles
 from replay_server.requests.fields import Call, parse, parse_message, plain_value
 from replay_server.requests.keys import Reduced, Reducer, digest
-from replay_server.requests.roles import Role
-from replay_server.requests.rules import Rules, covers
+from replay_server.requests.rules import Rules
 from replay_server.requests.typed_values import values_entered
 from storage.records.demonstration import Step
-from storage.records.http import SAFE_METHODS, Exchange, header
+from storage.records.http import SAFE_METHODS, Exchange
 from storage.records.recording import Recording, Visit
 
 log = logging.getLogger(__name__)
@@ -31,26 +32,28 @@ ON_LOAD_LIMIT = 20  # requests sent while loading with which a later one is comp
 class TimelineBuilder:
     """Gives each call of a visit its cause, its role and its state, by one site's rules and learning."""
 
-    def __init__(self, recording: Recording, reducer: Reducer, rules: Rules, body: Callable[[Exchange], bytes]) -> None:
+    def __init__(
+        self, recording: Recording, reducer: Reducer, rules: Rules, decider: Decider, body: Callable[[Exchange], bytes]
+    ) -> None:
         self._recording = recording
         self._reducer = reducer
         self._rules = rules
+        self._decider = decider
         self._body = body
-        self._learned_writes = set(recording.learned.writes)
-
-    def ruled_role(self, call: Call) -> Role | None:
-        """The role that the user's last rule gives a call, or "write" if it was learned to be one."""
-        stated: dict[str, Role] = {"read": "read", "write": "write", "beacon": "beacon"}
-        for rule in reversed(self._rules.about(call)):
-            if rule.verb in stated:
-                return stated[rule.verb]
-        is_learned = any(covers(endpoint, call.endpoint) for endpoint in self._learned_writes)
-        return "write" if is_learned else None
 
     def write_of(self, call: Call, reduced: Reduced) -> Write:
         """A call as a write. Those to one path and operation share a lane, unless ruled `unordered`."""
         if any(rule.verb == "unordered" for rule in self._rules.about(call)):
             return Write(reduced.key, reduced.key, sweeps=False)
+        effect = self._decider.effects.of(call, reduced)
+        if effect and effect.kind == "autosave":
+            # A PUT's address names its record. Otherwise that is done by the fields that do not hold the text.
+            naming = [
+                (name, "" if without_places(name) in effect.free else value)
+                for name, value in reduced.fields.items()
+                if call.method != "PUT" or name.startswith(("path.", "query"))
+            ]
+            return Write(reduced.key, digest(call.method, call.origin, sorted(naming)), sweeps=False, overwrites=True)
         place = [value for name, value in reduced.fields.items() if name.startswith("path.")]
         return Write(reduced.key, digest(call.origin, place, call.operation), roles.sweeps(call))
 
@@ -84,19 +87,22 @@ class TimelineBuilder:
         last_led_step = None
         for entry in timeline.entries:
             call = entry.call
-            guessed = self._role(entry)
-            if entry.on_load and guessed in ("read", "write") and call.method not in SAFE_METHODS:
-                # Every episode sends what a page saves while it loads, so that tells no two of them apart.
-                guessed = guessed if call.method == "POST" else "read"
+            decision = self._decider.recorded(entry)
+            entry.role, entry.why, entry.effect = decision.role, decision.why, decision.effect
+            if entry.on_load and entry.role in ("read", "write") and call.method not in SAFE_METHODS:
                 on_load[call.endpoint].append(entry)
-            elif guessed == "write" and any(
-                _same_question(entry, each, inputs) for each in on_load[call.endpoint][:ON_LOAD_LIMIT]
+                if call.method != "POST" and entry.role == "write" and not decision.is_sure:
+                    # Every episode sends what a page saves while it loads, so that tells no two of them apart.
+                    entry.role, entry.why = "read", "the page sends it whenever it loads"
+            elif (
+                entry.role == "write"
+                and not decision.is_sure
+                and any(_same_question(entry, each, inputs) for each in on_load[call.endpoint][:ON_LOAD_LIMIT])
             ):
-                guessed = "read"
-            entry.role = self.ruled_role(call) or guessed
-            entry.stateless = entry.role != "write" and self._is_stateless(entry)
+                entry.role, entry.why = "read", "the page asks the same by itself while it loads"
+            entry.stateless = entry.in_background or (entry.role != "write" and self._is_stateless(entry))
             entry.follows = timeline.leads[-1] if timeline.leads else None
-            if entry.deliberate and entry.role in ("read", "write"):
+            if entry.deliberate and entry.role in ("read", "write") and not entry.in_background:
                 if entry.role == "read" and entry.message is None and entry.step not in (None, last_led_step):
                     timeline.leads.append(entry)
                 last_led_step = entry.step
@@ -108,25 +114,17 @@ class TimelineBuilder:
             rule.verb == "static" for rule in self._rules.about(entry.call)
         )
 
-    def _role(self, entry: Entry) -> Role:
-        if entry.message is not None or entry.call.method == "OPTIONS":
-            return "read"
-        call, exchange = entry.call, entry.exchange
-        if roles.is_asset(call, exchange) and not roles.words(call) & vocabulary.TRACKING:
-            return "asset"
-        telling = call.method != "GET" or roles.words(call) & (vocabulary.WRITING | vocabulary.TRACKING)
-        # Most bodies cannot affect the role, so they are not read from storage. "?" stands for some content.
-        body = self._body(exchange) if telling or vocabulary.TRACKER_HOSTS.search(call.origin) else b"?"
-        role = roles.recorded_role(call, exchange, body, entry.deliberate)
-        return "asset" if role == "read" and roles.is_asset(call, exchange) else role
-
     def _assign_states(self, timeline: Timeline) -> None:
-        history = History(timeline.root)
+        history, lanes = History(timeline.root), BackgroundLanes()
         timeline.states.append(history.state)
         for entry in timeline.entries:
             entry.writes = len(timeline.writes)
             refused = entry.exchange.response is None and entry.exchange.fault == "no response"
-            if entry.role == "write" and not refused:
+            if affecting := self._decider.effects.affecting.get(entry.call.endpoint):
+                entry.needs = tuple((effect.endpoint, lanes.of(effect.endpoint)) for effect in affecting)
+            if entry.effect and entry.in_background:
+                lanes.add(entry.effect.endpoint, entry.key)
+            elif entry.role == "write" and not refused:
                 entry.event = history.add(self.write_of(entry.call, entry.reduced))
                 timeline.writes.append(entry)
                 timeline.states.append(history.state)
@@ -150,7 +148,9 @@ def _assign_causes(timeline: Timeline, steps: Sequence[Step]) -> None:
             )
             entry.on_load = loaded_in == entry.step
             entry.deliberate = not (timed or entry.on_load or step.kind in UNATTENDED_STEPS)
-        if navigation and header(exchange.request.headers, "sec-fetch-dest") in ("", "document"):
+        if exchange.witness:
+            entry.deliberate = False
+        if entry.opens_page:
             page += 1
             loaded_in = entry.step
         entry.page = page
@@ -173,7 +173,9 @@ def _find_long_polls(timeline: Timeline) -> None:
     previous: dict[str, Entry] = {}
     polled: set[str] = set()
     reads = [
-        each for each in timeline.entries if each.role == "read" and each.message is None and not each.exchange.messages
+        each
+        for each in timeline.entries
+        if each.role == "read" and each.message is None and not each.exchange.messages and not each.exchange.witness
     ]
     for entry in reads:
         exchange = entry.exchange

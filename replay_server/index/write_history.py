@@ -12,12 +12,13 @@ class Write:
     """A change to the site. Writes in one `lane` keep their order, and those in different lanes need not.
 
     Adding to a cart and rating a book may come in either order. A write that `sweeps`, such as a logout, keeps its
-    place among all others.
+    place among all others. One that `overwrites`, as an autosave does, takes the place of the last in its lane.
     """
 
     key: str
     lane: str
     sweeps: bool
+    overwrites: bool = False
 
 
 def root_of(conditions: Conditions) -> str:
@@ -45,6 +46,8 @@ class History:
     def event_of(self, write: Write) -> str:
         if write.sweeps:
             return digest(write.key, self.state)
+        if write.overwrites:
+            return digest(write.key, self._last_sweep)
         return digest(write.key, self._last_sweep, self._lanes.get(write.lane))
 
     def add(self, write: Write) -> str:
@@ -52,8 +55,23 @@ class History:
         if write.sweeps:
             self._last_sweep = event
             self._lanes = {}
+        elif write.overwrites and write.lane in self._lanes:
+            self.state ^= int(self._lanes[write.lane], 16)
         self._lanes[write.lane] = event
         self.writes.append(write)
         self.events.add(event)
         self.state ^= int(event, 16)  # exclusive or gives the same in any order
         return event
+
+
+class BackgroundLanes:
+    """Where each kind of background write stands. A PUT replaces what was there, and anything else adds to it."""
+
+    def __init__(self) -> None:
+        self._lanes: dict[str, str] = {}
+
+    def add(self, endpoint: str, key: str) -> None:
+        self._lanes[endpoint] = key if endpoint.startswith("PUT ") else digest(self.of(endpoint), key)
+
+    def of(self, endpoint: str) -> str:
+        return self._lanes.get(endpoint, "")

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -15,6 +15,7 @@ from recorder.browser.launch import Browser
 from recorder.browser.locate import locate
 from recorder.demonstration.steps import element_of
 from replay_server.browser.session import OfflineDriver, clock_for, offline_session
+from replay_server.index.effects import action_of
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
 from replay_server.learning.calibration_episode import CalibrationEpisode
@@ -31,6 +32,7 @@ SEEDS = (1000, 1001)
 PACES_MS = (100, 137)
 PAGE_LIMIT = 8  # pages that are loaded for a visit with no demonstration
 PROBE_LIMIT = 8  # runs with a changed input, after which clicks are no longer changed
+WITHHOLDING_LIMIT = 6  # runs in which one action is withheld
 FINAL_WAIT_MS = 2000
 MIDNIGHT_MARGIN_SECONDS = 120
 DAY_SECONDS = 86_400
@@ -53,6 +55,27 @@ async def calibrate(browser: Browser, index: Index, visit_id: str) -> set[Noise]
         "Visit %s has %d changing fields, and %d are kept because they carry input", visit_id, len(found), len(carriers)
     )
     return {each.noise for each in found if (each.noise.endpoint, each.noise.field) not in carriers}
+
+
+async def unneeded_answers(browser: Browser, index: Index, visit_id: str, actions: set[str]) -> set[str]:
+    """The actions without whose answers the demonstration goes the same way. All are tried together first."""
+    timeline, steps = index.timelines[visit_id], index.recording.steps.get(visit_id, ())
+    if not steps:
+        return set()
+    usual = await _run_again(browser, index, timeline, steps, run=0)
+
+    async def can_do_without(withheld: set[str]) -> bool:
+        run = await _run_again(browser, index, timeline, steps, run=0, withheld=withheld)
+        caused = {each for each in usual.sightings if each.deliberate and each.role in ("read", "write")}
+        missing = {str(action_of(each.call, each.reduced)) for each in caused - run.sightings.keys()} - actions
+        return not missing and (run.steps_done, run.last_text) == (usual.steps_done, usual.last_text)
+
+    if await can_do_without(actions):
+        return actions
+    singly = sorted(actions)[:WITHHOLDING_LIMIT] if len(actions) > 1 else []
+    unneeded = {action for action in singly if await can_do_without({action})}
+    log.debug("Visit %s can do without the answers to %d of %d reports", visit_id, len(unneeded), len(actions))
+    return unneeded
 
 
 def _page_loads(timeline: Timeline) -> list[Step]:
@@ -103,10 +126,20 @@ def _page_of(timeline: Timeline, step: int) -> int:
 
 
 async def _run_again(
-    browser: Browser, index: Index, timeline: Timeline, steps: Sequence[Step], run: int, altered: int | None = None
+    browser: Browser,
+    index: Index,
+    timeline: Timeline,
+    steps: Sequence[Step],
+    run: int,
+    altered: int | None = None,
+    withheld: Container[str] = (),
 ) -> CalibrationRun:
-    """Repeat the steps offline, as run 0 or 1. The step at the place `altered` gets another input."""
-    episode = CalibrationEpisode(index, timeline.visit.id, loose=altered is not None)
+    """Repeat the steps offline, as run 0 or 1. The step at the place `altered` gets another input.
+
+    The actions that are `withheld` are answered with a miss.
+    """
+    episode = CalibrationEpisode(index, timeline.visit.id, loose=altered is not None, withheld=withheld)
+    steps_done, last_text = 0, ""
     clock = clock_for(episode, seed=SEEDS[run], frozen=True, shift=_shift(timeline.visit.conditions, run))
     start = clock.now / 1000
     drawn: list[str] = []
@@ -120,9 +153,13 @@ async def _run_again(
                 if failed and step.kind not in OPTIONAL_STEPS:
                     log.debug("Calibration of visit %s stopped at step %d, which failed", timeline.visit.id, place)
                     break
+                steps_done += 1
             await driver.do([], FINAL_WAIT_MS)
             drawn += await _drawn(driver)
-    return CalibrationRun(episode.sightings, " ".join(drawn), (start, clock.now / 1000))
+            with suppress(DevToolsError):
+                tab = driver.window.tab
+                last_text = await tab.evaluate(tab.main.page_world, "document.body?.innerText") or ""
+    return CalibrationRun(episode.sightings, " ".join(drawn), (start, clock.now / 1000), steps_done, last_text)
 
 
 def _shift(conditions: Conditions, run: int) -> float:

@@ -1,10 +1,12 @@
 """An episode for calibration only: it answers a near miss with the recorded response, and notes the difference."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from replay_server.episodes.echoes import Echo, echoes_for
 from replay_server.episodes.episode import Episode
+from replay_server.index.effects import action_of
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from replay_server.matching.matching import Asked, Hit, match
@@ -28,22 +30,29 @@ class Sighting:
 
 
 class CalibrationEpisode(Episode):
-    """With `loose`, any value may differ, so that a demonstration with a changed input runs on."""
+    """With `loose`, any value may differ, so that a demonstration with a changed input runs on.
 
-    def __init__(self, index: Index, home: str, loose: bool = False) -> None:
+    The actions that are `withheld` always miss.
+    """
+
+    def __init__(self, index: Index, home: str, loose: bool = False, withheld: Container[str] = ()) -> None:
         super().__init__(index, home, stepped=True)
         self.sightings: dict[Entry, Sighting] = {}
         self.step = 0
         self._loose = loose
+        self._withheld = withheld
 
     def answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
         self.progress.left = None
+        if str(action_of(asked.call, asked.reduced)) in self._withheld:
+            return None
         if answer := super().answer(asked):
             exact_hit, _ = answer
             self.sightings.setdefault(exact_hit.entry, Sighting(asked.call, self.step, exact=True))
             return answer
         timeline = self.index.timelines[self.visit.id]
         alike = [each for each in timeline.entries if each.message is None and _same_form(each.call, asked.call)]
+        alike = [each for each in alike if not each.exchange.witness]
         closest = self._closest(asked, alike[:CANDIDATE_LIMIT])[:TRIED_LIMIT]
         for entry in closest:
             posing = replace(asked, reduced=Reduced(entry.key, entry.reduced.fields, asked.reduced.noise))

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from replay_server.index.effects import action_of
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.cookies import cookies_of, cookies_set, is_preference
-from replay_server.requests.fields import endpoint_of, plain_value
+from replay_server.requests.fields import plain_value
 from replay_server.requests.typed_values import values_entered
 
 REACH = 200  # entries to look ahead
@@ -23,20 +24,23 @@ def hidden_writes(index: Index) -> set[str]:
     found: list[Entry] = []
     for timeline in index.timelines.values():
         found += [*_before_a_change(index, timeline), *_before_a_quotation(index, timeline)]
-    return {_endpoint(entry) for entry in found if not index.builder.ruled_role(entry.call)}
+    unknown = (each for each in found if not index.decider.rule_for(each.call) and not _is_cleared(each))
+    return {action_of(entry.call, entry.reduced).endpoint for entry in unknown}
 
 
-def _endpoint(entry: Entry) -> str:
-    """An entry's endpoint, with a star for each part of its path that is noise or a token."""
-    call = entry.call
-    path = tuple(part if entry.reduced.fields.get(f"path.{n}") == part else "*" for n, part in enumerate(call.path, 1))
-    return endpoint_of(call.method, call.origin, path, call.operation)
+def _is_cleared(entry: Entry) -> bool:
+    return entry.effect is not None and entry.effect.kind != "write"
 
 
 def _changes(index: Index, timeline: Timeline) -> Iterator[tuple[Entry, Entry]]:
-    """Pairs of the same read, with no write between them, whose answers differ."""
+    """Pairs of the same read, with no write between them, whose answers differ.
+
+    A crawl reads many pages again, and some differ by chance. So where there is a demonstration, only its reads count.
+    """
+    has_steps = bool(index.recording.steps.get(timeline.visit.id))
     for by_visit in index.by_key.values():
         reads = [each for each in by_visit.get(timeline.visit.id, ())[:REACH] if each.role == "read" and each.servable]
+        reads = [each for each in reads if each.step is not None or each.exchange.witness or not has_steps]
         for before, after in pairwise(reads):
             plain = not before.long_poll and not before.exchange.messages and after.exchange.response
             if plain and before.writes == after.writes and not index.same_answer(before, after):
@@ -48,7 +52,8 @@ def _before_a_change(index: Index, timeline: Timeline) -> Iterator[Entry]:
     places = {entry: place for place, entry in enumerate(timeline.entries)}
     for before, after in _changes(index, timeline):
         for entry in timeline.entries[places[before] + 1 : places[after]][-REACH:]:
-            if entry.role in ("read", "beacon") and entry.key != after.key and _may_have_changed(index, entry, after):
+            is_suspect = entry.role in ("read", "beacon") and entry.key != after.key and not entry.exchange.witness
+            if is_suspect and _may_have_changed(index, entry, after):
                 yield entry
 
 
@@ -64,13 +69,13 @@ def _may_have_changed(index: Index, entry: Entry, read: Entry) -> bool:
     acknowledged = roles.only_acknowledges(entry.exchange, index.body(entry.exchange))
     if call.method == "GET":
         caused = entry.exchange.scripted or entry in index.timeline_of(entry).leads
-        return caused and acknowledged and not roles.only_moves(entry.exchange)
+        return caused and roles.may_act(entry.exchange, index.body(entry.exchange))
     return acknowledged or (read.call.method == "GET" and read.call.path[-1] in call.path)
 
 
 def _before_a_quotation(index: Index, timeline: Timeline) -> Iterator[Entry]:
     """An autosave: it alone carried something typed, and a later answer to another question quotes that."""
-    entries = timeline.entries
+    entries = [each for each in timeline.entries if not each.exchange.witness]
     for value in values_entered(index.recording.steps.get(timeline.visit.id, ())):
         carriers = [each for each in entries if any(value in plain_value(text) for text in each.call.fields.values())]
         senders = [
@@ -97,7 +102,8 @@ def selecting_cookies(index: Index) -> set[str]:
     names: set[str] = set()
     for timeline in index.timelines.values():
         for before, after in _changes(index, timeline):
-            names |= _changed_preferences(before, after) - index.issued_cookies
+            if not after.exchange.witness:
+                names |= _changed_preferences(before, after) - index.issued_cookies
         chosen = values_entered(index.recording.steps.get(timeline.visit.id, ()))
         for entry in timeline.entries:
             if chosen:

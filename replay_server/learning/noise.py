@@ -22,11 +22,16 @@ DATE = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d|\d\d?[-/.]\d\d?[-/.]\d{2,4}")
 
 @dataclass(frozen=True)
 class CalibrationRun:
-    """One run: what it sent, the random values that its pages drew, and the time that its clock covered."""
+    """One run: what it sent, the random values that its pages drew, and the time that its clock covered.
+
+    `steps_done` is how far it came, and `last_text` what its last page showed.
+    """
 
     sightings: dict[Entry, Sighting]
     drawn: str
     span: tuple[float, float]
+    steps_done: int = 0
+    last_text: str = ""
 
 
 @dataclass(frozen=True)

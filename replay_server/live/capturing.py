@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from recorder.browser.chromium import has_display
@@ -17,13 +17,13 @@ from recorder.proxy.politeness import Politeness
 from recorder.scripting.script import Script
 from recorder.trust import Trust
 from replay_server.index.index import Index
-from replay_server.learning.learning import learn
+from replay_server.learning.learning import learn, with_evidence
 from replay_server.live import write_guards
 from replay_server.live.consent import Consent
 from replay_server.live.witnessing import witness
 from storage.errors import WobrecError
 from storage.records.demonstration import Step
-from storage.records.recording import Conditions, Visit
+from storage.records.recording import Conditions, Visit, Witnessing
 from storage.workspace import Workspace, check_site_name
 
 log = logging.getLogger(__name__)
@@ -92,6 +92,8 @@ def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured
             if plan.witness:
                 status.activity = "Reading the pages again"
                 run(witness(recording, plan.site, live, Politeness(plan.rate)))
+            else:  # it has no evidence, and so no word may speak for its requests
+                workspace.update_visit(replace(live.visit, witnessing=Witnessing()))
             if plan.crawl:
                 status.activity = "Crawling"
                 run(_crawl_last_state(workspace, plan, live))
@@ -138,7 +140,7 @@ def _seeds(index: Index, visit: Visit, writes: int | None = None) -> list[str]:
 async def _crawl_last_state(workspace: Workspace, plan: CapturePlan, live: LiveVisit) -> None:
     """In the visit's own session, so that what a login has opened is seen."""
     await live.watcher.close()
-    index = Index(workspace.recording(plan.site, only=live.visit))
+    index = with_evidence(workspace.recording(plan.site, only=live.visit))
     politeness = Politeness(plan.rate)
     live.tap.admit = write_guards.ReadsOnly(politeness, Consent(index))
     with suppress(BrowserLost):
@@ -151,7 +153,7 @@ async def _crawl_last_state(workspace: Workspace, plan: CapturePlan, live: LiveV
 
 async def _crawl_first_state(recording: CaptureSession, plan: CapturePlan, visit: Visit) -> None:
     """After a write, the pages that an episode meets before it have to be fetched in a fresh session."""
-    index = Index(recording.workspace.recording(plan.site, only=visit))
+    index = with_evidence(recording.workspace.recording(plan.site, only=visit))
     timeline = index.timelines[visit.id]
     seeds = _seeds(index, visit, writes=0)
     if timeline.writes and seeds:

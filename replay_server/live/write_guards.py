@@ -8,7 +8,7 @@ from recorder.proxy.flow_recorder import Admit
 from recorder.proxy.politeness import Politeness
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
-from replay_server.live.consent import Consent, is_safe_by_protocol
+from replay_server.live.consent import Consent
 from replay_server.requests import roles
 from replay_server.requests.fields import parse, plain_value
 from replay_server.requests.typed_values import values_entered
@@ -29,7 +29,7 @@ class ReadsOnly:
 
     async def __call__(self, request: Request) -> bool:
         call = parse(request)
-        is_safe = not self._consent.is_needed_for(call, request) if self._consent else is_safe_by_protocol(call)
+        is_safe = not self._consent.is_needed_for(call, request) if self._consent else roles.is_safe_by_protocol(call)
         if not is_safe:
             log.debug("Withheld a %s to %s, because it needs consent", call.method, urlsplit(request.url).hostname)
             self.withheld.append(request)

@@ -31,13 +31,15 @@ class Asked:
 class Hit:
     """The entry that answers a request, and its `place` among the request's recordings in that state.
 
-    `write` is to be added to the episode's history. An `exhausted` long poll is never answered.
+    `write` is to be added to the episode's history. An `exhausted` long poll is never answered. A `body` is served
+    in place of the entry's own.
     """
 
     entry: Entry
     write: Write | None = None
     place: int = 0
     exhausted: bool = False
+    body: bytes | None = None
 
 
 def match(asked: Asked, index: Index, progress: EpisodeProgress) -> Hit | None:
@@ -54,6 +56,8 @@ def match(asked: Asked, index: Index, progress: EpisodeProgress) -> Hit | None:
         )
         if hit:
             return hit
+    elif progress.unsaved and (hit := _write(asked, index, progress, recorded)):
+        return hit if hit.write and hit.write.lane == progress.unsaved else None
     return _stateless(asked, index, progress, recorded)
 
 
@@ -65,9 +69,11 @@ def _home_first(by_visit: ByVisit | None, progress: EpisodeProgress) -> Iterator
 
 
 def _suits(asked: Asked, index: Index, progress: EpisodeProgress, entry: Entry) -> bool:
-    return (
-        entry.servable and not objections(asked.request, entry, index) and not progress.confuses(entry, asked.reduced)
-    )
+    if not entry.servable or objections(asked.request, entry, index) or progress.confuses(entry, asked.reduced):
+        return False
+    if any(progress.lanes.of(lane) != standing for lane, standing in entry.needs):
+        return False
+    return index.lending.allows(entry, progress.home, progress.history)
 
 
 def _write(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
@@ -180,12 +186,14 @@ def _state_without(writes: list[Write], harmless: set[Write], root: str) -> int:
 
 
 def _stateless(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
-    """Assets, plain files, beacons and preflights are served in any state, unless the recording shows them changing."""
+    """Assets, plain files, reports and preflights are served in any state, unless the recording shows them changing."""
     for entries in _home_first(recorded, progress):
         usable = [
             entry for entry in entries[:REPEATS_LIMIT] if entry.stateless and _suits(asked, index, progress, entry)
         ]
         whole = [entry for entry in usable if entry.exchange.response and entry.exchange.response.status != 206]
-        if usable and (usable[0].role == "beacon" or all(index.same_answer(whole[0], each) for each in whole[1:])):
+        if usable and (
+            usable[0].role in ("beacon", "write") or all(index.same_answer(whole[0], each) for each in whole[1:])
+        ):
             return Hit(usable[0])
     return None

@@ -30,7 +30,9 @@ def differing_fields(sent: Reduced, recorded: Reduced) -> list[str]:
 def explain(asked: Asked, index: Index, progress: EpisodeProgress, candidates: Iterable[Entry] | None = None) -> Miss:
     """The miss for a request: its reason, the nearest recording, and a rule that would settle it."""
     call = asked.call
-    unneeded = index.role_of(call, asked.request) == "beacon" or call.path[-1] in OPTIONAL_FILES
+    decision = index.decide(call, asked.request)
+    in_background = decision.effect is not None and decision.effect.kind == "background"
+    unneeded = decision.role == "beacon" or in_background or call.path[-1] in OPTIONAL_FILES
     writes = tuple(write.key for write in progress.history.writes)
     miss = Miss(asked.request, "unrecorded", not unneeded, home=progress.home, writes=writes)
     same = [

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from replay_server.index.entries import Entry
-from replay_server.index.write_history import History
+from replay_server.index.write_history import BackgroundLanes, History
 from replay_server.requests.keys import Reduced
 
 ECHO_LIMIT = 200  # every response is searched for each, so only the latest are kept
@@ -34,18 +34,27 @@ class EpisodeProgress:
 
     `left` names the first write that was never recorded. `tick` counts hits, and `page` page loads. `seen` has the
     tick at which each key was last served. `cursors` are filed by key, state and `Accept`. `echoes` maps recorded
-    noise to this episode's, and `first_uses` maps it back.
+    noise to this episode's, and `first_uses` maps it back. `lanes` has the background writes. If the
+    episode has left only by autosaving unfinished text, `unsaved` is that lane, and a recorded save puts it right.
     """
 
     home: str
     history: History
     left: str | None = None
+    unsaved: str | None = None
+    lanes: BackgroundLanes = field(default_factory=BackgroundLanes)
     tick: int = 0
     page: int = 0
     seen: dict[str, int] = field(default_factory=dict)
     cursors: dict[tuple[str, int, str], Cursor] = field(default_factory=dict)
     echoes: dict[str, str] = field(default_factory=dict)
     first_uses: dict[str, FirstUse] = field(default_factory=dict)
+
+    def restart(self) -> None:
+        """Forget every write, as if the site had been put back."""
+        self.history, self.lanes = History(self.history.root), BackgroundLanes()
+        self.left = self.unsaved = None
+        self.cursors.clear()
 
     def bind(self, entry: Entry, sent: Reduced) -> None:
         """Remember the ids that the page made up, because later responses may quote them."""

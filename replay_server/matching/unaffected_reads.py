@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,7 +11,7 @@ from replay_server.index.index import Index
 from replay_server.index.write_history import Write
 from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, cookies_set
-from replay_server.requests.fields import plain_value
+from replay_server.requests.fields import Call, plain_value
 from replay_server.requests.vocabulary import GENERIC_WORDS, SESSION_WORDS
 
 QUOTED_LENGTH = 4  # shorter values turn up in responses by chance
@@ -24,22 +25,74 @@ def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set
     harmful: set[Write] = set()
     for before, after in pairwise(reads):
         between = timeline.made[before.writes : after.writes]
-        # Two writes may have undone each other, unless they are independent.
-        independent = len({write.lane for write in between if not write.sweeps}) == len(between)
-        unchanged = (len(between) == 1 or independent) and index.same_answer(before, after)
-        if unchanged:
-            harmless.update(between)
-        else:
+        if not index.same_answer(before, after):
             harmful.update(between)
+        elif _cannot_undo_each_other(timeline.writes[before.writes : after.writes], between, index):
+            harmless.update(between)
     if not index.recording.steps.get(timeline.visit.id):
         harmless |= _unrelated_earlier(reads[0], timeline, index)
-    last = reads[-1]
+    last = next((each for each in reversed(reads) if not each.exchange.witness), reads[-1])
     for place in range(last.writes, len(timeline.writes)):
         if _left_alone(last, timeline.writes[place], timeline, index):
             harmless.add(timeline.made[place])
-        else:
+        elif last is reads[-1]:
             harmful.add(timeline.made[place])
-    return harmless - harmful
+    return harmless - harmful | set(_elsewhere(reads[0], timeline, index))
+
+
+def _cannot_undo_each_other(writes: list[Entry], made: list[Write], index: Index) -> bool:
+    """A cart is empty before "add" and after "pay", though each of the two changed it."""
+    if len(writes) <= 1:
+        return True
+    if not index.is_witnessed:  # with no witnesses, writes to different endpoints are taken to be unrelated
+        return len({write.lane for write in made if not write.sweeps}) == len(made)
+    first = writes[0]
+    is_one_action = first.step is not None and all(each.step == first.step for each in writes)
+    is_one_text = all(write.overwrites and write.lane == made[0].lane for write in made)
+    of_other_records = len({write.lane for write in made}) == len(made) and all(
+        _record_place(first.call, each.call) is not None for each in writes[1:]
+    )
+    return is_one_action or is_one_text or of_other_records
+
+
+def _elsewhere(read: Entry, timeline: Timeline, index: Index) -> Iterator[Write]:
+    """The writes that cannot bear on a read, because of when or where they were made."""
+    response = read.exchange.response
+    for write, made in zip(timeline.writes, timeline.made, strict=True):
+        # A WebSocket that is opened beside other requests wins or loses the race with them by chance.
+        is_race = response is not None and response.status == 101 and write.step == read.step and write.at > read.at
+        if is_race or _is_for_another_record(write, read, timeline, index):
+            yield made
+
+
+def _record_place(one: Call, other: Call) -> int | None:
+    """Where the paths differ, if the calls do the same to two records: 1 for `PUT /notes/3` and `PUT /notes/8`."""
+    if (one.method, one.origin, len(one.path)) != (other.method, other.origin, len(other.path)):
+        return None
+    differing = [place for place, pair in enumerate(zip(one.path, other.path, strict=True)) if pair[0] != pair[1]]
+    if len(differing) != 1 or not differing[0] or one.fields.keys() != other.fields.keys():
+        return None
+    is_verb = differing[0] == len(one.path) - 1 and one.method == "POST"  # as in /cart/add and /cart/remove
+    return None if is_verb else differing[0]
+
+
+def _is_for_another_record(write: Entry, read: Entry, timeline: Timeline, index: Index) -> bool:
+    """Whether the read is of one record's data, and the write was seen to keep to another.
+
+    The visit sent `POST /files/a/marks` and `POST /files/b/marks`. `GET /files/a` was the same after the first, so
+    `GET /files/b` does not depend on it either, and nor does `GET /files/b/marks`.
+    """
+    if read.is_page or read.call.origin != write.call.origin or timeline.visit.witnessing is None:
+        return False
+    for sibling in timeline.writes:
+        place = _record_place(write.call, sibling.call)
+        if place is None or read.call.path[: place + 1] != sibling.call.path[: place + 1]:
+            continue
+        own_path = (*write.call.path[: place + 1], *read.call.path[place + 1 :])
+        twins = [each for each in timeline.entries if each.call.method == "GET" and each.call.path == own_path]
+        around = [pair for pair in pairwise(twins) if pair[0].at < write.at < pair[1].at]
+        return bool(around) and (own_path == write.call.path or index.same_answer(*around[0]))
+    return False
 
 
 def _unrelated_earlier(read: Entry, timeline: Timeline, index: Index) -> set[Write]:
@@ -80,6 +133,7 @@ def _left_alone(read: Entry, write: Entry, timeline: Timeline, index: Index) -> 
         return False
     middle = bisect_left(timeline.entries, write.at, key=lambda each: each.at)
     near = timeline.entries[max(0, middle - REACH) : middle + REACH]
+    near = [each for each in near if not each.exchange.witness]
     on_page = [each for each in near if each.page == read.page and each.role == "read" and each.servable]
     earlier = {each.key: each for each in on_page if each.writes <= write.writes}
     outdated: set[bytes] = set()

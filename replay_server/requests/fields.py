@@ -21,6 +21,7 @@ Fields = dict[str, str]
 
 # Beyond these limits a body or a query is matched whole, and not field by field.
 DEPTH_LIMIT = 64
+PART_LIMIT = 32
 FIELD_LIMIT = 20_000
 TEXT_LIMIT = 2**16  # a longer body of no known form is kept as a digest
 JSON_STARTS = ("{", "[", "e")  # "e" begins an object in base64
@@ -87,8 +88,24 @@ def parse_message(socket: Call, data: bytes) -> Call:
     if framed := FRAMED_JSON.fullmatch(text):
         fields["frame"], text = framed.groups()
     if not _add_json_text(fields, "json", text, 0):
-        fields["message"] = text
+        fields["message"] = _without_json_parts(fields, text) if "\0" in text else text
     return Call("SEND", socket.origin, socket.path, _operation(fields), fields)
+
+
+def _without_json_parts(fields: Fields, text: str) -> str:
+    """Add the JSON objects inside a binary message as `part[0]` and so on, and return what is around them."""
+    around: list[str] = []
+    position = searched = 0
+    while (start := text.find('{"', searched)) >= 0 and len(around) < PART_LIMIT:
+        try:
+            end = json.JSONDecoder().raw_decode(text, start)[1]
+        except (ValueError, RecursionError):
+            break
+        searched = end
+        if _add_json_text(fields, f"part[{len(around)}]", text[start:end], 0):
+            around.append(text[position:start])
+            position = end
+    return "{json}".join([*around, text[position:]])
 
 
 def leaf(field: str) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from replay_server.requests import graphql_documents, vocabulary
 from replay_server.requests.cache_control import caching_of
+from replay_server.requests.cookies import cookies_of
 from replay_server.requests.fields import Call, leaf
 from replay_server.requests.vocabulary import (
     ACKNOWLEDGEMENT,
@@ -19,7 +20,6 @@ from replay_server.requests.vocabulary import (
 from replay_server.requests.vocabulary import LEAVING as LEAVING
 from replay_server.requests.vocabulary import SELECTORS as SELECTORS
 from storage.records.http import SAFE_METHODS, Exchange, Request, header, media_type
-from storage.records.passwords import is_password_name
 
 # An answer shorter than these, in bytes, has no content of its own.
 SHORT_BODY = 200
@@ -28,6 +28,8 @@ PIXEL_SIZE = 100
 # An asset is a read whose answer no write changes.
 Role = Literal["asset", "read", "write", "beacon"]
 
+OTHER_READING_METHODS = ("QUERY", "PROPFIND", "REPORT", "SEARCH")
+REPORT_TYPES = ("text/ping", "application/csp-report", "application/reports+json")
 ASSET_TYPES = re.compile(r"(image|font|video|audio)/|.*(css|javascript|ecmascript|wasm|font|manifest\+json)")
 
 
@@ -41,12 +43,25 @@ def action_of(call: Call) -> tuple[str, ...]:
     return (call.endpoint, *selectors(call).values())
 
 
+def form_of(call: Call) -> tuple[str, ...]:
+    """The same for two calls for one action that have the same fields, whatever their values."""
+    return (*action_of(call), *sorted(call.fields))
+
+
+def is_safe_by_protocol(call: Call) -> bool:
+    """Whether a call is a GraphQL query, or has a reading method and no mutation."""
+    if call.method in SAFE_METHODS:
+        return True
+    stated = graphql_role(call)
+    return stated == "read" or (call.method in OTHER_READING_METHODS and stated is None)
+
+
 def words(call: Call) -> set[str]:
     """The words of a call's path, operation and selectors: `/cart/addItem` says "cart", "add" and "item"."""
     text = " ".join((*call.path, call.operation, *selectors(call).values()))
     text = re.sub(r"([a-z])([A-Z])", r"\1 \2", text).lower().replace("_", " ")
     text = vocabulary.SPLIT_SESSION_WORD.sub(r"\1\2", text)
-    return set(re.findall(r"[a-z]+", text))
+    return set(re.findall(r"[^\W\d_]+", text))
 
 
 def is_asset(call: Call, exchange: Exchange) -> bool:
@@ -72,25 +87,32 @@ def is_plain_file(exchange: Exchange) -> bool:
     return bool(header(headers, "last-modified")) and header(headers, "accept-ranges") == "bytes" and not personal
 
 
-def is_beacon(call: Call, request: Request, exchange: Exchange | None = None, body: bytes = b"") -> bool:
-    """Whether a request only reports something, so that its page works without the answer.
+def cannot_be_read(request: Request) -> bool:
+    """Whether the browser keeps the answer from the page, as it does for `sendBeacon` and for a link's `ping`."""
+    is_opaque = request.method == "POST" and header(request.headers, "sec-fetch-mode") == "no-cors"
+    return is_opaque or media_type(request.headers) in REPORT_TYPES
 
-    `exchange` and `body` are the recorded outcome, where there is one.
-    """
-    destination, mode = header(request.headers, "sec-fetch-dest"), header(request.headers, "sec-fetch-mode")
+
+def is_beacon(call: Call, request: Request, exchange: Exchange | None = None, body: bytes = b"") -> bool:
+    """Whether a request looks like a mere report. `exchange` and `body` are the recorded outcome, if there is one."""
     if is_navigation(request):
         return False
-    if TRACKER_HOSTS.search(call.origin) and destination != "script" and (not exchange or len(body) < SHORT_BODY):
+    is_script = header(request.headers, "sec-fetch-dest") == "script"
+    if TRACKER_HOSTS.search(call.origin) and not is_script and (not exchange or len(body) < SHORT_BODY):
         return True
-    reporting = media_type(request.headers) in ("text/ping", "application/csp-report", "application/reports+json")
-    if reporting or (call.method == "POST" and mode == "no-cors"):
+    if cannot_be_read(request):
         return True
     if not words(call) & TRACKING:
         return False
     pictured = header(request.headers, "accept").startswith("image/")
     if exchange is None:
-        return pictured or bool(words(call) & (TRACKING - vocabulary.AMBIGUOUS_TRACKING))
+        return pictured
     return not body or (pictured and len(body) < PIXEL_SIZE)
+
+
+def opens_page(request: Request) -> bool:
+    """Whether a request loads a tab's own page. Over plain HTTP, a frame cannot be told from that."""
+    return is_navigation(request) and header(request.headers, "sec-fetch-dest") in ("", "document")
 
 
 def is_navigation(request: Request) -> bool:
@@ -159,16 +181,33 @@ def only_moves(exchange: Exchange) -> bool:
     return response.status in (301, 308) or to_login is not None
 
 
-def unrecorded_role(call: Call, request: Request) -> Role:
-    """The role of a call whose endpoint was never recorded, going by the request alone."""
-    if is_beacon(call, request):
-        return "beacon"
-    if call.method in SAFE_METHODS:
-        return "write" if call.method == "GET" and words(call) & LEAVING else "read"
-    return graphql_role(call) or ("read" if looks_like_search(call) else "write")
+def ends_session(exchange: Exchange) -> bool:
+    """Whether the answer deletes a cookie that the request had."""
+    sent = cookies_of(exchange.request)
+    lines = (
+        value
+        for name, value in (exchange.response.headers if exchange.response else ())
+        if name.lower() == "set-cookie"
+    )
+    for line in lines:
+        name, _, value = line.partition(";")[0].partition("=")
+        is_deleted = value in ("", '""', "deleted") or "max-age=0" in line.lower()
+        if is_deleted and sent.get(name.strip()) and vocabulary.SESSION_NAMES.search(name):
+            return True
+    return False
+
+
+def may_act(exchange: Exchange, body: bytes) -> bool:
+    """Whether a GET was answered as an action is, and not as a page is."""
+    return (only_acknowledges(exchange, body) and not only_moves(exchange)) or ends_session(exchange)
+
+
+def is_about_session(call: Call) -> bool:
+    """Whether a write only logs in or out."""
+    return any(map(vocabulary.is_password_field, call.fields)) or bool(words(call) & LEAVING)
 
 
 def sweeps(call: Call) -> bool:
     """Whether a write cannot change places with any other."""
-    password = any(is_password_name(leaf(name)) for name in call.fields)
+    password = any(map(vocabulary.is_password_field, call.fields))
     return password or call.method == "DELETE" or bool(words(call) & SWEEPING)

@@ -6,19 +6,25 @@ fixes (methods, headers, media types, HTML's input types) are not guesses, and s
 
 import re
 
+from replay_server.requests.fields import leaf
+from storage.records.passwords import is_password_name
+
 # Words in a request's path, operation or selectors, as `roles.words` gives them.
 
 # The request reports to a tracker, so a page works without its answer.
 TRACKING = frozenset({"collect", "beacon", "analytics", "telemetry", "pixel", "track", "tracking", "rum", "metrics"})
-# Those of TRACKING that a real feature may use too, as in "track a parcel".
-AMBIGUOUS_TRACKING = frozenset({"track", "tracking", "collect"})
-# A POST only looks something up.
+# A recorded POST only looks something up. This counts only where no witness was ever asked, as in an import.
 READING = frozenset(
     {"search", "qsearch", "query", "queries", "suggest", "suggestions", "autocomplete", "typeahead", "lookup", "find"}
     | {"filter", "preview", "validate", "get", "fetch", "list", "poll"}
 )
 # The request ends a session, so it is a write even as a GET.
-LEAVING = frozenset({"logout", "logoff", "signout"})
+LEAVING = frozenset({
+    "logout", "logoff", "signout", "abmelden", "abmeldung", "ausloggen", "deconnexion", "déconnexion", "deconnecter",
+    "desconectar", "salir", "sair", "esci", "disconnetti", "uitloggen", "afmelden", "wyloguj", "odhlasit", "odhlaseni",
+    "loggut", "loggaut", "logud", "kijelentkezes", "cikis", "çıkış", "keluar", "выход", "выйти",
+    "ログアウト", "로그아웃", "退出", "登出", "注销",
+})  # fmt: skip
 # A write may change who is logged in, and so any read.
 SESSION_WORDS = LEAVING | {"login", "signin", "session", "auth", "token"}
 # After such a write, nothing that came before can be assumed to hold.
@@ -31,8 +37,8 @@ WRITING = SWEEPING | {
     "add", "create", "new", "save", "update", "edit", "set", "toggle", "vote", "like", "follow", "subscribe",
     "unsubscribe", "switch", "enable", "disable", "mark", "buy", "send", "upload",
 }  # fmt: skip
-# Those of WRITING that say nothing on a button: a browser writes "Submit" on any that has no label.
-DEFAULT_BUTTON_LABELS = frozenset({"submit"})
+# Those of WRITING that count on a button. A browser writes "Submit" on any that has no label.
+BUTTON_WRITING = WRITING - {"submit"}
 # So common in paths that sharing one does not relate two requests.
 GENERIC_WORDS = frozenset({"api", "v", "ajax", "rest", "json", "php", "index", "graphql"})
 
@@ -57,10 +63,11 @@ CACHE_BUSTERS = re.compile(
 
 # Hosts, paths and file names.
 
-# Third parties that only collect statistics.
+# The domains of companies that only collect statistics. A site's own `analytics.` host is not one of them.
 TRACKER_HOSTS = re.compile(
-    r"(^|[/.])(google-analytics|googletagmanager|doubleclick|googlesyndication|hotjar|mixpanel|amplitude|segment|"
-    r"sentry|nr-data|clarity|scorecardresearch|fullstory|criteo|analytics|telemetry|metrics)\."
+    r"[/.](google-analytics\.com|analytics\.google\.com|googletagmanager\.com|doubleclick\.net|googlesyndication\.com|"
+    r"hotjar\.(com|io)|mixpanel\.com|amplitude\.com|segment\.(com|io)|sentry\.io|nr-data\.net|clarity\.ms|"
+    r"scorecardresearch\.com|fullstory\.com|criteo\.(com|net))(:\d+)?$"
 )
 # The file is an asset, whatever type it was served with.
 ASSET_NAMES = re.compile(
@@ -71,7 +78,7 @@ OPTIONAL_FILES = ("favicon.ico", "apple-touch-icon.png")
 # A redirect to such an address means that the request was refused.
 LOGIN_ADDRESS = re.compile(r"(log|sign)[-_]?in", re.IGNORECASE)
 # Two words that count as one, so that `/sign-out` says "signout".
-SPLIT_SESSION_WORD = re.compile(r"\b(log|sign)[-_ ]?(in|out|off)\b")
+SPLIT_SESSION_WORD = re.compile(r"\b(log|logg|logga|sign)[-_ ]?(in|out|off|ut|ud)\b")
 
 # Values and bodies.
 
@@ -86,3 +93,7 @@ ACKNOWLEDGEMENT = re.compile(
 )
 # A WebSocket message that only keeps the connection open. Socket.IO sends "2" and "3", and SockJS "h".
 HEARTBEAT = re.compile(rb"[23h]?|(?=.{0,100}$).*\b(ping|pong|heartbeat|keep-?alive)\b.*", re.IGNORECASE | re.DOTALL)
+
+
+def is_password_field(field: str) -> bool:
+    return is_password_name(leaf(field))

@@ -65,7 +65,8 @@ class Message:
 class Exchange:
     """Times are Unix seconds. `step` is the position of the demonstration's step that the request followed.
 
-    `scripted` marks one that a capture script's own JavaScript caused, which no step shows.
+    `scripted` marks one that a capture script's own JavaScript caused, which no step shows. A `witness` is a read that
+    was sent again after the demonstration, to see what had changed.
     """
 
     request: Request
@@ -78,6 +79,7 @@ class Exchange:
     protocol: str = "HTTP/1.1"
     visit: str = ""
     scripted: bool = False
+    witness: bool = False
 
     def pieces(self, body: bytes) -> Iterator[tuple[Message, bytes]]:
         offset = 0

@@ -10,7 +10,7 @@ from storage.records.demonstration import Step, Utterance
 from storage.records.http import Exchange
 
 VisitKind = Literal["window", "script", "expansion", "crawl", "proxy", "import", "patch", "crowd", "model", "attempt"]
-
+EffectKind = Literal["read", "quiet", "inert", "background", "autosave", "write"]
 
 Pixels = Annotated[int, Field(gt=0, le=8192)]
 
@@ -31,13 +31,27 @@ class Conditions:
 
 
 @dataclass(frozen=True)
-class Effect:
-    """What witnesses showed of the request to `endpoint` that was sent `at` this time. Witnesses are named by URL."""
+class Comparison:
+    """Two readings of the witness at `url`, which were asked for at the times `since` and `until`.
 
-    at: float
-    endpoint: str
-    changed: tuple[str, ...]
-    unchanged: tuple[str, ...]
+    `new` has some of the texts that only the second showed. `same_cookies` is false if the page had set cookies of its
+    own in between, which may be all that made the difference.
+    """
+
+    url: str
+    since: float
+    until: float
+    changed: bool
+    new: tuple[str, ...] = ()
+    same_cookies: bool = True
+
+
+@dataclass(frozen=True)
+class Witnessing:
+    """What reading a visit's pages again showed. `personal` has the URLs that a new session is shown differently."""
+
+    comparisons: tuple[Comparison, ...] = ()
+    personal: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,7 +72,7 @@ class Visit:
     query: str = ""
     utterances: tuple[Utterance, ...] = ()
     last: Step | None = None
-    effects: tuple[Effect, ...] = ()
+    witnessing: Witnessing | None = None
 
     @property
     def counts(self) -> bool:
@@ -99,14 +113,41 @@ class Token:
     values: tuple[str, ...]
 
 
+@dataclass(frozen=True, order=True)
+class Effect:
+    """What the unsafe requests to `endpoint` do, if they have the `fixed` values.
+
+    | kind | they |
+    |---|---|
+    | read | are questions, and may differ in the `free` fields |
+    | quiet | changed nothing that was seen, but asked nothing either, so the replay keeps them in its state |
+    | inert | change nothing, and the page does not need their answers |
+    | background | are sent by the page itself, and change only the endpoints that they `affects` |
+    | autosave | save the `free` fields again and again, so only the last one counts |
+    | write | may change anything |
+    """
+
+    endpoint: str
+    kind: EffectKind
+    evidence: str
+    fixed: tuple[tuple[str, str], ...] = ()
+    free: tuple[str, ...] = ()
+    affects: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Learned:
-    """`writes` are endpoints that look like reads but changed something; `cookies` select responses."""
+    """`writes` are endpoints that look like reads but changed something, and `cookies` select responses.
+
+    `unneeded` names the actions whose answers calibration withheld with no harm to the page.
+    """
 
     noise: tuple[Noise, ...] = ()
     tokens: tuple[Token, ...] = ()
     writes: tuple[str, ...] = ()
     cookies: tuple[str, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    unneeded: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,6 @@ class Parent:
         ]
         self._models = list(zip(chosen, stated or targets.as_targets(chosen, found, steps), strict=True))
         self._requests = found
-        self.slot_fields = {name for each in found for names in each.slots.values() for name in names}
         self.final_wait_ms = _final_wait_ms(timeline, steps)
 
     def variant(

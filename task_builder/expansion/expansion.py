@@ -68,14 +68,13 @@ class Expansion:
         )
 
     def _require_consent(self) -> None:
-        writes = [each.call for each in self._recorder.consent.writes_in(self._index.timelines[self._task.visit])]
+        consent = self._recorder.consent
+        writes = consent.writes_in(self._index.timelines[self._task.visit])
         if writes and not self._settings.allow_writes:
-            endpoints = list(dict.fromkeys(call.endpoint for call in writes))
-            named = ", ".join(endpoints[:NAMED_LIMIT])
-            raise WobrecError(
-                f"Each row would send {named} to the live site, and nothing shows that this leaves it unchanged. "
-                + ways_to_consent(writes, self._task.site)
-            )
+            reasons = {each.call.endpoint: consent.why_needed(each.call, each.exchange.request) for each in writes}
+            named = ", ".join(f"{endpoint} ({why})" for endpoint, why in list(reasons.items())[:NAMED_LIMIT])
+            advice = ways_to_consent([each.call for each in writes], self._task.site)
+            raise WobrecError(f"Each row would send {named} to the live site, which may change it. {advice}")
 
     def _discard_orphans(self) -> None:
         """Discards the visits of rows that were cut short."""

@@ -55,7 +55,7 @@ class RowRecorder:
         self._parent = Parent(task, index)
         self._inherited = Inherited(task, index)
         self._politeness = Politeness(settings.rate, settings.sharers)
-        self.consent = Consent(index, self._parent.slot_fields)
+        self.consent = Consent(index)
 
     async def record(self, rows: Sequence[ValueRow], progress: OnProgress) -> dict[str, Failure]:
         """Returns the failures, by the ids that their tasks would have had."""

@@ -1,0 +1,115 @@
+"""Whether one visit's response may be served in an episode of another.
+
+Visits begin in the same state only as far as their own requests show. If one of them opened an issue on the live site,
+then the next one's pages list that issue, and an episode that has yet to open it must not be shown them.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from replay_server import facts
+from replay_server.index.entries import Entry, Timeline
+from replay_server.index.write_history import History
+from replay_server.requests import roles
+from replay_server.requests.typed_values import values_entered
+from storage.records.http import Exchange
+from storage.records.recording import Recording
+
+QUOTED_LENGTH = 4  # shorter texts turn up in responses by chance
+COMPARED_LIMIT = 8  # pages that two visits share, and that are compared
+
+
+@dataclass(frozen=True)
+class _Written:
+    """Text that a write put on the site."""
+
+    text: bytes
+    write: Entry
+
+
+class Lending:
+    def __init__(
+        self,
+        recording: Recording,
+        timelines: Mapping[str, Timeline],
+        body: Callable[[Exchange], bytes],
+        same_answer: Callable[[Entry, Entry], bool],
+    ) -> None:
+        self._recording = recording
+        self._timelines = timelines
+        self._body = body
+        self._same_answer = same_answer
+        self._foreign_facts = cache(self._find_foreign_facts)
+        self._quoted_by = cache(self._find_quoted)
+        self._shows_any = cache(lambda entry, shown: not shown.isdisjoint(self._reading(entry).facts))
+
+    def allows(self, entry: Entry, home: str, history: History) -> bool:
+        lender = entry.exchange.visit
+        if lender == home or entry.stateless or not self._lasting_writes:
+            return True
+        began = self._timelines[home].visit.conditions.clock
+        if any(each.write.at > began and each.write.event not in history.events for each in self._quoted_by(entry)):
+            return False
+        foreign = self._foreign_facts(home, lender)
+        return not foreign or not self._shows_any(entry, foreign)
+
+    @cached_property
+    def _lasting_writes(self) -> list[Entry]:
+        """The writes that others may see. Logging in or out changes only one's own session."""
+        writes = (write for timeline in self._timelines.values() for write in timeline.writes)
+        return [write for write in writes if not roles.is_about_session(write.call)]
+
+    @cached_property
+    def _written(self) -> list[_Written]:
+        written = []
+        for write in self._lasting_writes:
+            entries = self._timelines[write.exchange.visit].entries
+            typed = values_entered(self._recording.steps.get(write.exchange.visit, ()))
+            for text in (each for each in typed if len(each) >= QUOTED_LENGTH):
+                if any(text in value for value in write.call.fields.values()):
+                    earlier = (each for each in entries if each.at < write.at and each.role == "read")
+                    if not any(text.encode() in self._body(each.exchange) for each in earlier):
+                        written.append(_Written(text.encode(), write))
+        return written
+
+    def _find_quoted(self, entry: Entry) -> list[_Written]:
+        """The text of other visits' earlier writes that a response shows without having been asked for it."""
+        body = self._body(entry.exchange)
+        own = {each.text for each in self._written if each.write.exchange.visit == entry.exchange.visit}
+        asked = " ".join(entry.call.fields.values()).encode()
+        return [
+            each
+            for each in self._written
+            if each.write.at < entry.at and each.text in body and each.text not in own and each.text not in asked
+        ]
+
+    def _find_foreign_facts(self, home: str, lender: str) -> frozenset[facts.Fact]:
+        """What the lender's pages show and the same pages of the home visit do not, if a write lies between them."""
+        ours, theirs = self._timelines[home], self._timelines[lender]
+        earlier, later = sorted((ours, theirs), key=lambda each: each.visit.conditions.clock)
+        end = later.entries[-1].at if later.entries else 0
+        writes = (each for each in self._lasting_writes if each.exchange.visit != later.visit.id)
+        if not any(earlier.visit.conditions.clock <= each.at <= end for each in writes):
+            return frozenset()
+        own = _reads_by_state(ours)
+        shared = [(own[place], entry) for place, entry in _reads_by_state(theirs).items() if place in own]
+        foreign: set[facts.Fact] = set()
+        for one, other in shared[:COMPARED_LIMIT]:
+            if not self._same_answer(one, other):
+                foreign.update(facts.change_between(self._reading(one), self._reading(other)).new)
+        return frozenset(fact for fact in foreign if fact.is_visible)
+
+    def _reading(self, entry: Entry) -> facts.Reading:
+        response = entry.exchange.response
+        if response is None:
+            return facts.Reading(0, (), entry.at)
+        return facts.read(response.status, response.headers, self._body(entry.exchange), entry.exchange.answered)
+
+
+def _reads_by_state(timeline: Timeline) -> dict[tuple[str, int], Entry]:
+    first: dict[tuple[str, int], Entry] = {}
+    for entry in timeline.entries:
+        if entry.role == "read" and entry.message is None and entry.servable and not entry.stateless:
+            first.setdefault((entry.key, timeline.states[entry.writes]), entry)
+    return first

@@ -1,0 +1,76 @@
+"""Answering GraphQL queries that travel together in another grouping than the recorded one.
+
+A client sends the queries that it makes within a few milliseconds as one list, so the grouping depends on timing. The
+answer is a list in the same order, and each query's answer does not depend on its neighbours.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from replay_server.index.entries import Entry
+from replay_server.requests import roles
+from replay_server.requests.fields import Call
+from replay_server.requests.keys import Reduced, digest
+
+MEMBER = re.compile(r"json\[(\d+)\]")
+SINGLE = -1  # the place of a query that was sent by itself, and not in a list
+
+
+def members_of(call: Call, reduced: Reduced) -> dict[int, str]:
+    """A key for each query of a request, by its place. It is empty unless the request holds only queries."""
+    if call.method != "POST" or roles.graphql_role(call) != "read":
+        return {}
+    shared: list[tuple[str, str]] = []
+    own: dict[int, list[tuple[str, str]]] = defaultdict(list)
+    for name, value in reduced.fields.items():
+        if member := MEMBER.match(name):
+            own[int(member[1])].append((name[member.end() :], value))
+        elif name.startswith("json"):
+            own[SINGLE].append((name.removeprefix("json"), value))
+        else:
+            shared.append((name, value))
+    return {place: digest(call.origin, sorted(shared), sorted(fields)) for place, fields in own.items()}
+
+
+def file_members(entries: Iterable[Entry]) -> dict[str, list[tuple[Entry, int]]]:
+    """The recorded requests that hold each query, with its place there."""
+    filed: dict[str, list[tuple[Entry, int]]] = defaultdict(list)
+    for entry in entries:
+        if entry.role == "read" and entry.exchange.response and entry.exchange.response.status == 200:
+            for place, key in members_of(entry.call, entry.reduced).items():
+                filed[key].append((entry, place))
+    return filed
+
+
+def regrouped(
+    wanted: dict[int, str], filed: dict[str, list[tuple[Entry, int]]], answer_now: Callable[[Entry], bytes | None]
+) -> tuple[Entry, bytes] | None:
+    """The body that answers the `wanted` queries, and one of the entries that it was taken from.
+
+    `answer_now` gives the body that a recorded request would get in the episode's present state, if any.
+    """
+    answers: list[Any] = []
+    source = None
+    for _, key in sorted(wanted.items()):
+        for source, place in filed.get(key, ()):
+            if (answer := _answer_at(answer_now(source), place)) is not None:
+                answers.append(answer)
+                break
+        else:
+            return None
+    if source is None:
+        return None
+    return source, json.dumps(answers[0] if SINGLE in wanted else answers).encode()
+
+
+def _answer_at(body: bytes | None, place: int) -> Any:
+    try:
+        whole = json.loads(body or b"")
+    except ValueError:
+        return None
+    if place == SINGLE:
+        return whole
+    return whole[place] if isinstance(whole, list) and place < len(whole) else None
