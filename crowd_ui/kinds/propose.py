@@ -13,7 +13,7 @@ from storage.database.assignments import AssignmentTransaction
 from storage.errors import WobrecError
 from storage.records import codec
 from storage.workspace import check_site_name
-from task_builder.text.spellings import fold
+from task_builder.text.words import fold
 from task_builder.text.templates import PIECE, Template
 
 URL_LIMIT = 2000

@@ -8,7 +8,7 @@ from crowd_ui.kinds.base import PROBLEMS, Assessment, Kind, hold, is_rejected
 from crowd_ui.workers import credit
 from storage.records.tasks import Task
 from storage.workspace import Workspace
-from task_builder.text.spellings import normalise_answer
+from task_builder.text.answers import normalise_answer
 
 OUTVOTED = "Two others agreed on another answer."
 

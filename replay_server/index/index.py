@@ -22,7 +22,7 @@ from replay_server.requests.sites import is_same_site
 from replay_server.requests.timestamps import Periods
 from replay_server.requests.typed_values import values_entered
 from replay_server.requests.vocabulary import CREDENTIAL_HEADERS, LEAVING
-from storage.records.http import SAFE_METHODS, Exchange, Request, media_type
+from storage.records.http import SAFE_METHODS, Exchange, Request
 from storage.records.recording import Comparison, Noise, Recording, Visit
 
 log = logging.getLogger(__name__)
@@ -103,7 +103,7 @@ class Index:
         if recorded and self._stands_for_others(recorded, request):
             return Decision(recorded.role, f"of a recorded request to the same endpoint: {recorded.why}")
         if known is None and self._goes_to_a_tracker(call, request):
-            return Decision("beacon", "it goes to another site, which is sent nothing but reports")
+            return Decision("beacon", "it is sent as a beacon, or to another site that takes only reports")
         return known or Decision("write", "its method is not safe, and nothing shows that it changes nothing")
 
     def _decide_safe(self, call: Call, request: Request) -> Decision:
@@ -127,7 +127,7 @@ class Index:
         return not roles.is_navigation(request) or roles.looks_like_search(recorded.call)
 
     def _goes_to_a_tracker(self, call: Call, request: Request) -> bool:
-        if media_type(request.headers) in roles.REPORT_TYPES:
+        if roles.cannot_be_read(request):
             return True
         if any(is_same_site(call.origin, visit.url) for visit in self.recording.visits):
             return False

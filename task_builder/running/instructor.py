@@ -9,7 +9,7 @@ from recorder.browser.observe import Node
 from replay_server.episodes.episode import Episode
 from storage.records.demonstration import Step
 from task_builder.examples import dom_before
-from task_builder.text.spellings import fold
+from task_builder.text.words import fold
 
 log = logging.getLogger(__name__)
 

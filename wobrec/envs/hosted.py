@@ -25,7 +25,7 @@ from task_builder.checks.base import JUDGE_FAILED, JudgeFailed, Score
 from task_builder.checks.view import Answer, Submission
 from task_builder.running.instructor import Instructor
 from task_builder.running.judge import Judge
-from task_builder.text.spellings import fold
+from task_builder.text.words import fold
 from wobrec.contents import BundleContents
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from PIL import Image
 
 from recorder.browser.observe import Node, Pixels
 from storage.records.demonstration import Box
-from task_builder.text.spellings import fold, shows
+from task_builder.text.words import fold, shows
 
 SLOTS = 4  # the model sees no more of a query's values than this
 CELLS = 2000  # about as many in the grid, whatever the screen

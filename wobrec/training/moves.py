@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from recorder.browser.observe import Node
 from storage.records.demonstration import Step
-from task_builder.text.spellings import fold
+from task_builder.text.words import fold
 from wobrec.training.features import SLOTS, Sight
 
 ACTIONS = ("click", "text_input", "change", "answer", "press", "scroll")
