@@ -10,8 +10,9 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 import wobrec
-from task_builder.authoring.binding import bind, substitute
+from task_builder.authoring.binding import bind
 from task_builder.authoring.drafts import slots_of
+from task_builder.authoring.substitution import substitute
 from task_builder.running.oracle import Follower, solution
 
 TASKS = 10

@@ -20,6 +20,7 @@ from crowd_ui.streaming.hub import Hub
 from crowd_ui.streaming.socket import WorkerSocket
 from crowd_ui.web.app import create_app
 from crowd_ui.web.security import BODY_LIMIT, socket_assignment
+from recorder.listening import listening_socket
 from recorder.loop import run
 from recorder.trust import Trust
 from storage.errors import WobrecError
@@ -45,12 +46,7 @@ class Hosting:
 
 def serve(workspace: Workspace, hosting: Hosting, ready: Callable[[str], None]) -> None:
     """Serves until Ctrl-C. `ready` is told the server's address."""
-    try:
-        listener = socket.create_server((hosting.host, hosting.port), backlog=1024)
-    except OSError as error:
-        raise WobrecError(
-            f"Cannot listen on {hosting.host}:{hosting.port}: {error.strerror}. Choose another --port."
-        ) from None
+    listener = listening_socket(hosting.host, hosting.port)
     host = hosting.host.replace("0.0.0.0", socket.gethostname())
     port = listener.getsockname()[1]
     url = hosting.url.rstrip("/") or f"http://{host}:{port}"

@@ -13,8 +13,8 @@ from storage.database.assignments import AssignmentTransaction
 from storage.errors import WobrecError
 from storage.records import codec
 from storage.workspace import check_site_name
-from task_builder.text.words import fold
 from task_builder.text.templates import PIECE, Template
+from task_builder.text.words import fold
 
 URL_LIMIT = 2000
 TEXT_LIMIT = 300

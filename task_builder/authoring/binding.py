@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl, unquote_plus, urlsplit
 from storage.records.demonstration import Step
 from storage.records.tasks import SlotType
 from task_builder.authoring.slots import Slot, Use, as_typed_for
-from task_builder.authoring.substitution import substitute as substitute  # benchmarks import it from here
 from task_builder.text.dates import date_formats_in, readings
 from task_builder.text.words import fold
 

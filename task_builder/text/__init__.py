@@ -1,5 +1,5 @@
 """Reading and comparing short texts.
 
 `templates` parses sentences with slots. `words` finds a value in a text, `dates` and `numbers` read the ways in which
-people write those, and `answers` uses all three to compare answers. `spellings` has what other packages use of them.
+people write those, and `answers` uses all three to compare answers.
 """

@@ -5,7 +5,13 @@ from tests.support.recordings import client, got, request
 
 @pytest.mark.parametrize(
     "line",
-    ["POST /shopping-list/items", "POST /search", "POST https://api.other.test/cart", "POST https://analytics.site.test/plans", "GET /abmelden"],
+    [
+        "POST /shopping-list/items",
+        "POST /search",
+        "POST https://api.other.test/cart",
+        "POST https://analytics.site.test/plans",
+        "GET /abmelden",
+    ],
 )
 def test_no_word_or_host_keeps_an_unrecorded_write_from_leaving_the_recording(line):
     ask = client([got("GET /list", "old")])
