@@ -25,6 +25,7 @@ from task_builder.expansion.rows import (
     id_of_row,
     rows_left,
 )
+from task_builder.expansion.variants import index_of_row
 from task_builder.parallel import spread
 from task_builder.value_files.rows import ValueRow
 from task_builder.verification.verifier import Verifier
@@ -94,7 +95,9 @@ class Expansion:
             recorded = len(rows) - len(rows_left(self._workspace, self._task, rows))
             self._progress(recorded + len(self._failures), len(rows), "Recording")
 
-        jobs = self._settings.jobs
+        # A process cannot know what the others are sending, so rows that may have to run alone get only one.
+        runs_alone = self._recorder.writes_for_others_to_see or self._recorder.may_send_variants
+        jobs = 1 if runs_alone else self._settings.jobs
         for_each_process = replace(self._settings, jobs=1, sharers=jobs)
         batch = partial(_record_batch, self._workspace.location, self._task, for_each_process)
         await spread(self._settings.ray, batch, rows, jobs, note)
@@ -127,7 +130,7 @@ class Expansion:
         visit = self._workspace.visit(task.visit)
         if visit is None or visit.kind != "expansion":
             return []
-        own = Index(self._workspace.recording(task.site, only=visit))
+        own = index_of_row(self._workspace.recording(task.site, only=visit))
         return [each.call.endpoint for each in self._recorder.consent.writes_in(own.timelines[visit.id])]
 
 

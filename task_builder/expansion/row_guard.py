@@ -9,6 +9,7 @@ from recorder.browser.devtools import DevToolsError
 from recorder.browser.locate import locate
 from recorder.browser.tab import Tab
 from recorder.proxy.politeness import Politeness
+from replay_server.index.index import Index
 from replay_server.live.consent import Consent
 from replay_server.requests import roles
 from replay_server.requests.fields import Call, parse
@@ -26,6 +27,10 @@ class RowGuard:
 
     `wrote` has the endpoints of the writes that went out, and `withheld` the calls that lacked consent. After an
     `objection`, no further write goes out.
+
+    A request that differs only in a choice from one that was seen to change nothing, such as a search in another
+    cabin, needs no consent. It goes out only if the row runs `alone`, so that witnesses can tell what it did, and is
+    then among the `variants`. Otherwise the row `needs_to_be_alone`.
     """
 
     def __init__(
@@ -33,17 +38,22 @@ class RowGuard:
         parent: Parent,
         inherited: Inherited,
         row: ValueRow,
-        consent: Consent,
+        index: Index,
         politeness: Politeness,
         allowed: bool,
+        alone: bool,
     ) -> None:
         self.wrote: list[str] = []
         self.withheld: list[Call] = []
+        self.variants: list[Request] = []
+        self.needs_to_be_alone = False
         self.objection = ""
         self._parent = parent
         self._inherited = inherited
         self._row = row
-        self._consent = consent
+        self._index = index
+        self._consent = Consent(index)
+        self._alone = alone
         self._politeness = politeness
         self._allowed = allowed
         # Phrases of the demonstration's record. One that this row is given, or shown too, is its own.
@@ -52,8 +62,16 @@ class RowGuard:
     async def admit(self, request: Request) -> bool:
         """Whether the request may go out. If so, it first waits for its turn under the rate limit."""
         call = parse(request)
-        if self._consent.is_needed_for(call, request):
-            is_beacon = roles.is_beacon(call, request)
+        if self._consent.is_variant_of_a_read(call):
+            if not self._alone:
+                log.debug("Line %d: held back a %s until the row runs alone", self._row.line, call.method)
+                self.needs_to_be_alone = True
+                self.objection = self.objection or "It has to run alone."
+            if self.objection:
+                return False
+            self.variants.append(request)
+        elif self._consent.is_needed_for(call, request):
+            is_beacon = roles.is_beacon(call, request) or self._index.role_of(call, request) == "beacon"
             if not self._allowed:
                 log.debug(
                     "Line %d: held back a %s to %s, for lack of consent", self._row.line, call.method, call.origin

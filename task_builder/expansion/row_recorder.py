@@ -1,9 +1,10 @@
 """Repeating a demonstration's steps on the live site with each row's values, and recording the visits."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from recorder.browser.devtools import DevToolsError
@@ -11,9 +12,13 @@ from recorder.browser.driver import OPTIONAL_STEPS
 from recorder.capture import CaptureSession, LiveVisit, capture_session
 from recorder.proxy.politeness import Politeness
 from replay_server.index.index import Index
-from replay_server.live.consent import Consent, ways_to_consent
+from replay_server.learning.learning import learn
+from replay_server.live.consent import HARMLESS, Consent, ways_to_consent
+from replay_server.live.witnessing import witness
+from replay_server.requests import roles
 from storage.errors import WobrecError
 from storage.records.demonstration import Step
+from storage.records.recording import Visit
 from storage.records.tasks import Task
 from storage.workspace import Workspace
 from task_builder.authoring.answer_elements import Found, in_place
@@ -25,8 +30,11 @@ from task_builder.expansion.derived_tasks import Parent, Unusable
 from task_builder.expansion.inherited import Inherited
 from task_builder.expansion.row_guard import RowGuard
 from task_builder.expansion.rows import NAMED_LIMIT, Failure, OnProgress, Settings, failure_of, id_of_row, rows_left
+from task_builder.expansion.variants import index_of_row, writes_among
 from task_builder.parallel import share_out
 from task_builder.value_files.rows import ValueRow
+
+log = logging.getLogger(__name__)
 
 LAST_QUIET_MS = 150  # without traffic, after the last step
 DEBOUNCE_MS = 600  # offline, a step waits for the suggestions that typing brings, so they must be recorded
@@ -36,6 +44,10 @@ PICTURE_SECONDS = 5
 
 class _Forbidden(WobrecError):
     """robots.txt forbids the demonstration's requests. This stops the whole expansion, not one row."""
+
+
+class _NotAlone(Exception):
+    """A row met a request that it may send only while no other row runs."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +69,18 @@ class RowRecorder:
         self._politeness = Politeness(settings.rate, settings.sharers)
         self.consent = Consent(index)
 
+    @property
+    def writes_for_others_to_see(self) -> bool:
+        """Whether the demonstration did more than log in or out. Then one row's pages could show another's writes."""
+        writes = self.consent.writes_in(self._index.timelines[self._task.visit])
+        return any(not roles.is_about_session(each.call) for each in writes)
+
+    @property
+    def may_send_variants(self) -> bool:
+        """Whether the demonstration has a request that witnesses cleared, which a row may send with another choice."""
+        entries = self._index.timelines[self._task.visit].entries
+        return any(each.effect and each.effect.kind in HARMLESS for each in entries)
+
     async def record(self, rows: Sequence[ValueRow], progress: OnProgress) -> dict[str, Failure]:
         """Returns the failures, by the ids that their tasks would have had."""
         slots = slots_of(self._task)
@@ -69,25 +93,42 @@ class RowRecorder:
         ]
         failures: dict[str, Failure] = {}
         done = 0
+        one_at_a_time: list[_RowSteps] = []
         async with capture_session(self._workspace, self._settings.trust) as session:
 
-            async def record_one(each: _RowSteps) -> None:
+            async def record_one(each: _RowSteps, alone: bool) -> None:
                 nonlocal done
-                if failure := await self._record_row(session, each.row, each.steps):
+                if failure := await self._record_row(session, each.row, each.steps, alone):
                     failures[id_of_row(self._task, each.row)] = failure
                 done += 1
                 progress(done, len(rows), "Recording")
 
-            await share_out(planned, [record_one] * self._settings.jobs)
+            async def record_among_others(each: _RowSteps) -> None:
+                if not one_at_a_time:  # what one row has met, the rest are likely to meet too
+                    with suppress(_NotAlone):
+                        await record_one(each, alone=False)
+                        return
+                one_at_a_time.append(each)
+
+            if self._settings.jobs == 1 or self.writes_for_others_to_see:
+                one_at_a_time += planned
+            else:
+                await share_out(planned, [record_among_others] * self._settings.jobs)
+            log.debug("%d of %d rows run one at a time", len(one_at_a_time), len(planned))
+            for each in sorted(one_at_a_time, key=lambda each: each.row.line):
+                await record_one(each, alone=True)
         return failures
 
-    async def _record_row(self, session: CaptureSession, row: ValueRow, steps: list[Step]) -> Failure | None:
+    async def _record_row(
+        self, session: CaptureSession, row: ValueRow, steps: list[Step], alone: bool
+    ) -> Failure | None:
         site = self._task.site
         home = self._index.recording.visit(self._task.visit)
-        guard = RowGuard(
-            self._parent, self._inherited, row, self.consent, self._politeness, allowed=self._settings.allow_writes
-        )
+        allowed = self._settings.allow_writes
+        guard = RowGuard(self._parent, self._inherited, row, self._index, self._politeness, allowed, alone)
         picture = b""
+        failure: WobrecError | None = None
+        wrote: dict[str, str] = {}
         try:
             async with session.visit(site, "expansion", home.url, home.conditions, guard.admit) as live:
                 live.tap.keep = partial(guard.note_answer, self._workspace.blobs.get)
@@ -95,20 +136,46 @@ class RowRecorder:
                 try:
                     await self._repeat_steps(live, steps, guard)
                     url, answers = await self._find_answers(live, row)
-                finally:
-                    with suppress(DevToolsError, WobrecError, TimeoutError):
-                        picture = await asyncio.wait_for(live.driver.window.tab.draw(picture=True), PICTURE_SECONDS)
-            own = Index(self._workspace.recording(site, only=live.visit))
-            self._workspace.tasks.put(self._parent.variant(id_of_row(self._task, row), row.values, own, url, answers))
+                except WobrecError as error:  # what the row has sent by now is witnessed all the same
+                    failure = error
+                picture = await _picture_of(live)
+                if guard.variants:
+                    await witness(session, site, live, self._politeness)
+                    wrote = writes_among(guard.variants, self._workspace.recording(site, only=live.visit))
+                    guard.wrote += wrote
+                if failure and not wrote:
+                    raise failure
+            if not failure and (allowed or not wrote):
+                own = index_of_row(self._workspace.recording(site, only=live.visit))
+                task = self._parent.variant(id_of_row(self._task, row), row.values, own, url, answers)
+                self._workspace.tasks.put(task)
         except _Forbidden:
             raise
         except WobrecError as error:
-            reason = guard.objection or str(error)
-            if guard.withheld:
-                named = ", ".join(dict.fromkeys(call.endpoint for call in guard.withheld[:NAMED_LIMIT]))
-                reason += f" Held back: {named}. {ways_to_consent(guard.withheld, site)}"
-            return failure_of(self._workspace, self._task, row, reason, picture, guard.wrote)
-        return None
+            failure = error
+        if wrote and not allowed:
+            await self._keep_as_evidence(live.visit)
+            named = ", ".join(f"{endpoint} ({why})" for endpoint, why in wrote.items())
+            raise WobrecError(
+                f"The row on line {row.line} wrote to the site, so the expansion was stopped. It sent {named}, with "
+                "another choice than the demonstration's, which had changed nothing. Look at the site, and pass "
+                "--allow-writes to go on."
+            )
+        if failure is None:
+            return None
+        if guard.needs_to_be_alone:
+            raise _NotAlone
+        reason = guard.objection or str(failure)
+        if guard.withheld:
+            named = ", ".join(dict.fromkeys(call.endpoint for call in guard.withheld[:NAMED_LIMIT]))
+            reason += f" Held back: {named}. {ways_to_consent(guard.withheld, site)}"
+        return failure_of(self._workspace, self._task, row, reason, picture, guard.wrote)
+
+    async def _keep_as_evidence(self, visit: Visit) -> None:
+        """An expansion's visit with no task is discarded. This one has to stay, or the next run would write again."""
+        if stored := self._workspace.visit(visit.id):
+            self._workspace.update_visit(replace(stored, kind="patch"))
+            await learn(self._workspace, self._task.site)
 
     async def _obey_robots(self, live: LiveVisit) -> None:
         if self._settings.ignore_robots:
@@ -147,3 +214,9 @@ class RowRecorder:
                 if answers := [each for each in found if each.text or not check.texts[0]]:
                     return tab.main.url, answers
         raise Unusable("The page shows no result where the answer stood.")
+
+
+async def _picture_of(live: LiveVisit) -> bytes:
+    with suppress(DevToolsError, WobrecError, TimeoutError):
+        return await asyncio.wait_for(live.driver.window.tab.draw(picture=True), PICTURE_SECONDS)
+    return b""
