@@ -1,12 +1,12 @@
 """Recording what lies around a demonstration: linked pages, menus, and suggestions for each prefix typed."""
 
 import logging
-import re
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from urllib.parse import unquote, urldefrag, urlsplit
+from typing import Protocol
+from urllib.parse import urldefrag, urlsplit
 
 from recorder.browser.devtools import DevToolsError
 from recorder.capture import LiveVisit
@@ -17,33 +17,34 @@ from storage.records.passwords import is_password_input
 
 log = logging.getLogger(__name__)
 
-# Links and menus that may end the session or destroy something, even with a GET.
-RISKY = re.compile(
-    r"(?<![a-z])((log|sign)[\W_]?(out|off)|delete|remove|destroy|unsubscribe|revoke|deactivate|purge|erase|trash|"
-    r"abmelden|löschen|d[ée]connexion|supprimer|cerrar.sesi[óo]n|eliminar)",
-    re.IGNORECASE,
-)
 MENU_LIMIT = 12
 PREFIX_LIMIT = 30
 DEBOUNCE_MS = 700  # a field may wait this long before it asks for suggestions
 
 
+class IsRisky(Protocol):
+    """Says whether a link may end the session or change something, even with a GET. A menu has no `url`."""
+
+    def __call__(self, url: str, label: str = "", nofollow: bool = False) -> bool: ...
+
+
 class Crawler:
     """Whatever it clicks, the visit's `admit` has to keep writes from reaching the site."""
 
-    def __init__(self, live: LiveVisit, politeness: Politeness, page_limit: int) -> None:
+    def __init__(self, live: LiveVisit, politeness: Politeness, page_limit: int, is_risky: IsRisky) -> None:
         self.pages = 0
         self._live = live
         self._driver = live.driver
         self._politeness = politeness
         self._page_limit = page_limit
+        self._is_risky = is_risky
 
     async def crawl(self, seeds: Sequence[str], steps: Sequence[Step], depth: int) -> None:
         """Load the seeds and the pages within `depth` links of them, nearest first. Then type the steps' prefixes."""
         hosts = {urlsplit(url).netloc for url in seeds}
         for url in seeds:
             await self._politeness.read_robots(url, self._live.tap)
-        queue = deque((url, 0) for url in dict.fromkeys(seeds) if not RISKY.search(unquote(url)))
+        queue = deque((url, 0) for url in dict.fromkeys(seeds) if not self._is_risky(url))
         known = set(seeds)
         while queue and self.pages < self._page_limit:
             url, distance = queue.popleft()
@@ -78,7 +79,7 @@ class Crawler:
             here = tab.main.url
             menus = await tab.ask(tab.main, "menus")
             for described, words in menus[:MENU_LIMIT]:
-                if not RISKY.search(words):
+                if not self._is_risky("", words):
                     close_last = Step("press", value="Escape")
                     open_next = Step("click", element=element_of(described, frames=()))
                     await self._driver.do([close_last, open_next], 0)
@@ -93,8 +94,8 @@ class Crawler:
             links = await tab.ask(tab.main, "links")
             return [
                 urldefrag(url).url
-                for url, words in links
-                if url.startswith("http") and not RISKY.search(f"{unquote(url)} {words}")
+                for url, words, nofollow in links
+                if url.startswith("http") and not self._is_risky(url, words, nofollow)
             ]
         return []
 

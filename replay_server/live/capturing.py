@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from recorder.browser.chromium import has_display
@@ -21,6 +22,7 @@ from replay_server.learning.learning import learn, with_evidence
 from replay_server.live import write_guards
 from replay_server.live.consent import Consent
 from replay_server.live.witnessing import witness
+from replay_server.requests.risky_links import is_risky_link
 from storage.errors import WobrecError
 from storage.records.demonstration import Step
 from storage.records.recording import Conditions, Visit, Witnessing
@@ -146,7 +148,7 @@ async def _crawl_last_state(workspace: Workspace, plan: CapturePlan, live: LiveV
     with suppress(BrowserLost):
         if not live.driver.window.tabs:
             await live.driver.window.new_tab()
-        await Crawler(live, politeness, plan.crawl_pages).crawl(
+        await Crawler(live, politeness, plan.crawl_pages, partial(is_risky_link, index.rules)).crawl(
             _seeds(index, live.visit), live.watcher.reader.steps, plan.crawl
         )
 
@@ -163,7 +165,9 @@ async def _crawl_first_state(recording: CaptureSession, plan: CapturePlan, visit
         async with recording.visit(plan.site, "crawl", plan.url, plan.conditions, admit) as live:
             live.watcher.stop()
             live.tap.keep = write_guards.predates(index, timeline, 0)
-            await Crawler(live, politeness, plan.crawl_pages).crawl(seeds, index.recording.steps[visit.id], plan.crawl)
+            await Crawler(live, politeness, plan.crawl_pages, partial(is_risky_link, index.rules)).crawl(
+                seeds, index.recording.steps[visit.id], plan.crawl
+            )
 
 
 def capture_own_browser(

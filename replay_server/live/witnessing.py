@@ -11,10 +11,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from recorder.capture import CaptureSession, LiveVisit
-from recorder.crawl import RISKY
 from recorder.proxy.fetching import fetch
 from recorder.proxy.flow_recorder import Tap
 from recorder.proxy.politeness import Politeness
@@ -27,6 +26,7 @@ from replay_server.learning.sightings import is_certain_write
 from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, cookies_set
 from replay_server.requests.fields import leaf
+from replay_server.requests.risky_links import is_risky_link
 from replay_server.requests.vocabulary import FORGERY_NAMES, WRITING
 from storage.files.blobs import Blobs
 from storage.files.stores import store_at
@@ -90,7 +90,7 @@ def _can_be_read_again(entry: Entry, index: Index) -> bool:
     is_text = any(word in media_type(exchange.response.headers) for word in ("text", "json", "xml"))
     downloaded = header(exchange.response.headers, "content-disposition").startswith("attachment")
     signed = any(name.startswith("query.") and FORGERY_NAMES.search(leaf(name)) for name in call.fields)
-    sounds_active = roles.words(call) & WRITING or RISKY.search(unquote(exchange.request.url))
+    sounds_active = roles.words(call) & WRITING or is_risky_link(index.rules, exchange.request.url)
     acknowledged = entry.deliberate and roles.only_acknowledges(exchange, index.body(exchange))
     return is_text and not (downloaded or signed or sounds_active or acknowledged)
 

@@ -56,10 +56,14 @@ def is_safe_by_protocol(call: Call) -> bool:
     return stated == "read" or (call.method in OTHER_READING_METHODS and stated is None)
 
 
+def wording(call: Call) -> str:
+    """The parts of a call that say what it is for: its path, operation and selectors."""
+    return " ".join((*call.path, call.operation, *selectors(call).values()))
+
+
 def words(call: Call) -> set[str]:
     """The words of a call's path, operation and selectors: `/cart/addItem` says "cart", "add" and "item"."""
-    text = " ".join((*call.path, call.operation, *selectors(call).values()))
-    text = re.sub(r"([a-z])([A-Z])", r"\1 \2", text).lower().replace("_", " ")
+    text = re.sub(r"([a-z])([A-Z])", r"\1 \2", wording(call)).lower().replace("_", " ")
     text = vocabulary.SPLIT_SESSION_WORD.sub(r"\1\2", text)
     return set(re.findall(r"[^\W\d_]+", text))
 

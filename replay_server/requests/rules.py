@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from replay_server.requests import roles
 from replay_server.requests.fields import Call
+from replay_server.requests.vocabulary import ASSET_NAMES, says
 from storage.errors import WobrecError
 
 VERBS = {
@@ -15,7 +17,9 @@ VERBS = {
     "beacon": "beacon METHOD PATH",
     "static": "static METHOD PATH",
     "unordered": "unordered METHOD PATH",
+    "word": "word write WORD, or: word logout WORD",
 }
+WORD_LISTS = ("write", "logout")
 
 
 @lru_cache(maxsize=4096)
@@ -50,11 +54,42 @@ class Rule:
         return _glob(self.field).fullmatch(field) is not None
 
 
+@dataclass(frozen=True, kw_only=True)
+class WordRule(Rule):
+    """A line such as `word logout tschüss`, which adds a word to one of the vocabulary's lists for one site.
+
+    To the calls that it `applies_to` it is a `write` rule, so it can only make a decision more cautious.
+    """
+
+    verb: str = "write"
+    endpoint: str = "* /**"
+    word_list: str
+    word: str
+
+    def __str__(self) -> str:
+        return f"word {self.word_list} {self.word}"
+
+    def applies_to(self, call: Call) -> bool:
+        """A GET with a word of writing is most often the page that has the form, so only logging out counts there."""
+        is_file = ASSET_NAMES.fullmatch(call.path[-1]) is not None
+        may_log_out = self.word_list == "logout" and call.method == "GET" and not is_file
+        return (may_log_out or not roles.is_safe_by_protocol(call)) and says(roles.wording(call), self.word)
+
+
+def _parse_word_rule(line: str) -> WordRule:
+    found = re.fullmatch(rf"word\s+({'|'.join(WORD_LISTS)})\s+([^\W_].*)", line.strip())
+    if not found:
+        raise WobrecError(f'"{line}" is not a rule. Write it as: {VERBS["word"]}')
+    return WordRule(word_list=found[1], word=found[2])
+
+
 def parse_rule(line: str) -> Rule:
     words = line.split(None, 3)
     verb, method, place, field = words + [""] * (4 - len(words))
     if verb not in VERBS:
         raise WobrecError(f'"{line}" is not a rule. A rule starts with one of: {", ".join(VERBS)}.')
+    if verb == "word":
+        return _parse_word_rule(line)
     if not re.match(r"/|https?://[^/]+/", place) or bool(field) != VERBS[verb].endswith("FIELD"):
         raise WobrecError(f'"{line}" is not a rule. Write it as: {VERBS[verb]}')
     return Rule(verb, f"{method.upper()} {place}", field.strip())
@@ -64,17 +99,25 @@ class Rules:
     """A site's rules, read from the text of its file. `site` is only for naming the file in an error."""
 
     def __init__(self, text: str, site: str = "") -> None:
-        self._rules = []
+        parsed = []
         for number, line in enumerate(map(str.strip, text.splitlines()), 1):
             if line and not line.startswith("#"):
                 try:
-                    self._rules.append(parse_rule(line))
+                    parsed.append(parse_rule(line))
                 except WobrecError as error:
                     raise WobrecError(f"sites/{site}/rules.txt, line {number}: {error}") from None
+        self._rules = [rule for rule in parsed if not isinstance(rule, WordRule)]
+        self._word_rules = [rule for rule in parsed if isinstance(rule, WordRule)]
+
+    def words(self, *word_lists: str) -> list[str]:
+        """The words that the site adds to these of the `WORD_LISTS`."""
+        return [rule.word for rule in self._word_rules if rule.word_list in word_lists]
 
     def about(self, call: Call) -> list[Rule]:
+        """The last has the most say, so a rule that names the endpoint outranks one about a word."""
+        by_word: list[Rule] = [rule for rule in self._word_rules if rule.applies_to(call)]
         endpoint = call.endpoint if self._rules else ""
-        return [rule for rule in self._rules if covers(rule.endpoint, endpoint)]
+        return by_word + [rule for rule in self._rules if covers(rule.endpoint, endpoint)]
 
 
 def offer(verb: str, call: Call, field: str = "") -> str:

@@ -1,10 +1,13 @@
 """Every list of words by which this package guesses what a request, a field or a message is for.
 
-A list is a guess where a recording has no evidence, and most of these know only English. Names that a standard
-fixes (methods, headers, media types, HTML's input types) are not guesses, and stay with the code that reads them.
+A list is a guess where a recording has no evidence, and most of these know only English. A site's `word` rules add
+to them. Names that a standard fixes (methods, headers, media types, HTML's input types) are not guesses, and stay
+with the code that reads them.
 """
 
 import re
+import unicodedata
+from functools import lru_cache
 
 from replay_server.requests.fields import leaf
 from storage.records.passwords import is_password_name
@@ -41,6 +44,41 @@ WRITING = SWEEPING | {
 BUTTON_WRITING = WRITING - {"submit"}
 # So common in paths that sharing one does not relate two requests.
 GENERIC_WORDS = frozenset({"api", "v", "ajax", "rest", "json", "php", "index", "graphql"})
+
+# Words in a link's address or label, as `says` finds them.
+
+# The link may end the session, or destroy or give up something, even with a GET. A `*` stands for any ending.
+RISKY = {
+    "ar": "خروج, حذف, إزالة, إلغاء",
+    "cs, sk": "odhlás*, smazat, smaž*, vymaz*, zmazať, odstranit, odstrániť, odebrat, zrušit",
+    "da, no, sv": "log ud, log af, logg ut, logga ut, slet, slett, fjern, radera, ta bort, afmeld*, avregistrera",
+    "de": "abmeld*, auslogg*, lösch*, loesch*, entfern*, abbestell*, kündig*, kuendig*, stornier*, deaktivier*, "
+    "widerrufen, leeren, austragen",
+    "el": "αποσύνδεση, έξοδος, διαγραφή, αφαίρεση, κατάργηση",
+    "en": "log out*, log off*, sign out*, sign off*, delete*, remove*, destroy*, unsubscribe*, revoke*, deactivate*, "
+    "purge*, erase*, trash*, discard, disconnect, unfollow",
+    "es": "cerrar sesión, desconect*, elimin*, borrar, quitar, suprimir, darse de baja, cancelar, anular, vaciar",
+    "fa": "خروج, حذف, لغو",
+    "fi": "kirjaudu ulos, uloskirjau*, poista, peruuta",
+    "fr": "déconnect*, déconnex*, supprim*, effacer, retirer, désabonn*, désinscri*, désactiver, résilier, annuler, "
+    "vider",
+    "he": "התנתק, יציאה, מחק, מחיקה, הסר",
+    "hi": "लॉग आउट, साइन आउट, हटाएं, हटाएँ, मिटाएं, मिटाएँ, रद्द",
+    "hu": "kijelentkez*, kilépés, törlés, töröl*, eltávolít*, leiratkoz*",
+    "id": "hapus, berhenti berlangganan, batalkan",
+    "it": "disconnett*, elimin*, cancella, rimuov*, disiscriv*, disattiva, annulla, svuota",
+    "ja": "ログアウト, ログオフ, サインアウト, 削除, 消去, 退会, 解約, 解除, 取消, 取り消, 配信停止",
+    "ko": "로그아웃, 삭제, 제거, 탈퇴, 해지, 취소",
+    "nl": "uitlog*, afmeld*, verwijder*, wissen, uitschrijven, opzeggen, annuleren",
+    "pl": "wylog*, usuń, usuw*, skasuj, wypisz, anuluj",
+    "pt": "terminar sessão, encerrar sessão, excluir, apagar, descadastr*, esvaziar",
+    "ro": "deconect*, ieșire, șterge*, dezabon*",
+    "ru, uk": "выход, выйти, удал*, отпис*, очистить, отменить, вийти, вихід, видал*, скасувати",
+    "th": "ออกจากระบบ, ลบ, ยกเลิก",
+    "tr": "çıkış*, oturumu kapat, sil, kaldır, iptal",
+    "vi": "đăng xuất, dang xuat, thoát, xóa, hủy bỏ",
+    "zh": "退出, 登出, 注销, 註銷, 删除, 刪除, 移除, 清空, 取消, 退订, 退訂",
+}
 
 # Names of fields.
 
@@ -97,3 +135,34 @@ HEARTBEAT = re.compile(rb"[23h]?|(?=.{0,100}$).*\b(ping|pong|heartbeat|keep-?ali
 
 def is_password_field(field: str) -> bool:
     return is_password_name(leaf(field))
+
+
+def is_risky(text: str) -> bool:
+    """Whether a link's address or label has a word of `RISKY` or `LEAVING`, in any language."""
+    return _any_risky_word().search(_plain(text)) is not None
+
+
+def says(text: str, word: str) -> bool:
+    """Whether a text has a word, whatever its case and accents: `/konto/SeDeconnecter` says "se déconnecter"."""
+    return re.search(_pattern(word), _plain(text)) is not None
+
+
+@lru_cache(maxsize=1)
+def _any_risky_word() -> re.Pattern[str]:
+    words = {word for listed in RISKY.values() for word in listed.split(", ")}
+    return re.compile("|".join(map(_pattern, sorted(words | LEAVING))))
+
+
+def _pattern(word: str) -> str:
+    """A word in Latin letters must stand alone. Other scripts may join words, so theirs count anywhere."""
+    letters = r"[\W_]?".join(map(re.escape, _plain(word.removesuffix("*")).split()))
+    if not re.search("[a-z]", letters):
+        return letters
+    return f"(?<![a-z]){letters}" if word.endswith("*") else f"(?<![a-z]){letters}(?![a-z])"
+
+
+def _plain(text: str) -> str:
+    """In lower case and without accents, as addresses spell words, and with `camelCase` taken apart."""
+    apart = re.sub(r"([a-z])([A-Z])", r"\1 \2", text)
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", apart.casefold()))
+    return unicodedata.normalize("NFC", bare).replace("\N{LATIN SMALL LETTER DOTLESS I}", "i")

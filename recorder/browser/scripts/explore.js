@@ -3,18 +3,28 @@
   if (wobrec.links) return;
   const MENUS =
     "[aria-haspopup]:not([aria-haspopup=false]), [aria-expanded=false], summary, [role=tab], [data-toggle], [data-bs-toggle], nav button";
-  const said = (element) =>
-    `${wobrec.textOf(element)} ${element.getAttribute("aria-label") ?? ""} ${element.title ?? ""}`;
-  // Such links are sent as writes by the site's own script.
-  const SCRIPTED = "[data-method], [data-turbo-method], [data-confirm], [hx-post], [hx-delete], [download]";
+  // What a control says of itself. One that is only an icon says it in a picture's name or in a class.
+  const said = (element) => {
+    const icons = [...element.querySelectorAll("img, svg, i")];
+    const names = [element, ...icons].flatMap((each) =>
+      ["aria-label", "title", "alt"].map((key) => each.getAttribute(key))
+    );
+    const classes = icons.map((icon) => icon.getAttribute("class"));
+    return [wobrec.textOf(element), ...names, ...classes].filter(Boolean).join(" ");
+  };
+  // Attributes by which a site's script sends a control as a write or asks first: `data-method`, `hx-delete`...
+  const ACTS = /-(method|confirm)(-|$)|^(data-)?hx-(post|put|patch|delete)$/;
+  const acts = (element) =>
+    element.getAttributeNames().some((name) => ACTS.test(name)) ||
+    /\bconfirm\w*\(|\.submit\(/i.test(element.getAttribute("onclick") ?? "");
 
   wobrec.links = () =>
     wobrec
       .everyElement()
       .filter((element) =>
-        element.matches("a[href], area[href]") && !element.matches(SCRIPTED) && typeof element.href === "string"
+        element.matches(":is(a, area)[href]:not([download])") && !acts(element) && typeof element.href === "string"
       )
-      .map((element) => [element.href, said(element)]);
+      .map((element) => [element.href, said(element), element.matches("[rel~=nofollow i]")]);
 
   wobrec.menus = () =>
     wobrec
@@ -22,7 +32,7 @@
       .filter((element) =>
         element.matches(MENUS) && wobrec.isShown(element) && !element.matches("input, select, a[href]:not([href^='#'])")
       )
-      .filter((element) => !(element.form && element.type === "submit"))
+      .filter((element) => !(element.form && element.type === "submit") && !acts(element))
       .map((element) => [wobrec.describe(element), said(element)]);
 
   // An anti-forgery value for a field or header of this name.
