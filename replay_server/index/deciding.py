@@ -4,7 +4,7 @@ The user's rule comes first, then the protocol, then what witnesses showed. Only
 witnessed, as in an import, is the role guessed from the request and its answer.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from replay_server.index.effects import Effects
@@ -14,7 +14,7 @@ from replay_server.requests.fields import Call
 from replay_server.requests.keys import Reduced
 from replay_server.requests.roles import Role
 from replay_server.requests.rules import Rule, Rules, covers
-from storage.records.http import Exchange, header
+from storage.records.http import SAFE_METHODS, Exchange, header
 from storage.records.recording import Effect, EffectKind, Learned
 
 RULED_ROLES: dict[str, Role] = {"read": "read", "write": "write", "beacon": "beacon"}
@@ -48,12 +48,13 @@ class Decider:
         learned: Learned,
         rules: Rules,
         body: Callable[[Exchange], bytes],
-        recorded: Iterable[tuple[Exchange, Call]],
+        recorded: Sequence[tuple[Exchange, Call]],
     ) -> None:
         self.effects = Effects(learned.effects)
         self._rules = rules
         self._body = body
         self._hidden_writes = learned.writes
+        self._unsafe = {call.endpoint: call for _, call in recorded if call.method not in SAFE_METHODS}
         # One address may serve every page of a site, so only GETs of the form that acted count as hidden writes.
         self._acting_gets = {
             roles.form_of(call)
@@ -64,6 +65,10 @@ class Decider:
     def rule_for(self, call: Call) -> Rule | None:
         """The user's last rule that gives the call a role."""
         return next((rule for rule in reversed(self._rules.about(call)) if rule.verb in RULED_ROLES), None)
+
+    def has_sibling(self, call: Call) -> bool:
+        """Whether the recording does the same to another record."""
+        return any(roles.record_place(call, other) is not None for other in self._unsafe.values())
 
     def known(self, call: Call, reduced: Reduced) -> Decision | None:
         """What a rule or the evidence says about any request, recorded or not."""

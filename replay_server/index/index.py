@@ -55,7 +55,7 @@ class Index:
         calls = parsed_by_visit(recording)
         periods = Periods(_period_of(visit, calls[visit.id]) for visit in recording.visits)
         self.reducer = Reducer(_never_entered(recording, calls), recording.learned.tokens, self.rules, periods)
-        self.decider = Decider(recording.learned, self.rules, self.body, chain.from_iterable(calls.values()))
+        self.decider = Decider(recording.learned, self.rules, self.body, list(chain(*calls.values())))
         self.builder = TimelineBuilder(recording, self.reducer, self.rules, self.decider, self.body)
         self.timelines = {visit.id: self.builder.timeline(visit, calls[visit.id]) for visit in recording.visits}
         self.lending = Lending(recording, self.timelines, self.body, self.same_answer)

@@ -28,6 +28,18 @@ class _Written:
     write: Entry
 
 
+@dataclass(frozen=True)
+class _Difference:
+    """How the live site stood for a lender, beside how it stood for the home visit.
+
+    `foreign` has what the lender's pages show and the home visit's same pages do not. The site `may_differ` unless
+    no write lies between the two, or a page that such a write changes was the same for both.
+    """
+
+    foreign: frozenset[facts.Fact] = frozenset()
+    may_differ: bool = False
+
+
 class Lending:
     def __init__(
         self,
@@ -40,7 +52,7 @@ class Lending:
         self._timelines = timelines
         self._body = body
         self._same_answer = same_answer
-        self._foreign_facts = cache(self._find_foreign_facts)
+        self._difference = cache(self._find_difference)
         self._quoted_by = cache(self._find_quoted)
         self._shows_any = cache(lambda entry, shown: not shown.isdisjoint(self._reading(entry).facts))
 
@@ -51,8 +63,11 @@ class Lending:
         began = self._timelines[home].visit.conditions.clock
         if any(each.write.at > began and each.write.event not in history.events for each in self._quoted_by(entry)):
             return False
-        foreign = self._foreign_facts(home, lender)
-        return not foreign or not self._shows_any(entry, foreign)
+        difference = self._difference(home, lender)
+        # A row's pages come from a site that other rows have just written to, so they have to be shown to fit.
+        if difference.may_differ and self._timelines[lender].visit.kind == "expansion":
+            return False
+        return not difference.foreign or not self._shows_any(entry, difference.foreign)
 
     @cached_property
     def _lasting_writes(self) -> list[Entry]:
@@ -84,21 +99,32 @@ class Lending:
             if each.write.at < entry.at and each.text in body and each.text not in own and each.text not in asked
         ]
 
-    def _find_foreign_facts(self, home: str, lender: str) -> frozenset[facts.Fact]:
-        """What the lender's pages show and the same pages of the home visit do not, if a write lies between them."""
+    def _find_difference(self, home: str, lender: str) -> _Difference:
         ours, theirs = self._timelines[home], self._timelines[lender]
         earlier, later = sorted((ours, theirs), key=lambda each: each.visit.conditions.clock)
         end = later.entries[-1].at if later.entries else 0
         writes = (each for each in self._lasting_writes if each.exchange.visit != later.visit.id)
         if not any(earlier.visit.conditions.clock <= each.at <= end for each in writes):
-            return frozenset()
+            return _Difference()
         own = _reads_by_state(ours)
         shared = [(own[place], entry) for place, entry in _reads_by_state(theirs).items() if place in own]
         foreign: set[facts.Fact] = set()
         for one, other in shared[:COMPARED_LIMIT]:
             if not self._same_answer(one, other):
                 foreign.update(facts.change_between(self._reading(one), self._reading(other)).new)
-        return frozenset(fact for fact in foreign if fact.is_visible)
+        shown = frozenset(fact for fact in foreign if fact.is_visible)
+        is_put_back = not shown and any(self._changes_later(entry) for pair in shared for entry in pair)
+        return _Difference(shown, may_differ=not is_put_back)
+
+    def _changes_later(self, read: Entry) -> bool:
+        """Whether its visit got another answer to the same read after a lasting write."""
+        timeline = self._timelines[read.exchange.visit]
+        later = (each for each in timeline.entries if each.key == read.key and each.writes > read.writes)
+        return any(
+            not self._same_answer(read, each)
+            and not any(roles.is_about_session(write.call) for write in timeline.writes[read.writes : each.writes])
+            for each in later
+        )
 
     def _reading(self, entry: Entry) -> facts.Reading:
         response = entry.exchange.response

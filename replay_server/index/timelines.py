@@ -1,6 +1,7 @@
 """Placing a visit's exchanges among the steps and writes around them."""
 
 import logging
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from replay_server.index.entries import Entry, Timeline
 from replay_server.index.write_history import BackgroundLanes, History, Write, root_of
 from replay_server.requests import roles
 from replay_server.requests.fields import Call, parse, parse_message, plain_value
-from replay_server.requests.keys import Reduced, Reducer, digest
+from replay_server.requests.keys import MARK, Reduced, Reducer, digest
 from replay_server.requests.rules import Rules
 from replay_server.requests.typed_values import values_entered
 from storage.records.demonstration import Step
@@ -55,7 +56,21 @@ class TimelineBuilder:
             ]
             return Write(reduced.key, digest(call.method, call.origin, sorted(naming)), sweeps=False, overwrites=True)
         place = [value for name, value in reduced.fields.items() if name.startswith("path.")]
-        return Write(reduced.key, digest(call.origin, place, call.operation), roles.sweeps(call))
+        return Write(
+            reduced.key,
+            digest(call.origin, place, call.operation),
+            roles.sweeps(call) or self._may_sweep(call, reduced),
+        )
+
+    def _may_sweep(self, call: Call, reduced: Reduced) -> bool:
+        """Whether a write names nothing that it is about, and so may be about everything, as emptying a cart is."""
+        if not self._decider.effects.at_endpoint(call):  # with no witnesses, only its words can say so
+            return False
+        values = (value for name, value in reduced.fields.items() if not name.startswith(("path.", "header.")))
+        if any(value and not value.startswith(MARK) for value in values):
+            return False
+        names_record = any(re.search(r"\d", part) for part in call.path[:-1] if not re.fullmatch(r"v\d+", part))
+        return not names_record and not self._decider.has_sibling(call)
 
     def timeline(self, visit: Visit, exchanges: Sequence[tuple[Exchange, Call]]) -> Timeline:
         steps = self._recording.steps.get(visit.id, ())

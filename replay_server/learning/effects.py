@@ -195,7 +195,8 @@ class _WitnessedVisit:
     def _unexplained_reads(self, entry: Entry) -> Iterator[Entry]:
         """The reads first made after a request, apart from its results and the pages that those link to."""
         sent = {value.casefold() for value in own_values(entry)}
-        explained = [entry] if entry.message is None else []
+        # A redirect names any page that the site wants shown next, such as the list that was added to.
+        explained = [] if entry.message is not None or roles.is_redirect(entry.exchange) else [entry]
         later = [each for each in self._first_reads.values() if each.at > entry.at][:LATER_READS_LIMIT]
         for read in later:
             if _asks_for(read, sent) or any(self._leads_to(source, read, entry.at) for source in explained):

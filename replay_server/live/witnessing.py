@@ -197,6 +197,8 @@ class _Reader:
         sent = cookies_of(entry.exchange.request)
         kept = {name: value for name, value in sent.items() if name not in self._index.issued_cookies}
         kept |= {name: value for name, value in began_with.items() if name in sent}
+        # What everybody is shown now, because a later write changed it for all, is not personal either.
+        own = [self._reading(each) for each in (entry.exchange, *self._live[entry.key][:1])]
         readings: list[Reading] = []
         for _ in range(REPEATS + 1):
             answer = await self._send(_with_session(entry.exchange.request, kept | jar))
@@ -204,7 +206,7 @@ class _Reader:
                 return False
             jar |= cookies_set(answer)
             readings.append(self._reading(answer))
-            if not facts.change_between(self._reading(entry.exchange), readings[0], readings):
+            if not all(facts.change_between(each, readings[0], readings) for each in own):
                 return False
         return True
 

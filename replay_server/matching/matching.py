@@ -102,6 +102,8 @@ def _quotes_other_writes(entry: Entry, index: Index, history: History) -> bool:
     timeline = index.timeline_of(entry)
     if timeline.states[entry.writes] == history.state:
         return False
+    if entry.is_page and index.is_witnessed:  # a whole page may show a count or a total, which quotes nothing
+        return True
     body, own = index.body(entry.exchange), set(entry.call.fields.values())
     overtaken = [each for each in timeline.writes[: entry.writes][-WRITES_LIMIT:] if each.event not in history.events]
     values = (

@@ -11,7 +11,7 @@ from replay_server.index.index import Index
 from replay_server.index.write_history import Write
 from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, cookies_set
-from replay_server.requests.fields import Call, plain_value
+from replay_server.requests.fields import plain_value
 from replay_server.requests.vocabulary import GENERIC_WORDS, SESSION_WORDS
 
 QUOTED_LENGTH = 4  # shorter values turn up in responses by chance
@@ -50,7 +50,7 @@ def _cannot_undo_each_other(writes: list[Entry], made: list[Write], index: Index
     is_one_action = first.step is not None and all(each.step == first.step for each in writes)
     is_one_text = all(write.overwrites and write.lane == made[0].lane for write in made)
     of_other_records = len({write.lane for write in made}) == len(made) and all(
-        _record_place(first.call, each.call) is not None for each in writes[1:]
+        roles.record_place(first.call, each.call) is not None for each in writes[1:]
     )
     return is_one_action or is_one_text or of_other_records
 
@@ -65,17 +65,6 @@ def _elsewhere(read: Entry, timeline: Timeline, index: Index) -> Iterator[Write]
             yield made
 
 
-def _record_place(one: Call, other: Call) -> int | None:
-    """Where the paths differ, if the calls do the same to two records: 1 for `PUT /notes/3` and `PUT /notes/8`."""
-    if (one.method, one.origin, len(one.path)) != (other.method, other.origin, len(other.path)):
-        return None
-    differing = [place for place, pair in enumerate(zip(one.path, other.path, strict=True)) if pair[0] != pair[1]]
-    if len(differing) != 1 or not differing[0] or one.fields.keys() != other.fields.keys():
-        return None
-    is_verb = differing[0] == len(one.path) - 1 and one.method == "POST"  # as in /cart/add and /cart/remove
-    return None if is_verb else differing[0]
-
-
 def _is_for_another_record(write: Entry, read: Entry, timeline: Timeline, index: Index) -> bool:
     """Whether the read is of one record's data, and the write was seen to keep to another.
 
@@ -85,7 +74,7 @@ def _is_for_another_record(write: Entry, read: Entry, timeline: Timeline, index:
     if read.is_page or read.call.origin != write.call.origin or timeline.visit.witnessing is None:
         return False
     for sibling in timeline.writes:
-        place = _record_place(write.call, sibling.call)
+        place = roles.record_place(write.call, sibling.call)
         if place is None or read.call.path[: place + 1] != sibling.call.path[: place + 1]:
             continue
         own_path = (*write.call.path[: place + 1], *read.call.path[place + 1 :])

@@ -215,3 +215,14 @@ def sweeps(call: Call) -> bool:
     """Whether a write cannot change places with any other."""
     password = any(map(vocabulary.is_password_field, call.fields))
     return password or call.method == "DELETE" or bool(words(call) & SWEEPING)
+
+
+def record_place(one: Call, other: Call) -> int | None:
+    """Where the paths differ, if the calls do the same to two records: 1 for `PUT /notes/3` and `PUT /notes/8`."""
+    if (one.method, one.origin, len(one.path)) != (other.method, other.origin, len(other.path)):
+        return None
+    differing = [place for place, pair in enumerate(zip(one.path, other.path, strict=True)) if pair[0] != pair[1]]
+    if len(differing) != 1 or not differing[0] or one.fields.keys() != other.fields.keys():
+        return None
+    is_verb = differing[0] == len(one.path) - 1 and one.method == "POST"  # as in /cart/add and /cart/remove
+    return None if is_verb else differing[0]

@@ -1,12 +1,15 @@
 """`site`: looking at recordings, their misses and their rules."""
 
 import shlex
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from storage.errors import WobrecError
+from storage.errors import WobrecError, unknown
+from wobrec.cli import options
 from wobrec.cli.terminal import Result, Terminal, command, count
 
 if TYPE_CHECKING:
@@ -21,14 +24,17 @@ def sites() -> None:
     """List, inspect and remove recorded sites."""
 
 
-def describe_miss(site: str, miss: "Miss") -> str:
+def describe_miss(site: str, miss: "Miss", trial: str | None = "untested") -> str:
     """A miss in a few lines: the request, the nearest recording, how they differ, and a rule that would join them."""
     lines = [f"{miss.request.method} {miss.request.url[:160]} ({miss.reason})"]
     if miss.nearest:
         lines.append(f"nearest: {miss.nearest[:160]}")
     lines += [f"{each.field}: sent {each.sent!r}, recorded {each.recorded!r}" for each in miss.differing[:SHOWN_FIELDS]]
     if miss.rule:
-        lines.append(f"if that does not change the answer: wobrec site rule {site} {shlex.quote(miss.rule)}")
+        lead = "the live site gives the same answer" if trial == "holds" else "untested; if that changes nothing"
+        lines.append(f"{lead}: wobrec site rule {site} {shlex.quote(miss.rule)}")
+    elif trial == "would lie":
+        lines.append("no rule is offered, because the live site answers the two differently")
     return "\n    ".join(lines)
 
 
@@ -149,25 +155,81 @@ def remove(terminal: Terminal, site: str, yes: bool) -> Result:
 
 @sites.command()
 @click.argument("site")
+@click.option("--offline", is_flag=True, help="Do not try the offered rules on the live site.")
+@options.trust
 @command
-def misses(terminal: Terminal, site: str) -> Result:
+def misses(terminal: Terminal, site: str, offline: bool, ca_file: Path | None, insecure: bool) -> Result:
     """List requests that had no recording, most frequent first.
+
+    Where the site is up, a rule is tried on it before it is offered.
 
     Example: wobrec site misses shop
     """
+    from recorder.loop import run
+    from recorder.trust import Trust
     from replay_server.index.index import Index
     from replay_server.live.patching import open_misses
+    from replay_server.live.trying_rules import try_rules
 
     workspace = terminal.workspace
-    found = [(number, miss) for _, number, miss in open_misses(workspace, site, Index(workspace.recording(site)))]
-    needed = [(number, miss) for number, miss in found if miss.needed]
-    for number, miss in needed:
-        terminal.say(f"{number}x {describe_miss(site, miss)}")
-    unneeded = len(found) - len(needed)
-    terminal.say(f"{count(len(needed), 'miss')} that pages needed; {unneeded} from beacons and trackers.")
+    index = Index(workspace.recording(site))
+    found = open_misses(workspace, site, index)
+    all_misses = [miss for _, _, miss in found]
+    trials = {} if offline else run(try_rules(workspace, index, all_misses, Trust(ca_file, insecure)))
+    listed = []
+    for _, number, miss in found:
+        trial = trials.get(miss.rule, "untested") if miss.rule else None
+        offered = replace(miss, rule=None) if trial == "would lie" else miss
+        listed.append({"count": number, **offered.summary(), "rule_trial": trial})
+        if miss.needed:
+            terminal.say(f"{number}x {describe_miss(site, offered, trial)}")
+    needed = sum(miss.needed for miss in all_misses)
+    terminal.say(f"{count(needed, 'miss')} that pages needed; {len(found) - needed} from beacons and trackers.")
     if needed:
         terminal.say(f"Fill them from the live site with: wobrec patch {site}")
-    return {"misses": [{"count": number, **miss.summary()} for number, miss in found]}
+    return {"misses": listed}
+
+
+@sites.command()
+@click.argument("site")
+@click.argument("words", nargs=-1, required=True, metavar="REQUEST")
+@click.option("--data", metavar="BODY", help="A form's or a JSON body [default: a recorded one].")
+@click.option("--visit", help="The visit whose request a number names [default: the latest].")
+@command
+def explain(terminal: Terminal, site: str, words: tuple[str, ...], data: str | None, visit: str | None) -> Result:
+    """Say why a request is a read, a write or inert, and what it would match. Nothing is sent.
+
+    REQUEST is a path or a URL, with its method unless that is GET, or a number from `site show`.
+
+    Example: wobrec site explain shop 'POST /api/basket'
+    """
+    from replay_server.index.index import Index
+    from replay_server.live.explaining import explain_request, request_from
+
+    index = Index(terminal.workspace.recording(site))
+    if visit and visit not in index.timelines:
+        raise unknown("visit", visit, index.timelines, f"wobrec site show {site}")
+    told = explain_request(request_from(" ".join(words), data, index, visit), index, visit)
+    terminal.say(f"{told.request.method} {told.request.url[:200]}\nRole: {told.role}, because {told.why}.")
+    terminal.say(f"Consent: needed, because {told.consent}." if told.consent else "Consent: not needed.")
+    for name, reason in told.ignored.items():
+        terminal.say(f"Need not match: {name} ({reason})")
+    for match in told.matches[:SHOWN_REQUESTS]:
+        state = "in any state" if match.in_any_state else f"after {', '.join(match.after) or 'no write'}"
+        terminal.say(f"Matches #{match.number} of visit {match.visit} (status {match.status}), {state}")
+    if told.miss:
+        terminal.say(f"It would miss: {describe_miss(site, told.miss)}")
+    return {
+        "method": told.request.method,
+        "url": told.request.url,
+        "role": told.role,
+        "why": told.why,
+        "affects": told.affects,
+        "consent": told.consent,
+        "ignored": told.ignored,
+        "matches": [asdict(match) for match in told.matches],
+        "miss": told.miss and told.miss.summary(),
+    }
 
 
 @sites.command()

@@ -186,3 +186,47 @@ def test_a_post_that_the_page_also_sends_while_loading_is_a_view():
     ]
     ask = client(visit, steps=[Step("load"), Step("change", value="Oak"), Step("change", value="Elm")])
     assert [ask(view("Elm")), ask(view("Oak"))] == ["30", "40"]
+
+
+def test_a_visit_lends_no_page_that_shows_another_visits_write():
+    opening = [got("GET /", "home", step=0), got(request("POST /issues", "title=Leaking tap"), status=303, step=1)]
+    later = [got("GET /", "home"), got("GET /issues/7", "Leaking tap"), got("GET /help", "Help")]
+    ask = client(opening, later, steps=[Step("text_input", value="Leaking tap"), Step("click")])
+    assert (isinstance(ask("GET /issues/7"), Miss), ask("GET /help")) == (True, "Help")
+
+
+def test_a_price_with_three_decimals_is_not_taken_for_a_timing():
+    ask = client(
+        [
+            got("GET /total", "1.299 €"),
+            got(request("POST /qty", "n=2")),
+            got("GET /total", "2.598 €"),
+            got(request("POST /pay", "n=1")),
+            got("GET /total", "2.598 €"),
+        ]
+    )
+    assert [ask("GET /total"), ask("POST /qty", "n=2"), ask("GET /total")] == ["1.299 €", "", "2.598 €"]
+    assert not ask.episode.index.same_answer(
+        *[each for each in ask.episode.index.entries() if each.call.method == "GET"][:2]
+    )
+
+
+def test_one_get_that_acts_does_not_make_every_page_at_its_address_a_write():
+    visit = [
+        got("GET /i.php?title=N", "0", step=0),
+        got("GET /i.php?bump=1", status=204, step=1),
+        got("GET /i.php?title=N", "1", step=1),
+    ]
+    ask = client(visit, steps=[Step("load"), Step("click")])
+    ask("GET /i.php?title=Other")
+    assert [ask("GET /i.php?title=N"), ask("GET /i.php?bump=1"), ask("GET /i.php?title=N")] == ["0", "", "1"]
+
+
+def test_a_page_that_differs_by_chance_in_a_crawl_shows_no_write():
+    visit = [
+        got("GET /", "tip 1", step=0),
+        got("GET /go", status=302, step=1),
+        got("GET /far", "far"),
+        got("GET /", "tip 2"),
+    ]
+    assert client(visit, steps=[Step("load"), Step("click")])("GET /far") == "far"

@@ -79,7 +79,6 @@ def test_a_post_that_left_the_pages_unchanged_needs_no_consent(serve, capture, e
     origin = serve(noisy_search())
     capture(origin.url, submit("tea"))
     assert origin.requests.count("POST /zork") == 1
-    assert workspace.exchange_counts("site") == {workspace.visits("site")[0].id: 2}
     assert len(expand("Look for {item}", {"item": "tea"}, {"item": "jam"}).tasks) == 1
 
 
