@@ -19,6 +19,8 @@ from storage.records.recording import Recording
 QUOTED_LENGTH = 4  # shorter texts turn up in responses by chance
 COMPARED_LIMIT = 8  # pages that two visits share, and that are compared
 
+Shape = tuple[str, str]
+
 
 @dataclass(frozen=True)
 class _Written:
@@ -36,7 +38,7 @@ class _Difference:
     no write lies between the two, or a page that such a write changes was the same for both.
     """
 
-    foreign: frozenset[facts.Fact] = frozenset()
+    foreign: frozenset[Shape] = frozenset()
     may_differ: bool = False
 
 
@@ -54,7 +56,7 @@ class Lending:
         self._same_answer = same_answer
         self._difference = cache(self._find_difference)
         self._quoted_by = cache(self._find_quoted)
-        self._shows_any = cache(lambda entry, shown: not shown.isdisjoint(self._reading(entry).facts))
+        self._shows_any = cache(self._has_any_shape)
 
     def allows(self, entry: Entry, home: str, history: History) -> bool:
         lender = entry.exchange.visit
@@ -67,7 +69,16 @@ class Lending:
         # A row's pages come from a site that other rows have just written to, so they have to be shown to fit.
         if difference.may_differ and self._timelines[lender].visit.kind == "expansion":
             return False
-        return not difference.foreign or not self._shows_any(entry, difference.foreign)
+        if not difference.foreign:
+            return True
+        # The lender wrote on top of what was there, so all that it saw from then on builds on that.
+        own_writes = [each for each in self._timelines[lender].writes if each.at <= entry.at]
+        if not all(roles.is_about_session(each.call) for each in own_writes):
+            return False
+        return not self._shows_any(entry, difference.foreign)
+
+    def _has_any_shape(self, entry: Entry, shapes: frozenset[Shape]) -> bool:
+        return any(fact.shape in shapes for fact in self._reading(entry).facts)
 
     @cached_property
     def _lasting_writes(self) -> list[Entry]:
@@ -112,7 +123,7 @@ class Lending:
         for one, other in shared[:COMPARED_LIMIT]:
             if not self._same_answer(one, other):
                 foreign.update(facts.change_between(self._reading(one), self._reading(other)).new)
-        shown = frozenset(fact for fact in foreign if fact.is_visible)
+        shown = frozenset(fact.shape for fact in foreign if fact.is_visible)
         is_put_back = not shown and any(self._changes_later(entry) for pair in shared for entry in pair)
         return _Difference(shown, may_differ=not is_put_back)
 

@@ -117,7 +117,8 @@ class _WitnessedVisit:
         if reason := sightings.sign_of_writing(entry, self._index) or self._lack_of_answer(entry):
             return self._effect("write", entry, reason)
         if reason := self._change_after(entry) or self._sign_of_storing(entry):
-            self.seen_changing.append(entry)
+            if not self._shares_blame(entry):
+                self.seen_changing.append(entry)
             return self._effect("write", entry, reason)
         unchanged = [each for each in self._across(entry) if not each.changed]
         if not unchanged:
@@ -156,6 +157,17 @@ class _WitnessedVisit:
             if self._is_quoted(entry, comparison) or not is_explained:
                 return f"{_shown(comparison.url)} changed across it"
         return None
+
+    def _shares_blame(self, entry: Entry) -> bool:
+        """Whether another request may have made each change that came across this one. Then it proves nothing."""
+        changes = [each for each in self._across(entry) if each.changed]
+        rivals = [each for each in self._others if each.deliberate and each.call.endpoint != entry.call.endpoint]
+        if not changes:  # a later page showed the change
+            return any(rival.at > entry.at for rival in rivals)
+        return all(
+            not self._is_quoted(entry, change) and any(_is_within(rival, change) for rival in rivals)
+            for change in changes
+        )
 
     def _is_quoted(self, entry: Entry, comparison: Comparison) -> bool:
         """Whether what is new in a witness holds text that was typed into this request, and into no surer write."""
@@ -278,7 +290,10 @@ class _WitnessedVisit:
 
     def _saves_typing(self, entries: Sequence[Entry]) -> bool:
         """Whether the page sent these by itself, and each holds a field's whole text, so that the last one counts."""
-        for entry in (each for each in entries if not each.deliberate):
+        for entry in entries:
+            steps = steps_on_page(entry, self._index)
+            if entry.deliberate and not (steps and steps[-1].kind in TYPING):
+                continue
             for step in (each for each in steps_carried(entry, self._index) if each.kind in TYPING):
                 is_whole = step.kind == "text_input" and any(step.value.strip() in own for own in own_values(entry))
                 if is_whole or entry.call.method == "PUT":
