@@ -141,8 +141,8 @@ class _WitnessedVisit:
             return "the site only acknowledged it"
         if roles.is_redirect(exchange):
             target = next((each for each in self._timeline.entries if each.at > entry.at and each.is_page), None)
-            if target is None or self._first_reads.get(target.key, entry).at < entry.at:
-                return "it only led back to a page that had been seen before"
+            if target is None or not _asks_for(target, {value.casefold() for value in own_values(entry)}):
+                return "it led to a page whose address does not repeat the question, so the site has kept that"
         return None
 
     def _change_after(self, entry: Entry) -> str | None:

@@ -50,7 +50,15 @@ def demo(terminal: Terminal, out: Path, crowd: bool, port: int) -> Result | None
         form = wobrec("task", "add", "flights", "--template", FORM, *slots)["task"]
         wobrec("task", "add", "flights", "--template", QUESTION, *slots, "--answer", ".cheapest .fare")
         if crowd:
-            wobrec("crowd", "create", "sample", "--site", "flights", *(f"--kind={kind}" for kind in CROWD_KINDS))
+            wobrec(
+                "crowd",
+                "create",
+                "sample",
+                "--allow-writes",
+                "--site",
+                "flights",
+                *(f"--kind={kind}" for kind in CROWD_KINDS),
+            )
             terminal.say(f"\nAfterwards: wobrec export crowd.wob --workspace {shlex.quote(str(workspace))}\n")
             serve_crowd(Terminal(terminal.as_json, str(workspace), terminal.resources), Hosting(port=port))
             return None
