@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tzlocal import get_localzone_name
 
+from recorder.browser.stored_state import marked_whole
 from storage.errors import WobrecError
 from storage.records.recording import Conditions
 
@@ -31,7 +32,7 @@ def with_storage(conditions: Conditions, storage_state: Path | dict[str, Any]) -
     """The conditions with the cookies and storage that Playwright saved, in a file or as a dictionary."""
     try:
         state = json.loads(storage_state.read_bytes()) if isinstance(storage_state, Path) else storage_state
-        cookies, origins = tuple(state.get("cookies", ())), tuple(state.get("origins", ()))
+        cookies, origins = tuple(state.get("cookies", ())), tuple(map(marked_whole, state.get("origins", ())))
         has_state = "cookies" in state or "origins" in state
         if has_state and all(cookie["name"] for cookie in cookies) and all(each["origin"] for each in origins):
             return replace(conditions, cookies=cookies, origins=origins)

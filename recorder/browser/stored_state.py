@@ -3,11 +3,19 @@
 import asyncio
 
 from recorder.browser.devtools import DevToolsError, Json
+from recorder.browser.page_scripts import source
 from recorder.browser.tab import Tab
 from storage.errors import WobrecError
 from storage.records.recording import Conditions
 
 COOKIE_KEYS = ("name", "value", "url", "domain", "path", "httpOnly", "secure", "sameSite")
+# Marks an origin whose IndexedDB and files its visit began with. Visits that lack it were recorded without them.
+WHOLE = "restoredWhole"
+
+
+def marked_whole(origin: Json) -> Json:
+    """An origin of Playwright's storage state, as a new visit keeps it."""
+    return origin | {WHOLE: True} if origin.get("indexedDB") or origin.get("opfs") else origin
 
 
 async def restore_state(tab: Tab, context: str, conditions: Conditions) -> None:
@@ -55,9 +63,17 @@ async def _restore_storage(tab: Tab, origins: tuple[Json, ...]) -> None:
         await tab.call("Fetch.enable")
         for origin in origins:
             await go(origin["origin"])
-            await tab.ask(tab.main, "fillStorage", origin.get("localStorage", []))
+            await _fill(tab, origin)
         await go("about:blank")
         await tab.call("Fetch.disable")
         await tab.call("Page.resetNavigationHistory")
     finally:
         listeners[tab.session] = usual
+
+
+async def _fill(tab: Tab, origin: Json) -> None:
+    databases = origin.get("indexedDB", []) if origin.get(WHOLE) else []
+    files = origin.get("opfs", []) if origin.get(WHOLE) else []
+    await tab.evaluate(tab.main.own_world, source("stored_state"))
+    if refusal := await tab.ask(tab.main, "fillOrigin", origin.get("localStorage", []), databases, files):
+        raise DevToolsError(f"{origin['origin']} gave {refusal.rstrip('.')}")

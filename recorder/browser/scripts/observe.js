@@ -160,7 +160,4 @@
       requestAnimationFrame(() => setTimeout(resolve));
       setTimeout(resolve, 200); // a hidden or loading page draws no frames
     });
-  wobrec.fillStorage = (items) => {
-    for (const { name, value } of items) localStorage.setItem(name, value);
-  };
 })();
