@@ -1,26 +1,34 @@
 """Putting this episode's noise into recorded responses.
 
 A page sends `callback=cb_222` where the recording has `callback=cb_111`. The recorded answer calls `cb_111(...)`,
-so it is served with `cb_222` in that place.
+so it is served with `cb_222` in that place. The same holds among a signed token's claims, where a login's nonce
+comes back for the page to check.
 """
 
+import base64
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
 from replay_server.index.entries import Entry
-from replay_server.requests.fields import leaf, plain_value
+from replay_server.requests.fields import Call, leaf, plain_value
+from replay_server.requests.signed_tokens import SIGNED_TOKEN
 
 DISTINCT_LENGTH = 6  # a shorter value could be anything in a response, so it is replaced only after its name
 
 
 class Echo(NamedTuple):
-    """Recorded text, the text to put in its place, and the name of the field that carried it, if that is known."""
+    """Recorded text, the text to put in its place, and the name of the field that carried it, if that is known.
+
+    It `lasts` if the episode remembers it, as it does an id that the page made up.
+    """
 
     recorded: str
     sent: str
     name: str = ""
+    lasts: bool = True
 
 
 def echoes_for(entry: Entry, sent: Mapping[str, str], lasting: Mapping[str, str]) -> list[Echo]:
@@ -34,9 +42,9 @@ def echoes_for(entry: Entry, sent: Mapping[str, str], lasting: Mapping[str, str]
         by_recorded = {recorded: Echo(recorded, value) for recorded, value in lasting.items()}
     for field, value in sent.items():
         if recorded := entry.call.fields.get(field):
-            by_recorded[recorded] = Echo(recorded, value, leaf(field))
+            by_recorded[recorded] = Echo(recorded, value, leaf(field), lasts=recorded in lasting)
     return [
-        Echo(plain_value(echo.recorded), plain_value(echo.sent), echo.name)
+        echo._replace(recorded=plain_value(echo.recorded), sent=plain_value(echo.sent))
         for echo in by_recorded.values()
         if echo.recorded and echo.recorded != echo.sent
     ]
@@ -44,8 +52,40 @@ def echoes_for(entry: Entry, sent: Mapping[str, str], lasting: Mapping[str, str]
 
 def echoed(data: bytes, echoes: list[Echo]) -> bytes:
     """The data with each echo's recorded text replaced, except inside a longer number."""
+    data = _echoed_in_text(data, echoes)
+    # Only what the episode remembers can be taken out again when the page sends the token back.
+    if lasting := [echo for echo in echoes if echo.lasts]:
+        return _echoed_in_claims(data.decode("latin-1"), lasting).encode("latin-1")
+    return data
+
+
+def with_recorded_claims(call: Call, lasting: Mapping[str, str]) -> Call:
+    """The call with each signed token as it was recorded, for a page that sends back one that `echoed` changed."""
+    if not lasting:
+        return call
+    undoing = [Echo(plain_value(sent), plain_value(recorded)) for recorded, sent in lasting.items()]
+    return replace(call, fields={name: _echoed_in_claims(value, undoing) for name, value in call.fields.items()})
+
+
+def _echoed_in_claims(text: str, echoes: list[Echo]) -> str:
+    def rewritten(token: re.Match[str]) -> str:
+        encoded = token["claims"]
+        try:
+            claims = base64.urlsafe_b64decode(encoded + "==")
+        except ValueError:
+            return token[0]
+        changed = _echoed_in_text(claims, echoes)
+        if changed == claims:
+            return token[0]
+        again = base64.urlsafe_b64encode(changed).decode()
+        return token[0].replace(encoded, again if encoded.endswith("=") else again.rstrip("="))
+
+    return SIGNED_TOKEN.sub(rewritten, text)
+
+
+def _echoed_in_text(data: bytes, echoes: list[Echo]) -> bytes:
     replacements: dict[bytes, bytes] = {}
-    for recorded, value, name in echoes:
+    for recorded, value, name, _ in echoes:
         if len(recorded) < DISTINCT_LENGTH:
             forms = (f'"{name}":{space}{mark}' for space in ("", " ") for mark in ("", '"'))
             spellings = [(form + recorded, form + value) for form in forms]
