@@ -16,12 +16,19 @@ from replay_server.requests.fields import Call
 from replay_server.requests.keys import Reduced, digest
 
 MEMBER = re.compile(r"json\[(\d+)\]")
+STORED_QUERY = re.compile(r"json(\[\d+\])?\.extensions\.persistedQuery\.sha256Hash")
 SINGLE = -1  # the place of a query that was sent by itself, and not in a list
 
 
 def members_of(call: Call, reduced: Reduced) -> dict[int, str]:
-    """A key for each query of a request, by its place. It is empty unless the request holds only queries."""
-    if call.method != "POST" or roles.graphql_role(call) != "read":
+    """A key for each query of a request, by its place. It is empty unless the request may hold only queries.
+
+    A query that is sent as a hash may be a mutation, but then no recorded read has its key.
+    """
+    if call.method != "POST":
+        return {}
+    role = roles.graphql_role(call)
+    if role == "write" or (role is None and not any(map(STORED_QUERY.fullmatch, call.fields))):
         return {}
     shared: list[tuple[str, str]] = []
     own: dict[int, list[tuple[str, str]]] = defaultdict(list)
@@ -39,7 +46,10 @@ def file_members(entries: Iterable[Entry]) -> dict[str, list[tuple[Entry, int]]]
     """The recorded requests that hold each query, with its place there."""
     filed: dict[str, list[tuple[Entry, int]]] = defaultdict(list)
     for entry in entries:
-        if entry.role == "read" and entry.exchange.response and entry.exchange.response.status == 200:
+        exchange = entry.exchange
+        # An answer that waited or came in pieces is served as it was recorded, so it cannot lend a part.
+        is_prompt = not (entry.awaits or entry.long_poll or exchange.messages or exchange.fault)
+        if entry.role == "read" and is_prompt and exchange.response and exchange.response.status == 200:
             for place, key in members_of(entry.call, entry.reduced).items():
                 filed[key].append((entry, place))
     return filed
