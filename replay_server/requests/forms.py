@@ -7,6 +7,7 @@ from functools import lru_cache
 from html.parser import HTMLParser
 from urllib.parse import urljoin
 
+from replay_server.requests import fields
 from storage.records.passwords import is_password_input
 
 # Tags are sought in the text, and not in a parsed page, because scripts and JSON hold them too, as templates.
@@ -40,8 +41,14 @@ class Input:
     method: str = ""
 
 
-def inputs_in(text: str, url: str) -> list[Input]:
-    """The inputs in the text of the response to `url`."""
+def field_text(data: bytes) -> str:
+    """The text that a request's field has for these bytes, in whatever charset they are."""
+    return fields._text(data)
+
+
+def inputs_in(body: bytes, url: str) -> list[Input]:
+    """The inputs in the response to `url`. A name is read as a request's field is, so the two agree in any charset."""
+    text = body.decode(errors="surrogateescape")
     for escape, letter in STRING_ESCAPES.items():
         text = text.replace(escape, letter)
     inputs = []
@@ -55,14 +62,24 @@ def inputs_in(text: str, url: str) -> list[Input]:
             with suppress(ValueError):
                 action = without_query(urljoin(url, attributes.get("action", "")))
         else:
-            name, element_id = attributes.get("name", ""), attributes.get("id", "")
-            inputs.append(Input(name, element_id, is_password_input(attributes), action, method))
+            inputs.append(
+                Input(_name_in(attributes), _id_in(attributes), is_password_input(attributes), action, method)
+            )
     for found in PASSWORD_PROPERTY.finditer(text):
         before = re.split("[{}]", text[max(0, found.start() - PROPERTY_REACH) : found.start()])[-1]
         after = re.split("[{}]", text[found.end() : found.end() + PROPERTY_REACH])[0]
         properties = dict(NAMING_PROPERTY.findall(f"{before} {after}"))
-        inputs.append(Input(properties.get("name", ""), properties.get("id", ""), is_password=True))
+        inputs.append(Input(_name_in(properties), _id_in(properties), is_password=True))
     return inputs
+
+
+def _name_in(attributes: dict[str, str]) -> str:
+    return field_text(attributes.get("name", "").encode(errors="surrogateescape"))
+
+
+def _id_in(attributes: dict[str, str]) -> str:
+    """Without the bytes that are not UTF-8, like the scripts in which it is sought."""
+    return attributes.get("id", "").encode(errors="ignore").decode()
 
 
 def names_given_to(element_id: str, script: str) -> list[str]:

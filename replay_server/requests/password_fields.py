@@ -24,7 +24,7 @@ class PasswordFields:
         self.asking_bodies: set[str] = set()
         for digest, url in self._texts:
             if MENTION.search(recording.blob(digest).lower()):
-                inputs = inputs_in(self._text(digest), url)
+                inputs = inputs_in(self._recording.blob(digest), url)
                 if any(each.is_password for each in inputs):
                     self._inputs.update(inputs)
                     self.asking_bodies.add(digest)
@@ -90,11 +90,8 @@ class PasswordFields:
         inputs = set(self._inputs)
         for digest, url in self._texts:
             if b"<form" in self._recording.blob(digest).lower():
-                inputs.update(inputs_in(self._text(digest), url))
+                inputs.update(inputs_in(self._recording.blob(digest), url))
         return inputs
-
-    def _text(self, digest: str) -> str:
-        return self._recording.blob(digest).decode(errors="ignore")
 
     def _typed_into(self) -> Iterator[Input]:
         for steps in self._recording.steps.values():
@@ -107,7 +104,7 @@ class PasswordFields:
         yield from ids
         if ids:
             for digest in {digest for digest, _ in self._texts}:
-                text = self._text(digest)
+                text = self._recording.blob(digest).decode(errors="ignore")
                 if ".val" in text:
                     yield from (name for each in ids for name in names_given_to(each, text))
 

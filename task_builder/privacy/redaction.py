@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
-from urllib.parse import quote_plus, unquote_plus
+from urllib.parse import unquote_to_bytes
 
 from PIL import Image, ImageDraw
 
 from replay_server.requests.fields import leaf
+from replay_server.requests.forms import field_text
 from replay_server.requests.password_fields import PasswordFields
 from storage.files.blobs import digest_of
 from storage.records import codec
@@ -27,7 +28,8 @@ from storage.records.tasks import Task
 from storage.workspace import Workspace
 from task_builder.checks.base import check_of
 from task_builder.privacy.secrets import Secret, find_secrets, is_password_step, typed_secrets
-from task_builder.privacy.stand_ins import SPELLINGS, StandIns
+from task_builder.privacy.spellings import encodings, spellings
+from task_builder.privacy.stand_ins import StandIns
 from task_builder.text.templates import Template
 
 log = logging.getLogger(__name__)
@@ -56,6 +58,7 @@ class Published:
         self._original = original = workspace.recording(site)
         self._stand_ins = StandIns()
         self._ordinary: dict[str, str] = {}  # the stand-ins of passwords that are replaced only where sent
+        self._as_sent: set[str] = set()  # the known secrets, as a request's field has them in any charset
         self._blobs: dict[str, bytes] = {}
         self._bodies: dict[str, str] = {}
         self._passwords = PasswordFields(original)
@@ -94,7 +97,10 @@ class Published:
         return list(map(self._task, tasks))
 
     def _visit(self, visit: Visit) -> Visit:
-        return replace(self.record(visit), last=self._step(visit.last) if visit.last else None)
+        published = self.record(visit)
+        origins = tuple(self._plain(origin, names_too=True) for origin in visit.conditions.origins)
+        conditions = replace(published.conditions, origins=origins)
+        return replace(published, conditions=conditions, last=self._step(visit.last) if visit.last else None)
 
     def _task(self, task: Task) -> Task:
         task = self.record(task)
@@ -128,20 +134,26 @@ class Published:
         value, kind = secret.value, secret.kind
         if words_of(leaf(secret.field)):
             self._carriers.add(tuple(words_of(leaf(secret.field))))
-        if value and value not in self._stand_ins.of:
+        if value and value not in self._stand_ins.of and value not in self._as_sent:
             ordinary = kind == "password" and (len(value) < DISTINCT_LENGTH or self._is_word_of_site(value))
             typed = kind in ("password", "card number")
             stand_in = self._stand_ins.add(value, typed, everywhere=not ordinary, is_number=secret.is_number)
+            as_sent = [field_text(data) for data in encodings(value)]
+            self._as_sent.update(each.removeprefix("\ufffd") for each in as_sent)
             if ordinary:
-                self._ordinary[value] = stand_in
+                self._ordinary |= dict.fromkeys(as_sent, stand_in)
             self.replaced[kind] += 1
 
     def _is_word_of_site(self, value: str) -> bool:
         """Whether the site showed it before anybody had sent it."""
+        if not value.isalpha():
+            return False
+        sent, shown = spellings(value, value), encodings(value)
         for exchange in self._original.exchanges:
-            if any(spelling.encode() in exchange.request.body for spelling in (value, quote_plus(value))):
+            if any(spelling in exchange.request.body for spelling in sent):
                 break
-            if exchange.response and value.isalpha() and value.encode() in self._original.blob(exchange.response.body):
+            body = self._original.blob(exchange.response.body) if exchange.response else b""
+            if any(data in body for data in shown):
                 return True
         return False
 
@@ -154,18 +166,21 @@ class Published:
             for name, value in pairs.items()
         }
 
-    def _plain(self, value: Any) -> Any:
+    def _plain(self, value: Any, names_too: bool = False) -> Any:
+        """JSON with its secrets replaced. A record's names are our own, but a page may file a value under a key."""
         if isinstance(value, dict):
-            return {name: self._plain(each) for name, each in value.items()}
+            return {
+                self._plain(name) if names_too else name: self._plain(each, names_too) for name, each in value.items()
+            }
         if isinstance(value, list):
-            return [self._plain(each) for each in value]
+            return [self._plain(each, names_too) for each in value]
         return self._stand_ins.replace_text(value) if isinstance(value, str) else value
 
     def record(self, record: Record) -> Record:
         """Any stored record, with the secrets in its texts replaced."""
-        if not self._holds_secret(codec.dump(record).encode()):
-            return record
-        return codec.parse(type(record), json.dumps(self._plain(codec.plain(record))))
+        plain = codec.plain(record)
+        changed = self._plain(plain)
+        return record if changed == plain else codec.parse(type(record), json.dumps(changed))
 
     def _holds_secret(self, data: bytes) -> bool:
         return self._stand_ins.replace(data) != data
@@ -183,8 +198,8 @@ class Published:
 
     @cached_property
     def _ordinary_spellings(self) -> dict[bytes, bytes]:
-        pairs = self._ordinary.items()
-        return {spell(value).encode(): stand_in.encode() for value, stand_in in pairs for spell in SPELLINGS}
+        pairs = ((value, stand_in) for value, stand_in in self._stand_ins.of.items() if value in self._ordinary)
+        return {old: new for value, stand_in in pairs for old, new in spellings(value, stand_in).items()}
 
     @cached_property
     def _ordinary_in_field(self) -> re.Pattern[bytes]:
@@ -192,7 +207,8 @@ class Published:
         return re.compile(b"%s(?P<value>%s)(?:%s)" % (BEFORE_VALUE, values, AFTER_VALUE))
 
     def _with_stand_in(self, field: re.Match[bytes]) -> bytes:
-        if not self._carries_password(unquote_plus(field["name"].decode(errors="replace"), errors="ignore")):
+        name = field_text(unquote_to_bytes(field["name"].replace(b"+", b" ")))
+        if not self._carries_password(name):
             return field[0]
         return field["name"] + field["between"] + self._ordinary_spellings[field["value"]]
 
@@ -218,8 +234,8 @@ class Published:
         scheme, _, credentials = header(headers, "authorization").partition(" ")
         if scheme.lower() != "basic" or not self._ordinary:
             return headers
-        user, _, password = base64.b64decode(credentials + "==").decode(errors="replace").partition(":")
-        encoded = base64.b64encode(f"{user}:{self._ordinary.get(password, password)}".encode()).decode()
+        user, _, password = base64.b64decode(credentials + "==").partition(b":")
+        encoded = base64.b64encode(user + b":" + self._ordinary_spellings.get(password, password)).decode()
         return tuple(
             (name, f"{scheme} {encoded}" if name.lower() == "authorization" else value) for name, value in headers
         )

@@ -6,24 +6,25 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import unquote
 
 from replay_server.requests.cookies import cookies_of, cookies_set, is_preference
 from replay_server.requests.fields import Fields, leaf, parse, parse_message
+from replay_server.requests.forms import field_text
 from replay_server.requests.password_fields import PasswordFields
 from storage.records.demonstration import Step
 from storage.records.http import SAFE_METHODS, Exchange, header, media_type
 from storage.records.passwords import is_password_input
 from storage.records.recording import Recording
+from task_builder.privacy.credentials import KEY_NAME, TOKEN_LENGTH, holds_no_key, secret_parts, signed_parts
+from task_builder.privacy.stored_keys import stored_keys
 
 Kind = Literal["password", "cookie", "key", "card number", "named text"]
 
-KEY_NAME = (
-    r"[\w-]*(?:authorization|api[_-]?key|(?:access|refresh|id|auth|session)[_-]?token|client[_-]?secret)"
-    r"|token|jwt|secret"
-)
 KEY_IN_JSON = re.compile(rf'"(?:{KEY_NAME})"\s*:\s*"([^"\\\s]{{8,}})"', re.IGNORECASE)
 SESSION_COOKIE = re.compile(r"sess|sid|auth|token|login|remember", re.IGNORECASE)
-TOKEN_LENGTH = 8
+KEY_IN_URL = re.compile(rf"[?#&](?:{KEY_NAME})=([^&#\s]{{8,}})", re.IGNORECASE)
+DATA_TYPES = re.compile("json|html|xml|text/plain|event-stream|urlencoded|x-component")
 # A shorter JSON number is a flag or a count, as in {"remember_password": 1}.
 PIN = re.compile(r"[0-9]{4,}")
 
@@ -41,10 +42,12 @@ class Secret:
 def find_secrets(recording: Recording, passwords: PasswordFields) -> Iterator[Secret]:
     """In a fixed order, what people typed first. A value may come more than once."""
     yield from typed_secrets(recording, attempts=False)
+    has_storage = any(visit.conditions.origins for visit in recording.visits)
+    sent = _words_in_headers(recording) if has_storage else set()
     for visit in recording.visits:
         yield from _cookies({cookie["name"]: cookie.get("value", "") for cookie in visit.conditions.cookies})
-        for item in (each for origin in visit.conditions.origins for each in origin.get("localStorage", ())):
-            yield from _stored_keys(item["value"])
+        for origin in visit.conditions.origins:
+            yield from (Secret(each, "key") for each in stored_keys(origin, sent))
     for exchange in recording.exchanges:
         yield from _basic_password(exchange)
         for fields in _sent_fields(recording, exchange):
@@ -52,6 +55,7 @@ def find_secrets(recording: Recording, passwords: PasswordFields) -> Iterator[Se
         yield from _cookies(cookies_of(exchange.request))
         yield from _cookies(cookies_set(exchange))
         yield from _issued_keys(recording, exchange)
+    yield from _signatures(recording)
     yield from _in_unnamed_logins(recording, passwords)
 
 
@@ -69,19 +73,38 @@ def is_password_step(step: Step) -> bool:
     return step.kind == "text_input" and step.element is not None and is_password_input(step.element.attributes)
 
 
-def _stored_keys(value: str) -> Iterator[Secret]:
-    """The keys in a value of localStorage: inside its JSON, or the whole of it."""
-    yield from (Secret(each, "key") for each in KEY_IN_JSON.findall(value))
-    is_one_word = re.fullmatch(r"\S{8,}", value) and not value.startswith(("{", "["))
-    if is_one_word and not is_preference(value):
-        yield Secret(value, "key")
+def _words_in_headers(recording: Recording) -> set[str]:
+    """The last word of each header that a page set: `k3J9` for `X-Zugang: Bearer k3J9`."""
+    sent = (fields for exchange in recording.exchanges for fields in _sent_fields(recording, exchange))
+    headers = (value for fields in sent for name, value in fields.items() if name.startswith("header."))
+    return {value.rpartition(" ")[2] for value in headers}
+
+
+def _parts(credential: str, kind: Kind) -> list[Secret]:
+    return [Secret(part, kind) for part in secret_parts(credential)]
+
+
+def _signatures(recording: Recording) -> Iterator[Secret]:
+    """Those of all signed tokens, under whatever name. One that only stands in a script file is public, and stays."""
+    searched = set()
+    for exchange in recording.exchanges:
+        request, response = exchange.request, exchange.response
+        texts = [request.url, request.body.decode("latin-1"), *(value for _, value in request.headers)]
+        if response:
+            texts += [value for _, value in response.headers]
+            is_data = exchange.messages or DATA_TYPES.search(media_type(response.headers))
+            if is_data and response.body not in searched:
+                searched.add(response.body)
+                texts.append(recording.blob(response.body).decode("latin-1"))
+        yield from (Secret(part, "key") for part in signed_parts("\n".join(texts)))
 
 
 def _basic_password(exchange: Exchange) -> Iterator[Secret]:
     scheme, _, credentials = header(exchange.request.headers, "authorization").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
-            yield Secret(base64.b64decode(credentials).decode().partition(":")[2], "password")
+            password = field_text(base64.b64decode(credentials).partition(b":")[2])
+            yield Secret(password.removeprefix("\ufffd"), "password")
 
 
 def _sent_fields(recording: Recording, exchange: Exchange) -> Iterator[Fields]:
@@ -103,7 +126,7 @@ def _in_fields(exchange: Exchange, fields: Fields, passwords: PasswordFields) ->
             yield sent
         token = "" if sent.is_number or value.lower().startswith("basic ") else value.rpartition(" ")[2]
         if len(token) >= TOKEN_LENGTH and re.fullmatch(KEY_NAME, leaf(name), re.IGNORECASE):
-            yield Secret(token, "key")
+            yield from _parts(token, "key")
 
 
 def _as_password(field: str, value: str) -> Secret | None:
@@ -118,10 +141,13 @@ def _as_password(field: str, value: str) -> Secret | None:
 
 
 def _issued_keys(recording: Recording, exchange: Exchange) -> list[Secret]:
-    if not exchange.response or "json" not in media_type(exchange.response.headers):
+    """The keys in a response's JSON, or in the address to which it redirects."""
+    if not exchange.response:
         return []
-    text = recording.blob(exchange.response.body).decode(errors="replace")
-    return [Secret(each, "key") for each in KEY_IN_JSON.findall(text) if not is_preference(each)]
+    keys = [unquote(each) for each in KEY_IN_URL.findall(header(exchange.response.headers, "location"))]
+    if "json" in media_type(exchange.response.headers):
+        keys += KEY_IN_JSON.findall(recording.blob(exchange.response.body).decode(errors="replace"))
+    return [part for each in keys if not is_preference(each) for part in _parts(each, "key")]
 
 
 def _in_unnamed_logins(recording: Recording, passwords: PasswordFields) -> Iterator[Secret]:
@@ -162,9 +188,9 @@ def _cookies(cookies: dict[str, str]) -> Iterator[Secret]:
     for name, quoted in cookies.items():
         value = quoted.strip('"')
         # A time or a counter is no secret, and may well occur elsewhere.
-        looks_harmless = is_preference(value) or value.isdigit()
+        looks_harmless = is_preference(value) or value.isdigit() or holds_no_key(value)
         if len(value) >= TOKEN_LENGTH and (SESSION_COOKIE.search(name) or not looks_harmless):
-            yield Secret(value, "cookie")
+            yield from _parts(value, "cookie")
 
 
 def _is_card_number(text: str) -> bool:

@@ -2,41 +2,19 @@
 
 import base64
 import hashlib
-import html
-import json
 import random
 import re
 import string
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from urllib.parse import quote, quote_plus
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
+from task_builder.privacy.spellings import encodings, spellings
 
 BASE64_RUN = re.compile(rb"[A-Za-z0-9+/_-]{8,}={0,2}")
 CORE_LENGTH = 7  # fewer characters of base64 would match by chance
 URL_SAFE = bytes.maketrans(b"+/", b"-_")
-
-
-def _as_latin_1_form(text: str) -> str:
-    """As a page that is not in UTF-8 sends it. Text that was read from such a request has a letter for each byte."""
-    encoding = "latin-1" if max(text, default="") <= "\xff" else "utf-8"
-    return quote_plus(text, safe="*", encoding=encoding).replace("~", "%7E")
-
-
-SPELLINGS: tuple[Callable[[str], str], ...] = (
-    str,
-    lambda text: quote(text, safe=""),
-    lambda text: quote(text, safe="!'()*"),
-    lambda text: quote_plus(text, safe="*").replace("~", "%7E"),
-    quote_plus,
-    _as_latin_1_form,
-    lambda text: json.dumps(text)[1:-1],
-    lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
-    lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
-    html.escape,
-    lambda text: html.escape(text).replace("&quot;", "&#34;").replace("&#x27;", "&#39;"),
-)
 HASHES = ("md5", "sha1", "sha256")
 
 
@@ -64,16 +42,17 @@ class StandIns:
         return self.of[secret]
 
     def _spell(self, secret: str, stand_in: str, typed: bool) -> None:
-        for spell in SPELLINGS:
-            self._spelled.setdefault(spell(secret).encode(), spell(stand_in).encode())
-        for name in HASHES if typed else ():  # some login pages send a hash
-            old, new = (hashlib.new(name, each.encode()).hexdigest().encode() for each in (secret, stand_in))
-            self._spelled[old] = new
+        for old, new in spellings(secret, stand_in).items():
+            self._spelled.setdefault(old, new)
+        for data in encodings(secret):
+            for name in HASHES if typed else ():  # some login pages send a hash
+                old, new = (hashlib.new(name, each).hexdigest().encode() for each in (data, stand_in.encode()))
+                self._spelled[old] = new
+            self._encoded.update(_base64_cores(data))
         self._finders = None
-        self._encoded.update(_base64_cores(secret.encode()))
 
     def replace(self, data: bytes) -> bytes:
-        """The data with each secret replaced, in any of the `SPELLINGS` and inside base64."""
+        """The data with each secret replaced, in any of its spellings and inside base64."""
         if self._finders is None:
             self._finders = _finder(self._spelled), _finder(self._encoded)
         spelled, encoded = self._finders
@@ -93,13 +72,18 @@ class StandIns:
     def _replace_encoded(self, run: bytes, found: set[bytes]) -> bytes:
         """Decodes a run of base64, replaces the secrets in it, and encodes it as it was encoded."""
         cores = [core for core in found if core in run]
-        with suppress(ValueError):
-            plain = base64.urlsafe_b64decode(run + b"==") if cores else b""
-            if (changed := self.replace(plain)) != plain:
-                encoded = base64.b64encode(changed)
-                encoded = encoded.translate(URL_SAFE) if re.search(rb"[_-]", run) else encoded
-                return encoded if len(run) % 4 == 0 else encoded.rstrip(b"=")
-        for core in cores:  # it starts in the middle of the run, so it can only be blanked
+        if not cores:
+            return run
+        # Base64 comes in groups of four characters, and a prefix such as "base64-" may stand before the first.
+        for skipped in range(4):
+            rest = run[skipped:]
+            with suppress(ValueError):
+                plain = base64.urlsafe_b64decode(rest + b"==")
+                if (changed := self.replace(plain)) != plain:
+                    encoded = base64.b64encode(changed)
+                    encoded = encoded.translate(URL_SAFE) if re.search(rb"[_-]", rest) else encoded
+                    return run[:skipped] + (encoded if len(rest) % 4 == 0 else encoded.rstrip(b"="))
+        for core in cores:  # the run cannot be decoded, so it can only be blanked
             run = run.replace(core, b"A" * len(core))
         return run
 
