@@ -24,6 +24,7 @@ DEPTH_LIMIT = 64
 PART_LIMIT = 32
 FIELD_LIMIT = 20_000
 TEXT_LIMIT = 2**16  # a longer body of no known form is kept as a digest
+BYTES_MARK = "\ufffd"  # starts a value that is not UTF-8. Each character after it is one byte: see `charsets`
 JSON_STARTS = ("{", "[", "e")  # "e" begins an object in base64
 DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 # Set by the browser or a proxy, or handled when a response is chosen. Any other header is the page's own doing.
@@ -66,7 +67,7 @@ def parse(request: Request) -> Call:
     """The fields of a request's path, query and body, and of the headers that its page set."""
     parts = urlsplit(request.url)
     origin = f"{parts.scheme}://{parts.netloc.lower().removesuffix(DEFAULT_PORTS.get(parts.scheme, ''))}"
-    path = tuple(_text(_unquoted(segment)) for segment in parts.path.split("/")[1:]) or ("",)
+    path = tuple(text_of(_unquoted(segment)) for segment in parts.path.split("/")[1:]) or ("",)
     fields = {f"path.{place}": segment for place, segment in enumerate(path, 1)}
     _add_pairs(fields, "query", parts.query)
     for name, value in request.headers:
@@ -84,7 +85,7 @@ def parse(request: Request) -> Call:
 def parse_message(socket: Call, data: bytes) -> Call:
     """A WebSocket message from the page, as a call with the method SEND."""
     fields = {name: value for name, value in socket.fields.items() if name.startswith("path.")}
-    text = _text(data)
+    text = text_of(data)
     if framed := FRAMED_JSON.fullmatch(text):
         fields["frame"], text = framed.groups()
     if not _add_json_text(fields, "json", text, 0):
@@ -127,12 +128,12 @@ def _unquoted(text: str) -> bytes:
     return unquote_to_bytes(text.encode("latin-1", "replace"))
 
 
-def _text(data: bytes) -> str:
+def text_of(data: bytes) -> str:
     """Distinct bytes give distinct text, in whatever charset the page used."""
     try:
         return data.decode()
     except UnicodeDecodeError:
-        return "\ufffd" + data.decode("latin-1")
+        return BYTES_MARK + data.decode("latin-1")
 
 
 def _add(fields: Fields, name: str, value: str, depth: int = 0) -> None:
@@ -167,9 +168,9 @@ def _add_pairs(fields: Fields, prefix: str, encoded: str) -> None:
     for pair in pairs:
         name, equals, value = pair.replace("+", " ").partition("=")
         if equals:
-            _add(fields, f"{prefix}.{_name(_text(_unquoted(name)))}", _text(_unquoted(value)))
+            _add(fields, f"{prefix}.{_name(text_of(_unquoted(name)))}", text_of(_unquoted(value)))
         else:
-            _add(fields, prefix, _text(_unquoted(name)))
+            _add(fields, prefix, text_of(_unquoted(name)))
 
 
 def _add_json_text(fields: Fields, prefix: str, text: str, depth: int) -> bool:
@@ -221,14 +222,14 @@ def _add_body(fields: Fields, headers: Headers, body: bytes) -> None:
     boundary = re.search(r'boundary="?([^";]+)', kind) if kind.lower().startswith("multipart/") else None
     if boundary and _add_parts(fields, body, boundary[1].encode("latin-1")):
         return
-    if body.lstrip()[:1] in (b"{", b"[") and _add_json_text(fields, "json", _text(body), 0):
+    if body.lstrip()[:1] in (b"{", b"[") and _add_json_text(fields, "json", text_of(body), 0):
         return
     if "x-www-form-urlencoded" in kind.lower() or (len(body) < TEXT_LIMIT and FORM_PAIRS.fullmatch(body)):
         _add_pairs(fields, "form", body.decode("latin-1"))
     elif "graphql" in kind:
-        _add(fields, "json.query", _text(body))
+        _add(fields, "json.query", text_of(body))
     else:
-        fields["body"] = _text(body) if len(body) <= TEXT_LIMIT else _digest(body)
+        fields["body"] = text_of(body) if len(body) <= TEXT_LIMIT else _digest(body)
 
 
 def _add_parts(fields: Fields, body: bytes, boundary: bytes) -> bool:
@@ -237,8 +238,8 @@ def _add_parts(fields: Fields, body: bytes, boundary: bytes) -> bool:
     if parts is None:
         return False
     for part in parts:
-        value = _text(part.content) if part.filename is None else f"{_text(part.filename)} {_digest(part.content)}"
-        _add(fields, f"form.{_name(_text(part.name))}", value)
+        value = text_of(part.content) if part.filename is None else f"{text_of(part.filename)} {_digest(part.content)}"
+        _add(fields, f"form.{_name(text_of(part.name))}", value)
     return True
 
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 
+from replay_server.requests.charsets import spellings
 from storage.records.demonstration import Step
 
 ENTERING = ("text_input", "type", "change")
 
 
 def values_entered(steps: Iterable[Step]) -> set[str]:
-    """Every text that the steps typed, and the value and label of every option that they chose."""
+    """Every text that the steps typed, and the value and label of every option that they chose.
+
+    Each is also there as a page in another charset would send it, so that a field's value can be looked up.
+    """
     values: set[str] = set()
     for step in steps:
         if step.kind in ENTERING:
@@ -20,7 +24,7 @@ def values_entered(steps: Iterable[Step]) -> set[str]:
             values.add(step.element.attributes.get("value", ""))
             if chooses:
                 values.add(step.element.text)
-    return {value.strip() for value in values} - {""}
+    return {spelling for value in values for spelling in spellings(value.strip())} - {""}
 
 
 def another_value(value: str) -> str:

@@ -7,10 +7,12 @@ from enum import IntEnum
 from itertools import pairwise
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
+from replay_server.requests.charsets import spellings
 from storage.records.demonstration import Step
 from storage.records.tasks import SlotType
 from task_builder.authoring.slots import Slot, Use, as_typed_for
-from task_builder.text.dates import date_formats_in, readings
+from task_builder.text.dates import readings
+from task_builder.text.locales import Locales
 from task_builder.text.words import fold
 
 log = logging.getLogger(__name__)
@@ -69,10 +71,8 @@ def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
     """How this step used the slot's value, if it did."""
     step = as_typed_for(slot, step)
     element = step.element
-    formats: tuple[str, ...] = ()
-    if slot.day:
-        written = unquote_plus(step.value) if step.kind == "load" else step.typed
-        formats = tuple(date_formats_in(written, slot.day))
+    written = after_host(step.value, slot.language.codec) if step.kind == "load" else step.typed
+    formats = tuple(slot.date_formats_in(written))
     if step.kind in ("text_input", "type") or (step.kind == "change" and element and element.tag != "select"):
         if slot.equals(step.typed):
             return _Fit.EXACT, Use(place, "typed", formats)
@@ -85,7 +85,7 @@ def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
             return _Fit.EXACT, Use(place, "option", formats)
         if slot.shown_in(step.label):
             return _Fit.IN_INPUT, Use(place, "option", formats)
-    elif step.kind == "load" and slot.shown_in(after_host(step.value)):
+    elif step.kind == "load" and slot.shown_in(written):
         return _Fit.IN_URL, Use(place, "url", formats)
     elif step.kind in ("click", "pick_date"):
         return _use_in_click(slot, place, step)
@@ -98,18 +98,20 @@ def _use_in_click(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None
         return None
     if slot.day and slot.day.isoformat() in (step.label, step.value):
         return _Fit.EXACT, Use(place, "calendar")
+    formats = tuple(slot.date_formats_in(f"{element.name} | {element.text} | {element.context}"))
     if slot.equals(element.text) or slot.equals(element.name):
-        return _Fit.EXACT, Use(place, "clicked")
+        return _Fit.EXACT, Use(place, "clicked", formats)
     if slot.shown_in(f"{element.name} | {element.text}"):
-        return _Fit.IN_CLICKED_TEXT, Use(place, "clicked")
+        return _Fit.IN_CLICKED_TEXT, Use(place, "clicked", formats)
     if slot.shown_in(element.context):
-        return _Fit.NEAR_CLICK, Use(place, "clicked")
+        return _Fit.NEAR_CLICK, Use(place, "clicked", formats)
     return None
 
 
-def after_host(url: str) -> str:
-    """An address's path and query, decoded."""
-    return unquote_plus(url.split("/", 3)[-1])
+def after_host(url: str, codec: str = "utf-8") -> str:
+    """An address's path and query, decoded. A browser writes a path in UTF-8, and a query in its page's `codec`."""
+    path, mark, query = url.split("/", 3)[-1].partition("?")
+    return unquote_plus(path) + mark + unquote_plus(query, codec)
 
 
 def _prefixes(use: Use, steps: Sequence[Step], slot: Slot) -> list[Use]:
@@ -158,7 +160,11 @@ def codes(uses: Sequence[Use], steps: Sequence[Step]) -> tuple[set[str], set[str
             }
             values |= set(re.findall(r"\(([^()]+)\)", step.element.text))
             values |= _parts(attributes.get("href", "")) - _parts(step.url)
-    return values - {""}, names - {""}
+    return _as_sent(values), _as_sent(names)
+
+
+def _as_sent(texts: set[str]) -> set[str]:
+    return {spelling for text in texts if text for spelling in spellings(text)}
 
 
 def _parts(url: str) -> set[str]:
@@ -172,5 +178,5 @@ def infer_type(value: str, uses: Sequence[Use]) -> SlotType:
     return "number" if re.fullmatch(r"-?(0|[1-9]\d{0,8})(\.\d+)?", value) else "text"
 
 
-def looks_like_date(value: str) -> bool:
-    return bool(readings(value)) and not value.isdigit()
+def looks_like_date(value: str, locales: Locales = ()) -> bool:
+    return bool(readings(value, locales)) and not value.isdigit()

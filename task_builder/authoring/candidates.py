@@ -10,6 +10,7 @@ from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
 from replay_server.learning.tokens import FORGERY_NAMES
 from replay_server.requests import roles
+from replay_server.requests.charsets import readings
 from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import MARK
 from replay_server.requests.typed_values import ENTERING, values_entered
@@ -131,7 +132,9 @@ def _carriers(slot: Slot, fields: Mapping[str, str], values: set[str], controls:
     coded = [name for name, value in fields.items() if value in values]
     containing = [name for name, value in fields.items() if slot.shown_in(value)]
     # Text that was typed into a field's own text may touch the words on either side of it.
-    adjoining = [name for name, value in fields.items() if slot.type == "text" and slot.value in value]
+    adjoining = [
+        name for name, value in fields.items() if slot.type == "text" and slot.value in " ".join(readings(value))
+    ]
     named = [
         name
         for name in dict.fromkeys([*exact, *coded, *containing, *adjoining])

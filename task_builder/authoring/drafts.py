@@ -17,14 +17,15 @@ from task_builder.authoring import targets
 from task_builder.authoring.answer_elements import Found, Picked, selected
 from task_builder.authoring.binding import after_host, bind, infer_type, looks_like_date
 from task_builder.authoring.candidates import Candidate, candidates
-from task_builder.authoring.slots import Slot, Use
+from task_builder.authoring.page_language import language_of
+from task_builder.authoring.slots import Language, Slot, Use
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.base import Check
 from task_builder.checks.form import FormCheck
 from task_builder.running.oracle import FINAL_WAITS
 from task_builder.text.dates import DateOrder
 from task_builder.text.templates import Template
-from task_builder.value_files.rows import typed
+from task_builder.value_files.rows import typed_by_hand
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,10 @@ def task_id(*parts: object) -> str:
     return f"t{digest(*parts)[:10]}"
 
 
-def slots_of(task: Task) -> list[Slot]:
-    return [Slot(name, value, task.types.get(name, "text")) for name, value in task.slots.items()]
+def slots_of(task: Task, index: Index | None = None) -> list[Slot]:
+    """With the `index` that has the task's visit, they know its language."""
+    language = language_of(index, task.visit) if index else Language()
+    return [Slot(name, value, task.types.get(name, "text"), language) for name, value in task.slots.items()]
 
 
 def demonstrated_visit(index: Index, named: str | None) -> str:
@@ -95,7 +98,8 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     index = Index(workspace.recording(site))
     visit = demonstrated_visit(index, draft.visit)
     steps = index.recording.steps[visit]
-    slots = [_slot(name, draft.values[name].strip(), template.types.get(name), steps, draft) for name in template.slots]
+    language = language_of(index, visit)
+    slots = [_slot(name, template.types.get(name), steps, draft, language) for name in template.slots]
     bound = bind(slots, steps)
     found = candidates(index, index.timelines[visit], slots, bound)
     chosen = targets.pick(found, draft.requests, draft.fields, targets.choose(found, slots))
@@ -129,12 +133,14 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     return Authored(task, chosen, found)
 
 
-def _slot(name: str, value: str, stated: SlotType | None, steps: Sequence[Step], draft: Draft) -> Slot:
+def _slot(name: str, stated: SlotType | None, steps: Sequence[Step], draft: Draft, language: Language) -> Slot:
     """A slot of the stated type, or else of the type that its value and its use suggest."""
-    as_text = Slot(name, value, "text")
-    kind = stated or ("date" if looks_like_date(value) else infer_type(value, bind([as_text], steps)[name]))
+    value, locales = draft.values[name].strip(), language.locales
+    as_text = Slot(name, value, "text", language)
+    kind = stated or ("date" if looks_like_date(value, locales) else infer_type(value, bind([as_text], steps)[name]))
     try:
-        return Slot(name, typed(value, kind, draft.date_order) if stated or kind == "date" else value, kind)
+        stored = typed_by_hand(value, kind, draft.date_order, locales) if stated or kind == "date" else value
+        return Slot(name, stored, kind, language)
     except WobrecError as error:
         if draft.picked:  # a worker cannot be asked what was meant
             return as_text
@@ -188,7 +194,7 @@ def answer_check(
 ) -> AnswerCheck:
     """Where the page's address says all that was asked, it is enough; otherwise the requests must have been sent."""
     carried = {name for each in chosen for name in each.slots}
-    in_address = all(slot.shown_in(after_host(url)) for slot in slots if slot.name in carried)
+    in_address = all(slot.shown_in(after_host(url, slot.language.codec)) for slot in slots if slot.name in carried)
     only_reads = all(each.entry.call.method == "GET" and each.entry.role == "read" for each in chosen)
     addressed = bool(carried) and in_address and only_reads
     needed = [each for each in chosen if each.trigger != "link"]

@@ -6,9 +6,15 @@ from dataclasses import replace
 from datetime import date
 from urllib.parse import quote, quote_plus
 
+import regex
+
+from replay_server.requests.charsets import encoded
 from storage.records.demonstration import Element, Step
+from task_builder.authoring.binding import after_host
 from task_builder.authoring.slots import Slot, Use, as_typed_for
-from task_builder.text.dates import write_date
+from task_builder.text.date_formats import write_date
+from task_builder.text.locales import date_order_of, has_decimal_comma
+from task_builder.text.numbers import write_like
 from task_builder.text.words import Ambiguous, whole_words
 
 # An element's other attributes, such as its id or href, belong to the old value.
@@ -38,17 +44,15 @@ def _rewritten(step: Step, here: list[tuple[Slot, Use]], values: Mapping[str, st
     for each, _ in here:
         step = as_typed_for(each, step)
     value = values[slot.name]
-    swaps = dict(_spelling(each, its_use, values[each.name]) for each, its_use in here)
+    swaps = dict(_spelling(each, its_use, values[each.name], step) for each, its_use in here)
     if use.way == "calendar":
         return replace(step, kind="pick_date", value=value, label=value)
     if use.way == "prefix":
-        return replace(step, value=re.split(r"\s*[(,]", value)[0], pasted=False, edit=None)
+        return replace(step, value=re.split(r"\s*[(,（、，]", value)[0], pasted=False, edit=None)
     if use.way == "option":
         return replace(step, value=next(iter(swaps.values())), label=value)
     if use.way == "url":
-        encoded = {spell(old): spell(new) for old, new in swaps.items() for spell in (quote_plus, quote)}
-        scheme, _, host, rest = step.value.split("/", 3)
-        return replace(step, value=f"{scheme}//{host}/{_swap(rest, encoded)}")
+        return replace(step, value=_swap_in_url(step.value, swaps, slot.language.codec))
     if use.way == "clicked" and step.element:
         return replace(step, element=_seeking(step.element, swaps), x=None, y=None)
     if step.kind == "dialog":
@@ -58,26 +62,70 @@ def _rewritten(step: Step, here: list[tuple[Slot, Use]], values: Mapping[str, st
     return step.with_typed(_swap(step.typed, swaps))
 
 
-def _spelling(slot: Slot, use: Use, value: str) -> tuple[str, str]:
+def _spelling(slot: Slot, use: Use, value: str, step: Step) -> tuple[str, str]:
     """The old value and the new, each as this step writes it."""
+    if slot.type == "number":
+        return _number_spelling(slot, use, value, step)
     if not slot.day or not use.formats:
         return slot.value, value
     old = write_date(slot.day, use.formats[0])
     fitting = [form for form in use.formats if write_date(slot.day, form) == old]
-    day_comes_first = {form.index("{d") < form.index("{m") for form in fitting if "{m" in form}
-    if day_comes_first == {True, False}:
-        raise Ambiguous(
-            f'The demonstration typed "{old}", which does not show whether the day or the month comes first. '
-            "Record one with a day above 12."
-        )
+    if {"dmy", "mdy"} <= {form.order for form in fitting}:
+        order = date_order_of(slot.language.locales)
+        if order is None:
+            raise Ambiguous(
+                f'The demonstration typed "{old}", which does not show whether the day or the month comes first. '
+                "Record one with a day above 12."
+            )
+        fitting = [form for form in fitting if form.order == order]
     return old, write_date(date.fromisoformat(value), fitting[0])
 
 
+def _number_spelling(slot: Slot, use: Use, value: str, step: Step) -> tuple[str, str]:
+    element = step.element
+    if use.way == "url":
+        written = after_host(step.value, slot.language.codec)
+    elif use.way == "clicked" and element:
+        written = f"{element.name} | {element.text} | {element.context}"
+    else:
+        written = f"{step.label} | {step.typed}"
+    old = slot.number_in(written) or slot.value
+    # Addresses and the browser's own number fields have a point in every locale.
+    takes_point = use.way == "url" or (element is not None and element.attributes.get("type") in ("number", "range"))
+    comma = not takes_point and has_decimal_comma(slot.language.locales)
+    return old, write_like(value, old, slot.value, comma)
+
+
+def _swap_in_url(url: str, swaps: Mapping[str, str], codec: str) -> str:
+    """A browser writes a path in UTF-8, and a query in its page's `codec`."""
+    scheme, _, host, rest = url.split("/", 3)
+    path, mark, query = rest.partition("?")
+    return f"{scheme}//{host}/{_swap_quoted(path, swaps, 'utf-8')}{mark}{_swap_quoted(query, swaps, codec)}"
+
+
+def _swap_quoted(text: str, swaps: Mapping[str, str], codec: str) -> str:
+    """Swaps in a part of an address. All else in it stays as the site wrote it."""
+    quoted = {
+        spell(encoded(old, codec)): spell(encoded(new, codec))
+        for old, new in swaps.items()
+        for spell in (quote_plus, quote)
+    }
+    # Letters and digits that only spell a byte, as in %E4, say nothing about where a word ends.
+    patterns = [
+        rf"(?:(?<=%\w\w)|(?<!\w|\d[.,])|(?=%[89A-F]))(?<!%\w?){regex.escape(old)}(?!\w|(?<=\d)[.,]\d)" for old in quoted
+    ]
+    return _swap_by(text, dict(zip(patterns, quoted.values(), strict=True)))
+
+
 def _swap(text: str, swaps: Mapping[str, str]) -> str:
+    return _swap_by(text, {whole_words(old).pattern: new for old, new in swaps.items()})
+
+
+def _swap_by(text: str, by_pattern: Mapping[str, str]) -> str:
     """All at once, so that one slot's new value is never taken for another's old one."""
-    olds = sorted(swaps, key=len, reverse=True)
-    pattern = re.compile("|".join(f"({whole_words(old).pattern})" for old in olds), re.IGNORECASE)
-    return pattern.sub(lambda found: swaps[olds[(found.lastindex or 1) - 1]], text)
+    patterns = sorted(by_pattern, key=len, reverse=True)
+    any_old = regex.compile("|".join(f"({pattern})" for pattern in patterns), regex.IGNORECASE)
+    return any_old.sub(lambda found: by_pattern[patterns[(found.lastindex or 1) - 1]], text)
 
 
 def _seeking(element: Element, swaps: Mapping[str, str]) -> Element:

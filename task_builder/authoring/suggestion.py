@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import islice, product
 from pathlib import Path
 
+import regex
+
 from recorder.browser.observe import Node
 from replay_server.index.index import Index
 from storage.errors import WobrecError
@@ -15,11 +17,15 @@ from storage.records.demonstration import Element, Step
 from storage.records.passwords import is_password_input
 from storage.records.tasks import SlotType
 from task_builder.authoring.binding import infer_type, looks_like_date
+from task_builder.authoring.page_language import language_of
 from task_builder.examples import dom_before
 from task_builder.text.dates import readings
+from task_builder.text.locales import Locales, date_order_of, has_decimal_comma
+from task_builder.text.numbers import read_number
 from task_builder.text.words import fold
 
 VALUE_LIMIT = 500
+LOCAL_NUMBER = re.compile(r"-?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+),\d+")  # such as 1.234,5
 FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton")
 
 
@@ -37,8 +43,11 @@ def suggest(index: Index, visit: str) -> tuple[str, list[Suggested]]:
     """A template such as "Search with city {city} and day {day:date}", and its slots. A login gives no slots."""
     steps = index.recording.steps[visit]
     slots: dict[str, Suggested] = {}
+    locales = language_of(index, visit).locales
     for place, step in enumerate(steps):
-        if step.element and not _signs_in(step, steps) and (found := _slot(index, visit, steps, place, step.element)):
+        if not step.element or _signs_in(step, steps):
+            continue
+        if found := _slot(index, visit, place, step.element, locales):
             name = found.name
             while name in slots and slots[name].value != found.value:
                 name += "_2"
@@ -80,8 +89,9 @@ def _signs_in(step: Step, steps: Sequence[Step]) -> bool:
     return any(each.url == step.url and each.element and is_password_input(each.element.attributes) for each in steps)
 
 
-def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: Element) -> Suggested | None:
+def _slot(index: Index, visit: str, place: int, element: Element, locales: Locales) -> Suggested | None:
     """The slot that one step suggests: for a select, typed text, a calendar's day, a suggestion or a radio button."""
+    steps = index.recording.steps[visit]
     step, dom = steps[place], dom_before(steps[place], index.recording.blob)
     field = next(
         (each.element for each in reversed(steps[:place]) if each.element and each.element.role in FIELD_ROLES), element
@@ -89,10 +99,7 @@ def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: 
     if step.kind == "change" and element.tag == "select":
         return Suggested(_name(element), step.label, "choice", _options(dom, element))
     if step.kind in ("text_input", "type", "change") and step.typed.strip() and not _is_picked(steps, place + 1):
-        days = set(readings(step.typed).values()) if looks_like_date(step.typed) else set()
-        if len(days) == 1:
-            return Suggested(_name(element), days.pop().isoformat(), "date", ())
-        return Suggested(_name(element), step.typed, infer_type(step.typed, ()), ())
+        return _typed_slot(_name(element), step.typed, locales)
     if step.kind != "click":
         return None
     if step.label:
@@ -110,6 +117,18 @@ def _slot(index: Index, visit: str, steps: Sequence[Step], place: int, element: 
     return None
 
 
+def _typed_slot(name: str, text: str, locales: Locales) -> Suggested:
+    """A date or a number is given in its stored form, if there is no doubt what the text means."""
+    found = readings(text, locales) if looks_like_date(text, locales) else {}
+    day = found.get(date_order_of(locales) or "")
+    days = {day} if day else set(found.values())
+    if len(days) == 1:
+        return Suggested(name, days.pop().isoformat(), "date", ())
+    if has_decimal_comma(locales) and LOCAL_NUMBER.fullmatch(text):
+        return Suggested(name, read_number(text, decimal_comma=True), "number", ())
+    return Suggested(name, text, infer_type(text, ()), ())
+
+
 def _is_picked(steps: Sequence[Step], place: int) -> bool:
     """Whether this step clicks a suggestion for what the one before typed."""
     if not 0 < place < len(steps) or steps[place].kind != "click" or steps[place - 1].kind != "text_input":
@@ -123,7 +142,7 @@ def _name(element: Element) -> str:
 
 
 def _identifier(text: str) -> str:
-    name = "_".join(re.findall(r"[^\W_]+", text.lower())[:3])
+    name = "_".join(regex.findall(r"[\p{L}\p{M}\p{Nd}]+", text.lower())[:3])
     return name if name[:1].isalpha() else f"value_{name}".rstrip("_")
 
 

@@ -7,6 +7,7 @@ from itertools import chain
 from replay_server.index.entries import Timeline
 from replay_server.index.index import Index
 from replay_server.requests import roles
+from replay_server.requests.charsets import readable, readings
 from replay_server.requests.fields import Call, plain_value
 from replay_server.requests.rules import covers
 from storage.errors import WobrecError
@@ -35,7 +36,7 @@ class Parent:
 
     def __init__(self, task: Task, index: Index) -> None:
         self._task = task
-        slots = slots_of(task)
+        self._slots = slots = slots_of(task, index)
         steps = index.recording.steps[task.visit]
         timeline = index.timelines[task.visit]
         found = candidates(index, timeline, slots, bind(slots, steps))
@@ -60,7 +61,7 @@ class Parent:
             parent=self._task.parent or self._task.id,
             query=Template.parse(self._task.template).fill(values),
         )
-        slots = slots_of(task)
+        slots = slots_of(task, index)
         steps = index.recording.steps[visit]
         found = candidates(index, index.timelines[visit], slots, bind(slots, steps))
         chosen: list[Candidate] = []
@@ -90,17 +91,18 @@ class Parent:
 
     def _misfit(self, model: Candidate, sent: Mapping[str, str], values: Mapping[str, str]) -> str | None:
         before = own_fields(model.entry)
-        for old in slots_of(self._task):
+        for old in self._slots:
             new, fields = replace(old, value=values[old.name]), model.slots.get(old.name, [])
             if not fields or fold(new.value) == fold(old.value):
                 continue
             unchanged = all(sent.get(field) == before.get(field) for field in fields)
             was_typed = any(field in model.touched and old.shown_in(before[field]) for field in fields)
-            lost = was_typed and old.type == "text" and not any(fold(new.value) in fold(each) for each in sent.values())
+            texts = (text for each in sent.values() for text in readings(each))
+            lost = was_typed and old.type == "text" and not any(fold(new.value) in fold(text) for text in texts)
             if unchanged or lost:
+                instead = readable(sent.get(fields[0], ""), [old.value, new.value])
                 return (
-                    f'{old.name}="{new.value}" did not reach the site: '
-                    f'it would have sent {fields[0]}="{sent.get(fields[0], "")[:80]}".'
+                    f'{old.name}="{new.value}" did not reach the site: it would have sent {fields[0]}="{instead[:80]}".'
                 )
         return None
 
@@ -113,7 +115,7 @@ class Parent:
             if name not in sent.slots or not (changed or same_value):
                 raise Unusable(
                     f'{name}="{values[name]}" did not reach the site: '
-                    f'it sent {fields[0]}="{after.get(fields[0], "")[:80]}".'
+                    f'it sent {fields[0]}="{readable(after.get(fields[0], ""), self._task.slots.values())[:80]}".'
                 )
         expected = model.entry.exchange.response
         got = sent.entry.exchange.response

@@ -12,6 +12,7 @@ from recorder.proxy.politeness import Politeness
 from replay_server.index.index import Index
 from replay_server.live.consent import Consent
 from replay_server.requests import roles
+from replay_server.requests.charsets import readings
 from replay_server.requests.fields import Call, parse
 from storage.records.demonstration import Step
 from storage.records.http import Exchange, Request
@@ -114,7 +115,7 @@ class RowGuard:
             raise Unusable(self.objection)
 
     def _objection_to(self, call: Call) -> str:
-        sent = words_of(" ".join(call.fields.values()))
+        sent = words_of(" ".join(text for value in call.fields.values() for text in readings(value)))
         if carried := sorted(phrase for phrase in self._foreign if phrase in sent):
             return _another_records(carried[0])
         return self._parent.objection_to(call, self._row.values) or ""

@@ -83,7 +83,7 @@ class RowRecorder:
 
     async def record(self, rows: Sequence[ValueRow], progress: OnProgress) -> dict[str, Failure]:
         """Returns the failures, by the ids that their tasks would have had."""
-        slots = slots_of(self._task)
+        slots = slots_of(self._task, self._index)
         steps = self._index.recording.steps[self._task.visit]
         bound = bind(slots, steps)
         # Every row's steps are made first, so that a value that cannot be written stops the run before it starts.

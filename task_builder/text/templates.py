@@ -1,15 +1,17 @@
 """Sentences with named slots: `Fly to {city} on {day:date}`."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import cast, get_args
+
+import regex
 
 from storage.errors import WobrecError
 from storage.records.tasks import SlotType
 
 # A doubled brace, a slot with its name and type as groups, or a stray brace.
-PIECE = re.compile(r"\{\{|\}\}|\{\s*([^\W\d]\w*)\s*(?::\s*(\w+)\s*)?\}|[{}]")
+# In `regex`, unlike `re`, a word has the marks that Thai and Hindi write their vowels with.
+PIECE = regex.compile(r"\{\{|\}\}|\{\s*([^\W\d]\w*)\s*(?::\s*(\w+)\s*)?\}|[{}]")
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Template:
         slots: dict[str, None] = {}
         types: dict[str, SlotType] = {}
 
-        def read(piece: re.Match[str]) -> str:
+        def read(piece: regex.Match[str]) -> str:
             name, kind = piece.groups()
             if piece[0] in "{}":
                 raise WobrecError(

@@ -1,10 +1,18 @@
 """Comparing texts without regard to case and spacing, and finding a value in one as whole words."""
 
-import re
 import unicodedata
 from functools import lru_cache
 
+import regex
+
 from storage.errors import WobrecError
+
+# Chinese, Japanese, Thai and their neighbours put no spaces between words, so a word may end at any of their letters.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Line_Break=Complex_Context}\p{Tibetan}]"
+IN_WORD = r"[\p{L}\p{N}\p{M}]"
+WORD_START = rf"(?:(?<!{IN_WORD})|(?<={UNSPACED})|(?={UNSPACED})|(?<=\d)(?=\p{{Hangul}}))"
+# Korean joins endings to a word. A mark, such as a Thai vowel, belongs to the letter before it.
+WORD_END = rf"(?!\p{{M}})(?:(?!{IN_WORD})|(?<={UNSPACED})|(?={UNSPACED}|\p{{Hangul}}))"
 
 
 class Ambiguous(WobrecError):
@@ -17,14 +25,20 @@ def fold(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def whole_words(value: str) -> re.Pattern[str]:
+def whole_words(value: str) -> regex.Pattern[str]:
     """A pattern that finds the value where it is not part of a longer word or number."""
-    words = r"\s+".join(map(re.escape, value.split()))
+    words = r"\s+".join(map(regex.escape, value.split()))
     if value[0].isdigit():
         words = rf"(?<!\d[.,]){words}(?![.,]\d)"
-    return re.compile(rf"(?<![^\W_]){words}(?![^\W_])", re.IGNORECASE)
+    return regex.compile(f"{WORD_START}{words}{WORD_END}", regex.IGNORECASE)
 
 
 def shows(text: str, value: str) -> bool:
-    """Whether the text has the value as whole words: "40 m" shows "40", but "140" and "40.5" do not."""
+    """Whether the text has the value as whole words: "40 m" shows "40", but "140" and "40.5" do not.
+
+    Where a script marks no words, any part counts: "東京駅" shows "東京".
+    """
+    folded = text.casefold()
+    if not all(word in folded for word in value.casefold().split()):  # a pattern is slow to make
+        return False
     return bool(value.strip()) and whole_words(value.strip()).search(text) is not None

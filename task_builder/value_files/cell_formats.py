@@ -1,15 +1,19 @@
 """How a spreadsheet shows a number or a date under a format code, such as 00000 or d mmm yyyy.
 
 The codes are those of ECMA-376. Marks and names are English ones, since a workbook does not say what its reader's
-are. A code that is not covered here, such as a fraction, is refused and never approximated.
+are, unless a code names its language. A code that is not covered here, such as a fraction, is refused and never
+approximated.
 """
 
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
+from locale import windows_locale
 from operator import eq, ge, gt, le, lt, ne
 
-from task_builder.text.dates import MONTHS, WEEKDAYS
+from babel.dates import format_date
+
+from task_builder.text.locales import ENGLISH, known_locales
 from task_builder.value_files.table import Cell
 
 TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|general|am/pm|e[+-]|y+|m+|d+|h+|s+|.', re.IGNORECASE | re.DOTALL)
@@ -18,7 +22,9 @@ COMPARISONS = {"<=": le, ">=": ge, "<>": ne, "<": lt, ">": gt, "=": eq}
 PADDING = {"0": "0", "?": " ", "#": ""}
 # These follow the settings of the reader's computer, so the file does not say how they are shown.
 REGIONAL_DATE = re.compile(r"mm-dd-yy$|m/d/yy h:mm$|\[\$-(F800|x-sysdate)\]", re.IGNORECASE)
-FOREIGN_LANGUAGE = re.compile(r"\[\$-(?![0-9a-f]*09\]|en)", re.IGNORECASE)
+# The language of a code's names, by Windows' number for it or by its tag: [$-407] or [$-de-DE].
+LANGUAGE = re.compile(r"\[\$-([^\]]+)\]")
+NAME_PATTERNS = {"mmm": "MMM", "mmmm": "MMMM", "ddd": "EEE", "dddd": "EEEE"}
 DAY_ZERO = datetime(1899, 12, 30)
 
 
@@ -134,8 +140,10 @@ def show_moment(value: date | time | timedelta, code: str) -> str:
     for place, name in enumerate(names):
         if name in ("m", "mm") and _means_minutes(names, place):
             shown.append(f"{moment.minute:0{len(name)}}")
+        elif name in NAME_PATTERNS:
+            shown.append(_name_in(moment, name, code))
         elif name in fields:
-            if fields[name].isalpha() and FOREIGN_LANGUAGE.search(code):
+            if name == "am/pm" and _locale_of(code) != ENGLISH:
                 raise UnknownFormat
             shown.append(fields[name])
         elif name[0] in "0abdeghmsy" or name.startswith(("[m", "[s")):  # parts of seconds, eras, long durations
@@ -143,6 +151,25 @@ def show_moment(value: date | time | timedelta, code: str) -> str:
         else:
             shown.append(_literal(tokens[place]))
     return "".join(shown).strip()
+
+
+def _name_in(moment: datetime, token: str, code: str) -> str:
+    """A month's or a weekday's name. Outside English, spreadsheets shorten names in ways of their own."""
+    locale = _locale_of(code)
+    if locale != ENGLISH and token in ("mmm", "ddd"):
+        raise UnknownFormat
+    return format_date(moment, NAME_PATTERNS[token], locale)
+
+
+def _locale_of(code: str) -> str:
+    found = LANGUAGE.search(code)
+    tag = found[1] if found else ENGLISH
+    if re.fullmatch(r"[0-9a-f]+", tag, re.IGNORECASE):
+        tag = ENGLISH if tag.endswith("09") else windows_locale.get(int(tag, 16), "")
+    locales = known_locales([tag])
+    if not locales:
+        raise UnknownFormat
+    return ENGLISH if locales[0].partition("_")[0] == ENGLISH else locales[0]
 
 
 def _as_datetime(value: date | time | timedelta) -> datetime:
@@ -159,11 +186,9 @@ def _as_datetime(value: date | time | timedelta) -> datetime:
 
 def _fields(moment: datetime, twelve_hours: bool) -> dict[str, str]:
     """What each token of a date's code shows for this moment."""
-    month, weekday = MONTHS[moment.month - 1], WEEKDAYS[moment.weekday()]
     hour = (moment.hour % 12 or 12) if twelve_hours else moment.hour
     elapsed_hours = (moment - DAY_ZERO) // timedelta(hours=1)
     fields = {"yy": f"{moment.year % 100:02}", "yyyy": str(moment.year), "am/pm": "AM" if moment.hour < 12 else "PM"}
-    fields |= {"mmm": month[:3], "mmmm": month, "ddd": weekday[:3], "dddd": weekday}
     fields |= {"[h]": str(elapsed_hours), "[hh]": f"{elapsed_hours:02}"}
     for letter, number in (("m", moment.month), ("d", moment.day), ("h", hour), ("s", moment.second)):
         fields |= {letter: str(number), letter * 2: f"{number:02}"}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from storage.errors import WobrecError
-from task_builder.value_files.table import Cell, Line, Table, name_key, text_cell
+from task_builder.value_files.table import Cell, Line, Table, name_key, only_column, text_cell
 
 VALUE_START = re.compile(r"[^\s,\x1a\ufeff]")
 
@@ -35,10 +35,11 @@ def _number(spelled: str) -> Cell:
 
 def _line(path: Path, number: int, record: object, slots: Sequence[str]) -> Line:
     members = record if isinstance(record, dict) else {}
-    by_key = {name_key(name): value for name, value in members.items()}
     cells = []
     for slot in slots:
-        match members.get(slot, by_key.get(name_key(slot), [])):
+        alike = [name for name in members if name_key(name) == name_key(slot)]
+        value = members[alike[only_column(f"{path}, line {number}", alike, slot, slots)]] if alike else []
+        match value:
             case Cell() as cell:
                 cells.append(cell)
             case str(text):

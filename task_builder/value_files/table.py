@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+import regex
+
 from storage.errors import WobrecError
 
 ROW_LIMIT = 100_000
@@ -75,7 +77,7 @@ def no_header(path: Path, slots: Sequence[str], hint: str = "") -> WobrecError:
 
 def slot_cells(path: Path, header: Line, lines: Iterable[Line], slots: Sequence[str]) -> list[Line]:
     """The rows below the header, cut down to the slots' columns. Joined files repeat the header, which is left out."""
-    columns = [_column_of(path, header, name) for name in slots]
+    columns = [_column_of(path, header, name, slots) for name in slots]
 
     def cut(line: Line) -> list[Cell]:
         return [line.cells[column] if column < len(line.cells) else Cell() for column in columns]
@@ -88,18 +90,23 @@ def _texts(line: Line) -> list[str]:
     return [cell.text for cell in line.cells if cell.text]
 
 
-def _column_of(path: Path, header: Line, slot: str) -> int:
+def _column_of(path: Path, header: Line, slot: str, slots: Sequence[str]) -> int:
     alike = [column for column, cell in enumerate(header.cells) if name_key(cell.text) == name_key(slot)]
-    exact = [column for column in alike if header.cells[column].text == slot]
-    first, *others = exact or alike
-    if others:
-        raise WobrecError(f'{path}, line {header.number}: several columns are named "{slot}". Rename all but one.')
-    return first
+    return alike[only_column(f"{path}, line {header.number}", [header.cells[each].text for each in alike], slot, slots)]
+
+
+def only_column(where: str, names: Sequence[str], slot: str, slots: Sequence[str]) -> int:
+    """Which of the columns whose `names` are like the slot's is its own. One that another slot has exactly is not."""
+    own = [place for place, name in enumerate(names) if name == slot or name not in slots]
+    if len(own) > 1:
+        listed = ", ".join(f'"{names[place]}"' for place in own)
+        raise WobrecError(f'{where}: several columns are named like "{slot}": {listed}. Rename all but one.')
+    return own[0] if own else 0
 
 
 def name_key(text: str) -> str:
     """A column's name without case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+    return regex.sub(r"[^\p{L}\p{M}\p{N}]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def text_cell(text: str) -> Cell:

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from storage.errors import WobrecError
 from task_builder.text.answers import normalise_answer
-from task_builder.text.dates import DATE_FORMATS, date_formats_in, write_date
+from task_builder.text.date_formats import date_formats, date_formats_in, write_date
 from task_builder.text.templates import Template
 
 
-@given(st.dates(date(1970, 1, 1), date(2060, 1, 1)), st.sampled_from(DATE_FORMATS))
+@given(st.dates(date(1970, 1, 1), date(2060, 1, 1)), st.sampled_from(date_formats()))
 def test_a_date_is_found_in_every_format(day, form):
     assert form in date_formats_in(f"on {write_date(day, form)}.", day)
 
