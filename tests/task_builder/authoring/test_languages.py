@@ -101,13 +101,38 @@ draw();
 </script>"""
 
 
+def pick_the_14th(page, url):
+    page.goto(url)
+    page.get_by_text("14", exact=True).click()
+    page.get_by_text("OK").click()
+
+
 @pytest.mark.parametrize(("locale", "way"), [("ja-JP", 1), ("ru-RU", -1), ("th-TH", 1)])
 def test_a_calendar_in_a_browser_is_paged_by_what_its_controls_do(serve, capture, add, expand, locale, way):
-    def pick(page, url):
-        page.goto(url)
-        page.get_by_text("14", exact=True).click()
-        page.get_by_text("OK").click()
-
-    capture(serve(site(CALENDAR % (way, locale), "", "utf-8")).url, pick, conditions_now(locale="de-DE"))
+    capture(serve(site(CALENDAR % (way, locale), "", "utf-8")).url, pick_the_14th, conditions_now(locale="de-DE"))
     made, failures = expand(add("Am {day}", {"day": "2031-03-14"}), {"day": "2032-01-09"})
     assert ([task.check.targets[0].pairs for task in made], failures) == ([{"query.d": "2032-01-09"}], [])
+
+
+# The usual shape: named arrows around icons, a heading in two parts, and a table. A link above it is no arrow.
+NAMED_CALENDAR = """<a href=/go?away>Start</a><form action=/go><input name=d type=hidden><div id=picker></div>
+<button>OK</button></form><script>
+let month = 2;
+const arrow = (name, by) => `<a class="picker-${name}" onclick="month+=${by};draw()"><span>o</span></a>`;
+function draw() {
+  const first = new Date(2031, month, 1), name = first.toLocaleDateString("es", {month: "long"});
+  const days = Array.from({length: 28}, (_, n) => `${n % 7 ? "" : "<tr>"}<td><a onclick="pick(${n + 1})">${n + 1}</a>`);
+  picker.innerHTML = `<div>${arrow("prev", -1)}${arrow("next", 1)}<span>${name}</span>
+    <span>${first.getFullYear()}</span></div><table><tr><th>lun<th>mar<th>mié${days.join("")}</table>`;
+}
+const pick = (day) => document.forms[0].d.value = new Date(Date.UTC(2031, month, day)).toISOString().slice(0, 10);
+draw();
+</script>"""
+
+
+def test_a_calendar_in_a_browser_is_paged_by_its_named_arrows(serve, capture, add, expand):
+    origin = serve(site(NAMED_CALENDAR, "es", "utf-8"))
+    capture(origin.url, pick_the_14th, conditions_now(locale="es-ES"))
+    made, failures = expand(add("El {day}", {"day": "2031-03-14"}), {"day": "2031-05-02"}, {"day": "2031-02-20"})
+    assert ([task.check.targets[0].pairs["query.d"] for task in made], failures) == (["2031-05-02", "2031-02-20"], [])
+    assert "GET /go?away" not in origin.requests
