@@ -83,7 +83,7 @@ async def learn(workspace: Workspace, site: str, calibrated: Iterable[str] = ())
 async def _unneeded_in(browser: Browser, index: Index, visit: str) -> set[str]:
     """The reports of a visit whose answers the page can do without."""
     timeline = index.timelines[visit]
-    if timeline.visit.witnessing is None:
+    if timeline.visit.witnessing is None or not timeline.visit.witnessing.was_asked:
         return set()
     untried = reports_in(index, timeline).keys() - set(index.recording.learned.unneeded)
     if not untried:

@@ -95,7 +95,7 @@ def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured
                 status.activity = "Reading the pages again"
                 run(witness(recording, plan.site, live, Politeness(plan.rate)))
             else:  # it has no evidence, and so no word may speak for its requests
-                workspace.update_visit(replace(live.visit, witnessing=Witnessing()))
+                workspace.update_visit(replace(live.visit, witnessing=Witnessing(was_asked=False)))
             if plan.crawl:
                 status.activity = "Crawling"
                 run(_crawl_last_state(workspace, plan, live))

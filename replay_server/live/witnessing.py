@@ -120,7 +120,7 @@ class _Reader:
         except _Acted:
             log.debug("Stopped witnessing, because reading a witness changed it")
             self.last_state.clear()
-            return Witnessing()
+            return Witnessing(was_asked=False)
         return Witnessing(tuple(comparisons), await self._personal(witnesses, doubtful))
 
     def _witnesses(self, doubtful: Sequence[Entry]) -> list[list[Entry]]:

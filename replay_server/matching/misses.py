@@ -9,10 +9,10 @@ from replay_server.matching.matching import Asked
 from replay_server.matching.negotiation import objections
 from replay_server.matching.progress import EpisodeProgress
 from replay_server.requests import roles
-from replay_server.requests.fields import plain_value
+from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import Reduced
 from replay_server.requests.rules import offer
-from replay_server.requests.typed_values import values_entered
+from replay_server.requests.typed_values import ENTERING, values_entered
 from replay_server.requests.vocabulary import OPTIONAL_FILES
 from storage.records.http import SAFE_METHODS, Difference, Miss, MissReason, header
 
@@ -112,8 +112,10 @@ def _ignoring(asked: Asked, nearest: Entry, names: list[str], index: Index) -> s
         return None
     name = names[0]
     value = plain_value(nearest.call.fields.get(name, ""))
-    typed = values_entered(index.recording.steps.get(nearest.exchange.visit, ()))
-    was_typed = value and any(each.startswith(value) or (len(each) > 2 and each in value) for each in typed)
+    steps = index.recording.steps.get(nearest.exchange.visit, ())
+    controls = {step.element.attributes.get("name") for step in steps if step.element and step.kind in ENTERING}
+    holds_input = any(each.startswith(value) or (len(each) > 2 and each in value) for each in values_entered(steps))
+    was_typed = (bool(value) and holds_input) or leaf(name) in controls
     # A page that is a plain file does not depend on its query, whatever was typed.
     headers = nearest.exchange.response.headers if nearest.exchange.response else ()
     is_file = (

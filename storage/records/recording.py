@@ -48,10 +48,14 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Witnessing:
-    """What reading a visit's pages again showed. `personal` has the URLs that a new session is shown differently."""
+    """What reading a visit's pages again showed. `personal` has the URLs that a new session is shown differently.
+
+    If no witness `was_asked`, then nothing speaks for any of its requests.
+    """
 
     comparisons: tuple[Comparison, ...] = ()
     personal: tuple[str, ...] = ()
+    was_asked: bool = True
 
 
 @dataclass(frozen=True)
