@@ -19,14 +19,16 @@ if TYPE_CHECKING:
     from storage.errors import WobrecError
     from storage.records.demonstration import KeyEvent, PointerEvent, Step
     from storage.records.tasks import Task
+    from task_builder.text.comparing import answer_matches
     from wobrec.bundle import Bundle, load
 
-__all__ = ["Bundle", "KeyEvent", "PointerEvent", "Step", "Task", "WobrecError", "load"]
+__all__ = ["Bundle", "KeyEvent", "PointerEvent", "Step", "Task", "WobrecError", "answer_matches", "load"]
 
 # Imported on first use, so that the command line starts at once.
 _MODULE_OF = {
     "Bundle": "wobrec.bundle",
     "load": "wobrec.bundle",
+    "answer_matches": "task_builder.text.comparing",
     "KeyEvent": "storage.records.demonstration",
     "PointerEvent": "storage.records.demonstration",
     "Step": "storage.records.demonstration",

@@ -31,5 +31,7 @@ def _one_date_format(found: re.Match[str]) -> str:
 
 def _one_number_format(found: re.Match[str]) -> str:
     whole = found[1].replace(",", "")
-    decimals = (found[2] or "").rstrip("0")
+    decimals = found[2] or ""
+    if len(decimals) != 3:  # the point of "1.000 €" may mark thousands
+        decimals = decimals.rstrip("0")
     return f"{whole}.{decimals}" if decimals else whole
