@@ -66,8 +66,10 @@ class BundleTask(AbstractBrowserTask):
         is_answer = not self._episode.awaits_instructions
         lines = self._episode.listen(message, page)
         score = self._episode.score(message if is_answer else None, page)
+        del score["explanation"]  # it names the target, and an agent may be given the same task again
         if not score["done"]:
-            score["reward"] = 0.0  # credit so far would tell the agent which of its guesses are right
+            # The verdict so far would tell the agent which of its guesses are right.
+            score |= {"reward": 0.0, "undecided": False}
         return score["reward"], score["done"], "\n".join(lines), score
 
     def teardown(self) -> None:

@@ -52,7 +52,7 @@ class BundleEnvironment(Environment):
     ) -> WebObservation:
         observation, info = self._env.reset(seed=seed, options={"task": task})
         self._state = State(episode_id=episode_id or f"{info['task']}/{info['seed']}")
-        return WebObservation(page=_portable(observation), info=info)
+        return WebObservation(page=_portable(observation), info=_for_agent(info))
 
     def step(self, action: WebAction, timeout_s: float | None = None, **_: Any) -> WebObservation:
         if self._state.episode_id is None:
@@ -61,7 +61,11 @@ class BundleEnvironment(Environment):
         observation, reward, terminated, truncated, info = self._env.step(actions)
         self._state.step_count += 1
         return WebObservation(
-            page=_portable(observation), info=info, reward=reward, done=terminated or truncated, truncated=truncated
+            page=_portable(observation),
+            info=_for_agent(info),
+            reward=reward,
+            done=terminated or truncated,
+            truncated=truncated,
         )
 
     @property
@@ -70,6 +74,11 @@ class BundleEnvironment(Environment):
 
     def close(self) -> None:
         self._env.close()
+
+
+def _for_agent(info: dict[str, Any]) -> dict[str, Any]:
+    """Here `info` is a part of the observation, so it must not have the explanation, which names the target."""
+    return {name: value for name, value in info.items() if name != "explanation"}
 
 
 def _portable(observation: dict[str, Any]) -> dict[str, Any]:

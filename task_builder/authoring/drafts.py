@@ -22,6 +22,7 @@ from task_builder.authoring.slots import Language, Slot, Use
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.base import Check
 from task_builder.checks.form import FormCheck
+from task_builder.checks.stated import stated_check
 from task_builder.running.oracle import FINAL_WAITS
 from task_builder.text.dates import DateOrder
 from task_builder.text.templates import Template
@@ -33,6 +34,7 @@ class Draft:
     """What the author asked for. `requests` and `fields` overrule the automatic choice of target.
 
     `answer` is a CSS selector. With a `picked` answer instead, a slot need not have been entered: a person can read it.
+    `expect` is the answer itself, and `infeasible` says that there is none. Nor need their slots be entered.
     """
 
     template: str
@@ -46,6 +48,8 @@ class Draft:
     allow_url: bool = False
     date_order: DateOrder | None = None
     picked: Picked | None = None
+    expect: str | None = None
+    infeasible: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,8 @@ async def add_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
 
 
 async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
-    """Makes the task without storing it. It gets an answer check if an answer is given, or else a form check."""
+    """Makes the task without storing it. It gets a form check unless an answer is named or stated."""
+    expect = _stated_answer(draft)
     template = Template.parse(draft.template)
     template.check(draft.values)
     paraphrases = tuple(Template.parse(each) for each in draft.paraphrases)
@@ -105,22 +110,28 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     chosen = targets.pick(found, draft.requests, draft.fields, targets.choose(found, slots))
     check: Check
     selector = draft.picked.selector if draft.picked else draft.answer
-    if selector is None:
+    if selector is None and expect is not None:
+        check = stated_check(expect, None)
+        chosen = []
+    elif selector is None:
         _require_bound(slots, bound, steps)
         check = _form_check(draft, slots, chosen, targets.as_targets(chosen, found, steps))
     else:
         picked = draft.picked
         url, answers = (picked.url, [picked.found]) if picked else await _final_page(index, visit, selector)
         row = _slot_naming_row(slots, answers, bound)
-        if not picked:
+        if not picked and expect is None:
             _require_bound([slot for slot in slots if slot.name != row], bound, steps)
         if not draft.requests:
             chosen = [each for each in chosen if each.slots or each.touched]
         base = AnswerCheck(selector, elements=(), texts=(), url="", every=draft.every, row=row)
-        check = answer_check(base, url, answers, slots, chosen, found, steps)
+        on_page = answer_check(base, url, answers, slots, chosen, found, steps)
+        check = on_page if expect is None else stated_check(expect, on_page)
     values = {slot.name: slot.value for slot in slots}
+    # A task with no stated answer has the id that it always had.
+    stated = () if expect is None else (expect,)
     task = Task(
-        id=task_id(site, visit, template.text, values, selector),
+        id=task_id(site, visit, template.text, values, selector, *stated),
         site=site,
         visit=visit,
         query=template.fill(values),
@@ -131,6 +142,18 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
         paraphrases=tuple(each.text for each in paraphrases),
     )
     return Authored(task, chosen, found)
+
+
+def _stated_answer(draft: Draft) -> str | None:
+    if draft.infeasible and (draft.expect is not None or draft.answer is not None):
+        raise WobrecError("An --infeasible task has no answer. Leave out --expect and --answer, or --infeasible.")
+    expect = "N/A" if draft.infeasible else draft.expect
+    if expect is not None and draft.answer is None and (draft.requests or draft.fields or draft.every):
+        raise WobrecError(
+            "With --expect or --infeasible alone, only the answer is checked. "
+            "Leave out --request, --field and --all, or name an element with --answer."
+        )
+    return expect
 
 
 def _slot(name: str, stated: SlotType | None, steps: Sequence[Step], draft: Draft, language: Language) -> Slot:

@@ -1,16 +1,22 @@
-"""The answer check: the element that the agent picks, or its text, on a page that the query leads to."""
+"""The answer check: the agent picks the element that shows the answer, or gives its text after having seen it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from storage.records.demonstration import Element, Step
 from storage.records.tasks import Target
-from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt
+from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt, answer_verdict, quoted
+from task_builder.checks.seen import Sightings
 from task_builder.checks.submissions import is_led_to
 from task_builder.checks.view import Answer, EpisodeView
 from task_builder.text.answers import normalise_answer
+from task_builder.text.asked_values import asked_values
+from task_builder.text.comparing import list_fault, value_fault
+from task_builder.text.statements import DIFFERENT, Question
 from task_builder.text.words import shows
+
+TEXTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -35,29 +41,74 @@ class AnswerCheck(Check):
 
     def judge(self, view: EpisodeView) -> Score:
         if not view.answers:
-            return Score()
-        matched = [self._right_for(single) for answer in view.answers for single in self._split(answer)]
-        is_complete = len(set().union(*matched)) == len(self.elements) if self.every else len(matched) == 1
-        success = all(matched) and is_complete and is_led_to(view, self.url, self.targets)
-        return Score(float(success), success, True)
+            return Score(undecided=view.has_missed)
+        is_written = all(answer.text is not None for answer in view.answers)
+        fault = self._text_fault(view) if is_written else self._pick_fault(view)
+        # An agent that was shown the answer, and gave another, is wrong whatever else it missed.
+        undecided = bool(fault) and view.has_missed and not self.was_seen(view)
+        texts = ", ".join(map(quoted, self.texts[:TEXTS_SHOWN]))
+        if len(self.texts) > 1:
+            texts = f"{'every one' if self.every else 'any'} of {texts}"
+        return answer_verdict(view, texts, fault, undecided)
 
-    def _split(self, answer: Answer) -> list[Answer]:
-        """Where every element is asked for, a text answer has one on each line."""
-        if answer.text is None or not self.every:
-            return [answer]
-        return [replace(answer, text=line) for line in answer.text.splitlines() if line.strip()]
+    def was_seen(self, view: EpisodeView, *spellings: str) -> bool:
+        """Whether the agent was shown any or `every` one of the elements, or these other `spellings` of them."""
+        seen = (self._saw(view, place, spellings) for place in range(len(self.texts)))
+        return all(seen) if self.every else any(seen)
 
-    def _right_for(self, answer: Answer) -> set[int]:
-        """The positions of the expected elements that the answer gives."""
-        return {place for place in range(len(self.texts)) if self._gives(answer, place)}
+    def _text_fault(self, view: EpisodeView) -> str:
+        given = "\n".join(answer.words for answer in view.answers)
+        unseen = "the agent was never shown this answer"
+        if self.every and len(self.texts) > 1:
+            values = [next(iter(asked_values(text, view.question)), text) for text in self.texts]
+            faults = [list_fault(given, items, view.question, value_fault) for items in (self.texts, values)]
+            if all(faults):
+                return faults[0]
+            return "" if self.was_seen(view) else unseen
+        faults = [_fault_against(text, given, view.question) for text in self.texts]
+        if all(faults):
+            return next((fault for fault in faults if fault != DIFFERENT), DIFFERENT)
+        return "" if any(self._saw(view, place) for place, fault in enumerate(faults) if not fault) else unseen
+
+    def _saw(self, view: EpisodeView, place: int, spellings: Sequence[str] = ()) -> bool:
+        if self._is_on_the_page(view, place):
+            return True
+        text = self.texts[place]
+        row = self.elements[place].context if place < len(self.elements) else ""
+        return Sightings(view).include(text, [*asked_values(text, view.question), *spellings], row)
+
+    def _is_on_the_page(self, view: EpisodeView, place: int) -> bool:
+        """Whether the episode ends where the demonstration did, with the element showing."""
+        if not is_led_to(view, self.url, self.targets):
+            return False
+        answer, text = view.answers[-1], self.texts[place]
+        if answer.sighted:
+            sighted = answer.sighted[place]
+            return sighted is not None and normalise_answer(sighted.expected) == normalise_answer(text)
+        if self.targets or any(not each.is_opening for each in view.served):
+            return True
+        # The address is the first page's, so being there shows nothing.
+        if view.page_text is None:
+            return any(shows(each.text(), text) for each in view.served)
+        return shows(view.page_text, text)
+
+    def _pick_fault(self, view: EpisodeView) -> str:
+        places = range(len(self.texts))
+        matched = [{place for place in places if self._gives(answer, place)} for answer in view.answers]
+        if not all(matched):
+            return "it is not the element that shows the answer"
+        if self.every and len(set().union(*matched)) < len(self.elements):
+            return "some of the elements are missing"
+        if not self.every and len(matched) > 1:
+            return "it picks more than one element"
+        return "" if is_led_to(view, self.url, self.targets) else "the page is not one that the query leads to"
 
     def _gives(self, answer: Answer, place: int) -> bool:
-        expected, given = normalise_answer(self.texts[place]), answer.text
-        if answer.sighted is not None:
-            sighted = answer.sighted[place]
-            if sighted is None or normalise_answer(sighted.expected) != expected:
-                return False
-            given = sighted.picked if given is None else given.strip() or None
+        expected = normalise_answer(self.texts[place])
+        sighted = answer.sighted[place] if answer.sighted else None
+        if sighted is None or normalise_answer(sighted.expected) != expected:
+            return False
+        given = sighted.picked if answer.text is None else answer.text
         return given is not None and normalise_answer(given) == expected
 
     def describe(self) -> list[str]:
@@ -93,3 +144,11 @@ class AnswerCheck(Check):
     @property
     def watched_elements(self) -> tuple[Element, ...]:
         return self.elements
+
+
+def _fault_against(text: str, given: str, question: Question) -> str:
+    """Why the answer is neither the element's text nor the value in it that the query asks for, or "" if it is one."""
+    if not given.strip():
+        return "it is empty"
+    faults = [value_fault(given, each, question) for each in (text, *asked_values(text, question))]
+    return faults[-1] if all(faults) else ""

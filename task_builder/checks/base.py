@@ -14,17 +14,45 @@ from task_builder.checks.view import EpisodeView, Submission
 Ending = Literal["action", "answer", "report"]
 # What an agent is told in place of a `JudgeFailed`.
 JUDGE_FAILED = "The judge failed. The cause is in the log of the program that runs the environment."
+QUOTE_LIMIT = 200
 
 
 @dataclass(frozen=True)
 class Score:
-    """`success` is its own fact, never "reward above zero". `raw` is a page's reward before scaling by time."""
+    """`success` is its own fact, never "reward above zero". `raw` is a page's reward before scaling by time.
+
+    `explanation` says what was expected, what came and which part failed. It gives the target away, so a judge leaves
+    it out until the episode is `done`. An `undecided` episode left the recording in a way that may have been right,
+    and earns nothing.
+    """
 
     reward: float = 0.0
     success: bool = False
     done: bool = False
     raw: float | None = None
     judged_by: str = ""
+    explanation: str = ""
+    undecided: bool = False
+
+
+def quoted(text: str) -> str:
+    """A text as an explanation shows it: on one line, and cut short."""
+    line = " ".join(text.split())
+    return f'"{line[:QUOTE_LIMIT]}..."' if len(line) > QUOTE_LIMIT else f'"{line}"'
+
+
+def explain(expected: str, got: str, fault: str = "") -> str:
+    outcome = f"Failed: {fault}." if fault else "That is right."
+    return f"Expected {expected}. Got {got}. {outcome}"
+
+
+def answer_verdict(view: EpisodeView, expected: str, fault: str, undecided: bool = False) -> Score:
+    """The score for the episode's answers. With no `fault` they are right."""
+    given = [
+        quoted(each.text) if each.text is not None else f"a pick of {quoted(each.picked)}" for each in view.answers
+    ]
+    explanation = explain(expected, ", ".join(given), fault)
+    return Score(float(not fault), not fault, True, explanation=explanation, undecided=undecided and bool(fault))
 
 
 class JudgeFailed(WobrecError):
@@ -70,6 +98,8 @@ class Check:
     kind: str
     ending: ClassVar[Ending] = "action"
     is_model_judged: ClassVar[bool] = False
+    # False where different tasks share a goal as a matter of course, as when the answer to both is "yes".
+    has_goal_of_its_own: ClassVar[bool] = True
 
     def judge(self, view: EpisodeView) -> Score:
         """The episode as it stands. It is asked after every step."""

@@ -1,12 +1,13 @@
 """The form check: the request is enough, whether or not its response was recorded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from replay_server.requests.typed_values import another_value
 from storage.records.tasks import Target
 from task_builder.checks.base import Check, Demonstrated, Score, WrongAttempt
+from task_builder.checks.form_explanation import Comparison, compare, explain_all
 from task_builder.checks.submissions import credit_for
 from task_builder.checks.view import EpisodeView
 
@@ -21,11 +22,20 @@ class FormCheck(Check):
 
     def judge(self, view: EpisodeView) -> Score:
         credit = credit_for(self.targets, view.sent, self.allow_url, view.left_recording)
-        if credit.is_full or view.left_recording or not credit.is_final:
-            return Score(credit.share, credit.is_full, credit.is_final)
-        # A wrong submission ends the episode only if the agent certainly made it.
-        certain = [each for each in view.sent if each.certain]
-        return Score(credit.share, False, credit_for(self.targets, certain, self.allow_url).is_final)
+        done = credit.is_final
+        if done and not credit.is_full and not view.left_recording:
+            # A wrong submission ends the episode only if the agent certainly made it.
+            done = credit_for(self.targets, [each for each in view.sent if each.certain], self.allow_url).is_final
+        comparisons = [compare(target, view.sent, self.allow_url) for target in self.targets]
+        undecided = not credit.is_full and self._may_have_been_right(view, comparisons)
+        explanation = explain_all(comparisons, credit.is_full)
+        return Score(credit.share, credit.is_full, done, explanation=explanation, undecided=undecided)
+
+    def _may_have_been_right(self, view: EpisodeView, comparisons: Sequence[Comparison]) -> bool:
+        """Whether the agent went by a way that was never recorded. Sending a target's form wrongly is no such way."""
+        if any(each.wrong for each in comparisons):
+            return False
+        return view.left_recording or view.has_missed
 
     def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
         for place in demonstrated.typing:

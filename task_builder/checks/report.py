@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from storage.records.demonstration import Step
 from storage.records.reports import Report
 from storage.records.tasks import Target
-from task_builder.checks.base import Check, Demonstrated, Ending, JudgeFailed, Score, WrongAttempt
+from task_builder.checks.base import Check, Demonstrated, Ending, JudgeFailed, Score, WrongAttempt, explain, quoted
 from task_builder.checks.submissions import is_led_to
 from task_builder.checks.view import EpisodeView
 
@@ -46,17 +46,25 @@ class ReportCheck(Check):
             return Score()
         text = " ".join(answer.text or "" for answer in view.answers)
         report = Report("", "", view.query, self.data, text, "")
-        if not tells_of(report) or not is_led_to(view, self.url, self.targets):
-            return Score(done=True, judged_by=model.label)
+
+        def verdict(fault: str, reward: float = 0.0, undecided: bool = False) -> Score:
+            explanation = explain(f"a faithful account of the data on {self.url}", quoted(text), fault)
+            return Score(reward, not fault, True, judged_by=model.label, explanation=explanation, undecided=undecided)
+
+        if not is_led_to(view, self.url, self.targets):
+            return verdict("the page is not one that the query leads to", undecided=view.has_missed)
+        if not tells_of(report):
+            return verdict("it tells nothing of the data")
         try:
             marks, on_topic = mark_errors(model, report)
         except (ModelFailed, Unreadable) as error:
             raise JudgeFailed(f"The judge failed. {error}") from None
         if not on_topic:
-            return Score(done=True, judged_by=model.label)
+            return verdict("the model found it off the topic")
         clean = 1 - fmean(marked_words(report.text, marks.spans)) - UNLOCATED_COST * len(marks.unlocated)
-        success = not marks.spans and not marks.unlocated
-        return Score(max(0.0, clean), success, True, judged_by=model.label)
+        errors = len(marks.spans) + len(marks.unlocated)
+        marked = "".join(f", {quoted(span.text)}" for span in marks.spans)
+        return verdict(f"the model marked errors, {errors} in all{marked}" if errors else "", max(0.0, clean))
 
     def describe(self) -> list[str]:
         return [f"Check: a few sentences, model-judged against the data on {self.url[:100]}"]

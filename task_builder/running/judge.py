@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from recorder.browser.devices import Impossible
@@ -19,9 +20,15 @@ from storage.records.http import Request
 from storage.records.tasks import Task, Trigger
 from task_builder.checks.base import PageProtocol, Score, check_of
 from task_builder.checks.view import Answer, EpisodeView, Sighted, Submission
+from task_builder.running.served import ServedLog
 
 READY_TRIES = 50
 READY_WAIT_MS = 100
+PAGE_TEXT = """[
+    document.body?.innerText ?? "",
+    ...[...document.querySelectorAll("textarea, input:not([type=hidden])")].map((field) => field.value),
+].join("\\n")"""
+UNDECIDED = "Undecided: the episode left what was recorded, in a way that may have been right."
 
 
 class Judge:
@@ -33,6 +40,10 @@ class Judge:
         self._query = task.query
         self._sent: list[Submission] = []
         self._judge = self.check.start_judging()
+        self._slots = tuple(task.slots.values())
+        self._served = ServedLog(episode)
+        if self.check.ending != "action":
+            episode.listeners.append(lambda _: self._served.note())
 
     @property
     def start_url(self) -> str:
@@ -44,11 +55,37 @@ class Judge:
         if self.check.cares_about(submission):
             self._sent.append(submission)
 
-    def score_at(self, url: str, answers: Sequence[Answer] = (), page_report: Any = None) -> Score:
+    def score_at(
+        self, url: str, answers: Sequence[Answer] = (), page_report: Any = None, page_text: str | None = None
+    ) -> Score:
         """With a model as the judge, this blocks for as long as the model takes."""
-        left = self.episode.progress.left is not None
-        view = EpisodeView(self._query, url, self._sent, left, self._fields_of, answers, page_report)
-        return self._judge(view)
+        view = EpisodeView(
+            query=self._query,
+            url=url,
+            sent=self._sent,
+            left_recording=self.episode.progress.left is not None,
+            fields_of=self._fields_of,
+            answers=answers,
+            page_report=page_report,
+            slots=self._slots,
+            served=self._served.responses() if answers else (),
+            page_text=page_text,
+            has_missed=self._has_missed(),
+        )
+        return self._as_told(self._judge(view))
+
+    def _has_missed(self) -> bool:
+        """Whether a page, data or a write had no recording. A missing picture keeps no agent from its goal."""
+        needed = (miss.request for _, miss in list(self.episode.misses) if miss.needed)
+        return any(self.episode.index.role_of(parse(request), request) != "asset" for request in needed)
+
+    def _as_told(self, score: Score) -> Score:
+        """Holds every kind of check, those of other packages too, to what `Score` promises."""
+        explanation = score.explanation or f'The "{self.check.kind}" check {"passed" if score.success else "failed"}.'
+        if score.undecided:
+            score = replace(score, reward=0.0, success=False)
+            explanation = f"{explanation} {UNDECIDED}"
+        return replace(score, explanation=explanation if score.done else "")
 
     def _fields_of(self, url: str) -> Fields:
         return self.episode.index.reducer.reduce(parse(Request("GET", url)), self.episode.present).fields
@@ -86,10 +123,19 @@ class BrowserJudge(Judge):
             raise Impossible("This task takes a few sentences. Write them with answer(text=...).")
         async with self.driver.watchdog():
             answers = [await self._answer_of(pick) for pick in picks]
+            page_text = await self._page_text()
         url = self.driver.window.tab.main.url
         if self.check.is_model_judged:
             return await asyncio.to_thread(self.score_at, url, answers)
-        return self.score_at(url, answers)
+        return self.score_at(url, answers, page_text=page_text)
+
+    async def _page_text(self) -> str:
+        tab = self.driver.window.tab
+        texts = []
+        for frame in tab.live_frames():
+            with suppress(DevToolsError):  # the frame has just gone
+                texts.append(str(await tab.evaluate(frame.page_world, PAGE_TEXT)))
+        return "\n".join(texts)
 
     def _hear(self, asked: Asked) -> None:
         if self.trigger:
@@ -114,7 +160,9 @@ class BrowserJudge(Judge):
     async def _answer_of(self, pick: Step) -> Answer:
         located = None if _is_text(pick) else await locate(self.driver.window.tab, pick)
         sighted = [await self._sight(element, located) for element in self.check.watched_elements]
-        return Answer(None if located else pick.value, sighted)
+        if located is None:
+            return Answer(pick.value, sighted)
+        return Answer(None, sighted, picked=(await located.ask("picked"))["text"])
 
     async def _sight(self, element: Element, pick: Located | None) -> Sighted | None:
         """The text of an element that the check watches, and that of the pick if one contains the other."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from storage.errors import WobrecError
-from task_builder.value_files.table import Cell, Line, Table, name_key, only_column, text_cell
+from task_builder.value_files.table import EXPECT, Cell, Line, Table, name_key, only_column, text_cell
 
 VALUE_START = re.compile(r"[^\s,\x1a\ufeff]")
 
@@ -52,4 +52,16 @@ def _line(path: Path, number: int, record: object, slots: Sequence[str]) -> Line
                 raise WobrecError(
                     f"{path}, line {number}: expected an object with text or numbers for {', '.join(slots)}."
                 )
+    answer = next((value for name, value in members.items() if name_key(name) == EXPECT), None)
+    if answer is not None and EXPECT not in map(name_key, slots):
+        cells.append(_answer_cell(answer))
     return Line(number, cells)
+
+
+def _answer_cell(answer: object) -> Cell:
+    """An answer may also be a list or a record, which stays JSON."""
+    if isinstance(answer, Cell):
+        return answer
+    if isinstance(answer, str):
+        return text_cell(answer)
+    return Cell(json.dumps(answer, ensure_ascii=False, default=lambda number: number.text))

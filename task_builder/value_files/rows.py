@@ -14,7 +14,7 @@ from task_builder.text.locales import Locales, date_order_of, date_separators_of
 from task_builder.text.numbers import read_number
 from task_builder.value_files.delimited import read_delimited
 from task_builder.value_files.json_lines import read_json_lines
-from task_builder.value_files.table import ROW_LIMIT, Cell, Table
+from task_builder.value_files.table import ROW_LIMIT, Cell, Line, Table
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +25,11 @@ OLD_EXCEL_START = b"\xd0\xcf\x11\xe0"
 
 @dataclass(frozen=True)
 class ValueRow:
-    """A value for each slot, and the line of the file on which they stand."""
+    """A value for each slot, and the line of the file on which they stand. `expect` is the row's answer, or ""."""
 
     line: int
     values: dict[str, str]
+    expect: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def read_value_file(
     encoding: str | None = None,
     locales: Locales = (),
 ) -> ValueFile:
-    """Dates come back as YYYY-MM-DD, and numbers with a point. Columns that name no slot are left out.
+    """Dates come back as YYYY-MM-DD, and numbers with a point. Of the other columns, only "expect" is read.
 
     The site's `locales` name months, and settle what a column leaves in doubt, which a note then says.
     """
@@ -66,7 +67,7 @@ def read_value_file(
         raise WobrecError(f"{path} is larger than {FILE_LIMIT >> 20} MB. Split it.")
     table, encoding = _read_table(path, list(types), encoding)
     log.debug("%s has %d rows, encoding %s and separator %r", path, len(table.lines), encoding, table.separator)
-    rows = [ValueRow(line.number, {}) for line in table.lines]
+    rows = [ValueRow(line.number, {}, _answer_in(path, line, len(types))) for line in table.lines]
     if not rows or len(rows) > ROW_LIMIT:
         raise WobrecError(f"{path} has {len(rows):,} rows of values. It needs 1 to {ROW_LIMIT:,}, below the header.")
     notes = list(table.notes)
@@ -91,6 +92,13 @@ def read_value_file(
             except WobrecError as error:
                 raise WobrecError(f"{path}, line {row.line}, {name}: {error}") from None
     return ValueFile(rows, encoding, notes)
+
+
+def _answer_in(path: Path, line: Line, slot_count: int) -> str:
+    cell = line.cells[slot_count] if len(line.cells) > slot_count else Cell()
+    if cell.fault:
+        raise WobrecError(f"{path}, line {line.number}, expect: {cell.fault}")
+    return cell.text
 
 
 def _read_table(path: Path, slots: Sequence[str], encoding: str | None) -> tuple[Table, str | None]:

@@ -13,6 +13,7 @@ from storage.errors import WobrecError
 
 ROW_LIMIT = 100_000
 HEADER_SEARCH = 50
+EXPECT = "expect"  # the column that gives a row's answer, unless a slot has that name
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,10 @@ class Line:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows with a cell for each slot, in the slots' order. `notes` tell the user of choices made in reading."""
+    """Rows with a cell for each slot, in the slots' order, and then one for `EXPECT` if the file has that column.
+
+    `notes` tell the user of choices made in reading.
+    """
 
     lines: list[Line]
     separator: str = ""
@@ -78,6 +82,8 @@ def no_header(path: Path, slots: Sequence[str], hint: str = "") -> WobrecError:
 def slot_cells(path: Path, header: Line, lines: Iterable[Line], slots: Sequence[str]) -> list[Line]:
     """The rows below the header, cut down to the slots' columns. Joined files repeat the header, which is left out."""
     columns = [_column_of(path, header, name, slots) for name in slots]
+    if EXPECT not in map(name_key, slots) and any(name_key(cell.text) == EXPECT for cell in header.cells):
+        columns.append(_column_of(path, header, EXPECT, slots))
 
     def cut(line: Line) -> list[Cell]:
         return [line.cells[column] if column < len(line.cells) else Cell() for column in columns]

@@ -92,6 +92,8 @@ class _Attempts:
     def _cause(self, outcome: Outcome) -> str:
         """Why an attempt failed, with the last request that it needed and that had no recording."""
         ending = f"it scored {outcome.score.reward:.2f}" if outcome.score.done else "the episode never ended"
+        if outcome.score.done and self._check.ending == "answer":
+            ending += f". {outcome.score.explanation}"
         cause = outcome.error or ending
         miss = next((miss for _, miss in reversed(self._runner.driver.episode.misses) if miss.needed), None)
         if miss is None:

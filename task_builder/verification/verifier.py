@@ -12,6 +12,7 @@ from storage.records import codec
 from storage.records.recording import Recording
 from storage.records.tasks import Task, Verification
 from storage.workspace import Workspace
+from task_builder.checks.base import check_of
 from task_builder.parallel import share_out, spread
 from task_builder.privacy.redaction import Published
 from task_builder.running.task_runner import TaskRunner, task_runners
@@ -100,7 +101,10 @@ def _flag_duplicates(tasks: list[Task], results: dict[str, Verification]) -> Non
     """Flags each task that has an earlier one's query, or its template and goal."""
     first: dict[object, str] = {}
     for task in tasks:
-        for sameness in (fold(task.query), (task.template, goal(task))):
+        samenesses: list[object] = [fold(task.query)]
+        if check_of(task).has_goal_of_its_own:
+            samenesses.append((task.template, goal(task)))
+        for sameness in samenesses:
             original = first.setdefault(sameness, task.id)
             if original != task.id and (result := results.get(task.id)):
                 results[task.id] = replace(result, flags=(*result.flags, f"duplicate of {original}"))

@@ -57,6 +57,8 @@ def _describe_check(terminal: Terminal, task: "Task") -> None:
 @click.option("--slot", "slots", multiple=True, metavar="NAME=VALUE", help="The value that the demonstration used.")
 @click.option("--answer", metavar="CSS", help="Check that the agent picks this element of the last page.")
 @click.option("--all", "every", is_flag=True, help="If --answer matches several, require them all, not any one.")
+@click.option("--expect", metavar="TEXT", help="The answer, if it is computed or is a part of --answer's text.")
+@click.option("--infeasible", is_flag=True, help='The right answer is "N/A", or that it cannot be done.')
 @click.option("--paraphrase", "paraphrases", multiple=True, help="Another wording, with the same slots.")
 @click.option("--visit", help="The visit that demonstrates it [default: the latest].")
 @click.option("--request", "requests", type=int, multiple=True, metavar="N", help="Take request #N as a target.")

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import count
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -24,7 +24,7 @@ from storage.records.tasks import Task, Trigger
 from task_builder.checks.base import JUDGE_FAILED, JudgeFailed, Score
 from task_builder.checks.view import Answer, Submission
 from task_builder.running.instructor import Instructor
-from task_builder.running.judge import Judge
+from task_builder.running.judge import PAGE_TEXT, Judge
 from task_builder.text.words import fold
 from wobrec.contents import BundleContents
 
@@ -46,6 +46,19 @@ LOCAL_FILES = re.compile("^file:")
 def _is_from_a_page(request: Request) -> bool:
     """A browser sends one of these headers with a navigation, and with any request whose answer a page can read."""
     return any(header(request.headers, name) for name in PAGE_HEADERS)
+
+
+def _text_of(page: Any) -> str:
+    """What a Playwright page shows, in all its frames."""
+    from playwright.sync_api import Error  # slow to import, and whoever has a page has imported it
+
+    texts = []
+    for frame in page.frames:
+        # Playwright would wait for ever for a frame that has loaded nothing, such as a lazy one.
+        if frame.url:
+            with suppress(Error):  # the frame has just gone
+                texts.append(frame.evaluate(PAGE_TEXT))
+    return "\n".join(texts)
 
 
 class HostedEpisode:
@@ -131,10 +144,19 @@ class HostedEpisode:
         return [line["text"] for line in self._instructor.chat[known:] if line["speaker"] == "instructor"]
 
     def score(self, answer: str | None = None, page: Any = None) -> dict[str, Any]:
-        """The episode so far. The first `answer` ends it. A page-checked task needs its Playwright `page`."""
+        """The episode so far. The first `answer` ends it. A page-checked task needs its Playwright `page`.
+
+        `explanation` gives the target away, so it is empty until the episode is `done`.
+        """
         score = self._verdict or self._score(answer, page)
         self._verdict = score if score.done else None
-        verdict = {"reward": score.reward, "success": score.success, "done": score.done}
+        verdict = {
+            "reward": score.reward,
+            "success": score.success,
+            "done": score.done,
+            "undecided": score.undecided,
+            "explanation": score.explanation,
+        }
         return verdict | self._episode.report_for_agent()
 
     def close(self) -> None:
@@ -184,8 +206,10 @@ class HostedEpisode:
                     "This task's page reports its own reward. Call score(page=page) with the Playwright page."
                 )
             report = page.evaluate(protocol.outcome) if url.partition("#")[0] == protocol.url else None
+        answers = [] if answer is None else [Answer(answer)]
+        page_text = _text_of(page) if page and answers else None
         try:
-            return self._judge.score_at(url, [] if answer is None else [Answer(answer)], report)
+            return self._judge.score_at(url, answers, report, page_text)
         except JudgeFailed as failure:  # its words may quote the task's facts
             log.warning("%s", failure)
             raise WobrecError(JUDGE_FAILED) from None

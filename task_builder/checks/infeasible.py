@@ -1,0 +1,36 @@
+"""The check of an impossible task: the right answer is that it cannot be done."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from storage.records.demonstration import Step
+from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt, answer_verdict
+from task_builder.checks.view import EpisodeView
+from task_builder.text.refusals import refusal_fault
+
+
+@dataclass(frozen=True)
+class InfeasibleCheck(Check):
+    """The agent says "N/A", or in other words that the task cannot be done. Saying nothing is not enough."""
+
+    kind: Literal["infeasible"] = "infeasible"
+
+    ending: ClassVar[Ending] = "answer"
+    has_goal_of_its_own: ClassVar[bool] = False
+
+    def judge(self, view: EpisodeView) -> Score:
+        if not view.answers:
+            return Score()
+        # A picked element is the page's words, and not the agent's.
+        fault = refusal_fault("\n".join(each.text or "" for each in view.answers), view.question)
+        return answer_verdict(view, '"N/A", or that the task cannot be done', fault)
+
+    def describe(self) -> list[str]:
+        return ['Answer: "N/A", or that the task cannot be done']
+
+    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
+        yield WrongAttempt("claiming to have done it", demonstrated.steps, [Step("answer", value="Done.")])
+
+    def final_steps(self) -> list[Step]:
+        return [Step("answer", value="N/A")]

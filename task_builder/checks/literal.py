@@ -1,0 +1,70 @@
+"""The literal check: the answer is one that the author wrote down, because it is computed or is a part of a text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
+
+from storage.records.demonstration import Element, Step
+from storage.records.tasks import Target
+from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt, answer_verdict, quoted
+from task_builder.checks.view import EpisodeView
+from task_builder.text.comparing import fault_in, is_pattern
+from task_builder.text.words import shows
+
+
+@dataclass(frozen=True)
+class LiteralCheck(Check):
+    """The answer matches `expect`. With a `source`, the agent must also have seen the elements that it comes from."""
+
+    expect: str
+    source: AnswerCheck | None = None
+    kind: Literal["literal"] = "literal"
+
+    ending: ClassVar[Ending] = "answer"
+    has_goal_of_its_own: ClassVar[bool] = False
+
+    def judge(self, view: EpisodeView) -> Score:
+        if not view.answers:
+            return Score(undecided=view.has_missed)
+        fault = fault_in("\n".join(each.words for each in view.answers), self.expect, view.question)
+        # What a computed answer rests on is not known, so any miss may have kept it from the agent.
+        may_be_unseen = True
+        if self.source and (not fault or view.has_missed):
+            may_be_unseen = not self.source.was_seen(view, self.expect)
+            if may_be_unseen and not fault:
+                fault = "the agent was never shown what the answer comes from"
+        return answer_verdict(view, quoted(self.expect), fault, undecided=may_be_unseen and view.has_missed)
+
+    def describe(self) -> list[str]:
+        lines = [f"Answer: {self.expect[:200]!r}"]
+        if self.source:
+            texts = ", ".join(repr(text[:60]) for text in self.source.texts[:5])
+            lines.append(f"The agent must have seen {texts}, as on {self.source.url[:100]}")
+        return lines
+
+    def goal(self) -> object:
+        return self.expect
+
+    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
+        if demonstrated.query != self.expect:
+            yield WrongAttempt("repeating the query", demonstrated.steps, [Step("answer", value=demonstrated.query)])
+
+    def final_steps(self) -> list[Step]:
+        if self.source and is_pattern(self.expect):
+            return self.source.final_steps()
+        return [Step("answer", value=self.expect)]
+
+    def giveaways(self, query: str, first_screen: Sequence[str]) -> list[str]:
+        return ["the answer is in the query"] if shows(query, self.expect) else []
+
+    @property
+    def wanted_requests(self) -> tuple[Target, ...]:
+        return self.source.wanted_requests if self.source else ()
+
+    def with_wanted_requests(self, targets: tuple[Target, ...]) -> Self:
+        return replace(self, source=self.source.with_wanted_requests(targets)) if self.source else self
+
+    @property
+    def watched_elements(self) -> tuple[Element, ...]:
+        return self.source.watched_elements if self.source else ()
