@@ -21,7 +21,7 @@ class InfeasibleCheck(Check):
 
     def judge(self, view: EpisodeView) -> Score:
         if not view.answers:
-            return Score()
+            return Score(undecided=view.has_missed)
         # A picked element is the page's words, and not the agent's.
         fault = refusal_fault("\n".join(each.text or "" for each in view.answers), view.question)
         return answer_verdict(view, '"N/A", or that the task cannot be done', fault)

@@ -128,6 +128,7 @@ def test_browsergym_tells_the_agent_nothing_of_the_target(guessing, tmp_path):
         assert info["task_info"]["misses"]
         assert (info["task_info"]["reward"], info["task_info"]["done"]) == (0, False)
         assert "Zanzibar" not in str(info)
+        assert "explanation" not in info["task_info"]
         for prefix in ("", "view-source:"):
             observation, *_ = env.step(f"goto('{prefix}{(tmp_path / 'answers.txt').as_uri()}')")
             assert "Zanzibar" not in str(observation)
