@@ -51,7 +51,7 @@ def _untagged(saved: Any) -> Any:
     # Other versions of Playwright write that object as {"o": [{"k": "token", "v": "k3J9"}]}.
     if pairs := saved.get("o") or saved.get("m"):
         return {str(pair["k"]): _untagged(pair.get("v")) for pair in pairs}
-    if items := saved.get("a") or saved.get("s"):
-        return [_untagged(item) for item in items]
+    if members := saved.get("a") or saved.get("s"):
+        return [_untagged(member) for member in members]
     binary = saved.get("ta") or saved.get("ab") or {}
     return binary.get("b")
