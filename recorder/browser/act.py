@@ -9,6 +9,8 @@ from urllib.parse import urljoin, urlsplit
 from recorder.browser.devices import BUTTONS, Devices, Impossible
 from recorder.browser.locate import Absent, Located, frames_for, locate
 from recorder.browser.overlay import Action
+from recorder.browser.scrolling import ListSearch, scroll
+from recorder.browser.uploads import file_input, files_named
 from recorder.browser.window import TAB_LIMIT, Window
 from storage.records import codec
 from storage.records.demonstration import KeyEvent, PointerEvent, Step
@@ -27,6 +29,8 @@ class Actor:
         self.by_place = False
         self._window = window
         self._settle = settle
+        self._follows_scroll = False  # the last step that worked was one
+        self._searched_for: Step | None = None
 
     async def send(self, action: Action, clicks: int = 1) -> None:
         """Give the page one action, whoever it comes from. A raw event is only queued: see `Devices.flush`."""
@@ -42,6 +46,7 @@ class Actor:
         performer: Callable[[Step], Awaitable[None]] | None = getattr(self, f"_{step.kind}", None)
         if performer:
             await performer(step)
+            self._follows_scroll = step.kind == "scroll"
         await self.devices.flush()
 
     async def _target(self, step: Step) -> Located:
@@ -56,7 +61,22 @@ class Actor:
                     await self._settle()
                     log.debug("The target is absent, so looking again with the pointer at (%g, %g)", x, y)
                     return await locate(self._window.tab, step, self.by_place)
+            if found := await self._search_list(step):
+                return found
             raise
+
+    async def _search_list(self, step: Step) -> Located | None:
+        """A row with a new value, or one that the demonstration scrolled to, may not be drawn yet."""
+        element = step.element
+        if step.uid is not None or element is None or not (element.sought or self._follows_scroll):
+            return None
+        if step is self._searched_for:  # a step is tried several times, and one search is enough
+            return None
+        search = ListSearch(self._window, self._settle, element)
+        found = await search.run()
+        if search.has_scrolled and not found:
+            self._searched_for = step
+        return found
 
     async def _ask_target(self, step: Step, function: str, *arguments: object) -> Any:
         target = await self._target(step)
@@ -111,6 +131,10 @@ class Actor:
             field = await target.ask("prepareTyping", step.value)
         if field.get("done"):
             return
+        if field.get("pressEnd"):
+            self.devices.press("End")
+            for _ in range(field["erase"]):
+                self.devices.press("Backspace")
         if not step.typed:
             if not field["empty"]:
                 self.devices.press("Delete")
@@ -146,7 +170,9 @@ class Actor:
             self.devices.press("Enter")
 
     async def _upload(self, step: Step) -> None:
-        await self._ask_target(step, "upload", [codec.plain(upload) for upload in step.uploads])
+        uploads = step.uploads or files_named(self._window, step.value)
+        field = await file_input(self._window.tab, step, self.by_place)
+        await field.ask("upload", [codec.plain(upload) for upload in uploads])
 
     async def _pick_date(self, step: Step) -> None:
         """Page the site's own calendar towards the day, and click it. A month seen twice means the end."""
@@ -171,12 +197,17 @@ class Actor:
         raise Absent(f"The calendar does not offer {step.value}.")
 
     async def _scroll(self, step: Step) -> None:
-        tab, conditions = self._window.tab, self._window.conditions
+        """With no target, under the pointer. If nothing moves there, in the middle of the screen."""
         if step.uid is not None:
-            await self._ask_target(step, "scroll", 0, 0, step.dx, step.dy)
-        else:
-            x, y = (conditions.width / 2, conditions.height / 2) if step.x is None else (step.x, step.y)
-            await tab.ask(tab.main, "scroll", None, x, y, step.dx, step.dy)
+            await self._ask_target(step, "scrollFrom", step.dx, step.dy)
+            return
+        conditions = self._window.conditions
+        points = [(conditions.width / 2, conditions.height / 2)]
+        if step.x is not None and step.y is not None:
+            points = [(step.x, step.y)]
+        elif self.devices.position:
+            points.insert(0, self.devices.position)
+        await scroll(self._window, points, step.dx, step.dy)
 
     async def _load(self, step: Step) -> None:
         tab = self._window.tab

@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from recorder.browser.devices import Impossible
@@ -28,6 +29,7 @@ SIGNATURES = {
     "type": Signature(("text", "uid"), required=1),
     "press": Signature(("key", "uid"), required=1),
     "change": Signature(("value", *TARGET), required=1),
+    "upload": Signature(("name", *TARGET), required=1),
     "submit": Signature(TARGET),
     "scroll": Signature(("x", "y", "uid")),
     "load": Signature(("url",), required=1),
@@ -45,7 +47,14 @@ SIGNATURES = {
 NUMBERS = frozenset({"x", "y", "dx", "dy", "count", "index", "seconds"})
 # The field of `Step` that an argument fills, where it has another name: for any step, and then for one kind.
 FIELDS = {"text": "value", "key": "value", "url": "value", "utterance": "value", "action": "value", "index": "tab"}
-OWN_FIELDS = {("scroll", "x"): "dx", ("scroll", "y"): "dy", ("dialog", "text"): "label", ("say", "speaker"): "label"}
+OWN_FIELDS = {
+    ("scroll", "x"): "dx",
+    ("scroll", "y"): "dy",
+    ("upload", "name"): "value",
+    ("dialog", "text"): "label",
+    ("say", "speaker"): "label",
+}
+UNTARGETED = ("press", "type", "upload")  # keys go to the focus, and files to the input that asked for them
 
 
 def parse_steps(text: str) -> list[Step]:
@@ -76,6 +85,9 @@ def _steps(statement: ast.stmt) -> list[Step]:
     picks = given.get("uid")
     if kind == "answer" and isinstance(picks, ast.List | ast.Tuple):
         return [Step("answer", _constant("uid", pick)) for pick in picks.elts]
+    files = given.get("name")
+    if isinstance(files, ast.List | ast.Tuple):
+        given["name"] = ast.Constant("\n".join(_constant("name", file) for file in files.elts))
     fields = {_field_for(kind, name): _constant(name, node) for name, node in given.items()}
     if "seconds" in fields:
         seconds = max(0, min(fields["seconds"], WAIT_LIMIT_SECONDS))
@@ -116,8 +128,10 @@ def _number(node: ast.expr) -> float | None:
 def as_text(step: Step) -> str:
     """The call that `parse_steps` reads as this step. Empty if it has none, as for an element with no uid."""
     lacks_uid = step.element is not None and step.uid is None
-    if step.kind not in SIGNATURES or (lacks_uid and step.kind not in ("press", "type")):  # keys go to the focus
+    if step.kind not in SIGNATURES or (lacks_uid and step.kind not in UNTARGETED):
         return ""
+    if step.uploads:
+        step = replace(step, value="\n".join(upload.name for upload in step.uploads))
     if step.wait_ms:
         return f"noop(seconds={step.wait_ms / 1000:g})"
     if step.kind == "noop":

@@ -30,6 +30,11 @@ class Devices:
         self._needs_frame = False
 
     @property
+    def position(self) -> tuple[float, float] | None:
+        """Where the pointer is. None until it has been moved."""
+        return self._position
+
+    @property
     def at_rest(self) -> bool:
         """Whether no modifier key or pointer button is held."""
         return not (self._modifiers or self._buttons)

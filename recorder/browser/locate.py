@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from recorder.browser.action_errors import Covered
+from recorder.browser.closed_roots import reveal_all_closed_roots
 from recorder.browser.devices import Impossible
 from recorder.browser.tab import Frame, Tab
 from storage.records import codec
@@ -39,14 +40,17 @@ class Located:
             return None
         if aimed["scrolled"]:
             await self.tab.draw()
-        x, y = aimed["point"]
-        frame = self.frame
-        while frame.parent:
-            await self.tab.introduce(frame)
-            left, top = await self.tab.ask(frame.parent, "frameOrigin", frame.id)
-            x, y = x + left, y + top
-            frame = frame.parent
-        return x, y
+        return await on_screen(self.tab, self.frame, *aimed["point"])
+
+
+async def on_screen(tab: Tab, frame: Frame, x: float, y: float) -> tuple[float, float]:
+    """Where a point of a frame is on the screen."""
+    while frame.parent:
+        await tab.introduce(frame)
+        left, top = await tab.ask(frame.parent, "frameOrigin", frame.id)
+        x, y = x + left, y + top
+        frame = frame.parent
+    return x, y
 
 
 def frame_path(tab: Tab, frame: Frame) -> tuple[str, ...]:
@@ -79,6 +83,7 @@ async def locate(tab: Tab, step: Step, by_place: bool = False) -> Located:
     if step.x is None or step.y is None:
         raise Impossible(f"{step.kind} needs a target: uid=, or x= and y=.")
     label = f"The element at ({step.x:g}, {step.y:g})"
+    await reveal_all_closed_roots(tab, tab.main)
     if uid := await tab.ask(tab.main, "uidAt", step.x, step.y):
         return Located(tab, tab.main, uid, label)
     raise Absent(f"Nothing is at ({step.x:g}, {step.y:g}).")
@@ -100,6 +105,8 @@ async def described(tab: Tab, element: Element, by_place: bool = False) -> Locat
     answers = await asyncio.gather(*(tab.ask(frame, "find", codec.plain(element), by_place) for frame in frames))
     found = [(answer, frame) for answer, frame in zip(answers, frames, strict=True) if answer]
     if not found:
+        if any([await reveal_all_closed_roots(tab, frame) for frame in frames]):
+            return await described(tab, element, by_place)
         raise Absent(f"{label} is not on the page.")
     most_points = max(answer["points"] for answer, _ in found)
     winners = [(answer, frame) for answer, frame in found if answer["points"] == most_points]

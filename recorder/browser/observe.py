@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from recorder.browser.closed_roots import reveal_closed_roots
 from recorder.browser.devtools import DevToolsError, Json, loads
 from recorder.browser.tab import Frame, Tab
 from recorder.browser.window import Window
@@ -102,6 +103,8 @@ async def read_dom(window: Window, with_attributes: bool = False) -> View:
         window.next_uid = answer["nextUid"]
         view.title = view.title or answer["title"]
         view.widget = view.widget or answer["widget"]
+        if answer["possibleHosts"] and await reveal_closed_roots(tab, frame):
+            return await walk(frame, left, top, clip, holder_uid)
         rows: list[Row] = answer["rows"]
         inserted = 0
         for inner in map(_InnerFrame._make, answer["frames"]):

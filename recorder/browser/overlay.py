@@ -10,7 +10,18 @@ from recorder.browser.keys import key_named
 from recorder.browser.launch import Browser
 from recorder.browser.observe import Node, View, decode
 from recorder.browser.page_scripts import invocation, source
-from recorder.browser.widgets import CLOSE, ROW, Cell, DatePicker, Dialog, OptionList, Widget, inside
+from recorder.browser.widgets import (
+    CLOSE,
+    ROW,
+    Cell,
+    DatePicker,
+    Dialog,
+    DownloadNotice,
+    FileChooser,
+    OptionList,
+    Widget,
+    inside,
+)
 from recorder.browser.window import Window
 from recorder.loop import spawn
 from storage.records.demonstration import KeyEvent, PointerEvent, Step
@@ -29,6 +40,7 @@ class Overlay:
         self._screen = (window.conditions.width, window.conditions.height)
         self._widget: Widget | None = None
         self._pressed = False
+        self._downloads_noticed = 0
 
     def filter(self, action: Action) -> Action | None:
         """What the page should get instead: the same action, the step that it completes, or nothing."""
@@ -44,10 +56,16 @@ class Overlay:
             outcome = self._step(widget, action)
         if outcome is not None:
             self._widget = None
+            if isinstance(widget, FileChooser):
+                widget.request.is_open = False
         return outcome
 
     async def draw_over(self, view: View) -> View:
-        """The view with the widget's cells in its DOM and its picture. Opens the widget that the page asked for."""
+        """The view with new downloads and the widget in its DOM and picture. Opens a widget that was asked for."""
+        downloads = await self._window.downloads.so_far()
+        if names := [download.name for download in downloads[self._downloads_noticed :]]:
+            self._downloads_noticed = len(downloads)
+            view = await self._with_cells(view, DownloadNotice(names, self._screen))
         if asked := view.widget:
             anchor = next((node["box"] for node in view.dom if node["uid"] == asked["uid"]), None)
             if anchor:
@@ -55,8 +73,11 @@ class Overlay:
         widget = self.current()
         if widget is None:
             return view
-        cells = widget.cells()
         dom = [_covered(node) if _hidden_by(widget, node) else node for node in view.dom]
+        return await self._with_cells(replace(view, dom=dom), widget)
+
+    async def _with_cells(self, view: View, widget: Widget) -> View:
+        cells = widget.cells()
         pixels = view.pixels
         if pixels is not None:
             left, top, width, height = map(int, widget.box)
@@ -64,11 +85,15 @@ class Overlay:
             pixels = pixels.copy()
             area = pixels[top : top + height, left : left + width]
             area[:] = painted[: area.shape[0], : area.shape[1]]  # the screen's edge may cut it off
-        return replace(view, dom=dom + [self._node(widget, cell) for cell in cells], pixels=pixels)
+        return replace(view, dom=view.dom + [self._node(widget, cell) for cell in cells], pixels=pixels)
 
     def current(self) -> Widget | None:
         """The open widget. A dialog takes the place of any other."""
-        dialog = self._window.tab.dialog
+        dialog, request = self._window.tab.dialog, self._window.tab.file_request
+        if isinstance(self._widget, FileChooser) and self._widget.request is not request:
+            self._widget = None
+        if request and request.is_open and self._window.files and self._widget is None:
+            self._widget = FileChooser(request, [file.name for file in self._window.files], self._screen)
         if dialog and not (isinstance(self._widget, Dialog) and self._widget.opened is dialog):
             self._widget = Dialog(dialog, self._screen)
         elif not dialog and isinstance(self._widget, Dialog):

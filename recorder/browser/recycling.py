@@ -3,6 +3,7 @@
 import asyncio
 import logging
 
+from recorder.browser.downloads import Downloads
 from recorder.browser.pending_requests import PendingRequests
 from recorder.browser.window import Window
 
@@ -32,7 +33,7 @@ async def recycle(window: Window, keep_cache: bool) -> bool:
     tab.call("Page.resetNavigationHistory")
     window.requests = PendingRequests()
     window.origins = set()
-    window.downloads = []
+    window.downloads = Downloads()
     window.next_uid = 1
     return True
 

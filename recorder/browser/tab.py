@@ -37,6 +37,16 @@ class Frame:
     introduced_to: str = ""
 
 
+@dataclass
+class FileRequest:
+    """A page has opened the file chooser for the input `node_id`. It `is_open` until the next action deals with it."""
+
+    frame: Frame
+    node_id: int
+    takes_several: bool
+    is_open: bool = True
+
+
 class Tab:
     """A page target of DevTools. Its window passes it each event through `note`."""
 
@@ -47,6 +57,8 @@ class Tab:
         self.main = Frame(target)
         self.frames = {target: self.main}
         self.dialog: Json | None = None
+        self.file_request: FileRequest | None = None  # the latest, until its page is gone
+        self.opened_over: Tab | None = None  # the tab that was in front until this one came
         self.crashed = False
         self.ready = asyncio.Event()
         self.clock_script: asyncio.Future[Json] | None = None  # the call that added the script which sets the time
@@ -88,20 +100,24 @@ class Tab:
         """Call one of our page scripts' functions in a frame's isolated world."""
         return await self.evaluate(frame.own_world, invocation(f"wobrec.{function}", *arguments))
 
+    async def ask_about_node(self, frame: Frame, function: str, node_id: int, *arguments: object) -> Any:
+        """As `ask`, with a node that only DevTools can name as the function's `this`."""
+        node = await self.call("DOM.resolveNode", backendNodeId=node_id, executionContextId=frame.own_world_id)
+        answer = await self.call(
+            "Runtime.callFunctionOn",
+            functionDeclaration=f"wobrec.{function}",
+            objectId=node["object"]["objectId"],
+            arguments=[{"value": argument} for argument in arguments],
+            returnByValue=True,
+        )
+        return answer["result"].get("value")
+
     async def introduce(self, frame: Frame) -> None:
         """Tell the parent's scripts which element holds this frame; across origins only DevTools knows."""
         parent = frame.parent
         if parent and frame.introduced_to != parent.own_world:
             owner = await self.call("DOM.getFrameOwner", frameId=frame.id)
-            node = await self.call(
-                "DOM.resolveNode", backendNodeId=owner["backendNodeId"], executionContextId=parent.own_world_id
-            )
-            await self.call(
-                "Runtime.callFunctionOn",
-                functionDeclaration="wobrec.holdsFrame",
-                objectId=node["object"]["objectId"],
-                arguments=[{"value": frame.id}],
-            )
+            await self.ask_about_node(parent, "holdsFrame", owner["backendNodeId"], frame.id)
             frame.introduced_to = parent.own_world
 
     async def draw(self, picture: bool = False) -> bytes:
@@ -146,6 +162,9 @@ class Tab:
             self.browser.connection.abandon(self.session, DialogOpened())
         elif method == "Page.javascriptDialogClosed":
             self.dialog = None
+        elif method == "Page.fileChooserOpened" and "backendNodeId" in params:
+            takes_several = params["mode"] == "selectMultiple"
+            self.file_request = FileRequest(self._frame(frame_id), params["backendNodeId"], takes_several)
         elif method == "Inspector.targetCrashed":
             self.crashed = True
             self.browser.connection.abandon(self.session, BrowserLost("The page crashed."))
@@ -166,6 +185,8 @@ class Tab:
         for frame in self.frames.values():
             if world in (None, frame.own_world):
                 frame.own_world = ""
+                if self.file_request and self.file_request.frame is frame:
+                    self.file_request = None
             if world in (None, frame.page_world):
                 frame.page_world = ""
 

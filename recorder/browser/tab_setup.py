@@ -7,7 +7,7 @@ from recorder.browser.page_scripts import WORLD, source
 from storage.records.recording import Conditions
 
 BINDING = "wobrecReport"  # the function through which `watch.js` reports
-OWN_SCRIPTS = ("elements", "observe", "find", "calendar", "act", "answers")
+OWN_SCRIPTS = ("elements", "closed_roots", "observe", "find", "calendar", "act", "scroll", "answers")
 LIVE_SCRIPTS = ("watch", "explore")
 REPORTED_BODY_LIMIT = 2**16  # while recording, `unsent` needs the bodies of requests
 
@@ -21,7 +21,7 @@ def event_calls(watched: bool) -> list[Call]:
     """Ask for the events that a window follows. Chromium is to keep no responses for us."""
     body_limit = REPORTED_BODY_LIMIT if watched else 1
     calls = [
-        Call("Page.enable", {}),
+        Call("Page.enable", {"enableFileChooserOpenedEvent": True}),
         Call("Runtime.enable", {}),
         Call("Inspector.enable", {}),
         Call("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": body_limit}),

@@ -1,14 +1,16 @@
-"""Stand-ins for what Chromium shows outside the page: select lists, date pickers and dialogs.
+"""Stand-ins for what Chromium shows outside the page: select lists, date pickers, file choosers and dialogs.
 
 Each lays itself out as cells, and turns a click or a key into the step that it amounts to.
 """
 
 import calendar
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import MAXYEAR, MINYEAR, date
 from typing import NamedTuple
 
 from recorder.browser.devtools import Json
+from recorder.browser.tab import FileRequest
 from storage.records.demonstration import Box, Step
 
 ROW = 20  # the height of one, in pixels
@@ -20,6 +22,7 @@ CALENDAR_ROWS = 8  # the month, the weekdays and six weeks
 WEEKDAYS = ("Mo", "Tu", "We", "Th", "Fr", "Sa", "Su")
 DIALOG_WIDTH = 400
 DIALOG_HEIGHT = 150
+NOTICE_ROWS = 5
 CLOSE = Step("noop")
 
 
@@ -187,6 +190,65 @@ class DatePicker(Widget):
         is_allowed = asked["min"] <= value <= (asked["max"] or value)
         step = Step("change", asked["uid"], value=value) if is_allowed else None
         return _choice(value, str(day.day), box, "gridcell", step, is_chosen=value == asked["value"])
+
+
+class FileChooser(Widget):
+    """A list of file names. A click chooses one; where the input takes several, clicks mark them until "Open"."""
+
+    def __init__(self, request: FileRequest, names: Sequence[str], screen: tuple[int, int]) -> None:
+        width = min(DIALOG_WIDTH, screen[0])
+        super().__init__(((screen[0] - width) // 2, 0, width, (len(names) + 2) * ROW))
+        self.request = request
+        self._names = names
+        self._marked: list[str] = []
+
+    def cells(self) -> list[Cell]:
+        _, _, width, height = self.box
+        takes_several = self.request.takes_several
+        cells = [Cell("title", "Choose files" if takes_several else "Choose a file", (0, 0, width, ROW), "heading")]
+        for row, name in enumerate(self._names, 1):
+            look = "chosen" if name in self._marked else ""
+            cell = Cell(str(row), name, (0, row * ROW, width, ROW), "option", look)
+            if takes_several:
+                cells.append(replace(cell, move=row))
+            else:
+                cells.append(replace(cell, step=Step("upload", value=name)))
+        cells.append(Cell("cancel", "Cancel", (width - 140, height - ROW, 60, ROW), "button", "button", CLOSE))
+        if takes_several:
+            cells.append(Cell("open", "Open", (width - 70, height - ROW, 60, ROW), "button", "button", self._opening()))
+        return cells
+
+    def move(self, amount: int) -> None:
+        """Mark or unmark the file in this row. The title's is 0."""
+        if amount:
+            name = self._names[amount - 1]
+            if name in self._marked:
+                self._marked.remove(name)
+            else:
+                self._marked.append(name)
+
+    def key(self, key: str) -> Step | None:
+        if key == "Enter":
+            return self._opening()
+        return CLOSE if key == "Escape" else None
+
+    def _opening(self) -> Step:
+        return Step("upload", value="\n".join(self._marked)) if self._marked else CLOSE
+
+
+class DownloadNotice(Widget):
+    """Names the files that have just come, in the top right corner. It takes no input."""
+
+    def __init__(self, names: Sequence[str], screen: tuple[int, int]) -> None:
+        self._lines = [f"Downloaded {name}" for name in names[-NOTICE_ROWS:]]
+        width = min(round(max(map(len, self._lines)) * LETTER_WIDTH + LIST_PADDING), screen[0])
+        super().__init__((screen[0] - width, 0, width, len(self._lines) * ROW))
+        # When a download is announced is a matter of chance, so these must not shift the page's own uids.
+        self.uids = {str(row): f"download{row + 1}" for row in range(len(self._lines))}
+
+    def cells(self) -> list[Cell]:
+        width = self.box[2]
+        return [Cell(str(row), line, (0, row * ROW, width, ROW), "status") for row, line in enumerate(self._lines)]
 
 
 class Dialog(Widget):

@@ -3,19 +3,21 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
 from recorder.browser import tab_setup
 from recorder.browser.devtools import BrowserExited, BrowserLost, DevToolsError, Json, TargetClosed
+from recorder.browser.downloads import Download, Downloads
 from recorder.browser.launch import Browser
 from recorder.browser.page_scripts import invocation, source
 from recorder.browser.pending_requests import PendingRequests
 from recorder.browser.stored_state import restore_state
 from recorder.browser.tab import Frame, Tab
 from recorder.loop import spawn
+from storage.records.demonstration import PointerEvent, Upload
 from storage.records.recording import Conditions
 
 log = logging.getLogger(__name__)
@@ -61,8 +63,11 @@ class Window:
         # Told True before the browser goes back or forward, and False once any page has arrived.
         self.on_history_move: Callable[[bool], None] = lambda _is_moving: None
         self.on_request: Callable[[Json], None] = lambda _announced: None
+        # Told of each scroll that a step makes, for which the page gets no wheel event.
+        self.on_scroll: Callable[[PointerEvent], None] = lambda _wheel: None
         self.opening_tabs: list[float] = []  # when a page asked for each tab that has not appeared yet
-        self.downloads: list[str] = []
+        self.downloads = Downloads()
+        self.files: Sequence[Upload] = ()  # what its file chooser offers
         self.origins: set[str] = set()
         self.next_uid = 1
         self.tabs_opened = 0
@@ -173,12 +178,21 @@ class Window:
                 self.browser.connection.call("Runtime.runIfWaitingForDebugger", session)
         elif method == "Target.detachedFromTarget":
             self._detach(params["sessionId"])
-        elif method == "Browser.downloadWillBegin" and any(params["frameId"] in tab.frames for tab in self.tabs):
-            self.downloads.append(params["suggestedFilename"])
+        elif method == "Browser.downloadWillBegin":
+            if tab := next((tab for tab in self.tabs if params["frameId"] in tab.frames), None):
+                self.downloads.add(Download(params["suggestedFilename"], params["url"]))
+                self._leave_if_blank(tab)
         elif method.startswith("Network."):
             self.requests.note(parent, method, params)
             if method == "Network.requestWillBeSent":
                 self.on_request(params)
+
+    def _leave_if_blank(self, tab: Tab) -> None:
+        """A tab that was opened only for a download has nothing to show, so the one before it comes back."""
+        if tab is self._active and tab.main.url in ("", "about:blank") and tab.opened_over in self.tabs:
+            assert tab.opened_over
+            log.debug("Leaving a new tab, because its address gave a file and no page")
+            self.switch_to(tab.opened_over)
 
     def _detach(self, session: str) -> None:
         if session in self.workers or any(tab.session == session for tab in self.tabs):
@@ -221,6 +235,7 @@ class Window:
             self.browser.connection.call("Target.closeTarget", targetId=tab.target)
             return
         self.tabs.append(tab)
+        tab.opened_over = self._active
         self._active = tab
         self.browser.connection.listeners[tab.session] = partial(self._on_tab, tab)
         calls = [tab.call(method, **params) for method, params in self._preparation()]
@@ -248,6 +263,8 @@ class Window:
         return calls
 
     def _on_tab(self, tab: Tab, method: str, params: Json) -> None:
+        if self.downloads.note(method, params):
+            self._leave_if_blank(tab)
         if method.startswith(("Network.", "Target.")):
             self._on_target(tab.session, method, params)
             return

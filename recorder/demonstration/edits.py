@@ -10,15 +10,21 @@ from dataclasses import replace
 from storage.records.demonstration import Edit, Step
 
 
-def begun(step: Step, before: Sequence[str] | None) -> Step:
-    """The step of a field's first input event."""
+def begun(step: Step, before: Sequence[str] | None, at_end: bool = False) -> Step:
+    """The step of a field's first input event. With `at_end`, a key such as End had placed the caret."""
     if before is None:
         return step
     edit = _edit_of(before, step.value)
-    # Keys pressed in an empty text area add to it. In another record it may hold text, which they must not replace.
+    # Keys pressed in an empty text area add to it, as does anything entered after End. In another record the field may
+    # hold text, which they must not replace.
     is_text_area = step.element is not None and step.element.tag == "textarea"
-    adds_to_nothing = is_text_area and not edit.removed and not step.pasted
+    adds_to_nothing = not edit.removed and (at_end or (is_text_area and not step.pasted))
     return replace(step, edit=edit) if adds_to_nothing or not _is_whole(edit, step.value) else step
+
+
+def begun_in_empty_editor(step: Step, at_end: bool) -> Step:
+    """As in a text area, keys add to the editor's text, and only text that is put in at once takes its place."""
+    return replace(step, edit=Edit(0, len(step.value))) if at_end or not step.pasted else step
 
 
 def continued(step: Step, before: Sequence[str] | None, value: str) -> Step | None:

@@ -16,6 +16,7 @@ APPROACH_POINTS = 12
 EDITING_KEYS = frozenset({"Backspace", "Delete", "ArrowLeft", "ArrowRight", "Home", "End"})
 SILENT_KEYS = frozenset({*MODIFIERS, "CapsLock", "Dead", "Process", "Unidentified", "AltGraph"})
 EDITING_SHORTCUTS = "acxvzy"  # select all, copy, cut, paste, undo and redo
+TYPING_STEPS = ("text_input", "type")
 BUTTON_NAMES = {1: "middle", 2: "right"}
 
 
@@ -51,12 +52,20 @@ class StepReader:
         self._approach = []
 
     def finish(self) -> None:
-        """A key that changed no text was a step of its own."""
+        """Record the last key, if no input event came of it. A letter in an editor or a field was still typed."""
         report, self._key = self._key, None
-        if report:
-            # A character already shows whether Shift was held.
-            held = [name for name in report["modifiers"] if name != "Shift" or len(report["key"]) > 1]
-            self.add(_step("press", report, value="+".join([*held, report["key"]])))
+        if report is None:
+            return
+        key = report["key"]
+        # A character already shows whether Shift was held.
+        held = [name for name in report["modifiers"] if name != "Shift" or len(key) > 1]
+        is_text = len(key) == 1 and not held and (report["editor"] or report["field"])
+        if not is_text:
+            self.add(_step("press", report, value="+".join([*held, key])))
+        elif self._continues(report, "type"):
+            self._retype(self.steps[-1].typed + key)
+        else:
+            self.add(_step("type", report, value=key), report["id"])
 
     def _continues(self, report: Json, *kinds: str) -> bool:
         """Whether the last step is of one of these kinds, and on the same element."""
@@ -104,6 +113,9 @@ class StepReader:
         works_control = report["native"] and key not in ("Enter", "Tab")
         if key in SILENT_KEYS or edits_field or works_control:
             return
+        if self._corrects_typing(report):
+            self._retype(self.steps[-1].typed[:-1])
+            return
         if key == "Enter" and report["submits"] and not report["modifiers"]:
             self.add(_step("submit", report))
             return
@@ -120,18 +132,43 @@ class StepReader:
         if report["opaque"] and (report["value"] is None or report["composing"]):
             return
         key, self._key = self._key, None
-        value, opaque = report["value"], report["opaque"]
-        if self._continues(report, "text_input", "type") and not (opaque and report["replacesAll"]):
-            last = self.steps[-1]
-            if opaque:
-                self.steps[-1] = replace(last, value=last.value + value)
-                return
-            if continued := edits.continued(last, report.get("before"), value):
-                self.steps[-1] = continued
-                return
-        kind: StepKind = "type" if opaque and not report["replacesAll"] else "text_input"
-        step = replace(_step(kind, report, value=value), pasted=key is None, at=(key or report)["at"])
-        self.add(step if opaque else edits.begun(step, report.get("before")), report["id"])
+        pasted = key is None or report.get("pasted", False)
+        step = replace(_step("text_input", report, value=report["value"]), pasted=pasted, at=(key or report)["at"])
+        if report["opaque"]:
+            self._input_in_editor(step, report)
+        else:
+            self._input_in_field(step, report)
+
+    def _input_in_editor(self, step: Step, report: Json) -> None:
+        # An editor that draws its text a moment later still looks empty at the second key.
+        starts_afresh = report["replacesAll"] and not (report["wasEmpty"] and not step.pasted)
+        if self._continues(report, *TYPING_STEPS) and not starts_afresh:
+            self._retype(self.steps[-1].typed + step.value)
+            return
+        if report["wasEmpty"]:
+            step = edits.begun_in_empty_editor(step, report["atEnd"])
+        elif not report["replacesAll"]:
+            step = replace(step, kind="type")
+        self.add(step, report["id"])
+
+    def _input_in_field(self, step: Step, report: Json) -> None:
+        is_same_field = self._continues(report, "text_input")
+        if is_same_field and (continued := edits.continued(self.steps[-1], report["before"], step.value)):
+            self.steps[-1] = continued
+        else:
+            self.add(edits.begun(step, report["before"], report["atEnd"]), report["id"])
+
+    def _retype(self, text: str) -> None:
+        self.steps[-1] = self.steps[-1].with_typed(text)
+
+    def _corrects_typing(self, report: Json) -> bool:
+        """Whether the key takes back the last letter typed in an editor. Other marks may have made it add its own."""
+        if report["key"] != "Backspace" or report["modifiers"] or not report["editor"]:
+            return False
+        if not self._continues(report, *TYPING_STEPS):
+            return False
+        typed = self.steps[-1].typed
+        return len(typed) > 1 and typed[-1].isalnum()
 
     def _on_change(self, report: Json) -> None:
         if self._continues(report, "change") and not report["scripted"]:

@@ -15,10 +15,11 @@ from recorder.browser.devtools import BrowserLost, DevToolsError, Json, loads
 from recorder.browser.locate import frame_path
 from recorder.browser.observe import read_dom
 from recorder.browser.tab import Tab
+from recorder.browser.uploads import choosing_input
 from recorder.browser.window import Window
 from recorder.demonstration.steps import StepReader
 from recorder.loop import spawn
-from storage.records.demonstration import Step, StepKind
+from storage.records.demonstration import PointerEvent, Step, StepKind
 from storage.records.http import Exchange
 from storage.records.recording import Visit
 from storage.workspace import Workspace
@@ -72,6 +73,7 @@ class Watcher:
         self._tab: Tab | None = None
         self._history: dict[Tab, Json] = {}
         window.watchers.append(self._on_event)
+        window.on_scroll = self._on_scroll
 
     def attribute(self, exchange: Exchange) -> Exchange:
         """Tie an exchange to the step that it followed. Called from the proxy's thread."""
@@ -159,6 +161,8 @@ class Watcher:
             self._on_navigation(tab, params)
         elif method in ("Page.frameStoppedLoading", "Page.navigatedWithinDocument"):
             spawn(self._note_history(tab))
+        elif method == "Page.fileChooserOpened":
+            spawn(self._watch_file_input(tab))
         elif method == "Page.javascriptDialogClosed":
             self._add(tab, "dialog", "accept" if params["result"] else "dismiss", params["userInput"])
 
@@ -173,6 +177,17 @@ class Watcher:
         self.reader.read(report | {"url": tab.main.url, "tab": self._place(tab), "frames": frame_path(tab, frame)})
         if report["type"] != "move":
             self._store()
+
+    def _on_scroll(self, wheel: PointerEvent) -> None:
+        """Record a step's scroll as the turn of the wheel that would repeat it."""
+        if self._on_event in self._window.watchers:
+            tab = self._window.tab
+            turn = {"x": wheel.x, "y": wheel.y, "buttons": 0, "dx": wheel.wheel_x, "dy": wheel.wheel_y}
+            self._on_report(tab, tab.main.own_world_id, {"type": "wheel", "at": time.time(), **turn})
+
+    async def _watch_file_input(self, tab: Tab) -> None:
+        with suppress(DevToolsError, BrowserLost):
+            await choosing_input(tab)
 
     def _on_navigation(self, tab: Tab, params: Json) -> None:
         """Record a navigation as a step, unless the page or the last click caused it."""

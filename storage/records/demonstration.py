@@ -160,6 +160,8 @@ class Step(Circumstances, Intent):
     def _shown_value(self) -> str:
         if self.element is not None and is_password_input(self.element.attributes):
             return "(password)"
+        if self.uploads:
+            return ", ".join(repr(upload.name) for upload in self.uploads)[:80]
         return repr(self.label or self.typed)[:80] if self.value else ""
 
     def _where_typed(self) -> str:

@@ -19,6 +19,7 @@ ACTING = f"""You operate a web browser to carry out a task. Your actions are the
 click(uid='e7')
 text_input(text='words', uid='e7')
 change(value='an option', uid='e7')
+upload(name='a file', uid='e7')
 submit(uid='e7')
 press(key='Enter')
 scroll(x=0, y=400)

@@ -15,7 +15,7 @@ from replay_server.browser.reusable_window import ReusableWindow, SharedBrowser
 from replay_server.browser.session import OfflineDriver
 from replay_server.episodes.episode import Episode
 from replay_server.index.index import Index
-from storage.records.demonstration import Step
+from storage.records.demonstration import Step, Upload
 from storage.records.tasks import Task
 from task_builder.checks.base import JudgeFailed, Score, check_of
 from task_builder.running.instructor import Instructor, values_in
@@ -54,6 +54,7 @@ class TaskRunner:
         check = check_of(task)
         try:
             self.driver = await self._window.begin(Episode(index, task.visit, stepped=True), seed)
+            self.driver.window.files = _files_in(index.recording.steps[task.visit])
             if check.is_model_judged:  # finding the model takes a request
                 self._judge = await asyncio.to_thread(BrowserJudge, task, self.driver)
             else:
@@ -126,6 +127,12 @@ class TaskRunner:
 
     async def aclose(self) -> None:
         await self._window.aclose()
+
+
+def _files_in(steps: Sequence[Step]) -> list[Upload]:
+    """The files that a demonstration attached, sorted so that their order says nothing of which goes where."""
+    by_name = {upload.name: upload for step in steps for upload in step.uploads}
+    return [by_name[name] for name in sorted(by_name)]
 
 
 @asynccontextmanager

@@ -4,7 +4,7 @@ import logging
 import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -194,6 +194,7 @@ class EnvironmentCore:
             "slots": dict(self._task.slots),
             "url": view.url,
             "tabs": (),
+            "downloads": (),
             "error": error,
             "chat": (),
         }
@@ -201,6 +202,7 @@ class EnvironmentCore:
         if runner and runner.driver.window:
             window = runner.driver.window
             observation["tabs"] = tuple({"url": tab.main.url, "active": tab is window.tab} for tab in window.tabs)
+            observation["downloads"] = tuple(asdict(download) for download in window.downloads.announced)
             observation["chat"] = tuple(dict(line) for line in runner.instructor.chat)
         makers: dict[str, Callable[[], object]] = {
             "screenshot": self._pixels,

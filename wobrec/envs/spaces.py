@@ -92,6 +92,7 @@ def _observation_space(parts: Sequence[str], picture: spaces.Space[Any]) -> spac
         "slots": Anything(dict),
         "url": Anything(str),
         "tabs": Anything(tuple),
+        "downloads": Anything(tuple),
         "error": Anything(str),
         "chat": Anything(tuple),
     }

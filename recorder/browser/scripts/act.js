@@ -5,6 +5,7 @@
   const SET_DIRECTLY = wobrec.words("date time month week datetime-local color range");
   // Where to try clicking, as fractions of an element's width and height.
   const SPOTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.05, 0.1], [0.95, 0.9]];
+  const NO_PLACE = "does not hold the text at which the demonstration made its edit";
 
   // Tells the page that a value has changed.
   const announce = (element) => {
@@ -140,10 +141,21 @@
   }
 
   wobrec.prepareEdit = enabled((element, head, removed, tail) => {
-    if (!element.matches("input:read-write, textarea:read-write")) return { error: "does not take text" };
+    if (!element.matches(":read-write")) return { error: "does not take text" };
     if (!isShown(element)) return { error: "is not visible" };
+    if (element.isContentEditable) { // the only edit that is recorded for an editor is adding to it
+      element.focus();
+      getSelection().selectAllChildren(element);
+      if (textOf(element)) getSelection().modify("move", "forward", "documentboundary");
+      return { empty: true };
+    }
+    if (element.selectionStart === null) { // in an e-mail or number field, only a key can place the caret
+      if (removed && !element.value.endsWith(removed)) return { error: NO_PLACE };
+      element.focus();
+      return { pressEnd: true, erase: [...removed].length, empty: true };
+    }
     const start = placeOfEdit(element.value, head, removed, tail);
-    if (start === null) return { error: "does not hold the text at which the demonstration made its edit" };
+    if (start === null) return { error: NO_PLACE };
     const end = element.value.startsWith(removed, start) ? start + removed.length : start;
     element.focus();
     element.setSelectionRange(start, end);
@@ -162,8 +174,18 @@
     return HTMLFormElement.prototype.requestSubmit.call(form, button);
   });
 
-  wobrec.upload = enabled((element, uploads) => {
-    if (element.type !== "file") return { error: "does not take files" };
+  wobrec.choosesFiles = function () {
+    wobrec.choosingFiles = this;
+    wobrec.watchFileInput?.(this);
+    return wobrec.handleOf(this);
+  };
+  wobrec.fileInputs = () =>
+    wobrec.everyElement().filter((each) => each.matches("input[type=file]")).map(wobrec.handleOf);
+
+  wobrec.upload = enabled((target, uploads) => {
+    const element = target.control ?? target;
+    if (element.type !== "file") return { error: "does not take files. Click it, and then use upload(name=)" };
+    if (uploads.length > 1 && !element.multiple) return { error: "takes only one file" };
     const transfer = new DataTransfer();
     for (const { name, type, base64 } of uploads) {
       transfer.items.add(new File([Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0))], name, { type }));
@@ -171,16 +193,4 @@
     element.files = transfer.files;
     return announce(element);
   });
-
-  // Scrolls what a wheel over that element or point would: the nearest box that can still move.
-  wobrec.scroll = (uid, x, y, left, top) => {
-    for (let node = elementOf(uid) ?? elementAt(x, y); node; node = wobrec.parentOf(node)) {
-      if (node === document.documentElement || !/auto|scroll/.test(getComputedStyle(node).overflow)) continue;
-      const before = `${node.scrollLeft} ${node.scrollTop}`;
-      node.scrollBy({ left, top, behavior: "instant" });
-      if (before !== `${node.scrollLeft} ${node.scrollTop}`) return {};
-    }
-    scrollBy({ left, top, behavior: "instant" });
-    return {};
-  };
 })();

@@ -150,19 +150,30 @@ globalThis.wobrec ??= (() => {
     };
   }
 
-  // This and the next two see through open shadow roots.
+  // A closed shadow root is out of a script's reach until DevTools has handed it over: see `closed_roots.js`.
+  const closedRoots = new WeakMap();
+  const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element) ?? null;
+
+  function slotOf(node) {
+    const closed = closedRoots.get(node.parentElement);
+    if (!closed) return node.assignedSlot;
+    return [...closed.querySelectorAll("slot")].find((slot) => slot.assignedNodes().includes(node));
+  }
+
+  // This and the next four see through shadow roots.
   function everyElement(root = document, found = []) {
     for (const element of root.querySelectorAll("*")) {
       found.push(element);
-      if (element.shadowRoot) everyElement(element.shadowRoot, found);
+      const shadow = shadowOf(element);
+      if (shadow) everyElement(shadow, found);
     }
     return found;
   }
 
   function elementAt(x, y) {
     let element = document.elementFromPoint(x, y);
-    while (element?.shadowRoot) {
-      const inner = element.shadowRoot.elementFromPoint(x, y);
+    while (element && shadowOf(element)) {
+      const inner = shadowOf(element).elementFromPoint(x, y);
       if (!inner || inner === element) break;
       element = inner;
     }
@@ -170,8 +181,23 @@ globalThis.wobrec ??= (() => {
   }
 
   function contains(outer, inner) {
-    for (let node = inner; node; node = node.assignedSlot ?? parentOf(node)) if (node === outer) return true;
+    for (let node = inner; node; node = slotOf(node) ?? parentOf(node)) if (node === outer) return true;
     return false;
+  }
+
+  function focusedElement() {
+    let focused = document.activeElement;
+    while (focused && shadowOf(focused)?.activeElement) focused = shadowOf(focused).activeElement;
+    return focused;
+  }
+
+  // An event from within a closed root names only its host, so the pointer or the focus must say the rest.
+  function targetOf(event) {
+    const target = event.composedPath()[0];
+    if (!closedRoots.has(target)) return target;
+    const isPointed = event instanceof MouseEvent && event.isTrusted;
+    const inner = isPointed ? elementAt(event.clientX, event.clientY) : focusedElement();
+    return contains(target, inner) ? inner : target;
   }
 
   // Uids are handed out by observations. Other uses get handles, so that they never shift an agent's numbering.
@@ -184,7 +210,8 @@ globalThis.wobrec ??= (() => {
   };
   const elementOf = (uid) => {
     const element = byUid.get(uid)?.deref();
-    return element?.isConnected ? element : null;
+    // Pages often open the file chooser for an input that they never put in the document.
+    return element && (element.isConnected || element === wobrec.choosingFiles) ? element : null;
   };
   const isShown = (element) =>
     element.checkVisibility({ visibilityProperty: true }) && element.getClientRects().length > 0;
@@ -214,6 +241,10 @@ globalThis.wobrec ??= (() => {
     everyElement,
     elementAt,
     contains,
+    focusedElement,
+    targetOf,
+    closedRoots,
+    shadowOf,
     uids,
     byUid,
     handleOf,

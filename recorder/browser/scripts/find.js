@@ -10,10 +10,20 @@
   const shapeOf = (path) => path.replace(/\[\d+\]/g, "");
   const fold = (text) => text.normalize("NFKC").toLowerCase();
 
-  // Whether the text has these words whole: "Oslo (OSL)" shows "oslo", and "Oslofjord" does not.
+  // These scripts put no spaces between words, so a word may end at any of their letters. `words.py` has the same rule.
+  const UNSPACED_SCRIPTS = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan"];
+  const UNSPACED = `[ー${UNSPACED_SCRIPTS.map((script) => `\\p{Script=${script}}`).join("")}]`;
+  const IN_WORD = "[\\p{L}\\p{N}\\p{M}]";
+  const WORD_START = `(?:(?<!${IN_WORD})|(?<=${UNSPACED})|(?=${UNSPACED}))`;
+  // Korean joins endings to a word. A mark, such as a Thai vowel, belongs to the letter before it.
+  const WORD_END = `(?!\\p{M})(?:(?!${IN_WORD})|(?<=${UNSPACED})|(?=${UNSPACED}|\\p{Script=Hangul}))`;
+
+  // Whether the text has these words whole: "Oslo (OSL)" shows "oslo" and "東京駅" shows "東京". "Oslofjord" does not.
   function shows(text, sought) {
     const escaped = fold(sought).replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-    return new RegExp(`(?<![\\p{L}\\p{N}])${escaped}(?![\\p{L}\\p{N}])`, "u").test(fold(text));
+    const folded = fold(text);
+    if (!folded.includes(fold(sought))) return false;
+    return new RegExp(WORD_START + escaped + WORD_END, "u").test(folded);
   }
 
   // What an element has in common with the description.

@@ -1,7 +1,7 @@
 // The DOM as an agent sees it. Nothing here changes the page.
 (() => {
   if (wobrec.walk) return;
-  const { words, squeeze, roleOf, nameOf, elementAt, contains, uids, byUid } = wobrec;
+  const { words, squeeze, roleOf, nameOf, elementAt, contains, shadowOf, uids, byUid } = wobrec;
   const SKIPPED = words("script style template noscript head meta link br wbr defs");
   const CONTROLS = words("input textarea select");
   const NAMED_TAGS = words("button summary option output progress h1 h2 h3 h4 h5 h6");
@@ -17,6 +17,7 @@
     frames.set(this, id);
     holders.set(id, new WeakRef(this));
   };
+  wobrec.frameIn = (holder) => frames.get(holder);
   wobrec.frameOrigin = (id) => {
     const holder = holders.get(id).deref();
     const { x, y } = holder.getBoundingClientRect();
@@ -61,8 +62,7 @@
     const rows = [];
     const inner = [];
     let next = firstUid;
-    let focused = document.activeElement;
-    while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
+    let focused = wobrec.focusedElement();
     if (focused === document.body) focused = null;
     const view = left || top ? null : globalThis.visualViewport;
     const scale = view?.scale ?? 1;
@@ -134,14 +134,16 @@
       };
       const slotted = tag === "slot" ? element.assignedNodes() : null;
       if (slotted?.length) slotted.forEach(child);
-      else for (let node = (element.shadowRoot ?? element).firstChild; node; node = node.nextSibling) child(node);
+      else for (let node = (shadowOf(element) ?? element).firstChild; node; node = node.nextSibling) child(node);
       if (text) row[TEXT] = squeeze(text);
+      if (!row[TEXT] || tag.includes("-")) wobrec.considerHost(element, tag, width, height);
     }
 
     const root = document.body ?? document.documentElement;
     if (root) visit(root, holder, false);
     const widget = wobrec.takeWidget?.() ?? null;
-    return JSON.stringify({ rows, frames: inner, nextUid: next, title: document.title, widget });
+    const possibleHosts = wobrec.hasPossibleHosts();
+    return JSON.stringify({ rows, frames: inner, nextUid: next, title: document.title, widget, possibleHosts });
   };
 
   // On a live page, quiet is the only sign of being done.

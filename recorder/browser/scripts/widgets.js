@@ -17,7 +17,7 @@
       asked.focus();
     };
     const notice = (event) => {
-      const target = event.composedPath()[0];
+      const target = wobrec.targetOf(event);
       if (event.isTrusted && !target.disabled && applies(target, event)) {
         target.addEventListener(name, decide, { once: true });
       }

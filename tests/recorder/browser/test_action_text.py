@@ -4,14 +4,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recorder.browser.action_text import SIGNATURES, parse_steps
+from recorder.browser.action_text import SIGNATURES, as_text, parse_steps
 from recorder.browser.devices import Impossible
-from storage.records.demonstration import Step
+from storage.records.demonstration import Element, Step, Upload
 
 
 def test_calls_become_steps():
     assert parse_steps("click(uid='e17')\nscroll(x=0, y=-200)") == [Step("click", "e17"), Step("scroll", dy=-200)]
     assert parse_steps("answer(uid=['e1', 'e2'])") == [Step("answer", "e1"), Step("answer", "e2")]
+
+
+def test_a_recorded_upload_is_written_as_the_names_of_its_files():
+    files = (Upload("a.txt", "text/plain", ""), Upload("b.txt", "text/plain", ""))
+    written = as_text(Step("upload", element=Element("input"), uploads=files))
+    assert parse_steps(written) == parse_steps("upload(['a.txt', 'b.txt'])") == [Step("upload", value="a.txt\nb.txt")]
 
 
 @pytest.mark.parametrize(
