@@ -8,8 +8,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from recorder.browser.driver import Driver
+from recorder.browser.driver import HUNG_SECONDS, Driver
 from recorder.browser.launch import Browser, launch
+from recorder.browser.patience import WAIT_SECONDS, Expected, Patience, TimedRequests
 from recorder.browser.settle import LiveSettler
 from recorder.browser.window import Window, opened
 from recorder.demonstration.watcher import Watcher
@@ -20,6 +21,7 @@ from recorder.proxy.unsent import Unsent
 from recorder.trust import Trust
 from storage.errors import WobrecError
 from storage.records.demonstration import Step
+from storage.records.http import Request
 from storage.records.recording import Conditions, Visit, VisitKind
 from storage.workspace import DEVICE_NAME, Workspace
 
@@ -27,7 +29,6 @@ log = logging.getLogger(__name__)
 
 # A name reserved for local use, an IPv4 or IPv6 address, or a name with no dot.
 LOCAL_HOST = re.compile(r"localhost|.*\.(localhost|local|test)|[\d.]+|[\da-f:]*:[\da-f:]*|[^.]+")
-SERVER_PATIENCE_SECONDS = 10
 
 
 def complete_url(given: str) -> str:
@@ -54,12 +55,16 @@ def name_for(url: str) -> str:
 
 @dataclass
 class LiveVisit:
-    """A visit that is being recorded: `tap` has its traffic, and `watcher` its demonstration."""
+    """A visit that is being recorded: `tap` has its traffic, and `watcher` its demonstration.
+
+    `patience` decides how long its requests are waited for.
+    """
 
     visit: Visit
     tap: Tap
     driver: Driver
     watcher: Watcher
+    patience: Patience
 
     async def repeat(self, step: Step, quiet_ms: float = 0) -> str:
         return await repeat_watched(self.driver, self.watcher, step, quiet_ms)
@@ -85,11 +90,15 @@ def unreachable(tap: Tap) -> WobrecError | None:
 
 @dataclass
 class CaptureSession:
-    """A capture proxy and a browser, in which any number of visits can be recorded at once."""
+    """A capture proxy and a browser, in which any number of visits can be recorded at once.
+
+    `wait` is the most seconds that a visit waits for one request.
+    """
 
     workspace: Workspace
     proxy: CaptureProxy
     browser: Browser
+    wait: float = WAIT_SECONDS
 
     @asynccontextmanager
     async def visit(
@@ -101,26 +110,34 @@ class CaptureSession:
         admit: Admit | None = None,
         address_filter: AddressFilter | None = None,
         by: str = "",
+        expected: Expected | None = None,
     ) -> AsyncIterator[LiveVisit]:
         """A visit that ends in a user's error, or records nothing, is dropped. One that is interrupted is kept.
 
-        A visit that is driven from afar, `by` a worker or a model, is given an address filter.
+        A visit that is driven from afar, `by` a worker or a model, is given an address filter. One that repeats a
+        demonstration is told which requests are `expected`.
         """
         conditions = replace(conditions, clock=time.time(), user_agent=conditions.user_agent or self.browser.user_agent)
         workspace = self.workspace
         visit = workspace.add_visit(site, kind, url, conditions, by)
-        tap = tap_for(workspace, visit, admit)
+        patience = Patience(self.wait, expected)
+        tap = tap_for(workspace, visit, admit and _untimed(admit, patience))
+        tap.wait_seconds = max(tap.wait_seconds, patience.limit)
         tap.address_filter = address_filter
         window = Window(self.browser, conditions, clock=None, watched=True, streamed=address_filter is not None)
+        window.requests = TimedRequests(patience, lambda frame: any(tab.main.id == frame for tab in window.tabs))
         try:
             async with self.proxy.tapped(tap), opened(window, tap.port):
                 watcher = Watcher(window, workspace, visit)
                 unsent = Unsent()
                 tap.attribute = watcher.attribute
                 window.on_request = unsent.note
-                driver = Driver(window, LiveSettler(window, SERVER_PATIENCE_SECONDS))
+                patience.steps = lambda: watcher.reader.steps
+                settler = LiveSettler(window, patience.limit)
+                driver = Driver(window, settler)
+                driver.hung_seconds = HUNG_SECONDS + settler.longest
                 try:
-                    yield LiveVisit(visit, tap, driver, watcher)
+                    yield LiveVisit(visit, tap, driver, watcher, patience)
                     await watcher.close()
                 finally:
                     watcher.stop()
@@ -145,6 +162,16 @@ class CaptureSession:
         workspace.finish_visit(replace(workspace.visit(visit.id) or visit, last=watcher.last))
 
 
+def _untimed(admit: Admit, patience: Patience) -> Admit:
+    """The time for which `admit` delays a request does not count against the site."""
+
+    async def admit_untimed(request: Request) -> bool:
+        with patience.holding(request.url):
+            return await admit(request)
+
+    return admit_untimed
+
+
 def tap_for(workspace: Workspace, visit: Visit, admit: Admit | None = None) -> Tap:
     """A tap that stores its exchanges in this visit."""
     return Tap(workspace.blobs, lambda exchange: workspace.add_exchanges(visit, [exchange]), admit)
@@ -155,6 +182,8 @@ def capture_proxy(workspace: Workspace, trust: Trust) -> CaptureProxy:
 
 
 @asynccontextmanager
-async def capture_session(workspace: Workspace, trust: Trust, headless: bool = True) -> AsyncIterator[CaptureSession]:
+async def capture_session(
+    workspace: Workspace, trust: Trust, headless: bool = True, wait: float = WAIT_SECONDS
+) -> AsyncIterator[CaptureSession]:
     async with capture_proxy(workspace, trust) as proxy, launch(proxy.key_hash, headless=headless) as browser:
-        yield CaptureSession(workspace, proxy, browser)
+        yield CaptureSession(workspace, proxy, browser, wait)

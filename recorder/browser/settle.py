@@ -14,6 +14,7 @@ from typing import Protocol
 import orjson
 
 from recorder.browser.devtools import DevToolsError
+from recorder.browser.patience import CODE_TYPES, Patience, TimedRequests
 from recorder.browser.pending_requests import Pending
 from recorder.browser.tab import DialogOpened
 from recorder.browser.window import Clock, Window
@@ -31,6 +32,7 @@ LOADING_POLL_SECONDS = 0.05
 REQUEST_POLL_SECONDS = 0.002
 LIVE_POLL_SECONDS = 0.015
 RESTLESS_SECONDS = 0.6  # what a live page that never stops changing gets beyond the quiet period
+SLOW_ANSWERS_IN_A_ROW = 4  # that one step may wait for, each for the whole limit
 BLOCKING_TYPES = ("Document", "Script", "Image")  # a page counts as loading until these have arrived
 WORKER_TURN = "new Promise((resolve) => setTimeout(resolve))"
 
@@ -208,33 +210,44 @@ class VirtualSettler:
 class LiveSettler:
     """For a page on a real clock, where quiet is the only sign of being done.
 
-    It is done after `quiet` seconds with no request and no change. A request unanswered after `patience` seconds is
-    taken for a long poll, and its endpoint is not waited for again.
+    It is done after `quiet` seconds with no change, and no request that is worth waiting for. The page's code, and data
+    that a step asked for, get the window's whole limit. Any other request gets `patience` seconds.
     """
 
     def __init__(self, window: Window, patience: float = 2.0, quiet: float = 0.06) -> None:
         self._window = window
-        self._patience = patience
+        self._brief = patience
         self._quiet = quiet
-        self._long_polls: set[str] = set()
+        requests = window.requests
+        self._patience = requests.patience if isinstance(requests, TimedRequests) else Patience()
+
+    @property
+    def longest(self) -> float:
+        """The most seconds that settling takes."""
+        return SLOW_ANSWERS_IN_A_ROW * self._patience.limit
 
     async def settle(self, least_ms: float = 0, picture: bool = False) -> bytes:
         window = self._window
         quiet = max(self._quiet, least_ms / 1000)
         began = last_change = last_busy = time.monotonic()
         seen = None
-        while window.tabs and not window.tab.dialog and time.monotonic() - began < self._patience + 1:
+        while window.tabs and not window.tab.dialog:
             now = time.monotonic()
-            if self._is_network_busy():
+            awaited = self._awaited(began)
+            if now - began > self.longest:
+                for request in awaited:
+                    self._patience.give_up_on(request)
+                break
+            if awaited or self._is_loading(now - began):
                 last_change = last_busy = now
             else:
                 with suppress(DevToolsError, TimeoutError):
-                    changes = await asyncio.wait_for(window.tab.ask(window.tab.main, "changes"), self._patience)
+                    changes = await asyncio.wait_for(window.tab.ask(window.tab.main, "changes"), self._brief)
                     if changes != seen:
                         seen = changes
-                        last_change = now
+                        last_change = time.monotonic()  # a busy page answers late, and has only then gone on
                 is_quiet = now - max(last_change, window.requests.changed) >= quiet
-                if is_quiet or now - last_busy > quiet + RESTLESS_SECONDS:
+                if (is_quiet or now - last_busy > quiet + RESTLESS_SECONDS) and not self._awaited(began):
                     break
             await asyncio.sleep(LIVE_POLL_SECONDS)
         if picture:
@@ -242,16 +255,18 @@ class LiveSettler:
                 return await window.tab.draw(picture=True)
         return b""
 
-    def _is_network_busy(self) -> bool:
-        now = time.monotonic()
-        is_busy = any(tab.loading or not tab.ready.is_set() for tab in self._window.tabs)
-        for request in self._window.requests.by_id.values():
-            endpoint = request.url.partition("?")[0]
-            silence = now - request.changed
-            if request.answered:  # a stream counts only while its data is coming
-                is_busy |= silence < 2 * self._quiet
-            elif silence > self._patience and request.type != "Document":
-                self._long_polls.add(endpoint)
-            else:
-                is_busy |= endpoint not in self._long_polls
-        return is_busy
+    def _awaited(self, since: float) -> list[Pending]:
+        pages = {tab.main.id for tab in self._window.tabs}
+        return [
+            request
+            for request in self._window.requests.by_id.values()
+            if self._patience.awaits(request, since, self._brief, request.type == "Document" and request.frame in pages)
+        ]
+
+    def _is_loading(self, waited: float) -> bool:
+        """Whether a page is still being parsed, or its scripts run. One that lacks a file would never finish."""
+        window = self._window
+        is_stalled = any(request.type in (*CODE_TYPES, "Image") for request in window.requests.by_id.values())
+        is_loading = any(tab.loading or not tab.ready.is_set() for tab in window.tabs)
+        silence = time.monotonic() - window.requests.changed
+        return is_loading and not is_stalled and min(waited, silence) < self._brief + 1

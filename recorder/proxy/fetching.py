@@ -11,7 +11,6 @@ from recorder.proxy.flow_recorder import Tap
 from storage.records.compression import decompress
 from storage.records.http import FRAMING_HEADERS, Request, header, without
 
-TIMEOUT_SECONDS = 30
 REDIRECT_LIMIT = 5
 
 
@@ -25,12 +24,12 @@ class Fetched:
     cookies: tuple[str, ...]
 
 
-async def fetch(request: Request, tap: Tap, follow: bool = False) -> Fetched | None:
-    """None if the site did not answer."""
+async def fetch(request: Request, tap: Tap, follow: bool = False, seconds: float | None = None) -> Fetched | None:
+    """None if the site did not answer within `seconds`, which by default is the tap's limit."""
     answer = None
     for _ in range(REDIRECT_LIMIT if follow else 1):
         try:
-            answer = await asyncio.to_thread(_fetch, request, tap.port)
+            answer = await asyncio.to_thread(_fetch, request, tap.port, seconds or tap.wait_seconds)
         except (OSError, HTTPException, ValueError):
             return None
         if not answer.location:
@@ -39,16 +38,16 @@ async def fetch(request: Request, tap: Tap, follow: bool = False) -> Fetched | N
     return answer
 
 
-def _fetch(request: Request, port: int) -> Fetched:
+def _fetch(request: Request, port: int, seconds: float) -> Fetched:
     parts = urlsplit(request.url)
-    connection = HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)
+    connection = HTTPConnection("127.0.0.1", port, timeout=seconds)
     target = request.url
     if parts.scheme == "https":
         # The other end is our own proxy, which checks the site's certificate itself.
         unchecked = ssl.create_default_context()
         unchecked.check_hostname = False
         unchecked.verify_mode = ssl.CERT_NONE
-        connection = HTTPSConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS, context=unchecked)
+        connection = HTTPSConnection("127.0.0.1", port, timeout=seconds, context=unchecked)
         connection.set_tunnel(parts.hostname or "", parts.port or 443)
         target = parts._replace(scheme="", netloc="").geturl()
     with closing(connection):

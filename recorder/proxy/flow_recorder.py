@@ -40,7 +40,8 @@ class Tap:
     """One visit's port on the capture proxy. `admit` may delay a request or refuse it; `keep` may drop its answer.
 
     `attribute` ties an exchange to its step. `count` and `size` measure what has been stored, `arrived` counts all
-    requests by method and URL, and `open` has the flows that have not ended.
+    requests by method and URL, and `open` has the flows that have not ended. `wait_seconds` limits a request that we
+    send through it ourselves.
     """
 
     blobs: Blobs
@@ -49,6 +50,7 @@ class Tap:
     keep: Callable[[Exchange], bool] = lambda _exchange: True
     attribute: Callable[[Exchange], Exchange] = lambda exchange: exchange
     address_filter: AddressFilter | None = None
+    wait_seconds: float = 30
     port: int = 0
     count: int = 0
     size: int = 0
@@ -56,6 +58,10 @@ class Tap:
     arrived: Counter[tuple[str, str]] = field(default_factory=Counter)
     storage_error: Exception | None = None
     open: dict[str, "OpenFlow"] = field(default_factory=dict)
+
+    @property
+    def has_socket(self) -> bool:
+        return any(each.flow.websocket for each in list(self.open.values()))
 
     async def until_stored(self) -> None:
         """Wait for the open flows to end. A streamed answer can reach its client just before it is stored."""

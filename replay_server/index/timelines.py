@@ -4,7 +4,9 @@ import logging
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import pairwise
 
 from replay_server.index.deciding import Decider
 from replay_server.index.effects import without_places
@@ -16,7 +18,7 @@ from replay_server.requests.keys import MARK, Reduced, Reducer, digest
 from replay_server.requests.rules import Rules
 from replay_server.requests.typed_values import values_entered
 from storage.records.demonstration import Step
-from storage.records.http import SAFE_METHODS, Exchange
+from storage.records.http import SAFE_METHODS, Exchange, media_type
 from storage.records.recording import Recording, Visit
 
 log = logging.getLogger(__name__)
@@ -27,6 +29,11 @@ TIMER_REPEATS = 3  # nor was one that comes this often within the step
 HELD_SECONDS = 0.25  # a read that was open this long before a write was waiting for it
 LONG_POLL_SECONDS = 1.0  # a read that took this long, and was sent again within REPOLL_SECONDS, is a long poll
 REPOLL_SECONDS = 0.5
+REACTION_SECONDS = 0.5  # a request that comes this soon after a step, or after one of its answers, may be its doing
+CHAIN_SECONDS = 0.15  # a request that comes this soon after an answer was waiting for it
+CLOCK_SLACK_SECONDS = 0.01
+CONNECTIONS_TO_A_HOST = 6  # a browser's limit over HTTP/1.1
+RECENT_LIMIT = 300  # earlier requests among which the cause of one is sought
 ON_LOAD_LIMIT = 20  # requests sent while loading with which a later one is compared
 
 
@@ -150,27 +157,66 @@ def _assign_causes(timeline: Timeline, steps: Sequence[Step]) -> None:
     """Which requests the user caused, and which the page sent by itself."""
     page = 0
     loaded_in = None  # the step during which the present page was loaded
-    busy_until = 0.0
     repeats = Counter((entry.step, entry.key) for entry in timeline.entries)
-    for entry in timeline.entries:
+    typed = values_entered(steps)
+    for place, entry in enumerate(timeline.entries):
         exchange = entry.exchange
+        entry.page = page
         navigation = entry.message is None and roles.is_navigation(exchange.request)
         if entry.step is not None and entry.step < len(steps) and not navigation and not exchange.scripted:
             step = steps[entry.step]
-            # What comes again and again, or long after the step has played out, is sent by a timer.
-            timed = (
-                repeats[entry.step, entry.key] >= TIMER_REPEATS or entry.at > max(step.at, busy_until) + IDLE_SECONDS
-            )
             entry.on_load = loaded_in == entry.step
+            # What comes again and again is sent by a timer.
+            timed = repeats[entry.step, entry.key] >= TIMER_REPEATS
+            if not entry.on_load and entry.at > step.at + REACTION_SECONDS:
+                recent = _recent(entry, timeline.entries[max(0, place - RECENT_LIMIT) : place])
+                if not _was_queued(entry, recent):
+                    # So is what comes long after the step, and after each answer that the step got.
+                    timed |= entry.at > step.at + IDLE_SECONDS and not any(_answers_before(entry, recent))
+                    carries_input = any(plain_value(value) in typed for value in entry.call.fields.values())
+                    entry.on_load = not carries_input and _continues_load(entry, recent)
             entry.deliberate = not (timed or entry.on_load or step.kind in UNATTENDED_STEPS)
         if exchange.witness:
             entry.deliberate = False
         if entry.opens_page:
             page += 1
             loaded_in = entry.step
-        entry.page = page
-        if entry.deliberate:
-            busy_until = max(busy_until, exchange.answered)
+            entry.page = page
+
+
+def _recent(entry: Entry, earlier: Sequence[Entry]) -> list[Entry]:
+    """The requests that were unanswered when this one was sent, or had just been answered."""
+    return [each for each in earlier if each.message is None and each.exchange.answered >= entry.at - IDLE_SECONDS]
+
+
+def _answers_before(entry: Entry, recent: Sequence[Entry]) -> Iterator[Entry]:
+    """The user's own requests whose answers may have led to this one."""
+    return (each for each in recent if each.deliberate and each.exchange.answered <= entry.at + CLOCK_SLACK_SECONDS)
+
+
+def _was_queued(entry: Entry, recent: Sequence[Entry]) -> bool:
+    """Whether the browser had no free connection to its host until now, so that it may have been made much earlier."""
+    busy = [
+        each
+        for each in recent
+        if each.call.origin == entry.call.origin
+        and each.exchange.protocol == "HTTP/1.1"
+        and each.at < entry.at - CHAIN_SECONDS < each.exchange.answered
+    ]
+    return len(busy) >= CONNECTIONS_TO_A_HOST - 1
+
+
+def _continues_load(entry: Entry, recent: Sequence[Entry]) -> bool:
+    """Whether it came straight after the answer to a request of the page's load, which a step had overtaken."""
+    if any(entry.at - each.exchange.answered < REACTION_SECONDS for each in _answers_before(entry, recent)):
+        return False
+    for each in recent:
+        response = each.exchange.response
+        can_lead_on = response is not None and not media_type(response.headers).startswith(("image/", "font/"))
+        is_just_before = 0 <= entry.at - each.exchange.answered < CHAIN_SECONDS
+        if each.on_load and each.page == entry.page and can_lead_on and is_just_before:
+            return True
+    return False
 
 
 def _same_question(entry: Entry, on_load: Entry, inputs: set[str]) -> bool:
@@ -184,33 +230,59 @@ def _same_question(entry: Entry, on_load: Entry, inputs: set[str]) -> bool:
 
 
 def _find_long_polls(timeline: Timeline) -> None:
-    """A read that the server kept waiting, until a later write or for long, and that the page then sent again."""
-    previous: dict[str, Entry] = {}
-    polled: set[str] = set()
+    """A read that the server kept waiting, until a later write or for long, and that the page then sent again.
+
+    How long is long depends on how quickly the site answered its other requests.
+    """
     reads = [
         each
         for each in timeline.entries
         if each.role == "read" and each.message is None and not each.exchange.messages and not each.exchange.witness
     ]
+    usual = cache(lambda endpoint: _usual_seconds(timeline, endpoint))
+
+    def was_held(entry: Entry, seconds: float) -> bool:
+        took = entry.exchange.answered - entry.at
+        return took > seconds and took > seconds + usual(entry.call.endpoint)
+
+    series: dict[tuple[int, str], list[Entry]] = defaultdict(list)
     for entry in reads:
-        exchange = entry.exchange
-        count = timeline.writes_before(exchange.answered)
-        if count > entry.writes and exchange.response:
-            write = timeline.writes[count - 1]
-            if write.step != entry.step or write.at - entry.at > HELD_SECONDS:
-                entry.awaits = write.event
-        endpoint = entry.call.endpoint
-        before = previous.get(endpoint)
-        previous[endpoint] = entry
-        if before and before.page == entry.page and 0 <= entry.at - before.exchange.answered < REPOLL_SECONDS:
-            waited = before.awaits or before.exchange.answered - before.at > LONG_POLL_SECONDS
-            if waited or (exchange.response is None and exchange.fault == "open"):
-                polled.add(endpoint)
-    if not polled:
-        return
+        series[entry.page, entry.call.endpoint].append(entry)
+    polled: set[str] = set()
+    for (_, endpoint), sent in series.items():
+        # A page that polls always has one request open. An import may have left that one out.
+        never_ends = sent[-1].exchange.response is None or timeline.visit.kind == "import"
+        for before, entry in pairwise(sent):
+            if 0 <= entry.at - before.exchange.answered < REPOLL_SECONDS:
+                is_same_question = never_ends or before.key == entry.key
+                was_released = _write_across(timeline, before) is not None and was_held(before, 0)
+                is_left_open = entry.exchange.response is None and entry.exchange.fault == "open"
+                if is_left_open or (is_same_question and (was_released or was_held(before, LONG_POLL_SECONDS))):
+                    polled.add(endpoint)
     log.debug("Visit %s polls %d endpoints", timeline.visit.id, len(polled))
     for entry in reads:
         entry.long_poll = entry.call.endpoint in polled and not roles.is_navigation(entry.exchange.request)
+        if write := _write_across(timeline, entry):
+            # What the user asked for, and came well after the write, was only slow.
+            is_slow = entry.deliberate and entry.exchange.answered > write.exchange.answered + LONG_POLL_SECONDS
+            if entry.long_poll or (was_held(entry, 0) and not is_slow):
+                entry.awaits = write.event
+
+
+def _write_across(timeline: Timeline, read: Entry) -> Entry | None:
+    """The last write that was sent while a read was waiting for its answer, unless the two were sent together."""
+    count = timeline.writes_before(read.exchange.answered)
+    if count <= read.writes or not read.exchange.response:
+        return None
+    write = timeline.writes[count - 1]
+    return write if write.step != read.step or write.at - read.at > HELD_SECONDS else None
+
+
+def _usual_seconds(timeline: Timeline, but_endpoint: str) -> float:
+    """The longest that an ordinary answer takes in this visit: twice the upper quartile of the other endpoints'."""
+    others = (each for each in timeline.entries if each.call.endpoint != but_endpoint and each.message is None)
+    times = sorted(each.exchange.answered - each.at for each in others if each.exchange.response)
+    return 2 * times[3 * len(times) // 4] if times else 0
 
 
 def parsed_by_visit(recording: Recording) -> dict[str, list[tuple[Exchange, Call]]]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from recorder.browser.chromium import has_display
 from recorder.browser.devtools import BrowserLost
+from recorder.browser.patience import WAIT_SECONDS
 from recorder.capture import CaptureSession, LiveVisit, capture_proxy, capture_session, tap_for, unreachable
 from recorder.crawl import Crawler
 from recorder.loop import held_open, run, spawn
@@ -21,6 +22,7 @@ from replay_server.index.index import Index
 from replay_server.learning.learning import learn, with_evidence
 from replay_server.live import write_guards
 from replay_server.live.consent import Consent
+from replay_server.live.holes import HoleRepair, holes_in
 from replay_server.live.witnessing import witness
 from replay_server.requests.risky_links import is_risky_link
 from storage.errors import WobrecError
@@ -31,11 +33,15 @@ from storage.workspace import Workspace, check_site_name
 log = logging.getLogger(__name__)
 
 LAST_QUIET_MS = 250  # how long the page must be quiet after a script ends
+ACTION_SECONDS = 10  # what a script's action gets beyond the wait for its page
 
 
 @dataclass(frozen=True)
 class CapturePlan:
-    """What to capture, and how. `crawl` is how many links deep to go, and `rate` limits unattended requests."""
+    """What to capture, and how. `crawl` is how many links deep to go, and `rate` limits unattended requests.
+
+    `wait` is the most seconds that one request is waited for.
+    """
 
     url: str
     site: str
@@ -46,6 +52,7 @@ class CapturePlan:
     crawl_pages: int = 200
     rate: float | None = None
     witness: bool = True
+    wait: float = WAIT_SECONDS
 
 
 @dataclass
@@ -64,10 +71,11 @@ class Status:
 
 @dataclass(frozen=True)
 class Captured:
-    """The stored visit, and what its script returned."""
+    """The stored visit, what its script returned, and the endpoints of the `holes` that are left in it."""
 
     visit: Visit
     result: Any = None
+    holes: tuple[str, ...] = ()
 
 
 def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured:
@@ -79,18 +87,23 @@ def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured
             "use your own browser with --proxy-only, or bring a HAR file with `wobrec import`."
         )
     result = None
-    with held_open(capture_session(workspace, plan.trust, headless=plan.script is not None)) as recording:
+    with held_open(
+        capture_session(workspace, plan.trust, headless=plan.script is not None, wait=plan.wait)
+    ) as recording:
         visiting = recording.visit(plan.site, "script" if plan.script else "window", plan.url, plan.conditions)
         with held_open(visiting) as live:
             status.activity = "Recording"
             status.tap = live.tap
             status.steps = lambda: len(live.watcher.reader.steps)
-            if plan.script:
-                result = plan.script.run(live.driver.window, plan.url, live.watcher)
-                run(_wind_down(live))
-            else:
-                with suppress(KeyboardInterrupt):
-                    run(_browse(live, plan.url))
+            with HoleRepair(recording, plan.site, live) as holes:
+                if plan.script:
+                    result = plan.script.run(live.driver.window, plan.url, live.watcher, plan.wait + ACTION_SECONDS)
+                    run(_wind_down(live))
+                else:
+                    with suppress(KeyboardInterrupt):
+                        run(_browse(live, plan.url))
+                status.activity = "Fetching what was left unanswered"
+                run(holes.repair(Politeness(plan.rate)))
             if plan.witness:
                 status.activity = "Reading the pages again"
                 run(witness(recording, plan.site, live, Politeness(plan.rate)))
@@ -103,7 +116,8 @@ def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured
             run(_crawl_first_state(recording, plan, live.visit))
     status.activity = "Calibrating"
     run(learn(workspace, plan.site, [live.visit.id]))
-    return Captured(live.visit, result)
+    timeline = Index(workspace.recording(plan.site, only=live.visit)).timelines[live.visit.id]
+    return Captured(live.visit, result, tuple(holes_in(timeline)))
 
 
 async def _wind_down(live: LiveVisit) -> None:

@@ -5,12 +5,14 @@ so they can only ever be served in the state in which they were fetched.
 """
 
 import logging
+import time
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from http.cookies import SimpleCookie
 from typing import NamedTuple
 from urllib.parse import quote_plus
 
+from recorder.browser.patience import WAIT_SECONDS, Expected, shape_of
 from recorder.capture import CaptureSession, LiveVisit, capture_session
 from recorder.proxy.fetching import Fetched, fetch
 from recorder.proxy.politeness import Politeness
@@ -21,6 +23,8 @@ from replay_server.index.index import Index, gist
 from replay_server.learning.learning import learn
 from replay_server.live import write_guards
 from replay_server.live.consent import Consent, ways_to_consent
+from replay_server.live.expecting import TooSlow, expected_from, too_slow
+from replay_server.live.repeating import Repeater
 from replay_server.requests import roles
 from replay_server.requests.fields import leaf, parse
 from replay_server.requests.vocabulary import FORGERY_NAMES
@@ -79,7 +83,9 @@ def _still_missing(index: Index, miss: Miss) -> bool:
     return episode.answer(episode.ask(miss.request)) is None
 
 
-async def patch(workspace: Workspace, site: str, trust: Trust, allow_writes: bool, rate: float | None) -> Patched:
+async def patch(
+    workspace: Workspace, site: str, trust: Trust, allow_writes: bool, rate: float | None, wait: float = WAIT_SECONDS
+) -> Patched:
     """Fetch what the site's open misses asked for, wherever a demonstration leads to their state."""
     index = Index(workspace.recording(site))
     consent = Consent(index)
@@ -100,13 +106,13 @@ async def patch(workspace: Workspace, site: str, trust: Trust, allow_writes: boo
         return patched
     reasons: dict[int, str] = {}
     politeness = Politeness(rate)
-    async with capture_session(workspace, trust) as recording:
+    async with capture_session(workspace, trust, wait=wait) as recording:
         for trip, misses in trips.items():
             timeline = index.timelines[trip.visit]
             try:
-                await _fetch_all(recording, index, timeline, trip.writes, misses, politeness, allow_writes)
-            except _Unfit as unfit:
-                reasons |= {id(miss): str(unfit) for miss in misses}
+                reasons |= await _fetch_all(recording, index, timeline, trip.writes, misses, politeness, allow_writes)
+            except (_Unfit, TooSlow) as unfit:
+                reasons |= {id(miss): str(unfit).rstrip(".") for miss in misses}
     await learn(workspace, site)
     index = Index(workspace.recording(site))
     for miss in (miss for misses in trips.values() for miss in misses):
@@ -168,17 +174,23 @@ async def _fetch_all(
     misses: list[Miss],
     politeness: Politeness,
     allow_writes: bool,
-) -> None:
-    """Repeat a demonstration through its first `writes` writes, and then send the missed requests."""
+) -> dict[int, str]:
+    """Repeat a demonstration through its first `writes` writes, and then send the missed requests.
+
+    Returns a reason for each that the site was too slow to answer, by the `id` of its miss.
+    """
     visit = timeline.visit
     is_free = write_guards.predates(index, timeline, writes)
     admit = write_guards.anything(politeness) if allow_writes else write_guards.ReadsOnly(politeness, Consent(index))
-    async with recording.visit(index.recording.name, "patch", visit.url, visit.conditions, admit) as live:
-        live.tap.keep = lambda exchange: is_free(exchange) and _is_answer(exchange)
+    site, expected = index.recording.name, expected_from(timeline)
+    reasons = {}
+    async with recording.visit(site, "patch", visit.url, visit.conditions, admit, expected=expected) as live:
+        live.tap.keep = lambda exchange: is_free(exchange) and _is_answer(exchange, expected)
         steps = index.recording.steps.get(visit.id, ())
         last = timeline.writes[writes - 1].step if writes else None
-        for step in [Step("load", value=visit.url)] if last is None else steps[: last + 1]:
-            if error := await live.repeat(step):
+        repeater = Repeater(live, index, visit.id)
+        for place, step in enumerate([Step("load", value=visit.url)] if last is None else steps[: last + 1]):
+            if error := await repeater.repeat(place, step):
                 raise _Unfit(f"the demonstration no longer works on the live site: {error}")
         live.watcher.stop()
         for then, later in write_guards.changed_later(index, timeline, writes)[:WITNESS_LIMIT]:
@@ -186,12 +198,21 @@ async def _fetch_all(
             if now and gist(now.body) == gist(index.body(later.exchange)):
                 raise _Unfit(f"the live site already shows a later write, at {then.exchange.request.url}")
         for miss in misses:
+            asked = time.monotonic()
             await _ask(live, miss.request)
+            if time.monotonic() - asked >= live.patience.limit:
+                reasons[id(miss)] = too_slow(miss.request.url, live.patience.limit).rstrip(".")
+    return reasons
 
 
-def _is_answer(exchange: Exchange) -> bool:
-    """A refusal of our session, or an outage, is not what the site would have served."""
-    return exchange.response is None or (exchange.response.status < 500 and exchange.response.status not in REFUSALS)
+def _is_answer(exchange: Exchange, expected: Expected) -> bool:
+    """A refusal of our session, or an outage, is not what the site would have served.
+
+    Nor is silence, which a replay would repeat for ever, unless the demonstration met it there too.
+    """
+    if exchange.response is None:
+        return exchange.fault != "open" or shape_of(exchange.request.url) in expected.dispensable
+    return exchange.response.status < 500 and exchange.response.status not in REFUSALS
 
 
 async def _ask(live: LiveVisit, request: Request) -> None:
@@ -213,7 +234,9 @@ async def _send(live: LiveVisit, request: Request) -> Fetched | None:
     """With this session's cookies: the recorded ones belong to a session that has since moved on."""
     cookies = (await live.driver.window.tab.call("Network.getCookies", urls=[request.url]))["cookies"]
     jar = (("Cookie", "; ".join(f"{each['name']}={each['value']}" for each in cookies)),) if cookies else ()
-    answer = await fetch(replace(request, headers=without(request.headers, {"cookie"}) + jar), live.tap)
+    answer = await fetch(
+        replace(request, headers=without(request.headers, {"cookie"}) + jar), live.tap, seconds=live.patience.limit
+    )
     if answer is None:
         return None
     for line in answer.cookies:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import unquote
 
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
@@ -24,17 +25,23 @@ from task_builder.text.words import fold
 SUGGESTION_RESPONSES = 20
 SUGGESTION_DEPTH = 8
 SUGGESTION_BYTES = 2**18
+CONTROL_NAME_LENGTH = 100  # a longer value is data, in which anything turns up by chance
+NAME_PARTS = re.compile(r"\d+|[A-Z][a-z]+|[^\W\d_A-Z]+|[A-Z]+")
 
 
 @dataclass
 class Candidate:
-    """A request of the demonstration. `slots` has the fields that carry each slot; `touched`, other input."""
+    """A request of the demonstration. `slots` has the fields that carry each slot; `touched`, other input.
+
+    `naming` has the fields that say which link or button sent it, where one address serves them all.
+    """
 
     number: int
     entry: Entry
     trigger: Trigger
     slots: dict[str, list[str]] = field(default_factory=dict)
     touched: list[str] = field(default_factory=list)
+    naming: list[str] = field(default_factory=list)
 
     @property
     def deciding(self) -> list[str]:
@@ -68,9 +75,14 @@ def candidates(
     for number, entry in enumerate(timeline.entries, 1):
         if entry.role in ("read", "write") and entry.call.method != "OPTIONS" and entry.step:
             candidate, fields = Candidate(number, entry, _trigger(entry, steps[entry.step])), own_fields(entry)
+            candidate.naming = _naming(entry, fields, steps[entry.step])
             for slot in slots:
                 used = any(use.step <= entry.step for use in bound[slot.name])
-                if used and (names := _carriers(slot, fields, *spelled[slot.name])):
+                names = _carriers(slot, fields, *spelled[slot.name]) if used else []
+                is_clicked = any(use.step == entry.step and use.way == "clicked" for use in bound[slot.name])
+                if not names and is_clicked and entry.deliberate:
+                    names = candidate.naming or _embedding(slot, fields)
+                if names:
                     candidate.slots[slot.name] = names
             candidate.touched = _touched(entry, fields, steps)
             found.append(candidate)
@@ -83,6 +95,25 @@ def _trigger(entry: Entry, step: Step) -> Trigger:
     if step.kind in ("text_input", "type"):
         return "typing"
     return "link" if step.element and step.element.role == "link" and entry.role == "read" else "submit"
+
+
+def _naming(entry: Entry, fields: Mapping[str, str], step: Step) -> list[str]:
+    """The fields that hold an argument of the clicked link's script, as after `javascript:post('grid$next')`."""
+    address = step.element.attributes.get("href", "") if step.element else ""
+    if not entry.deliberate or not address.startswith("javascript:"):
+        return []
+    arguments = {text for _, text in re.findall(r"""(['"])(.*?)\1""", unquote(address)) if text}
+    return [name for name, value in fields.items() if value in arguments and not name.startswith("path.")]
+
+
+def _embedding(slot: Slot, fields: Mapping[str, str]) -> list[str]:
+    """The fields with a control's name that has the slot's value as one of its parts: 2019 in `menu$year2019`."""
+    wanted = fold(slot.value)
+    return [
+        name
+        for name, value in fields.items()
+        if len(value) <= CONTROL_NAME_LENGTH and wanted in map(fold, NAME_PARTS.findall(value))
+    ]
 
 
 def _codes(

@@ -28,10 +28,17 @@ def choose(found: list[Candidate], slots: Sequence[Slot]) -> list[Candidate]:
         log.debug("None of %d requests carries a slot", len(found))
         return []
     first = min(each.number for each in chosen)
-    chosen += [each for each in writes if each.number > first]
+    chosen += [each for each in found if each.number > first and (each in writes or _continues(each, chosen))]
     numbered = {each.number: each for each in chosen}
     log.debug("Chose the requests %s of %d as targets", sorted(numbered), len(found))
     return [numbered[number] for number in sorted(numbered)]
+
+
+def _continues(candidate: Candidate, chosen: Sequence[Candidate]) -> bool:
+    """Whether a click posted a chosen request's form back again. Only the form's state then says where the user is."""
+    entry = candidate.entry
+    posts_back = entry.call.method == "POST" and entry.deliberate and bool(candidate.naming)
+    return posts_back and any(each.entry.call.endpoint == entry.call.endpoint for each in chosen)
 
 
 def _best(among: Sequence[Candidate]) -> Candidate:
@@ -91,10 +98,11 @@ def _target(candidate: Candidate, found: Sequence[Candidate], steps: Sequence[St
     )
     element = steps[entry.step or 0].element
     button = element.attributes.get("name", "") if element and element.role == "button" else ""
+    selecting = {*roles.selectors(call), *candidate.naming}
     selectors = {
         name: value
         for name, value in fields.items()
-        if name not in deciding and (name in roles.selectors(call) or (button and is_control(name, button)))
+        if name not in deciding and (name in selecting or (button and is_control(name, button)))
     }
     endpoint = endpoint_of(call.method, call.origin, path, call.operation)
     alike = [each for each in found if each.entry.call.endpoint == call.endpoint and each.trigger == candidate.trigger]

@@ -93,9 +93,16 @@ def _assign(targets: Sequence[Target], aimed: Sequence[Sequence[Submission]]) ->
     for offer in sorted(offers, key=lambda each: (not each.is_exact, -each.right, each.place)):
         earns_in_part = targets[offer.place].trigger == "submit"
         is_free = all(each.place != offer.place and each.submission is not offer.submission for each in taken)
-        if is_free and (offer.is_exact or earns_in_part):
+        if is_free and (offer.is_exact or earns_in_part) and not _comes_too_early(offer, taken, targets):
             taken.append(offer)
     return taken
+
+
+def _comes_too_early(offer: _Offer, taken: Sequence[_Offer], targets: Sequence[Target]) -> bool:
+    """A request with no values of its own, such as "next page", means something only after its form's earlier ones."""
+    target = targets[offer.place]
+    earlier = (each for each in taken if each.place < offer.place and targets[each.place].endpoint == target.endpoint)
+    return not target.pairs and any(each.submission.step > offer.submission.step for each in earlier)
 
 
 def is_led_to(view: EpisodeView, url: str, targets: Sequence[Target]) -> bool:

@@ -14,6 +14,9 @@ from recorder.proxy.politeness import Politeness
 from replay_server.index.index import Index
 from replay_server.learning.learning import learn
 from replay_server.live.consent import HARMLESS, Consent, ways_to_consent
+from replay_server.live.expecting import expected_from, require_answers
+from replay_server.live.holes import HoleRepair
+from replay_server.live.repeating import Repeater
 from replay_server.live.witnessing import witness
 from replay_server.requests import roles
 from storage.errors import WobrecError
@@ -67,6 +70,7 @@ class RowRecorder:
         self._parent = Parent(task, index)
         self._inherited = Inherited(task, index)
         self._politeness = Politeness(settings.rate, settings.sharers)
+        self._expected = expected_from(index.timelines[task.visit])
         self.consent = Consent(index)
 
     @property
@@ -94,7 +98,7 @@ class RowRecorder:
         failures: dict[str, Failure] = {}
         done = 0
         one_at_a_time: list[_RowSteps] = []
-        async with capture_session(self._workspace, self._settings.trust) as session:
+        async with capture_session(self._workspace, self._settings.trust, wait=self._settings.wait) as session:
 
             async def record_one(each: _RowSteps, alone: bool) -> None:
                 nonlocal done
@@ -130,12 +134,16 @@ class RowRecorder:
         failure: WobrecError | None = None
         wrote: dict[str, str] = {}
         try:
-            async with session.visit(site, "expansion", home.url, home.conditions, guard.admit) as live:
+            visiting = session.visit(site, "expansion", home.url, home.conditions, guard.admit, expected=self._expected)
+            async with visiting as live:
                 live.tap.keep = partial(guard.note_answer, self._workspace.blobs.get)
                 await self._obey_robots(live)
                 try:
-                    await self._repeat_steps(live, steps, guard)
-                    url, answers = await self._find_answers(live, row)
+                    with HoleRepair(session, site, live) as holes:
+                        await self._repeat_steps(live, steps, guard)
+                        url, answers = await self._find_answers(live, row)
+                        require_answers(live)
+                        await holes.repair(self._politeness)
                 except WobrecError as error:  # what the row has sent by now is witnessed all the same
                     failure = error
                 picture = await _picture_of(live)
@@ -191,14 +199,16 @@ class RowRecorder:
     async def _repeat_steps(self, live: LiveVisit, steps: list[Step], guard: RowGuard) -> None:
         driver = live.driver
         driver.words_may_differ = True
+        repeater = Repeater(live, self._index, self._task.visit)
         for place, step in enumerate(steps):
             await guard.check_field(driver.window.tab, place, step)
             quiet_ms = DEBOUNCE_MS if step.kind in ("text_input", "type") else 0
-            error = await live.repeat(step, quiet_ms)
+            error = await repeater.repeat(place, step, quiet_ms)
             if error and step.kind not in OPTIONAL_STEPS:
                 raise Unusable(f'"{step}" failed: {error}')
         await driver.settler.settle(self._parent.final_wait_ms + LAST_QUIET_MS)
         guard.raise_objection()
+        require_answers(live)
 
     async def _find_answers(self, live: LiveVisit, row: ValueRow) -> tuple[str, list[Found]]:
         """The last page's address, and what stands where the answer stood. Both are empty if no answer is asked for."""

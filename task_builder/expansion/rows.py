@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from recorder.browser.patience import WAIT_SECONDS
 from recorder.trust import Trust
 from storage.records.tasks import Task
 from storage.workspace import Workspace
@@ -28,6 +29,7 @@ class Settings:
     trust: Trust = field(default_factory=Trust)
     ray: str | None = None
     sharers: int = 1  # processes that divide the rate limit among them
+    wait: float = WAIT_SECONDS
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,14 @@ rate = click.option(
     type=click.FloatRange(0, min_open=True),
     help="Requests a second to one host [default: 2, or 100 on loopback].",
 )
+wait = click.option(
+    "--wait",
+    type=click.FloatRange(1, 3600),
+    default=20,
+    show_default=True,
+    metavar="SECONDS",
+    help="The longest to wait for one request that a page needs.",
+)
 allow_writes = click.option("--allow-writes", is_flag=True, help="Consent to requests that may change the live site.")
 jobs = click.option(
     "--jobs", type=click.IntRange(1, 64), default=4, show_default=True, help="Episodes or visits at once."

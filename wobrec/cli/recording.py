@@ -10,6 +10,7 @@ from wobrec.cli import options
 from wobrec.cli.terminal import Result, Terminal, command, count
 from wobrec.cli.warnings import Warnings
 
+HOLES_NAMED = 8
 # Each flag, and the options of Playwright's `new_context` that say the same.
 SCRIPT_OPTIONS = {
     "device": ("viewport", "user_agent", "is_mobile"),
@@ -26,6 +27,7 @@ SCRIPT_OPTIONS = {
 @click.option("--crawl", type=click.IntRange(0), default=0, metavar="N", help="Also record what lies within N clicks.")
 @click.option("--crawl-pages", type=click.IntRange(1), default=200, show_default=True, help="The most pages to crawl.")
 @options.rate
+@options.wait
 @click.option("--no-witness", is_flag=True, help="Do not read the pages again to see what the visit changed.")
 @click.option("--proxy-only", is_flag=True, help="Open no browser: record your own, or a phone.")
 @options.host
@@ -64,8 +66,8 @@ def capture(
         asked = _without_overridden(terminal.resources.enter_context(loaded.started()), warnings)
         conditions = conditions_for(asked, conditions)
         trust = trust_for(asked, trust)
-    crawling = {name: given[name] for name in ("crawl", "crawl_pages", "rate")}
-    plan = capturing.CapturePlan(url, site, conditions, loaded, trust, witness=not given["no_witness"], **crawling)
+    limits = {name: given[name] for name in ("crawl", "crawl_pages", "rate", "wait")}
+    plan = capturing.CapturePlan(url, site, conditions, loaded, trust, witness=not given["no_witness"], **limits)
     workspace = terminal.workspace
     status = capturing.Status()
 
@@ -83,6 +85,12 @@ def capture(
     exchanges = workspace.exchange_counts(site)[visit]
     steps = status.steps()
     terminal.say(f'Saved visit {visit} of "{site}": {count(exchanges, "exchange")}, {count(steps, "step")}.')
+    if captured.holes:
+        warnings.add(
+            f"The site had not answered {count(len(captured.holes), 'request')} when the visit moved on, so a replay "
+            f"cannot either: {', '.join(captured.holes[:HOLES_NAMED])}. If the page needs one, capture again, and "
+            "wait for it or allow more time with --wait."
+        )
     if script:
         terminal.say(f"Result: {captured.result!r}")
     suggestion = f", or wobrec task suggest {site}" if steps else ""
@@ -109,6 +117,7 @@ def _without_overridden(asked: dict[str, Any], warnings: Warnings) -> dict[str, 
 @click.option("--from", "run_folder", type=options.PATH, help="Also the misses of this run of `wobrec eval`.")
 @options.allow_writes
 @options.rate
+@options.wait
 @options.trust
 @command
 def patch(
@@ -117,6 +126,7 @@ def patch(
     run_folder: Path | None,
     allow_writes: bool,
     rate: float | None,
+    wait: float,
     ca_file: Path | None,
     insecure: bool,
 ) -> Result:
@@ -134,7 +144,7 @@ def patch(
 
         terminal.workspace.start_url(site)  # raises if there is no such site
         add_misses(terminal.workspace, RunFolder(run_folder), site)
-    patched = run(patching.patch(terminal.workspace, site, Trust(ca_file, insecure), allow_writes, rate))
+    patched = run(patching.patch(terminal.workspace, site, Trust(ca_file, insecure), allow_writes, rate, wait))
     terminal.say(f"Filled {count(len(patched.filled), 'miss')}.")
     for miss, reason in patched.skipped:
         terminal.say(f"Left {miss.request.method} {miss.request.url[:100]}: {reason}.")

@@ -151,6 +151,7 @@ def _rows_of_file(
 @options.allow_writes
 @click.option("--ignore-robots", is_flag=True, help="For a site of your own whose robots.txt forbids it.")
 @options.rate
+@options.wait
 @options.jobs
 @options.ray
 @options.trust
@@ -178,6 +179,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
         ignore_robots=given["ignore_robots"],
         trust=Trust(given["ca_file"], given["insecure"]),
         ray=given["ray"],
+        wait=given["wait"],
     )
     if path:
         rows, warnings = _rows_of_file(terminal, path, task, order, given["encoding"])
