@@ -28,6 +28,7 @@ LATENCY_SAMPLES = 20
 USUAL_LATENCIES = 3  # an answer that takes more than this many times the usual is slow
 STREAM_PAUSE_SECONDS = 0.12
 REPOLL_SECONDS = 0.5
+DEBOUNCE_SECONDS = 0.6
 
 
 def shape_of(url: str) -> str:
@@ -74,6 +75,16 @@ class Patience:
     def latency(self) -> float:
         """The seconds that the site usually takes to answer."""
         return median_low(self._latencies) if self._latencies else 0
+
+    @property
+    def least_quiet(self) -> float:
+        """How long a page must be quiet after the last step.
+
+        On a slow site, the suggestions that typing brings would be asked for while the next step leaves the page.
+        """
+        steps = self.steps()
+        has_typed = bool(steps) and steps[-1].kind in ("text_input", "type")
+        return min(DEBOUNCE_SECONDS, USUAL_LATENCIES * self.latency) if has_typed else 0
 
     def is_background(self, url: str) -> bool:
         """Whether the page is known to work without this request's answer."""

@@ -228,7 +228,7 @@ class LiveSettler:
 
     async def settle(self, least_ms: float = 0, picture: bool = False) -> bytes:
         window = self._window
-        quiet = max(self._quiet, least_ms / 1000)
+        quiet = max(self._quiet, least_ms / 1000, self._patience.least_quiet)
         began = last_change = last_busy = time.monotonic()
         seen = None
         while window.tabs and not window.tab.dialog:

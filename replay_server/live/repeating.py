@@ -22,7 +22,7 @@ from replay_server.index.index import Index
 from replay_server.live.consent import Consent
 from replay_server.live.expecting import require_answers
 from replay_server.requests import roles
-from replay_server.requests.fields import parse
+from replay_server.requests.fields import Call, parse
 from storage.records.demonstration import Element, KeyEvent, Step
 from storage.records.http import Exchange, Request
 
@@ -41,9 +41,10 @@ class Repeater:
         self._live = live
         self._index = index
         self._recorded = index.recording.steps.get(home, ())
+        self._timeline = index.timelines[home]
         self._consent = Consent(index)
         self._answered_page = ""  # the page on which a step last clicked or pressed something
-        self._refused: set[str] = set()  # the endpoints that an overlay's button tried to write to
+        self._has_tried_a_button = False
         self._sealed_page: str | None = None
         self._admit = live.tap.admit
         live.tap.admit = self._admit_unless_an_overlays
@@ -127,6 +128,7 @@ class Repeater:
                 return
             button = max(buttons, key=_is_wordless)
             tried.add(button["uid"])
+            self._has_tried_a_button = True
             log.debug("Clicking button %d of an overlay, while every write is refused", len(tried))
             await self._live.watcher.snapshot()
             with self._writes_refused():
@@ -161,26 +163,30 @@ class Repeater:
             self._sealed_page = None
 
     async def _admit_unless_an_overlays(self, request: Request) -> bool:
-        """What a button tried to write stays refused afterwards, since the page may try again."""
-        call, page = parse(request), self._sealed_page
-        if page is not None:
-            leaves = roles.opens_page(request) and (request.method, request.url) != ("GET", page)
-            if leaves:
+        """A button's write may also come later, so from then on only writes like the demonstration's go out."""
+        if self._has_tried_a_button or self._sealed_page is not None:
+            call, page = parse(request), self._sealed_page
+            if page is not None and roles.opens_page(request) and (request.method, request.url) != ("GET", page):
                 return False
-            if self._consent.is_needed_for(call, request) or not roles.is_safe_by_protocol(call):
-                is_known = any(each.call.endpoint == call.endpoint for each in self._index.entries())
-                if not is_known:  # otherwise the steps themselves may need it
-                    self._refused.add(call.endpoint)
+            if self._consent.is_needed_for(call, request) and (page is not None or not self._is_demonstrated(call)):
                 return self._refuse(request)
-        if call.endpoint in self._refused:
-            return self._refuse(request)
         return self._admit is None or await self._admit(request)
+
+    def _is_demonstrated(self, call: Call) -> bool:
+        """Whether the demonstration sent this to the same endpoint, or with the same fields to another record's."""
+        alike = (each.call for each in self._timeline.entries if each.call.method == call.method)
+        sent = _field_names(call)
+        return any(each.endpoint == call.endpoint or (sent and _field_names(each) == sent) for each in alike)
 
     def _refuse(self, request: Request) -> bool:
         """Stores it as unanswered, so that a replay does not take it for a write that left the recording."""
         tap, now = self._live.tap, time.time()
         tap.store(tap.attribute(Exchange(request, None, now, now, fault="no response")))
         return False
+
+
+def _field_names(call: Call) -> set[str]:
+    return {name for name in call.fields if not name.startswith(("path.", "header."))}
 
 
 def _like(element: Element, dom: Sequence[Node]) -> list[Node]:

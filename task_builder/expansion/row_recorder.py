@@ -142,6 +142,7 @@ class RowRecorder:
                     with HoleRepair(session, site, live) as holes:
                         await self._repeat_steps(live, steps, guard)
                         url, answers = await self._find_answers(live, row)
+                        guard.raise_objection()
                         require_answers(live)
                         await holes.repair(self._politeness)
                 except WobrecError as error:  # what the row has sent by now is witnessed all the same
