@@ -255,7 +255,7 @@ def _find_long_polls(timeline: Timeline) -> None:
         for before, entry in pairwise(sent):
             if 0 <= entry.at - before.exchange.answered < REPOLL_SECONDS:
                 is_same_question = never_ends or before.key == entry.key
-                was_released = _write_across(timeline, before) is not None and was_held(before, 0)
+                was_released = any(_write_across(timeline, each) and was_held(each, 0) for each in (before, entry))
                 is_left_open = entry.exchange.response is None and entry.exchange.fault == "open"
                 if is_left_open or (is_same_question and (was_released or was_held(before, LONG_POLL_SECONDS))):
                     polled.add(endpoint)

@@ -67,3 +67,8 @@ def test_a_load_that_a_click_overtook_is_still_the_pages_own(latency):
 def test_a_timers_request_during_a_slow_answer_is_not_the_users():
     timed = [(PAGE, 0, 0.01), ("GET /fare", 1, 16), ("POST /alive", 8, 8.01), ("POST /hold", 16.01, 16.02)]
     assert [each.deliberate for each in entries(timed, clicks=[1])[1:]] == [True, False, True]
+
+
+def test_a_long_poll_is_known_before_its_open_request_has_been_stored():
+    timed = [(PAGE, 0, 0.01), ("GET /news", 0.1, 0.11), ("GET /news", 0.12, 4.01), ("POST /say", 4, 4.01)]
+    assert entries(timed, clicks=[4])[1].long_poll
