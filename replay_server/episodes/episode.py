@@ -7,7 +7,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from replay_server.episodes.cache_policy import spoils_cache
-from replay_server.episodes.echoes import Echo, echoes_for
+from replay_server.episodes.echoes import Echo, echoes_for, with_recorded_claims
 from replay_server.episodes.miss_log import MissLog
 from replay_server.episodes.pacing import Pacing
 from replay_server.episodes.page_clock import PageClock
@@ -74,7 +74,7 @@ class Episode:
 
     def ask(self, request: Request, call: Call | None = None) -> Asked:
         """Read a request, and tell the listeners of it. `call` is given for a WebSocket message."""
-        call = call or parse(request)
+        call = with_recorded_claims(call or parse(request), self.progress.echoes)
         asked = Asked(request, call, self.index.reducer.reduce(call, self.present))
         self.pacing.note_activity()
         self.shown.note_request(asked)

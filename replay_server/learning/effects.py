@@ -175,7 +175,7 @@ class _WitnessedVisit:
         if entry not in self._certain:
             written = (value for each in self._certain for value in own_values(each))
             typed = {text for text in typed if len(text) >= QUOTED_LENGTH} - {*written}
-        return any(text in fact for text in typed for fact in comparison.new)
+        return any(_has_words(fact, text) for text in typed for fact in comparison.new)
 
     def _sign_of_storing(self, entry: Entry) -> str | None:
         """A later read that shows what the request carried, though nothing in that read asked for it.
@@ -292,7 +292,7 @@ class _WitnessedVisit:
         """Whether the page sent these by itself, and each holds a field's whole text, so that the last one counts."""
         for entry in entries:
             steps = steps_on_page(entry, self._index)
-            if entry.deliberate and not (steps and steps[-1].kind in TYPING):
+            if entry.on_load or (entry.deliberate and not (steps and steps[-1].kind in TYPING)):
                 continue
             for step in (each for each in steps_carried(entry, self._index) if each.kind in TYPING):
                 is_whole = step.kind == "text_input" and any(step.value.strip() in own for own in own_values(entry))
@@ -306,7 +306,8 @@ class _WitnessedVisit:
             by_action[action_of(entry.call, entry.reduced)].append(entry)
         for entries in by_action.values():
             stores = any(
-                each in self.seen_changing
+                any(self._is_quoted(each, change) for change in self._across(each))
+                or self._sign_of_storing(each)
                 or sightings.sign_of_writing(each, self._index)
                 or sightings.was_only_acknowledged(each, self._index)
                 for each in entries
@@ -340,6 +341,11 @@ def _first_reads(entries: Sequence[Entry]) -> dict[str, Entry]:
         if is_read and has_content and not (is_foreign_frame or entry.stateless):
             first.setdefault(entry.key, entry)
     return first
+
+
+def _has_words(text: str, words: str) -> bool:
+    """Not as the start of a longer word: "bri" is typed, and a breadcrumb later says "bridges"."""
+    return re.search(rf"(?<![A-Za-z\d]){re.escape(words)}(?![A-Za-z\d])", text) is not None
 
 
 def _is_within(entry: Entry, comparison: Comparison) -> bool:

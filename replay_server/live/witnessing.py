@@ -129,7 +129,9 @@ class _Reader:
         by_key: dict[str, list[Entry]] = defaultdict(list)
         # A frame from elsewhere is an advertisement. Data from elsewhere may be the site's own API.
         origins = {entry.call.origin for entry in (*doubtful, *entries[:1])}
-        for entry in entries:
+        # A channel that falls back to polling has one address for its socket and its polls, and each poll works once.
+        channels = {(each.call.origin, each.call.path) for each in entries if "header.upgrade" in each.call.fields}
+        for entry in (each for each in entries if (each.call.origin, each.call.path) not in channels):
             if (entry.call.origin in origins or not entry.is_page) and _can_be_read_again(entry, self._index):
                 by_key[entry.key].append(entry)
         chosen = sorted(by_key.values(), key=lambda readings: (readings[0].is_page, readings[-1].at))

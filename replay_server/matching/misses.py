@@ -9,6 +9,7 @@ from replay_server.matching.matching import Asked
 from replay_server.matching.negotiation import objections
 from replay_server.matching.progress import EpisodeProgress
 from replay_server.requests import roles
+from replay_server.requests.charsets import readable
 from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import Reduced
 from replay_server.requests.rules import offer
@@ -137,6 +138,9 @@ def _difference(name: str, sent: str | None, recorded: str | None, index: Index)
     def shown(value: str | None) -> str | None:
         if not value:
             return value
-        return "(hidden)" if is_password else plain_value(value)[:SHOWN_LENGTH]
+        if is_password:
+            return "(hidden)"
+        typed = (step.typed for steps in index.recording.steps.values() for step in steps)
+        return readable(plain_value(value), typed, [recorded or ""])[:SHOWN_LENGTH]
 
     return Difference(name, shown(sent), shown(recorded))

@@ -7,7 +7,7 @@ from functools import lru_cache
 from html.parser import HTMLParser
 from urllib.parse import urljoin
 
-from replay_server.requests import fields
+from replay_server.requests.fields import text_of
 from storage.records.passwords import is_password_input
 
 # Tags are sought in the text, and not in a parsed page, because scripts and JSON hold them too, as templates.
@@ -41,11 +41,6 @@ class Input:
     method: str = ""
 
 
-def field_text(data: bytes) -> str:
-    """The text that a request's field has for these bytes, in whatever charset they are."""
-    return fields._text(data)
-
-
 def inputs_in(body: bytes, url: str) -> list[Input]:
     """The inputs in the response to `url`. A name is read as a request's field is, so the two agree in any charset."""
     text = body.decode(errors="surrogateescape")
@@ -74,7 +69,7 @@ def inputs_in(body: bytes, url: str) -> list[Input]:
 
 
 def _name_in(attributes: dict[str, str]) -> str:
-    return field_text(attributes.get("name", "").encode(errors="surrogateescape"))
+    return text_of(attributes.get("name", "").encode(errors="surrogateescape"))
 
 
 def _id_in(attributes: dict[str, str]) -> str:

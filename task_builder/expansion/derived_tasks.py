@@ -21,6 +21,7 @@ from task_builder.authoring.drafts import answer_check, slots_of
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.base import check_of
 from task_builder.checks.form import FormCheck
+from task_builder.checks.stated import page_part
 from task_builder.text.templates import Template
 from task_builder.text.words import fold
 
@@ -72,12 +73,14 @@ class Parent:
             self._confirm(model, sent, values)
             touched = [name for name in target.pairs if name not in chain(*model.slots.values())]
             chosen.append(replace(sent, slots=model.slots, touched=touched))
-        check = self._task.check
+        check = page_part(check_of(self._task))
         if isinstance(check, AnswerCheck):
             if len(answers) > 1 and len(check.elements) == 1:
                 raise Unusable(f"{len(answers)} elements stand where the answer stood.")
             return replace(task, check=answer_check(check, url, answers, slots, chosen, found, steps))
-        return replace(task, check=check_of(task).with_wanted_requests(targets.as_targets(chosen, found, steps)))
+        if not isinstance(check, FormCheck):
+            return task
+        return replace(task, check=check.with_wanted_requests(targets.as_targets(chosen, found, steps)))
 
     def objection_to(self, call: Call, values: Mapping[str, str]) -> str | None:
         """Why a write that is about to go out does not fit the row, if it does not.

@@ -14,6 +14,8 @@ from storage.records.tasks import Task
 from storage.workspace import Workspace
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.form import FormCheck
+from task_builder.checks.infeasible import InfeasibleCheck
+from task_builder.checks.literal import LiteralCheck
 from task_builder.expansion.row_recorder import RowRecorder
 from task_builder.expansion.rows import (
     NAMED_LIMIT,
@@ -37,7 +39,7 @@ class Expansion:
     """One run of `task expand`."""
 
     def __init__(self, workspace: Workspace, task: Task, settings: Settings, progress: OnProgress) -> None:
-        if not isinstance(task.check, FormCheck | AnswerCheck) or not task.slots:
+        if not isinstance(task.check, FormCheck | AnswerCheck | LiteralCheck | InfeasibleCheck) or not task.slots:
             raise WobrecError(f"Task {task.id} has no slots to fill. Add one whose template has some.")
         self._workspace = workspace
         self._task = task

@@ -29,6 +29,8 @@ from task_builder.authoring.binding import bind
 from task_builder.authoring.drafts import slots_of
 from task_builder.authoring.substitution import substitute
 from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.base import check_of
+from task_builder.checks.stated import check_for_row, page_part, require_row_answer
 from task_builder.expansion.derived_tasks import Parent, Unusable
 from task_builder.expansion.inherited import Inherited
 from task_builder.expansion.row_guard import RowGuard
@@ -134,6 +136,7 @@ class RowRecorder:
         failure: WobrecError | None = None
         wrote: dict[str, str] = {}
         try:
+            require_row_answer(check_of(self._task), self._task.slots, row.expect)
             visiting = session.visit(site, "expansion", home.url, home.conditions, guard.admit, expected=self._expected)
             async with visiting as live:
                 live.tap.keep = partial(guard.note_answer, self._workspace.blobs.get)
@@ -157,7 +160,7 @@ class RowRecorder:
             if not failure and (allowed or not wrote):
                 own = index_of_row(self._workspace.recording(site, only=live.visit))
                 task = self._parent.variant(id_of_row(self._task, row), row.values, own, url, answers)
-                self._workspace.tasks.put(task)
+                self._workspace.tasks.put(replace(task, check=check_for_row(check_of(task), row.expect)))
         except _Forbidden:
             raise
         except WobrecError as error:
@@ -213,7 +216,7 @@ class RowRecorder:
 
     async def _find_answers(self, live: LiveVisit, row: ValueRow) -> tuple[str, list[Found]]:
         """The last page's address, and what stands where the answer stood. Both are empty if no answer is asked for."""
-        check = self._task.check
+        check = page_part(check_of(self._task))
         if not isinstance(check, AnswerCheck):
             return "", []
         for wait in ANSWER_WAITS_MS:

@@ -52,6 +52,8 @@ class Expanded:
 
 def id_of_row(parent: Task, row: ValueRow) -> str:
     """The id of the row's task. It is the same on every run, which lets an expansion resume."""
+    if row.expect:  # so that a corrected answer makes a new task
+        return task_id(parent.parent or parent.id, sorted(row.values.items()), row.expect)
     if row.values == parent.slots:
         return parent.id
     return task_id(parent.parent or parent.id, sorted(row.values.items()))

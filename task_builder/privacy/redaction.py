@@ -14,8 +14,7 @@ from urllib.parse import unquote_to_bytes
 
 from PIL import Image, ImageDraw
 
-from replay_server.requests.fields import leaf
-from replay_server.requests.forms import field_text
+from replay_server.requests.fields import leaf, text_of
 from replay_server.requests.password_fields import PasswordFields
 from storage.files.blobs import digest_of
 from storage.records import codec
@@ -138,7 +137,7 @@ class Published:
             ordinary = kind == "password" and (len(value) < DISTINCT_LENGTH or self._is_word_of_site(value))
             typed = kind in ("password", "card number")
             stand_in = self._stand_ins.add(value, typed, everywhere=not ordinary, is_number=secret.is_number)
-            as_sent = [field_text(data) for data in encodings(value)]
+            as_sent = [text_of(data) for data in encodings(value)]
             self._as_sent.update(each.removeprefix("\ufffd") for each in as_sent)
             if ordinary:
                 self._ordinary |= dict.fromkeys(as_sent, stand_in)
@@ -207,7 +206,7 @@ class Published:
         return re.compile(b"%s(?P<value>%s)(?:%s)" % (BEFORE_VALUE, values, AFTER_VALUE))
 
     def _with_stand_in(self, field: re.Match[bytes]) -> bytes:
-        name = field_text(unquote_to_bytes(field["name"].replace(b"+", b" ")))
+        name = text_of(unquote_to_bytes(field["name"].replace(b"+", b" ")))
         if not self._carries_password(name):
             return field[0]
         return field["name"] + field["between"] + self._ordinary_spellings[field["value"]]

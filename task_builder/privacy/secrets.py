@@ -9,8 +9,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from replay_server.requests.cookies import cookies_of, cookies_set, is_preference
-from replay_server.requests.fields import Fields, leaf, parse, parse_message
-from replay_server.requests.forms import field_text
+from replay_server.requests.fields import Fields, leaf, parse, parse_message, text_of
 from replay_server.requests.password_fields import PasswordFields
 from storage.records.demonstration import Step
 from storage.records.http import SAFE_METHODS, Exchange, header, media_type
@@ -103,7 +102,7 @@ def _basic_password(exchange: Exchange) -> Iterator[Secret]:
     scheme, _, credentials = header(exchange.request.headers, "authorization").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
-            password = field_text(base64.b64decode(credentials).partition(b":")[2])
+            password = text_of(base64.b64decode(credentials).partition(b":")[2])
             yield Secret(password.removeprefix("\ufffd"), "password")
 
 

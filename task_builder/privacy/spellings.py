@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import quote, quote_plus
 
-from replay_server.requests.forms import field_text
+from replay_server.requests.fields import text_of
 
 # Python's names. With latin-1, a text that was read with a letter for each byte gives those bytes again.
 CHARSETS = (
@@ -70,5 +70,5 @@ def _spelled(text: str, charset: str) -> Iterator[bytes]:
     yield from (_encode(escape(text), charset) for escape in TEXT_ESCAPES)
     yield from (escape(data).encode() for escape in URL_ESCAPES)
     # As a task's check holds it: as a whole field, or inside a longer one.
-    yield field_text(data).encode()
+    yield text_of(data).encode()
     yield data.decode("latin-1").encode()

@@ -119,7 +119,8 @@ class _Attempts:
     def _demonstrated(self) -> Demonstrated:
         task = self._task
         steps = self._index.recording.steps[task.visit]
-        typing = [use.step for uses in bind(slots_of(task), steps).values() for use in uses if use.way == "typed"]
+        slots = slots_of(task, self._index)
+        typing = [use.step for uses in bind(slots, steps).values() for use in uses if use.way == "typed"]
         first_sent: dict[str, int] = {}
         for entry in self._index.timelines[task.visit].entries:
             if entry.step:

@@ -37,16 +37,19 @@ def _slot_values(pairs: tuple[str, ...]) -> dict[str, str]:
 
 
 def _describe_check(terminal: Terminal, task: "Task") -> None:
+    from replay_server.requests.charsets import readable
     from replay_server.requests.password_fields import PasswordFields
     from task_builder.checks.base import check_of
 
     check, passwords = check_of(task), PasswordFields(terminal.workspace.recording(task.site))
+    entered = [*task.slots.values(), *(step.typed for step in terminal.workspace.steps(task.visit))]
     for line in check.describe():
         terminal.say(line)
     for target in check.wanted_requests:
         terminal.say(f"Target: {target.endpoint}")
         for name, value in target.pairs.items():
-            terminal.say(f"    {name} = {'(password)' if passwords.is_named(name) else repr(value[:80])}")
+            shown = readable(value, entered, target.pairs.values())
+            terminal.say(f"    {name} = {'(password)' if passwords.is_named(name) else repr(shown[:80])}")
         if target.others:
             terminal.say(f"    earning nothing: {', '.join(target.others[:NAMES_SHOWN])}")
 
@@ -126,13 +129,23 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     return {"template": template, "slots": [asdict(slot) for slot in slots], "command": shlex.join(line)}
 
 
+def _locales_of(terminal: Terminal, task: "Task") -> tuple[str, ...]:
+    from replay_server.index.index import Index
+    from task_builder.authoring.page_language import language_of
+
+    visit = terminal.workspace.visit(task.visit)
+    if visit is None:
+        return ()
+    return language_of(Index(terminal.workspace.recording(task.site, only=visit)), visit.id).locales
+
+
 def _rows_of_file(
     terminal: Terminal, path: Path, task: "Task", order: "DateOrder | None", encoding: str | None
 ) -> tuple[list["ValueRow"], list[str]]:
     """Reads a value file, and tells the user how, before any of it is sent. Also returns the warnings."""
     from task_builder.value_files.rows import read_value_file
 
-    file = read_value_file(path, task.types, order, encoding)
+    file = read_value_file(path, task.types, order, encoding, _locales_of(terminal, task))
     if file.encoding:
         terminal.show_decoding(path, file.encoding, [" | ".join(row.values.values()) for row in file.rows])
     for note in file.notes:
@@ -184,7 +197,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
     if path:
         rows, warnings = _rows_of_file(terminal, path, task, order, given["encoding"])
     else:
-        rows, warnings = [row_by_hand(task, _slot_values(slots), order)], []
+        rows, warnings = [row_by_hand(task, _slot_values(slots), order, _locales_of(terminal, task))], []
     with terminal.progress("Recording") as progress:
         expansion = Expansion(terminal.workspace, task, settings, progress)
         expanded = run(expansion.run(rows))

@@ -218,6 +218,9 @@ class EnvironmentCore:
 
     def _info(self, outcome: Outcome) -> Info:
         info: Info = {"task": self._task.id, "seed": self._seed, "success": outcome.score.success}
+        # The explanation is empty until the episode is done, and `undecided` must not tell of a guess before its end.
+        info["undecided"] = outcome.score.undecided and not self._running
+        info["explanation"] = outcome.score.explanation
         if runner := self._started_runner:
             info |= runner.driver.episode.report_for_agent()
         else:

@@ -16,6 +16,13 @@ def test_a_nonce_comes_back_among_a_later_tokens_claims():
     assert claims_of(ask("GET /token")) == {"n": "drawnNow5678"}
 
 
+def test_a_token_that_was_served_with_a_new_nonce_is_accepted_back():
+    token = signed(n="recorded1234")
+    me = got(request("GET /me", authorization=token), "Ada")
+    ask = client([got("GET /in?n=recorded1234", token), me], noise=[NONCE])
+    assert ask("GET /me", authorization=ask("GET /in?n=drawnNow5678")) == "Ada"
+
+
 @given(st.text(max_size=8), st.from_regex(r"N[\w-]{11,20}", fullmatch=True).filter(str.isascii))
 def test_a_token_that_the_page_sends_back_is_read_as_the_recorded_one(name, nonce):
     token = signed(name=name, nonce="recorded1234")

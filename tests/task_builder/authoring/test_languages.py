@@ -1,5 +1,7 @@
 """Binding and expanding on sites that are not in English, or not in UTF-8."""
 
+import subprocess
+import sys
 from urllib.parse import quote
 
 import pytest
@@ -136,3 +138,21 @@ def test_a_calendar_in_a_browser_is_paged_by_its_named_arrows(serve, capture, ad
     made, failures = expand(add("El {day}", {"day": "2031-03-14"}), {"day": "2031-05-02"}, {"day": "2031-02-20"})
     assert ([task.check.targets[0].pairs["query.d"] for task in made], failures) == (["2031-05-02", "2031-02-20"], [])
     assert "GET /go?away" not in origin.requests
+
+
+def test_the_commands_know_the_sites_language_in_a_browser(serve, capture, add, cli, tmp_path):
+    links = "<p><label><input type=radio name=q value=1>東京駅</label><label><input type=radio name=q value=2>大阪駅</label>"
+    app = site(f"<form action=/go>{links}<input name=d><button>検索</button></form>", "ja", "shift_jis")
+
+    def journey(page, url):
+        page.goto(url)
+        page.get_by_text("東京駅").click()
+        page.fill("[name=d]", "2031年3月4日")
+        page.click("button")
+
+    capture(serve(app).url, journey, conditions_now(locale="ja-JP"))
+    task = add("{day}に{city}へ", {"city": "東京", "day": "2031-03-04"})
+    (tmp_path / "rows.csv").write_text("city,day\n大阪,2031年12月1日\n", "utf-8")
+    (made,) = cli("task", "expand", task.id, "--values", "rows.csv", "--encoding", "utf-8")["tasks"]
+    command = [sys.executable, "-m", "wobrec", "task", "show", made]
+    assert "query.d = '2031年12月1日'" in subprocess.check_output(command, cwd=tmp_path, text=True)

@@ -110,3 +110,13 @@ def test_a_killed_expansion_resumes_without_duplicates(serve, capture, add, work
     assert len(cli(*words)["tasks"]) == 5
     assert len(workspace.tasks.all()) == len(workspace.visits("site")) == 6
     assert sum("04%2F11" in line for line in origin.requests) == 1
+
+
+def test_a_computed_answer_comes_from_the_row(serve, capture, add, cli, workspace, tmp_path):
+    capture(serve(catalogue()).url, open_tea)
+    (tmp_path / "rows.csv").write_text("item,expect\nJam,$6\nEgg,\n")
+    for options in ({}, {"answer": "tr:nth-child(2) td"}):
+        task = add("What do two of {item} cost?", {"item": "Tea"}, expect="$10", **options)
+        expanded = cli("task", "expand", task.id, "--values", str(tmp_path / "rows.csv"))
+        assert [workspace.tasks.get(each).check.expect for each in expanded["tasks"]] == ["$6"]
+        assert '"expect"' in expanded["failures"][0]["reason"]
