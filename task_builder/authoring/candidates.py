@@ -1,5 +1,6 @@
 """The requests that a demonstration's steps caused, and the fields in them that carry its slots and other input."""
 
+import html
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -161,7 +162,8 @@ def _carriers(slot: Slot, fields: Mapping[str, str], values: set[str], controls:
     fields = {name: value for name, value in fields.items() if not name.endswith("#count")}
     exact = [name for name, value in fields.items() if slot.equals(value)]
     coded = [name for name, value in fields.items() if value in values]
-    containing = [name for name, value in fields.items() if slot.shown_in(value)]
+    # An editor sends its text as HTML, in which "&" is "&amp;".
+    containing = [name for name, value in fields.items() if slot.shown_in(value) or slot.shown_in(html.unescape(value))]
     # Text that was typed into a field's own text may touch the words on either side of it.
     adjoining = [
         name for name, value in fields.items() if slot.type == "text" and slot.value in " ".join(readings(value))

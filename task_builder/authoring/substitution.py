@@ -58,7 +58,10 @@ def _rewritten(step: Step, here: list[tuple[Slot, Use]], values: Mapping[str, st
     if step.kind == "dialog":
         return replace(step, label=_swap(step.label, swaps))
     if slot.equals(step.value):
-        return replace(step, value=next(iter(swaps.values())), edit=None)
+        written = next(iter(swaps.values()))
+        if step.edit and not step.edit.removed and step.typed == step.value:  # it was added to an empty field
+            return step.with_typed(written)
+        return replace(step, value=written, edit=None)
     return step.with_typed(_swap(step.typed, swaps))
 
 

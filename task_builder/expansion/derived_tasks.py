@@ -1,5 +1,6 @@
 """Deriving a task from an expansion's visit, once it is sure that the new values reached the site."""
 
+import html
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -100,7 +101,8 @@ class Parent:
                 continue
             unchanged = all(sent.get(field) == before.get(field) for field in fields)
             was_typed = any(field in model.touched and old.shown_in(before[field]) for field in fields)
-            texts = (text for each in sent.values() for text in readings(each))
+            # An editor sends its text as HTML.
+            texts = (text for each in sent.values() for text in (*readings(each), html.unescape(each)))
             lost = was_typed and old.type == "text" and not any(fold(new.value) in fold(text) for text in texts)
             if unchanged or lost:
                 instead = readable(sent.get(fields[0], ""), [old.value, new.value])

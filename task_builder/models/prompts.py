@@ -30,8 +30,8 @@ answer(text='words')
 Each element of the page has its uid in brackets. Reply with one action, as in {{"action": "click(uid='e7')"}}.
 {DATA_NOTE}"""
 ENDINGS = {
-    "answer": "When the page shows the answer, give its element with answer(uid=...), or its value with answer(text=...). "
-    "If the task cannot be done, answer N/A.",
+    "answer": "When the page shows the answer, give its element with answer(uid=...), or its value with "
+    "answer(text=...). If the task cannot be done, answer N/A.",
     "report": "When the page shows the facts, describe them in a few sentences with answer(text=...).",
 }
 

@@ -225,4 +225,4 @@ def test_playwrights_own_calls_are_not_taken_for_the_scripts(serve, capture, wor
         serve(app).url,
         lambda page, url: [page.goto(url).ok, page.fill("input", "a"), page.click("button"), page.title()],
     )
-    assert [each.scripted for each in workspace.recording("site").exchanges] == [False, False]
+    assert [each.scripted for each in workspace.recording("site").exchanges if not each.witness] == [False, False]

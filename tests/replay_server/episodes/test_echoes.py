@@ -23,7 +23,7 @@ def test_a_token_that_was_served_with_a_new_nonce_is_accepted_back():
     assert ask("GET /me", authorization=ask("GET /in?n=drawnNow5678")) == "Ada"
 
 
-@given(st.text(max_size=8), st.from_regex(r"N[\w-]{11,20}", fullmatch=True).filter(str.isascii))
+@given(st.text(max_size=8), st.from_regex(r"N[A-Za-z0-9_-]{11,20}", fullmatch=True))
 def test_a_token_that_the_page_sends_back_is_read_as_the_recorded_one(name, nonce):
     token = signed(name=name, nonce="recorded1234")
     served = echoed(token.encode(), [Echo("recorded1234", nonce)]).decode()
