@@ -131,14 +131,22 @@
 
   const roots = [];
   const mutations = new MutationObserver(() => activity++);
-  const stillCaret = new CSSStyleSheet();
-  stillCaret.replaceSync(":root { caret-animation: manual !important }");
   const watch = (root) => {
     roots.push(new WeakRef(root));
     mutations.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
   };
-  watch(document);
   after(Element.prototype, "attachShadow", watch);
+
+  // A frame's window outlives its first, blank document, and a style sheet belongs to one document.
+  let watchedDocument, stillCaret;
+  const followDocument = () => {
+    if (watchedDocument === document) return;
+    watchedDocument = document;
+    watch(document);
+    stillCaret = new CSSStyleSheet();
+    stillCaret.replaceSync(":root { caret-animation: manual !important }");
+  };
+  followDocument();
 
   // Short animations end at once. Long and endless ones are shown as far as virtual time has come.
   const startTimes = new WeakMap();
@@ -201,6 +209,7 @@
       }
     }
     await drain();
+    followDocument();
     if (!document.adoptedStyleSheets.includes(stillCaret)) document.adoptedStyleSheets.push(stillCaret);
     driveAnimations();
     let next = null;

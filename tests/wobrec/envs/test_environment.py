@@ -154,6 +154,16 @@ def test_a_step_waits_for_debounces_requests_workers_and_animations(play):
     assert text_of(step(env, f"text_input('x', '{find(observation, id='a')['uid']}')")) == "DONE"
 
 
+def test_time_passes_in_a_frame_that_a_script_made_and_touched_before_it_loaded(play):
+    page = f"""{OUT}{LOG}<button id=b>Go</button><script>
+        const frame = Object.assign(document.createElement("iframe"), {{srcdoc: "<p>Editor"}});
+        document.body.append(frame);
+        frame.contentWindow.name = "editor";
+        b.onclick = () => frame.contentWindow.setTimeout(() => log("later"), 300)</script>"""
+    env, observation = play(page)
+    assert text_of(step(env, click_at(find(observation, id="b")))) == "later"
+
+
 RESTLESS = {
     "/": f"""{OUT}<input autofocus><div style="width: 40px; height: 40px; background: blue; animation: spin 1.3s linear infinite"></div>
         <style>@keyframes spin {{ to {{ rotate: 1turn }} }}</style><script>
