@@ -3,7 +3,7 @@
 Each folder imports only from those after it in this list.
 
 - `live` captures and patches. It alone may connect out, which ruff.toml and setup.cfg enforce.
-- `learning` finds a site's noise, tokens and hidden writes.
+- `learning` finds a site's noise, its tokens, and what each request changes.
 - `browser` puts our own Chromium in front of a replay.
 - `http` speaks HTTP and WebSocket for an episode.
 - `episodes` keeps one client's state, misses and waiting requests.

@@ -15,8 +15,7 @@ from replay_server.index.index import Index, gist
 from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import digest
 from replay_server.requests.typed_values import values_entered
-from replay_server.requests.vocabulary import FORGERY_NAMES as FORGERY_NAMES
-from replay_server.requests.vocabulary import SESSION_NAMES, TOKEN_NAMES
+from replay_server.requests.vocabulary import FORGERY_NAMES, SESSION_NAMES, TOKEN_NAMES
 from storage.records.recording import Token
 
 VALUE = r"[\w+/=.:%~$\\-]"

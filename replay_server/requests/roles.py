@@ -10,15 +10,15 @@ from replay_server.requests.fields import Call, leaf
 from replay_server.requests.vocabulary import (
     ACKNOWLEDGEMENT,
     ASSET_NAMES,
+    LEAVING,
     READING,
     SEARCH_FIELDS,
+    SELECTORS,
     SWEEPING,
     TRACKER_HOSTS,
     TRACKING,
     WRITING,
 )
-from replay_server.requests.vocabulary import LEAVING as LEAVING
-from replay_server.requests.vocabulary import SELECTORS as SELECTORS
 from storage.records.http import SAFE_METHODS, Exchange, Request, header, media_type
 
 # An answer shorter than these, in bytes, has no content of its own.

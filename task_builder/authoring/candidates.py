@@ -10,12 +10,11 @@ from urllib.parse import unquote
 
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
-from replay_server.learning.tokens import FORGERY_NAMES
-from replay_server.requests import roles
 from replay_server.requests.charsets import readings
 from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import MARK
 from replay_server.requests.typed_values import ENTERING, values_entered
+from replay_server.requests.vocabulary import FORGERY_NAMES, SELECTORS
 from storage.records.demonstration import Step
 from storage.records.tasks import Trigger
 from task_builder.authoring.binding import codes
@@ -173,7 +172,7 @@ def _carriers(slot: Slot, fields: Mapping[str, str], values: set[str], controls:
         for name in dict.fromkeys([*exact, *coded, *containing, *adjoining])
         if any(is_control(name, each) for each in controls)
     ]
-    unselected = [name for name in exact if leaf(name) not in roles.SELECTORS]
+    unselected = [name for name in exact if leaf(name) not in SELECTORS]
     outside_path = [name for name in coded if not name.startswith("path.")]
     return named or unselected or outside_path or coded or containing
 
@@ -208,5 +207,5 @@ def _holding_input(fields: Mapping[str, str], steps: Sequence[Step]) -> list[str
     return [
         name
         for name, value in fields.items()
-        if fold(value) in values and not name.startswith("path.") and leaf(name) not in roles.SELECTORS
+        if fold(value) in values and not name.startswith("path.") and leaf(name) not in SELECTORS
     ]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from replay_server.requests import roles
+from replay_server.requests import roles, vocabulary
 from replay_server.requests.fields import endpoint_of
 from storage.errors import WobrecError, unknown
 from storage.records.demonstration import Step
@@ -19,7 +19,7 @@ def choose(found: list[Candidate], slots: Sequence[Slot]) -> list[Candidate]:
     writes = [
         each
         for each in found
-        if each.entry.event and each.entry.deliberate and not roles.words(each.entry.call) & roles.LEAVING
+        if each.entry.event and each.entry.deliberate and not roles.words(each.entry.call) & vocabulary.LEAVING
     ]
     chosen = [_best(carrying) for slot in slots if (carrying := [each for each in found if slot.name in each.slots])]
     if found and not slots:

@@ -42,6 +42,8 @@ def test_importing_a_bundle_again_mends_its_site(workspace):
 
 def test_calibrations_that_overlap_are_all_kept(workspace, monkeypatch):
     record(workspace, "site", b"tea")
+    record(workspace, "site", b"coffee")
+    first, second = (visit.id for visit in workspace.visits("site"))
 
     async def overlapping():
         everyone = asyncio.Barrier(2)
@@ -52,12 +54,12 @@ def test_calibrations_that_overlap_are_all_kept(workspace, monkeypatch):
 
         monkeypatch.setattr(learning, "calibrate", calibrate)
         with Workspace(workspace.location) as other:
-            await asyncio.gather(learning.learn(workspace, "site", ["a"]), learning.learn(other, "site", ["b"]))
+            await asyncio.gather(learning.learn(workspace, "site", [first]), learning.learn(other, "site", [second]))
 
     monkeypatch.setattr(learning, "offline_browser", nullcontext)
     with ThreadPoolExecutor(1) as thread:
         thread.submit(asyncio.run, overlapping()).result()
-    assert [each.field for each in workspace.learned("site").noise] == ["query.a", "query.b"]
+    assert {each.field for each in workspace.learned("site").noise} == {f"query.{first}", f"query.{second}"}
 
 
 def test_rules_added_at_once_are_all_kept(workspace):
