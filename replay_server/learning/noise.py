@@ -8,7 +8,7 @@ from replay_server.index.index import Index
 from replay_server.learning.calibration_episode import Sighting
 from replay_server.learning.noise_patterns import pattern_of
 from replay_server.requests.fields import endpoint_of, plain_value
-from replay_server.requests.timestamps import Periods, moment_in
+from replay_server.requests.timestamps import BASE_64_MOMENT, Periods, moment_in
 from replay_server.requests.typed_values import values_entered
 from storage.records.demonstration import Step
 from storage.records.http import media_type
@@ -84,7 +84,9 @@ def _variations(
         if in_first == in_second or name in entry.reduced.noise:
             continue
         samples = [recorded, in_first, in_second]
-        pattern = pattern_of(samples)
+        # A clock in base 64 is taken whole: the letters that its samples share will change too.
+        is_coded_clock = BASE_64_MOMENT.fullmatch(recorded) and _is_within(recorded, (entry.at, entry.at))
+        pattern = f"({BASE_64_MOMENT.pattern})" if is_coded_clock else pattern_of(samples)
         matches = (re.fullmatch(pattern, sample) for sample in samples)
         parts = [found.groups() if found else () for found in matches]
         if all(parts) and _may_be_noise(name, samples, parts, typed, issued):

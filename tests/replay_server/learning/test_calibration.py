@@ -51,6 +51,15 @@ def test_time_and_chance_in_urls_headers_and_bodies_are_learned(serve, capture, 
     assert replay(search("jam")).result == "miss"
 
 
+def test_a_clock_written_in_base_64_is_learned_as_a_clock(serve, capture, replay, workspace):
+    script = """const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_";
+        const coded = (n) => (n ? coded(Math.floor(n / 64)) + digits[n % 64] : "");
+        go.onclick = () => fetch(`/find?q=${q.value}&v=${coded(Date.now())}`).then(show)"""
+    capture(serve(searching(script)).url, search("tea"))
+    assert [(each.field, each.source) for each in workspace.learned("site").noise] == [("query.v", "clock")]
+    assert [replay(search(word)).result for word in ("tea", "jam")] == ["found", "miss"]
+
+
 def test_a_blob_that_alone_carries_the_input_is_not_noise(serve, capture, replay):
     scrambled = "[...q.value + Date.now()].reduce((h, c) => (h * 31 + c.charCodeAt(0)) % 1e15, 7).toString(16)"
     capture(serve(searching(f"go.onclick = () => fetch('/find?p=' + {scrambled}).then(show)")).url, search("tea"))
