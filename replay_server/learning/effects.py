@@ -190,6 +190,8 @@ class _WitnessedVisit:
                 return f"{_address(read)} shows this session something that it does not show to others"
             if any(self._reading(read).shows(value) for value in values):
                 return f"{_address(read)} later showed what it carried"
+        if socket := self._socket_that_returns(entry):
+            return f"{_address(socket)} later sent what was typed"
         later = (each for each in self._others if each.at > entry.at and each.call.endpoint == entry.call.endpoint)
         for repeat in later if entry.deliberate and entry.message is None else ():
             forgotten = (value for value in values if not any(value in own for own in own_values(repeat)))
@@ -197,9 +199,22 @@ class _WitnessedVisit:
                 return "its next answer still showed what it had carried"
         return None
 
+    def _socket_that_returns(self, entry: Entry) -> Entry | None:
+        """A later page's socket that was told what was typed into a message. No witness can read a socket."""
+        if entry.message is None:
+            return None
+        texts = [text for text in sightings.typed_into(entry, self._index) if len(text) >= QUOTED_LENGTH]
+        for later in self._timeline.entries:
+            is_socket = later.message is None and later.exchange.response and later.exchange.response.status == 101
+            if not is_socket or later.page <= entry.page:
+                continue
+            if any(sightings.was_told_unasked(later, text, self._index) for text in texts):
+                return later
+        return None
+
     def _telling_values(self, entry: Entry) -> set[str]:
         """The values of a request that the first page does not show anyway, as it does a menu's words."""
-        typed = {step.typed.strip() for step in steps_carried(entry, self._index)}
+        typed = sightings.typed_into(entry, self._index)
         values = {value for value in typed | own_values(entry) if len(value) >= QUOTED_LENGTH}
         first = next(iter(self._first_reads.values()), None)
         return typed & values | {value for value in values if not first or not self._reading(first).shows(value)}

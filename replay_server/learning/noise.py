@@ -17,6 +17,7 @@ from storage.records.recording import Noise
 PATH_NOISE_LENGTH = 6  # a shorter part of a path is more likely an id
 DISTINCT_LENGTH = 4  # a shorter text turns up inside others by chance
 EVIDENCE = "changed with the clock and the seed while the input did not"
+FIXED_START = re.compile(r"(?:\\.|[^(\\])+")  # of a pattern: all that comes before its first group
 DATE = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d|\d\d?[-/.]\d\d?[-/.]\d{2,4}")
 
 
@@ -142,6 +143,10 @@ def _may_be_noise(
 
 def carries_input(suspect: Suspect, usual: Sighting, probed: Sighting, noisy: set[str]) -> bool:
     """With the same clock and seed but another input, did this field change while no ordinary one did?"""
+    # Another kind of message to the same address starts differently. The pattern would not cover it, so it says nothing.
+    fixed_start = FIXED_START.match(suspect.noise.pattern)
+    if fixed_start and not re.match(fixed_start[0], probed.call.fields.get(suspect.noise.field, "")):
+        return False
     changed = {name for name, value in usual.call.fields.items() if probed.call.fields.get(name) != value}
     return suspect.noise.field in changed and changed <= noisy
 

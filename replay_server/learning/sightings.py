@@ -46,6 +46,21 @@ def _carries(entry: Entry, step: Step) -> bool:
     return any(text in values or (len(text) >= QUOTED_LENGTH and text in value) for text in texts for value in values)
 
 
+def typed_into(entry: Entry, index: Index) -> set[str]:
+    """The texts that the request holds. An editor sends its socket a few keys at a time, so those stand for the whole."""
+    steps = steps_carried(entry, index)
+    if entry.message is not None:
+        steps += [step for step in steps_on_page(entry, index)[-1:] if step.kind in ENTERING]
+    return {step.typed.strip() for step in steps}
+
+
+def was_told_unasked(socket: Entry, text: str, index: Index) -> bool:
+    """Whether the site sent the text over a socket on which the page never did."""
+    pieces = socket.exchange.pieces(index.body(socket.exchange))
+    senders = {message.from_client for message, data in pieces if text.encode() in data}
+    return senders == {False}
+
+
 def own_values(entry: Entry) -> set[str]:
     """The values of its query and its body, without noise and tokens."""
     return {

@@ -1,8 +1,11 @@
 """What witnesses show of a live site whose paths are not English, and what the replay makes of that."""
 
+import threading
+
 import pytest
 from flask import request
 from markupsafe import escape
+from websockets.sync.server import serve as serve_sockets
 
 from tests.support.origins import app_with, page
 
@@ -134,3 +137,31 @@ def test_only_the_last_autosave_counts(serve, capture, replay):
     capture(serve(notes()).url, write_in_bursts("Milch", " holen"))
     assert replay(write_in_bursts("Mi", "lch ho", "len")).result == "Milch holen"
     assert replay(write_in_bursts("Milch holen")).result == "Milch holen"
+
+
+@pytest.mark.parametrize(("is_kept", "kind"), [(True, "write"), (False, "read")])
+def test_keys_sent_over_a_socket_are_a_write_if_the_next_page_gets_them(serve, capture, workspace, is_kept, kind):
+    kept = []
+
+    def talk(link):
+        link.send("Blatt: " + "".join(kept))
+        for key in link:
+            kept.extend(key * is_kept)
+            link.send(f"Taste {key}")
+
+    def journey(page, url):
+        page.goto(url)
+        page.get_by_text("Blatt:").wait_for()
+        page.locator("input").press_sequentially("Quark")
+        page.get_by_text("Taste k").wait_for()
+        page.reload()
+        page.get_by_text("Blatt:").wait_for()
+
+    with serve_sockets(talk, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        app = app_with(f"""<input id=feld><p id=out></p><script>
+            const link = new WebSocket("ws://127.0.0.1:{server.socket.getsockname()[1]}/");
+            link.onmessage = ({{data}}) => (out.textContent = data);
+            feld.oninput = ({{data}}) => link.send(data)</script>""")
+        capture(serve(app).url, journey)
+    assert {each.kind for each in workspace.learned("site").effects} == {kind}
