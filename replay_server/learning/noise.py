@@ -143,7 +143,7 @@ def _may_be_noise(
 
 def carries_input(suspect: Suspect, usual: Sighting, probed: Sighting, noisy: set[str]) -> bool:
     """With the same clock and seed but another input, did this field change while no ordinary one did?"""
-    # Another kind of message to the same address starts differently. The pattern would not cover it, so it says nothing.
+    # Another kind of message to the same address starts differently. The pattern would not cover it anyway.
     fixed_start = FIXED_START.match(suspect.noise.pattern)
     if fixed_start and not re.match(fixed_start[0], probed.call.fields.get(suspect.noise.field, "")):
         return False

@@ -47,7 +47,7 @@ def _carries(entry: Entry, step: Step) -> bool:
 
 
 def typed_into(entry: Entry, index: Index) -> set[str]:
-    """The texts that the request holds. An editor sends its socket a few keys at a time, so those stand for the whole."""
+    """The texts that the request holds. An editor's socket gets a few keys at a time, which stand for the whole."""
     steps = steps_carried(entry, index)
     if entry.message is not None:
         steps += [step for step in steps_on_page(entry, index)[-1:] if step.kind in ENTERING]
