@@ -39,8 +39,10 @@ class Expansion:
     """One run of `task expand`."""
 
     def __init__(self, workspace: Workspace, task: Task, settings: Settings, progress: OnProgress) -> None:
-        if not isinstance(task.check, FormCheck | AnswerCheck | LiteralCheck | InfeasibleCheck) or not task.slots:
+        if not task.slots:
             raise WobrecError(f"Task {task.id} has no slots to fill. Add one whose template has some.")
+        if not isinstance(task.check, FormCheck | AnswerCheck | LiteralCheck | InfeasibleCheck):
+            raise WobrecError(f"Task {task.id} cannot be expanded. Choose one that sends a form or gives an answer.")
         self._workspace = workspace
         self._task = task
         self._settings = settings
