@@ -64,9 +64,13 @@ class Tab:
         self.clock_script: asyncio.Future[Json] | None = None  # the call that added the script which sets the time
         self._loading: set[str] = set()
         self._requested: dict[str, float] = {}
+        self._navigation: asyncio.Future[Json] | None = None  # the last call that asked for one
 
     @property
     def loading(self) -> bool:
+        # Unlike the events, the call's answer cannot be an earlier navigation's, and no busy machine outlasts it.
+        if self._navigation and not self._navigation.done():
+            return True
         now = time.monotonic()
         return bool(self._loading) or any(now - at < NAVIGATION_START_SECONDS for at in self._requested.values())
 
@@ -84,7 +88,7 @@ class Tab:
     def navigate(self, method: str, /, **params: Any) -> None:
         """Start a navigation. The tab counts as loading from now, before Chromium has said so."""
         self._requested[self.main.id] = time.monotonic()
-        self.call(method, **params)
+        self._navigation = self.call(method, **params)
 
     async def evaluate(self, world: str, expression: str) -> Any:
         if not world:
