@@ -10,11 +10,12 @@ from typing import NamedTuple
 from replay_server.index.effects import Effects
 from replay_server.index.entries import Entry
 from replay_server.requests import roles, vocabulary
+from replay_server.requests.cookies import changes_cookies
 from replay_server.requests.fields import Call
 from replay_server.requests.keys import Reduced
 from replay_server.requests.roles import Role
 from replay_server.requests.rules import Rule, Rules, covers
-from storage.records.http import SAFE_METHODS, Exchange, header
+from storage.records.http import SAFE_METHODS, Exchange
 from storage.records.recording import Effect, EffectKind, Learned
 
 RULED_ROLES: dict[str, Role] = {"read": "read", "write": "write", "beacon": "beacon"}
@@ -99,9 +100,8 @@ class Decider:
         return known or Decision("write", "it differs from the requests to its endpoint that were seen to be reads")
 
     def _may_store(self, entry: Entry) -> bool:
-        response = entry.exchange.response
-        sets_cookie = response is not None and bool(header(response.headers, "set-cookie"))
-        return sets_cookie or roles.graphql_role(entry.call) == "write" or roles.is_redirect(entry.exchange)
+        exchange = entry.exchange
+        return changes_cookies(exchange) or roles.graphql_role(entry.call) == "write" or roles.is_redirect(exchange)
 
     def _guessed(self, entry: Entry) -> Decision:
         call, exchange = entry.call, entry.exchange

@@ -7,6 +7,7 @@ from storage.records.http import Exchange, Request, header
 PREFERENCE_LENGTH = 40
 # Six digits in a row, or eight characters that mix letters and digits.
 ID_OR_TIME = re.compile(r"\d{6}|(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{8}")
+DELETING = re.compile(r";\s*max-age=(0|-\d+)\s*(;|$)", re.IGNORECASE)
 
 
 def cookies_of(request: Request) -> dict[str, str]:
@@ -25,6 +26,14 @@ def cookies_set(exchange: Exchange) -> dict[str, str]:
             name, _, value = line.partition(";")[0].partition("=")
             cookies[name.strip()] = value
     return cookies
+
+
+def changes_cookies(exchange: Exchange) -> bool:
+    """Whether the response sets a cookie, or deletes one that the browser had. Some sites delete one on every page."""
+    had = cookies_of(exchange.request)
+    headers = exchange.response.headers if exchange.response else ()
+    lines = (line for name, line in headers if name.lower() == "set-cookie")
+    return any(not DELETING.search(line) or line.partition("=")[0].strip() in had for line in lines)
 
 
 def is_preference(value: str) -> bool:
