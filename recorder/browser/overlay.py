@@ -24,7 +24,7 @@ from recorder.browser.widgets import (
 )
 from recorder.browser.window import Window
 from recorder.loop import spawn
-from storage.records.demonstration import KeyEvent, PointerEvent, Step
+from storage.records.demonstration import TYPING_STEPS, KeyEvent, PointerEvent, Step
 
 Action = KeyEvent | PointerEvent | Step
 
@@ -142,7 +142,7 @@ class Overlay:
             return None
         if step.kind == "noop":
             return None
-        if isinstance(widget, Dialog) and step.kind in ("text_input", "type"):
+        if isinstance(widget, Dialog) and step.kind in TYPING_STEPS:
             widget.write(step.value)
             return None
         if isinstance(widget, Dialog) and step.kind != "dialog":

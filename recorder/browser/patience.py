@@ -15,7 +15,7 @@ from statistics import median_low
 
 from recorder.browser.devtools import Json
 from recorder.browser.pending_requests import Pending, PendingRequests
-from storage.records.demonstration import Step
+from storage.records.demonstration import TYPING_STEPS, Step
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ class Patience:
         On a slow site, the suggestions that typing brings would be asked for while the next step leaves the page.
         """
         steps = self.steps()
-        has_typed = bool(steps) and steps[-1].kind in ("text_input", "type")
+        has_typed = bool(steps) and steps[-1].kind in TYPING_STEPS
         return min(DEBOUNCE_SECONDS, USUAL_LATENCIES * self.latency) if has_typed else 0
 
     def is_background(self, url: str) -> bool:

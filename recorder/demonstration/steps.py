@@ -8,7 +8,16 @@ from recorder.browser.devtools import Json
 from recorder.browser.keys import MODIFIERS
 from recorder.browser.observe import Node
 from recorder.demonstration import edits
-from storage.records.demonstration import Element, KeyEvent, PointerEvent, Step, StepKind, TimedEvent, Upload
+from storage.records.demonstration import (
+    TYPING_STEPS,
+    Element,
+    KeyEvent,
+    PointerEvent,
+    Step,
+    StepKind,
+    TimedEvent,
+    Upload,
+)
 
 DRAG_PIXELS = 8
 TEXT_LIMIT = 300  # as in `elements.js`
@@ -16,7 +25,6 @@ APPROACH_POINTS = 12
 EDITING_KEYS = frozenset({"Backspace", "Delete", "ArrowLeft", "ArrowRight", "Home", "End"})
 SILENT_KEYS = frozenset({*MODIFIERS, "CapsLock", "Dead", "Process", "Unidentified", "AltGraph"})
 EDITING_SHORTCUTS = "acxvzy"  # select all, copy, cut, paste, undo and redo
-TYPING_STEPS = ("text_input", "type")
 BUTTON_NAMES = {1: "middle", 2: "right"}
 
 

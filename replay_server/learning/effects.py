@@ -23,13 +23,13 @@ from replay_server.requests import roles, vocabulary
 from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import MARK
 from replay_server.requests.typed_values import values_entered
+from storage.records.demonstration import TYPING_STEPS
 from storage.records.http import header
 from storage.records.recording import Comparison, Effect, EffectKind
 
 log = logging.getLogger(__name__)
 
 LATER_READS_LIMIT = 60  # reads after a request that are searched for what it carried
-TYPING = ("text_input", "type")
 
 
 def learn_effects(index: Index) -> tuple[Effect, ...]:
@@ -251,7 +251,7 @@ class _WitnessedVisit:
         steps = steps_on_page(entry, self._index)
         texts, choices = sightings.controls_of(entry, self._index)
         chosen = {step.value for step in steps if step.kind == "change"}
-        given = values_entered(step for step in steps if step.kind in TYPING)
+        given = values_entered(step for step in steps if step.kind in TYPING_STEPS)
         given |= {value for step in steps for name, value in step.edited if name not in choices}
         selectors = roles.selectors(entry.call)
 
@@ -307,9 +307,9 @@ class _WitnessedVisit:
         """Whether the page sent these by itself, and each holds a field's whole text, so that the last one counts."""
         for entry in entries:
             steps = steps_on_page(entry, self._index)
-            if entry.on_load or (entry.deliberate and not (steps and steps[-1].kind in TYPING)):
+            if entry.on_load or (entry.deliberate and not (steps and steps[-1].kind in TYPING_STEPS)):
                 continue
-            for step in (each for each in steps_carried(entry, self._index) if each.kind in TYPING):
+            for step in (each for each in steps_carried(entry, self._index) if each.kind in TYPING_STEPS):
                 is_whole = step.kind == "text_input" and any(step.value.strip() in own for own in own_values(entry))
                 if is_whole or entry.call.method == "PUT":
                     return True
@@ -337,7 +337,7 @@ class _WitnessedVisit:
         latest: dict[int | None, Entry] = {}
         for entry in saves:
             fields = entry.reduced.fields
-            typed = [step.typed.strip() for step in steps_carried(entry, self._index) if step.kind in TYPING]
+            typed = [step.typed.strip() for step in steps_carried(entry, self._index) if step.kind in TYPING_STEPS]
             names |= {name for name, value in fields.items() if any(text in value for text in typed)}
             if before := latest.get(entry.step):
                 names |= {name for name, value in fields.items() if before.reduced.fields.get(name) != value}

@@ -14,7 +14,7 @@ from replay_server.index.index import Index
 from replay_server.learning.sightings import steps_carried
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.sites import is_same_site
-from storage.records.demonstration import Step
+from storage.records.demonstration import TYPING_STEPS, Step
 
 ANSWER_LIMIT = 400  # bytes: a longer answer is data
 
@@ -76,7 +76,7 @@ def _is_unprompted(entry: Entry, steps: Sequence[Step]) -> bool:
     if entry.deliberate or entry.step is None or entry.step >= len(steps):
         return False
     step = steps[entry.step]
-    if step.kind not in ("text_input", "type"):
+    if step.kind not in TYPING_STEPS:
         return True
     start = step.typed[:1]
     return not any(value.endswith(start) or step.typed[:2] in value for value in entry.call.fields.values())

@@ -1,6 +1,7 @@
 """Cookies in requests and responses."""
 
 import re
+from collections.abc import Iterator
 
 from storage.records.http import Exchange, Request, header
 
@@ -16,24 +17,23 @@ def cookies_of(request: Request) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
-def cookies_set(exchange: Exchange) -> dict[str, str]:
-    """The cookies that the response set, without their attributes."""
-    if not exchange.response:
-        return {}
-    cookies = {}
-    for header_name, line in exchange.response.headers:
+def set_cookie_lines(exchange: Exchange) -> Iterator[tuple[str, str, str]]:
+    """The name, the value and the whole line of each Set-Cookie header of the response."""
+    for header_name, line in exchange.response.headers if exchange.response else ():
         if header_name.lower() == "set-cookie":
             name, _, value = line.partition(";")[0].partition("=")
-            cookies[name.strip()] = value
-    return cookies
+            yield name.strip(), value, line
+
+
+def cookies_set(exchange: Exchange) -> dict[str, str]:
+    """The cookies that the response set, without their attributes."""
+    return {name: value for name, value, _ in set_cookie_lines(exchange)}
 
 
 def changes_cookies(exchange: Exchange) -> bool:
     """Whether the response sets a cookie, or deletes one that the browser had. Some sites delete one on every page."""
     had = cookies_of(exchange.request)
-    headers = exchange.response.headers if exchange.response else ()
-    lines = (line for name, line in headers if name.lower() == "set-cookie")
-    return any(not DELETING.search(line) or line.partition("=")[0].strip() in had for line in lines)
+    return any(not DELETING.search(line) or name in had for name, _, line in set_cookie_lines(exchange))
 
 
 def is_preference(value: str) -> bool:

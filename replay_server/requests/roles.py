@@ -5,7 +5,7 @@ from typing import Literal
 
 from replay_server.requests import graphql_documents, vocabulary
 from replay_server.requests.cache_control import caching_of
-from replay_server.requests.cookies import cookies_of
+from replay_server.requests.cookies import cookies_of, set_cookie_lines
 from replay_server.requests.fields import Call, leaf
 from replay_server.requests.vocabulary import (
     ACKNOWLEDGEMENT,
@@ -188,15 +188,9 @@ def only_moves(exchange: Exchange) -> bool:
 def ends_session(exchange: Exchange) -> bool:
     """Whether the answer deletes a cookie that the request had."""
     sent = cookies_of(exchange.request)
-    lines = (
-        value
-        for name, value in (exchange.response.headers if exchange.response else ())
-        if name.lower() == "set-cookie"
-    )
-    for line in lines:
-        name, _, value = line.partition(";")[0].partition("=")
+    for name, value, line in set_cookie_lines(exchange):
         is_deleted = value in ("", '""', "deleted") or "max-age=0" in line.lower()
-        if is_deleted and sent.get(name.strip()) and vocabulary.SESSION_NAMES.search(name):
+        if is_deleted and sent.get(name) and vocabulary.SESSION_NAMES.search(name):
             return True
     return False
 

@@ -11,6 +11,7 @@ StepKind = Literal[
     "click", "hover", "drag", "text_input", "type", "press", "change", "pick_date", "upload", "submit", "scroll",
     "load", "back", "forward", "reload", "new_tab", "switch_tab", "close_tab", "dialog", "noop", "say", "answer",
 ]  # fmt: skip
+TYPING_STEPS = ("text_input", "type")
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from replay_server.requests.charsets import spellings
-from storage.records.demonstration import Step
+from storage.records.demonstration import TYPING_STEPS, Step
 from storage.records.tasks import SlotType
 from task_builder.authoring.slots import Slot, Use, as_typed_for
 from task_builder.text.dates import readings
@@ -73,7 +73,7 @@ def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
     element = step.element
     written = after_host(step.value, slot.language.codec) if step.kind == "load" else step.typed
     formats = tuple(slot.date_formats_in(written))
-    if step.kind in ("text_input", "type") or (step.kind == "change" and element and element.tag != "select"):
+    if step.kind in TYPING_STEPS or (step.kind == "change" and element and element.tag != "select"):
         if slot.equals(step.typed):
             return _Fit.EXACT, Use(place, "typed", formats)
         if slot.shown_in(step.typed):
@@ -120,7 +120,7 @@ def _prefixes(use: Use, steps: Sequence[Step], slot: Slot) -> list[Use]:
     if use.way != "clicked" or element is None:
         return []
     for place in reversed(range(max(0, use.step - SUGGESTION_REACH), use.step)):
-        if steps[place].kind in ("text_input", "type"):
+        if steps[place].kind in TYPING_STEPS:
             typed = fold(steps[place].value)
             return [Use(place, "prefix")] if typed and typed in fold(f"{slot.value} {element.text}") else []
     return []

@@ -15,7 +15,7 @@ from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import MARK
 from replay_server.requests.typed_values import ENTERING, values_entered
 from replay_server.requests.vocabulary import FORGERY_NAMES, SELECTORS
-from storage.records.demonstration import Step
+from storage.records.demonstration import TYPING_STEPS, Step
 from storage.records.tasks import Trigger
 from task_builder.authoring.binding import codes
 from task_builder.authoring.slots import Slot, Use
@@ -92,7 +92,7 @@ def candidates(
 def _trigger(entry: Entry, step: Step) -> Trigger:
     if step.kind in ("load", "new_tab", "reload", "back", "forward"):
         return "url"
-    if step.kind in ("text_input", "type"):
+    if step.kind in TYPING_STEPS:
         return "typing"
     return "link" if step.element and step.element.role == "link" and entry.role == "read" else "submit"
 

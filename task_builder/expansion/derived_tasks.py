@@ -12,7 +12,7 @@ from replay_server.requests.charsets import readable, readings
 from replay_server.requests.fields import Call, plain_value
 from replay_server.requests.rules import covers
 from storage.errors import WobrecError
-from storage.records.demonstration import Step
+from storage.records.demonstration import TYPING_STEPS, Step
 from storage.records.tasks import Target, Task
 from task_builder.authoring import targets
 from task_builder.authoring.answer_elements import Found
@@ -136,7 +136,7 @@ def _final_wait_ms(timeline: Timeline, steps: Sequence[Step]) -> float:
     last = steps[-1]
     caused = [each for each in timeline.entries if each.step == len(steps) - 1 and each.role in ("read", "write")]
     streamed = any(each.exchange.messages for each in caused)
-    debounced = last.kind in ("text_input", "type") and any(not each.deliberate for each in caused)
+    debounced = last.kind in TYPING_STEPS and any(not each.deliberate for each in caused)
     if not streamed and not debounced:
         return 0
     end = max(each.exchange.messages[-1].at if each.exchange.messages else each.at for each in caused)

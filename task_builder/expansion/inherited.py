@@ -11,7 +11,7 @@ from functools import cached_property
 from replay_server import facts
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
-from storage.records.demonstration import Step
+from storage.records.demonstration import TYPING_STEPS, Step
 from storage.records.http import Headers
 from storage.records.tasks import Task
 from task_builder.examples import dom_before, target_of
@@ -57,7 +57,7 @@ class Inherited:
         reads = [each for each in self._index.timelines[self._task.visit].entries if each.role in ("read", "write")]
         copied: set[str] = set()
         typed: set[str] = set()
-        for step in (each for each in self._steps if each.kind in ("text_input", "type")):
+        for step in (each for each in self._steps if each.kind in TYPING_STEPS):
             if phrases := {phrase for part in self._own_parts(step) for phrase in _phrases(part)} - typed:
                 shown = list(self._texts(each for each in reads if each.exchange.answered < step.at))
                 copied |= {phrase for phrase in phrases if any(phrase in text for text in shown)}

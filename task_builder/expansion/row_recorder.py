@@ -20,7 +20,7 @@ from replay_server.live.repeating import Repeater
 from replay_server.live.witnessing import witness
 from replay_server.requests import roles
 from storage.errors import WobrecError
-from storage.records.demonstration import Step
+from storage.records.demonstration import TYPING_STEPS, Step
 from storage.records.recording import Visit
 from storage.records.tasks import Task
 from storage.workspace import Workspace
@@ -206,7 +206,7 @@ class RowRecorder:
         repeater = Repeater(live, self._index, self._task.visit)
         for place, step in enumerate(steps):
             await guard.check_field(driver.window.tab, place, step)
-            quiet_ms = DEBOUNCE_MS if step.kind in ("text_input", "type") else 0
+            quiet_ms = DEBOUNCE_MS if step.kind in TYPING_STEPS else 0
             error = await repeater.repeat(place, step, quiet_ms)
             if error and step.kind not in OPTIONAL_STEPS:
                 raise Unusable(f'"{step}" failed: {error}')

@@ -19,7 +19,7 @@ from replay_server.requests.password_fields import PasswordFields
 from storage.files.blobs import digest_of
 from storage.records import codec
 from storage.records.compression import decompress
-from storage.records.demonstration import KeyEvent, Step, TimedEvent
+from storage.records.demonstration import TYPING_STEPS, KeyEvent, Step, TimedEvent
 from storage.records.http import Exchange, Headers, header
 from storage.records.passwords import words_of
 from storage.records.recording import Recording, Visit
@@ -121,7 +121,7 @@ class Published:
         events = list(self._workspace.events(visit))
         steps = self._original.steps[visit]
         for place, (step, published) in enumerate(zip(steps, self.recording.steps[visit], strict=True)):
-            if published.value != step.value and step.kind in ("text_input", "type"):
+            if published.value != step.value and step.kind in TYPING_STEPS:
                 end = steps[place + 1].at if place + 1 < len(steps) else float("inf")
                 kept = [each for each in events if not _spells(each, step.at - KEY_LEAD, end)]
                 keys = (TimedEvent(step.at, KeyEvent(key, down)) for key in published.value for down in (True, False))

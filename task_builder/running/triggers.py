@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from recorder.browser.keys import MODIFIERS, key_named
 from recorder.browser.overlay import Action
-from storage.records.demonstration import KeyEvent, PointerEvent
+from storage.records.demonstration import TYPING_STEPS, KeyEvent, PointerEvent
 from storage.records.tasks import Trigger
 
-TYPING_STEPS = ("text_input", "type")
 LOADING_STEPS = ("load", "new_tab", "reload", "back", "forward")
 PASSIVE_STEPS = ("noop", "say", "scroll", "hover", "switch_tab")
 
