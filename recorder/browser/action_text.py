@@ -43,6 +43,8 @@ SIGNATURES = {
     "noop": Signature(("seconds",)),
     "say": Signature(("utterance", "speaker"), required=1),
     "answer": Signature(("uid", "text", "x", "y")),
+    "done": Signature(("text",)),
+    "infeasible": Signature(("reason",)),
 }
 NUMBERS = frozenset({"x", "y", "dx", "dy", "count", "index", "seconds"})
 # The field of `Step` that an argument fills, where it has another name: for any step, and then for one kind.
@@ -53,6 +55,7 @@ OWN_FIELDS = {
     ("upload", "name"): "value",
     ("dialog", "text"): "label",
     ("say", "speaker"): "label",
+    ("infeasible", "reason"): "value",
 }
 UNTARGETED = ("press", "type", "upload")  # keys go to the focus, and files to the input that asked for them
 

@@ -10,7 +10,9 @@ Box = tuple[float, float, float, float]
 StepKind = Literal[
     "click", "hover", "drag", "text_input", "type", "press", "change", "pick_date", "upload", "submit", "scroll",
     "load", "back", "forward", "reload", "new_tab", "switch_tab", "close_tab", "dialog", "noop", "say", "answer",
+    "done", "infeasible",
 ]  # fmt: skip
+ENDING_STEPS = ("answer", "done", "infeasible")
 TYPING_STEPS = ("text_input", "type")
 
 

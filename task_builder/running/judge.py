@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost, DevToolsError
@@ -13,7 +13,7 @@ from replay_server.browser.session import OfflineDriver
 from replay_server.episodes.episode import Episode
 from replay_server.matching.matching import Asked
 from replay_server.requests.fields import Fields, parse
-from storage.errors import first_line
+from storage.errors import WobrecError, first_line
 from storage.records import codec
 from storage.records.demonstration import Element, Step
 from storage.records.http import Request
@@ -29,12 +29,23 @@ PAGE_TEXT = """[
     ...[...document.querySelectorAll("textarea, input:not([type=hidden])")].map((field) => field.value),
 ].join("\\n")"""
 UNDECIDED = "Undecided: the episode left what was recorded, in a way that may have been right."
+GAVE_UP = "The agent said that the task cannot be done, and it can."
+
+# With "done", only the agent ends an episode. Otherwise its check does too, as soon as the outcome is plain.
+Until = Literal["done"] | None
+
+
+def checked_until(until: object) -> Until:
+    if until is not None and until != "done":
+        raise WobrecError(f'until={until!r} is not known. Give until="done", or leave it out.')
+    return None if until is None else "done"
 
 
 class Judge:
     """Scores one episode, whoever's browser it runs in."""
 
-    def __init__(self, task: Task, episode: Episode) -> None:
+    def __init__(self, task: Task, episode: Episode, until: Until = None) -> None:
+        self._until = checked_until(until)
         self.check = check_of(task)
         self.episode = episode
         self._query = task.query
@@ -56,9 +67,17 @@ class Judge:
             self._sent.append(submission)
 
     def score_at(
-        self, url: str, answers: Sequence[Answer] = (), page_report: Any = None, page_text: str | None = None
+        self,
+        url: str,
+        answers: Sequence[Answer] = (),
+        page_report: Any = None,
+        page_text: str | None = None,
+        has_stopped: bool = False,
     ) -> Score:
-        """With a model as the judge, this blocks for as long as the model takes."""
+        """`has_stopped` says that the agent will do no more, which `answers` imply.
+
+        With a model as the judge, this blocks for as long as the model takes.
+        """
         view = EpisodeView(
             query=self._query,
             url=url,
@@ -72,7 +91,12 @@ class Judge:
             page_text=page_text,
             has_missed=self._has_missed(),
         )
-        return self._as_told(self._judge(view))
+        score = self._judge(view)
+        if has_stopped or answers:
+            score = replace(score, done=True)
+        elif self._until == "done" and self.check.page_protocol is None:  # a page that has ended cannot go on
+            score = replace(score, done=False)
+        return self._as_told(score)
 
     def _has_missed(self) -> bool:
         """Whether a page, data or a write had no recording. A missing picture keeps no agent from its goal."""
@@ -94,8 +118,8 @@ class Judge:
 class BrowserJudge(Judge):
     """Scores an episode in our own browser. Set `trigger` before each action, to say what causes the next requests."""
 
-    def __init__(self, task: Task, driver: OfflineDriver) -> None:
-        super().__init__(task, driver.episode)
+    def __init__(self, task: Task, driver: OfflineDriver, until: Until = None) -> None:
+        super().__init__(task, driver.episode, until)
         self.driver = driver
         self.trigger: Trigger | None = None
         self._protocol = self.check.page_protocol
@@ -105,15 +129,32 @@ class BrowserJudge(Judge):
         """Call it once the first page has loaded. Returns the query."""
         return await self._start_page(self._protocol, seed) if self._protocol else self._query
 
-    async def score(self) -> Score:
+    async def score(self, has_stopped: bool = False) -> Score:
         """The score as the episode stands, with no answer given."""
         if self._protocol is None:
-            return self.score_at(self.driver.window.tab.main.url)
+            return self.score_at(self.driver.window.tab.main.url, has_stopped=has_stopped)
         url = self.driver.window.tabs[0].main.url
         report = None
         with suppress(DevToolsError):  # a dialog is open, or the agent has left the page
             report = await self._evaluate(self._protocol.outcome)
-        return self.score_at(url, page_report=report)
+        return self.score_at(url, page_report=report, has_stopped=has_stopped)
+
+    async def finish(self, steps: Sequence[Step]) -> Score:
+        """The final score, for steps that end an episode: `answer`, `done` or `infeasible`."""
+        picks = [each for each in steps if each.kind == "answer"]
+        takes_answer = self.check.ending != "action"
+        if any(each.kind == "infeasible" for each in steps):
+            if self.check.ending == "answer":
+                return await self.answer([Step("answer", value="N/A")])
+            return Score(done=True, explanation=GAVE_UP)
+        if takes_answer:
+            picks = picks or [Step("answer", value=each.value) for each in steps if each.value]
+        elif self._until == "done":
+            picks = []
+        if picks:
+            return await self.answer(picks)
+        async with self.driver.watchdog():
+            return await self.score(has_stopped=True)
 
     async def answer(self, picks: Sequence[Step]) -> Score:
         """The score for these `answer` steps. Raises Impossible if the task takes no answer of that form."""

@@ -15,11 +15,11 @@ from replay_server.browser.reusable_window import ReusableWindow, SharedBrowser
 from replay_server.browser.session import OfflineDriver
 from replay_server.episodes.episode import Episode
 from replay_server.index.index import Index
-from storage.records.demonstration import Step, Upload
+from storage.records.demonstration import ENDING_STEPS, Step, Upload
 from storage.records.tasks import Task
 from task_builder.checks.base import JudgeFailed, Score, check_of
 from task_builder.running.instructor import Instructor, values_in
-from task_builder.running.judge import BrowserJudge
+from task_builder.running.judge import BrowserJudge, Until, checked_until
 from task_builder.running.triggers import in_bursts
 
 log = logging.getLogger(__name__)
@@ -45,20 +45,24 @@ class TaskRunner:
     instructor: Instructor
     _judge: BrowserJudge
 
-    def __init__(self, browser: SharedBrowser, pictures: bool = False) -> None:
+    def __init__(self, browser: SharedBrowser, pictures: bool = False, until: Until = None) -> None:
+        self._until = checked_until(until)
         self._window = ReusableWindow(browser)
         self._pictures = pictures
 
-    async def reset(self, task: Task, index: Index, seed: int) -> str:
-        """Returns the query. Raises BrowserLost if the first page crashes or hangs, BrowserExited if Chromium ends."""
+    async def reset(self, task: Task, index: Index, seed: int, episode: Episode | None = None) -> str:
+        """Returns the query. Without an `episode`, it plays an offline one.
+
+        Raises BrowserLost if the first page crashes or hangs, and BrowserExited if Chromium ends.
+        """
         check = check_of(task)
         try:
-            self.driver = await self._window.begin(Episode(index, task.visit, stepped=True), seed)
+            self.driver = await self._window.begin(episode or Episode(index, task.visit, stepped=True), seed)
             self.driver.window.files = _files_in(index.recording.steps[task.visit])
             if check.is_model_judged:  # finding the model takes a request
-                self._judge = await asyncio.to_thread(BrowserJudge, task, self.driver)
+                self._judge = await asyncio.to_thread(BrowserJudge, task, self.driver, self._until)
             else:
-                self._judge = BrowserJudge(task, self.driver)
+                self._judge = BrowserJudge(task, self.driver, self._until)
             # A page that makes its own query shows nothing worth a picture until it has been started.
             self.driver.pictures = self._pictures and check.page_protocol is None
             await self.driver.open(self._judge.start_url)
@@ -75,7 +79,7 @@ class TaskRunner:
 
     async def step(self, actions: Sequence[Action]) -> Outcome:
         """Perform the actions, and score the episode as it then stands. Answers are judged after the others."""
-        picks = [each for each in actions if isinstance(each, Step) and each.kind == "answer"]
+        picks = [each for each in actions if isinstance(each, Step) and each.kind in ENDING_STEPS]
         others = [each for each in actions if each not in picks]
         try:
             error = ""
@@ -118,7 +122,7 @@ class TaskRunner:
 
     async def _score(self, picks: Sequence[Step]) -> Score:
         if picks:
-            return await self._judge.answer(picks)
+            return await self._judge.finish(picks)
         async with self.driver.watchdog():
             return await self._judge.score()
 
