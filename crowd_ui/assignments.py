@@ -132,6 +132,7 @@ class Board:
                 guard(stored)
             state = "submitted" if current.state == "leased" else "late"
             stored.update(replace(current, state=state, result=result, submitted=time.time()))
+            stored.remove_draft(current)
 
     def mark(
         self, assignment: Assignment, state: str, reason: str = "", only_from: Collection[str] = (), **found: object

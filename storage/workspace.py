@@ -12,7 +12,7 @@ from sqlmodel import Session, SQLModel, col, delete, func, insert, select, updat
 
 from storage.database.assignments import AssignmentRepository
 from storage.database.connection import Database
-from storage.database.crowd import CampaignRepository, PaymentRepository, WorkerRepository
+from storage.database.crowd import CampaignRepository, DraftRepository, PaymentRepository, WorkerRepository
 from storage.database.repositories import MissRepository, ReportRepository, TaskRepository
 from storage.database.tables import EventRow, ExchangeRow, SettingRow, SiteRow, StepRow, VisitRow
 from storage.errors import WobrecError, unknown
@@ -75,6 +75,7 @@ class Workspace:
         self.campaigns = CampaignRepository(self.database)
         self.assignments = AssignmentRepository(self.database)
         self.workers = WorkerRepository(self.database)
+        self.drafts = DraftRepository(self.database)
         self.payments = PaymentRepository(self.database)
 
     def __enter__(self) -> Self:

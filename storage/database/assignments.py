@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from sqlmodel import Session, and_, col, func, or_, select
+from sqlmodel import Session, and_, col, delete, func, or_, select
 
 from storage.database.connection import Database
-from storage.database.tables import AssignmentRow, WorkerRow
-from storage.records.crowd import Assignment
+from storage.database.tables import AssignmentRow, DecisionRow, DraftRow, WorkerRow
+from storage.records.crowd import Assignment, Decision
 
 
 class AssignmentRepository:
@@ -107,6 +107,18 @@ class AssignmentTransaction:
     def update(self, assignment: Assignment) -> None:
         columns = vars(assignment) | {"given": json.dumps(assignment.given), "result": json.dumps(assignment.result)}
         self._session.get_one(AssignmentRow, assignment.id).sqlmodel_update(columns)
+
+    def remove_draft(self, assignment: Assignment) -> None:
+        self._session.exec(delete(DraftRow).filter_by(worker=assignment.worker, key=assignment.id))
+
+    def add_decision(self, decision: Decision) -> None:
+        self._session.add(DecisionRow(**vars(decision)))
+
+    def decisions(self, **equal: str) -> list[Decision]:
+        """Those on the assignments whose columns have the given values, oldest first."""
+        assignments = select(AssignmentRow.id).filter_by(**equal)
+        query = select(DecisionRow).where(col(DecisionRow.assignment).in_(assignments)).order_by(col(DecisionRow.id))
+        return [Decision(**row.model_dump(exclude={"id"})) for row in self._session.exec(query)]
 
     def count_mistake(self, worker_id: str) -> None:
         if worker := self._session.get(WorkerRow, worker_id):

@@ -19,7 +19,7 @@ from storage.errors import WobrecError, first_line, missing_extra
 
 log = logging.getLogger(__name__)
 
-REVISION = "1"
+REVISION = "2"
 BUSY_SECONDS = 60
 
 

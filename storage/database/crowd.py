@@ -1,11 +1,13 @@
-"""The SQL for campaigns, workers and payments. Each method is one transaction."""
+"""The SQL for campaigns, workers, drafts and payments. Each method is one transaction."""
 
+import json
 from dataclasses import asdict
+from typing import Any
 
 from sqlmodel import col, delete, select
 
 from storage.database.connection import Database
-from storage.database.tables import AnnotationRow, AssignmentRow, CampaignRow, PaymentRow, WorkerRow
+from storage.database.tables import AnnotationRow, AssignmentRow, CampaignRow, DraftRow, PaymentRow, WorkerRow
 from storage.errors import unknown
 from storage.records.crowd import Payment, Worker
 
@@ -63,15 +65,42 @@ class WorkerRepository:
                 raise unknown("worker", worker_id, session.exec(select(WorkerRow.id)), "wobrec crowd workers CAMPAIGN")
             if row.state == "blocked":
                 row.mistakes = 0
+            if state == "qualified":
+                row.passed_quiz = True
             row.state = state
             row.note = note
 
     def remove(self, worker_id: str, author: str) -> None:
-        """Deletes a worker, their assignments, and the annotations that they signed as `author`."""
+        """Deletes a worker, their drafts and assignments, and the annotations that they signed as `author`."""
         with self._database.writing() as session:
             session.exec(delete(AnnotationRow).where(col(AnnotationRow.author) == author))
             session.exec(delete(AssignmentRow).where(col(AssignmentRow.worker) == worker_id))
             session.exec(delete(WorkerRow).where(col(WorkerRow.id) == worker_id))
+
+
+class DraftRepository:
+    """Keeps one JSON value for each worker and key. The key is an assignment's id, or a name such as "quiz"."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, worker_id: str, key: str) -> Any:
+        """The value, or None if there is none."""
+        with self._database.reading() as session:
+            row = session.get(DraftRow, (worker_id, key))
+            return json.loads(row.value) if row else None
+
+    def put(self, worker_id: str, key: str, value: object) -> bool:
+        """Returns False, and stores nothing, if there is no such worker: a page may outlive its worker's deletion."""
+        with self._database.writing() as session:
+            if session.get(WorkerRow, worker_id) is None:
+                return False
+            session.merge(DraftRow(worker=worker_id, key=key, value=json.dumps(value)))
+            return True
+
+    def remove(self, worker_id: str, key: str) -> None:
+        with self._database.writing() as session:
+            session.exec(delete(DraftRow).filter_by(worker=worker_id, key=key))
 
 
 class PaymentRepository:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from sqlmodel import Session, col, delete, func, select, update
 
 from storage.database.connection import Database
-from storage.database.tables import AnnotationRow, MissRow, ReportRow, TaskRow
+from storage.database.tables import AnnotationRow, MissAuthorRow, MissRow, ReportRow, TaskRow
 from storage.errors import unknown
 from storage.records import codec
 from storage.records.http import Miss
@@ -79,7 +79,8 @@ class MissRepository:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, site: str, misses: Iterable[tuple[str, Miss]]) -> None:
+    def add(self, site: str, misses: Iterable[tuple[str, Miss]], author: str = "") -> None:
+        """`author` is "worker:PSEUDONYM" if a worker met them, so that `forget` can take them out again."""
         with self._database.writing() as session:
             for key, miss in misses:
                 if row := session.get(MissRow, (site, key)):
@@ -87,6 +88,20 @@ class MissRepository:
                 else:
                     session.add(MissRow(site=site, key=key, count=1, record=codec.dump(miss)))
                     session.flush()
+                if author:
+                    share = session.get(MissAuthorRow, (site, key, author))
+                    count = share.count + 1 if share else 1
+                    session.merge(MissAuthorRow(site=site, key=key, author=author, count=count))
+
+    def forget(self, author: str) -> None:
+        """Takes an author's misses out of the counts. One that nobody else has met is deleted."""
+        with self._database.writing() as session:
+            for share in session.exec(select(MissAuthorRow).filter_by(author=author)).all():
+                row = session.get_one(MissRow, (share.site, share.key))
+                row.count -= share.count
+                session.delete(share)
+            session.flush()
+            session.exec(delete(MissRow).where(col(MissRow.count) <= 0))
 
     def all(self, site: str) -> list[tuple[str, int, Miss]]:
         """Key, count and miss, most frequent first."""

@@ -1,6 +1,6 @@
 """The database's tables. A row has the columns that queries need, and its record as JSON."""
 
-from sqlalchemy import Double
+from sqlalchemy import Double, ForeignKeyConstraint
 from sqlmodel import Field, SQLModel
 
 
@@ -45,6 +45,17 @@ class MissRow(SQLModel, table=True):
     key: str = Field(primary_key=True)
     count: int
     record: str
+
+
+class MissAuthorRow(SQLModel, table=True):
+    """How many of a miss's count are one worker's. A miss holds what was typed, so it is deleted with their work."""
+
+    __tablename__ = "miss_author"
+    __table_args__ = (ForeignKeyConstraint(["site", "key"], ["miss.site", "miss.key"], ondelete="CASCADE"),)
+    site: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    author: str = Field(primary_key=True)
+    count: int
 
 
 class TaskRow(SQLModel, table=True):
@@ -95,6 +106,16 @@ class WorkerRow(SQLModel, table=True):
     note: str = ""
     code: str = ""
     mistakes: int = 0
+    passed_quiz: bool = False
+
+
+class DraftRow(SQLModel, table=True):
+    """What a worker has typed and not yet handed in. `value` is JSON."""
+
+    __tablename__ = "draft"
+    worker: str = Field(foreign_key="worker.id", ondelete="CASCADE", primary_key=True)
+    key: str = Field(primary_key=True)
+    value: str
 
 
 class AssignmentRow(SQLModel, table=True):
@@ -114,6 +135,17 @@ class AssignmentRow(SQLModel, table=True):
     submitted: float = Field(default=0, sa_type=Double)
     result: str = "{}"
     reason: str = ""
+
+
+class DecisionRow(SQLModel, table=True):
+    __tablename__ = "decision"
+    id: int | None = Field(default=None, primary_key=True)
+    assignment: str = Field(foreign_key="assignment.id", ondelete="CASCADE", index=True)
+    at: float = Field(sa_type=Double)
+    action: str
+    reason: str
+    earlier_state: str
+    earlier_reason: str
 
 
 class PaymentRow(SQLModel, table=True):

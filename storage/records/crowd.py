@@ -1,4 +1,4 @@
-"""The crowd's records: workers, their assignments and their payments."""
+"""The crowd's records: workers, their assignments, the requester's decisions, and payments."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,6 +21,7 @@ class Worker:
     note: str = ""
     code: str = ""
     mistakes: int = 0
+    passed_quiz: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,21 @@ class Assignment:
     submitted: float = 0.0
     result: dict[str, Any] = field(default_factory=dict)
     reason: str = ""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One line in the history of an assignment's review. `action` is "approved", "rejected" or "undone".
+
+    `earlier_state` and `earlier_reason` are the assignment's just before.
+    """
+
+    assignment: str
+    at: float
+    action: str
+    reason: str
+    earlier_state: str
+    earlier_reason: str
 
 
 @dataclass(frozen=True)
