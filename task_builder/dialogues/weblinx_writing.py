@@ -25,7 +25,10 @@ def write_weblinx(recordings: Iterable[Recording], folder: Path) -> int:
             _write_dialogue(turns_of(recording, visit), folder / "demonstrations" / visit.id)
             names.append(visit.id)
     if not names:
-        raise WobrecError("There are no dialogues to export. Collect some with: wobrec crowd create --kind dialogue")
+        raise WobrecError(
+            "There are no dialogues or demonstrated tasks to export. "
+            "Make some with: wobrec task add, or wobrec crowd create --kind dialogue"
+        )
     _put(folder / "splits.json", {"train": names})
     _put(folder / "export.json", {"format": "weblinx", "dialogues": len(names)})
     return len(names)

@@ -1,9 +1,10 @@
 """Having a model write or mark many reports. Each is stored at once, and an unreadable reply costs only its own."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from replay_server.requests.keys import digest
 from storage.records.reports import Annotation, Report
 from storage.workspace import Workspace
 from task_builder.models.client import Model, Unreadable
@@ -52,6 +53,7 @@ def write_reports(
 ) -> Written:
     """Writes a report on each of `data.subjects`, and passes it to `on_report` once it is stored."""
     written = Written()
+    stored = {report.id: report for report in workspace.reports.all()}
     for done, subject in enumerate(subjects, 1):
         try:
             report = write_report(model, subject, prompt, prefix)
@@ -59,11 +61,22 @@ def write_reports(
             log.debug("No report on %s: the reply was unreadable", subject.task or subject.site)
             written.failures[subject.task or subject.site] = str(error)
         else:
+            report = _beside_earlier(report, stored)
             workspace.reports.put(report)
+            stored[report.id] = report
             written.reports.append(report)
             on_report(report)
         progress(done, len(subjects))
     return written
+
+
+def _beside_earlier(report: Report, stored: Mapping[str, Report]) -> Report:
+    """Marks point into a report's text, so another text on the same subject gets an id of its own."""
+    earlier = stored.get(report.id)
+    if earlier is None or earlier.text == report.text:
+        return report
+    log.debug("Report %s has another text already, so the new one is kept beside it", report.id)
+    return replace(report, id=f"r{digest(report.id, report.text)[:10]}")
 
 
 def mark_reports(workspace: Workspace, model: Model, ids: Sequence[str], progress: OnProgress) -> Marked:
