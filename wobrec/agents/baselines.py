@@ -14,13 +14,18 @@ RANDOM_STEPS = 15
 
 
 class Oracle:
-    """Repeats the task's demonstration."""
+    """Repeats the task's demonstration, and then says that it is done. It gives up if a step keeps failing."""
 
     def __init__(self, bundle: Bundle, task: Task, seed: int) -> None:
+        self.reasoning = ""
         self._follower = Follower(solution(task, bundle.demonstration(task.id).steps))
 
     def act(self, observation: dict[str, Any]) -> Any:
-        return self._follower.next(observation["error"])
+        action = self._follower.next(observation["error"])
+        if action is not None:
+            return action
+        self.reasoning = self._follower.failure
+        return None if self._follower.failure else Step("done")
 
 
 class Noop:

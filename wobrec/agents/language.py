@@ -14,6 +14,14 @@ class LanguageAgent:
     def __init__(self, model: Model, task: Task) -> None:
         self._pilot = Pilot(model, check_of(task).ending)
 
+    @property
+    def reasoning(self) -> str:
+        return self._pilot.reasoning
+
+    @property
+    def tokens(self) -> dict[str, int]:
+        return self._pilot.tokens
+
     def act(self, observation: dict[str, Any]) -> str | None:
         chat = "\n".join(f"{line['speaker']}: {line['text']}" for line in observation["chat"])
         query = chat or observation["query"]

@@ -114,4 +114,6 @@ def _eval_turns(terminal: Terminal, bundle: str, agent: str, given: dict[str, An
     result = evaluate_turns(dialogues, predictor(agent, given["model"]), ranker, given["budget"])
     figures = {name: value for name, value in result.items() if name != "results"}
     terminal.table([{name: "none" if value is None else round(value, 3) for name, value in figures.items()}])
+    if first := next((each["agent_error"] for each in result["results"] if each["agent_error"]), None):
+        terminal.say(f"The model gave no usable reply in {count(result['agent_errors'], 'turn')}. The first: {first}")
     return {"agent": agent, **result}

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
@@ -43,13 +42,7 @@ def predictor(agent: str, model_name: str | None) -> Predictor:
         return lambda *_: ""
     if agent == "llm":
         model = Model(model_name)
-
-        def ask(_: Turn, given: dict[str, Any]) -> str:
-            with suppress(Unreadable):
-                return model.write([{"role": "user", "content": given["prompt"]}], PREDICTION_TOKENS)
-            return ""
-
-        return ask
+        return lambda _, given: model.write([{"role": "user", "content": given["prompt"]}], PREDICTION_TOKENS)
     if Path(agent).is_file():
         made = _predictions(Path(agent))
         return lambda turn, _: made.get((turn.visit.id, turn.number), "")
@@ -73,21 +66,30 @@ def _predictions(path: Path) -> dict[tuple[str, int], str]:
 
 
 def evaluate_turns(dialogues: Iterator[list[Turn]], predict: Predictor, ranker: Ranker, budget: int) -> dict[str, Any]:
-    """Scores a prediction of each turn. Recall is how often the ranker's candidates held the right element."""
+    """Scores a prediction of each turn. Recall is how often the ranker's candidates held the right element.
+
+    A turn for which a model gave no usable reply scores nothing, and its result has the reason as `agent_error`.
+    """
     scores = []
     results = []
     recalled = []
     for turns in dialogues:
         for turn in navigator_turns(turns):
             given = model_input(turns, turn.number, ranker, budget)
-            prediction = predict(turn, given)
+            agent_error = None
+            try:
+                prediction = predict(turn, given)
+            except Unreadable as error:
+                prediction = ""
+                agent_error = str(error)
             score = score_turn(turn, prediction)
             scores.append(score)
             named = {"demo_name": turn.visit.id, "turn_index": turn.number, "output_predicted": prediction}
-            results.append(named | {"output_target": turn.action, **asdict(score)})
+            results.append(named | {"output_target": turn.action, "agent_error": agent_error, **asdict(score)})
             if turn.target:
                 recalled.append(any(each["uid"] == turn.target["uid"] for each in given["candidates"]))
     if not scores:
         raise WobrecError("There are no dialogues there. Give a bundle that has some, or a WebLINX folder.")
     recall = fmean(recalled) if recalled else None
-    return {"turns": len(scores), **mean_scores(scores), "recall_at_10": recall, "results": results}
+    figures = {"turns": len(scores), **mean_scores(scores), "recall_at_10": recall}
+    return figures | {"agent_errors": sum(1 for each in results if each["agent_error"]), "results": results}
