@@ -19,14 +19,19 @@ ELEMENT_LIMIT = 50_000  # for a frame; observe.js stops there
 
 # observe.js sends each element as a list, which on a large page is much less to write and parse than an object.
 Row = list[Any]
-UID, PARENT, TAG, ROLE, NAME, TEXT, VALUE, STATE, X, Y, WIDTH, HEIGHT, ID, CLASSES, ATTRIBUTES = range(15)
+UID, PARENT, TAG, ROLE, NAME, TEXT, VALUE, STATE, X, Y, WIDTH, HEIGHT, ID, CLASSES, FLOW, ATTRIBUTES = range(16)
 # The bits of a row's STATE.
-VISIBLE, COVERED = 1, 2
+VISIBLE, COVERED, HIDDEN = 1, 2, 256
 STATES = {4: "focused", 8: "disabled", 16: "checked", 32: "selected", 64: "expanded", 128: "editable"}
 
 
 class Node(TypedDict):
-    """One element. `text` is its own, without its children's; `visible` means on the screen now."""
+    """One element. `text` is its own, without its children's; `visible` means on the screen now.
+
+    A `hidden` element would not show even if it were scrolled to. `flow` places the text among the children, as pieces
+    with the uid of the child that follows each: `Found <b>2</b> results` has `[["Found ", "e6"], [" results", ""]]`.
+    A piece ends with a line break if that child is a block. Without `flow`, the text comes before any child.
+    """
 
     uid: str
     parent: str
@@ -41,6 +46,8 @@ class Node(TypedDict):
     covered: bool
     id: str
     classes: str
+    hidden: NotRequired[bool]
+    flow: NotRequired[list[list[str]]]
     attributes: NotRequired[dict[str, str]]
 
 
@@ -88,7 +95,10 @@ def encode(pixels: Pixels) -> bytes:
 
 
 async def read_dom(window: Window, with_attributes: bool = False) -> View:
-    """The front tab's elements in document order, with each frame's after the element that holds it."""
+    """The front tab's elements in document order, with each frame's after the element that holds it.
+
+    `with_attributes` takes longer. It adds each element's attributes, and to its `flow` the text that styles write.
+    """
     tab, conditions = window.tab, window.conditions
     view = View(tab.main.url)
     for frame in tab.live_frames():
@@ -143,6 +153,10 @@ def _node(row: Row) -> Node:
         "id": row[ID],
         "classes": row[CLASSES],
     }
+    if row[STATE] & HIDDEN:
+        node["hidden"] = True
+    if row[FLOW]:
+        node["flow"] = row[FLOW]
     if len(row) > ATTRIBUTES:
         node["attributes"] = row[ATTRIBUTES]
     return node

@@ -7,7 +7,7 @@ from recorder.browser.page_scripts import WORLD, source
 from storage.records.recording import Conditions
 
 BINDING = "wobrecReport"  # the function through which `watch.js` reports
-OWN_SCRIPTS = ("elements", "closed_roots", "observe", "find", "calendar", "act", "scroll", "answers")
+OWN_SCRIPTS = ("elements", "closed_roots", "flow", "observe", "find", "calendar", "act", "scroll", "answers")
 LIVE_SCRIPTS = ("watch", "explore")
 REPORTED_BODY_LIMIT = 2**16  # while recording, `unsent` needs the bodies of requests
 

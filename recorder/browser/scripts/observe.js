@@ -1,7 +1,7 @@
 // The DOM as an agent sees it. Nothing here changes the page.
 (() => {
   if (wobrec.walk) return;
-  const { words, squeeze, roleOf, nameOf, elementAt, contains, shadowOf, uids, byUid } = wobrec;
+  const { words, squeeze, roleOf, nameOf, elementAt, contains, eachChild, flowOf, uids, byUid } = wobrec;
   const SKIPPED = words("script style template noscript head meta link br wbr defs");
   const CONTROLS = words("input textarea select");
   const NAMED_TAGS = words("button summary option output progress h1 h2 h3 h4 h5 h6");
@@ -9,7 +9,8 @@
   const { TEXT_NODE, ELEMENT_NODE } = Node;
   const ELEMENT_LIMIT = 50000;
   const [VISIBLE, COVERED, FOCUSED, DISABLED, CHECKED, SELECTED, EXPANDED, EDITABLE] = [1, 2, 4, 8, 16, 32, 64, 128];
-  const [NAME, TEXT] = [4, 5]; // places in a row; `observe.py` names them all
+  const HIDDEN = 256;
+  const [NAME, TEXT, STATE, FLOW] = [4, 5, 7, 14]; // places in a row; `observe.py` names them all
   const frames = new WeakMap();
   const holders = new Map();
 
@@ -77,7 +78,8 @@
       if (SKIPPED.has(tag) || rows.length >= ELEMENT_LIMIT) return;
       const { x, y, width, height } = element.getBoundingClientRect();
       const sized = width > 0 && height > 0;
-      if (!sized && !listed && getComputedStyle(element).display === "none") return;
+      const display = sized || listed ? "" : getComputedStyle(element).display;
+      if (display === "none") return;
       let uid = uids.get(element);
       if (!uid) {
         uid = `e${next++}`;
@@ -107,6 +109,7 @@
         pixel(height),
         plain ? "" : element.getAttribute("id") ?? "",
         plain ? "" : element.getAttribute("class") ?? "",
+        0,
       ];
       if (withAttributes) {
         row.push(
@@ -123,19 +126,22 @@
         return;
       }
       if (tag === "input" && role === "button") row[TEXT] = row[NAME];
-      if (tag === "textarea") return;
       let text = "";
+      let hasChildren = false;
       const child = (node) => {
         if (node.nodeType === TEXT_NODE) text += node.data;
         else if (node.nodeType === ELEMENT_NODE) {
+          hasChildren = true;
           if (text) text += " ";
           visit(node, uid, listed || tag === "select");
         }
       };
-      const slotted = tag === "slot" ? element.assignedNodes() : null;
-      if (slotted?.length) slotted.forEach(child);
-      else for (let node = (shadowOf(element) ?? element).firstChild; node; node = node.nextSibling) child(node);
+      if (tag !== "textarea") eachChild(element, child);
       if (text) row[TEXT] = squeeze(text);
+      // An option of a closed list, and an element with `display: contents`, have no box and yet are shown.
+      const mayBeHidden = !(state & VISIBLE) && !listed && display !== "contents";
+      if (mayBeHidden && !element.checkVisibility({ visibilityProperty: true })) row[STATE] |= HIDDEN;
+      else if (!control) row[FLOW] = flowOf(element, hasChildren && Boolean(row[TEXT]), withAttributes && sized) ?? 0;
       if (!row[TEXT] || tag.includes("-")) wobrec.considerHost(element, tag, width, height);
     }
 
