@@ -15,6 +15,8 @@ from typing import Any, NoReturn
 from recorder.browser.window import Window
 from recorder.demonstration.watcher import Watcher
 from recorder.loop import held_open
+from recorder.scripting.devtools_format import HOW_TO_EXPORT, is_recorder_file
+from recorder.scripting.devtools_playing import RecorderScript
 from recorder.scripting.guard import APIS, LAUNCHES, connect, guarded, refusing, replaced, start_playwright
 from recorder.scripting.kinds import kind_of
 from recorder.scripting.lending import Loan
@@ -24,6 +26,8 @@ from recorder.scripting.program import Program
 from storage.errors import WobrecError, first_line
 
 log = logging.getLogger(__name__)
+
+JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")  # the Recorder's other exports
 
 
 class ScriptFailed(WobrecError):
@@ -36,10 +40,13 @@ def _print_warning(warning: str) -> None:
 
 @dataclass(frozen=True)
 class Script:
-    """A file that defines `run(page, url)`, or a program or pytest file that launches a browser and gets our window."""
+    """A file that defines `run(page, url)`, a file from Chrome's Recorder, or a program or pytest file.
+
+    The last two launch a browser, and get our window.
+    """
 
     path: Path
-    function: Callable[[Any, str], Any] | Program
+    function: Callable[[Any, str], Any] | RecorderScript | Program
 
     @classmethod
     def load(cls, path: Path, warn: Callable[[str], None] = _print_warning) -> "Script":
@@ -47,8 +54,14 @@ class Script:
         if not path.is_file():
             raise WobrecError(
                 f"There is no script at {path}. "
-                "Give a Python file that `playwright codegen` wrote, or one that defines run(page, url)."
+                "Give a Python file that `playwright codegen` wrote, one that defines run(page, url), "
+                "or the JSON that Chrome's Recorder exports."
             )
+        if path.suffix.lower() in JAVASCRIPT:
+            raise WobrecError(f"{path} is JavaScript, and a script is Python or JSON. {HOW_TO_EXPORT}")
+        if is_recorder_file(path):
+            log.debug("Read %s as: a file from Chrome's Recorder", path)
+            return cls(path, RecorderScript(path, warn))
         sys.path.append(str(path.resolve().parent))  # so that it can import its neighbours
         with _reporting(path):
             kind = kind_of(ast.parse(path.read_bytes(), str(path)))
@@ -60,7 +73,7 @@ class Script:
     def started(self) -> Iterator[Options]:
         """Yields the options that the script gives its browser and its first context. `run` goes on from there."""
         with refusing(), ExitStack() as running:  # also for a thread that the script leaves behind
-            options: Options = {}
+            options = self.function.options if isinstance(self.function, RecorderScript) else {}
             if isinstance(self.function, Program):
                 with _reporting(self.path):
                     options = running.enter_context(self.function.started())
@@ -77,6 +90,8 @@ class Script:
                 context = connect(start_playwright(window.browser.profile).chromium, address).contexts[0]
                 loan.set_timeouts(context)
                 with _reporting(self.path):
+                    if isinstance(self.function, RecorderScript):
+                        return self.function.play(context.pages[-1], loan)
                     result = self.function(context.pages[-1], url)
         try:
             return json.loads(json.dumps(result, allow_nan=False))

@@ -10,7 +10,9 @@ PATH = click.Path(path_type=Path)
 PORT = click.IntRange(0, 65535)
 
 script = click.option(
-    "--script", type=PATH, help="A Playwright script: as `playwright codegen` writes it, or with run(page, url)."
+    "--script",
+    type=PATH,
+    help="A Playwright script (from `playwright codegen`, or with run(page, url)), or JSON from Chrome's Recorder.",
 )
 visit = click.option("--visit", help="The home visit, whose responses come first [default: the site's first].")
 host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
