@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 CLEANUP_SECONDS = 15
+LOOP_THREAD = "wobrec"
 
 _starting = threading.Lock()
 _background: set[asyncio.Task[Any]] = set()
@@ -28,7 +29,7 @@ def _loop_of(_process: int) -> asyncio.AbstractEventLoop:
         import uvloop
 
         loop = uvloop.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="wobrec", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name=LOOP_THREAD, daemon=True).start()
     return loop
 
 

@@ -24,7 +24,11 @@ class Bundle(BundleContents):
         return Bundle, (self.path,)
 
     def env(self, **options: Any) -> "SyncEnvironment[Bundle]":
-        """A Gymnasium environment. The options are `split`, `observe`, `max_steps` and `render_mode`."""
+        """A Gymnasium environment. The options are `split`, `observe`, `max_steps`, `render_mode` and `until`.
+
+        With `live="fill"` or `live="only"` it uses the live site, as `allow_writes`, `reset`, `workspace` and `secrets`
+        say.
+        """
         from wobrec.envs.single import SyncEnvironment
 
         return SyncEnvironment(self, **options)
@@ -41,11 +45,14 @@ class Bundle(BundleContents):
 
         return VectorEnvironment(self, count, **options)
 
-    def host(self, task_id: str, seed: int = 0, port: int = 0) -> "HostedEpisode":
-        """An episode for an agent that brings its own browser: a proxy address, and a score on request."""
+    def host(self, task_id: str, seed: int = 0, port: int = 0, **options: Any) -> "HostedEpisode":
+        """An episode for an agent that brings its own browser: a proxy address, and a score on request.
+
+        The options are `until` and those for the live site, as in `env`.
+        """
         from wobrec.envs.hosted import HostedEpisode
 
-        return HostedEpisode(self, self.task(task_id), seed, port)
+        return HostedEpisode(self, self.task(task_id), seed, port, **options)
 
 
 def load(path: str | os.PathLike[str]) -> Bundle:

@@ -42,9 +42,9 @@ class BundleEnvironment(Environment):
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, bundle: Bundle, observe: Sequence[str]) -> None:
+    def __init__(self, bundle: Bundle, observe: Sequence[str], **options: Any) -> None:
         super().__init__()
-        self._env = bundle.env(observe=observe)
+        self._env = bundle.env(observe=observe, **options)
         self._state = State()
 
     def reset(
@@ -90,11 +90,11 @@ def _portable(observation: dict[str, Any]) -> dict[str, Any]:
     return observation
 
 
-def create_app(bundle: Bundle, observe: Sequence[str], sessions: int) -> Any:
-    """The ASGI application, for at most `sessions` clients at once."""
-    bundle.env(observe=observe).close()  # so that a bad option fails now, and not for each client
+def create_app(bundle: Bundle, observe: Sequence[str], sessions: int, **options: Any) -> Any:
+    """The ASGI application, for at most `sessions` clients at once. `options` are those of `bundle.env`."""
+    bundle.env(observe=observe, **options).close()  # so that a bad option fails now, and not for each client
     app = create_fastapi_app(
-        partial(BundleEnvironment, bundle, observe), WebAction, WebObservation, sessions, env_name="wobrec"
+        partial(BundleEnvironment, bundle, observe, **options), WebAction, WebObservation, sessions, env_name="wobrec"
     )
     app.add_exception_handler(WobrecError, _refuse)
     return app

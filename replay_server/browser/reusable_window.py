@@ -53,9 +53,9 @@ class ReusableWindow:
         self._uses = 0
 
     async def begin(self, episode: Episode, seed: int) -> OfflineDriver:
-        """A driver whose window is blank."""
+        """A driver whose window is blank. On the live site its clock is real, so the browser must not be frozen."""
         browser = await self._browser.get()
-        clock = clock_for(episode, seed, frozen=True)
+        clock = None if episode.live == "only" else clock_for(episode, seed, frozen=True)
         if self._port is None:
             self._port = await self._resources.enter_async_context(listening(Only(episode), passing_authority()))
         last, self._driver = self._driver, None
@@ -88,6 +88,8 @@ class ReusableWindow:
         """Wipe the last episode's window if it suits this one, and say whether that worked."""
         window = last.window
         alike = replace(window.conditions, clock=0) == replace(episode.visit.conditions, clock=0)
+        if window.clock is None or episode.live == "only":
+            return False
         if window.browser is browser and alike and self._uses < RECYCLE_LIMIT and last.actor.devices.at_rest:
             with suppress(DevToolsError, BrowserLost, TimeoutError):
                 keeps_cache = last.episode.index is episode.index and last.episode.visit is episode.visit

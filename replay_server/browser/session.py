@@ -23,11 +23,10 @@ class OfflineDriver(Driver):
 
     def __init__(self, window: Window, episode: Episode) -> None:
         clock = window.clock
-        assert clock
-        settler = VirtualSettler(window, clock, episode.pacing) if clock.frozen else LiveSettler(window)
+        settler = VirtualSettler(window, clock, episode.pacing) if clock and clock.frozen else LiveSettler(window)
         super().__init__(window, settler)
         self.episode = episode
-        if clock.frozen:
+        if clock and clock.frozen:
             episode.present.page_time = lambda: clock.now / 1000
         window.on_history_move = episode.shown.go_back
 

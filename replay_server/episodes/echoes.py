@@ -15,7 +15,9 @@ from urllib.parse import quote
 from replay_server.index.entries import Entry
 from replay_server.requests.fields import Call, leaf, plain_value
 from replay_server.requests.signed_tokens import SIGNED_TOKEN
+from storage.records.http import Headers, header
 
+BINARY_TYPES = ("image/", "font/", "video/", "audio/")
 DISTINCT_LENGTH = 6  # a shorter value could be anything in a response, so it is replaced only after its name
 
 
@@ -57,6 +59,11 @@ def echoed(data: bytes, echoes: list[Echo]) -> bytes:
     if lasting := [echo for echo in echoes if echo.lasts]:
         return _echoed_in_claims(data.decode("latin-1"), lasting).encode("latin-1")
     return data
+
+
+def echoed_body(headers: Headers, body: bytes, echoes: list[Echo]) -> bytes:
+    """A response's body with the echoes in it, unless it is a picture or the like."""
+    return echoed(body, echoes) if echoes and not header(headers, "content-type").startswith(BINARY_TYPES) else body
 
 
 def with_recorded_claims(call: Call, lasting: Mapping[str, str]) -> Call:

@@ -1,16 +1,20 @@
 """One client's pass through a replay: matching its requests in turn, and moving its state on."""
 
 import logging
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from recorder.loop import LOOP_THREAD, run
 from replay_server.episodes.cache_policy import spoils_cache
-from replay_server.episodes.echoes import Echo, echoes_for, with_recorded_claims
+from replay_server.episodes.echoes import Echo, echoed, echoed_body, echoes_for, with_recorded_claims
 from replay_server.episodes.miss_log import MissLog
-from replay_server.episodes.pacing import Pacing
+from replay_server.episodes.pacing import Pacing, is_held_back
 from replay_server.episodes.page_clock import PageClock
+from replay_server.episodes.relaying import LiveMode, Relay
+from replay_server.episodes.served import Served, with_session_cookies
 from replay_server.episodes.shown_pages import ShownPages
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
@@ -33,6 +37,7 @@ class Episode:
 
     Each request goes through `ask`, then `answer`, and then `missed` if there was none. `listeners` hear every
     request, recorded or not. `cached_pages` says that the browser's cache must be emptied before another episode.
+    `served` has each answered HTTP request in order. A live episode has a `relay`, and must be closed.
     """
 
     def __init__(self, index: Index, home: str | None = None, stepped: bool = False) -> None:
@@ -45,6 +50,17 @@ class Episode:
         self.listeners: list[Callable[[Asked], None]] = []
         self.cached_pages = False
         self.shown = ShownPages()
+        self.served: list[Served] = []
+        self.relay: Relay | None = None
+
+    @property
+    def live(self) -> LiveMode | None:
+        return self.relay.mode if self.relay else None
+
+    async def aclose(self) -> None:
+        """Let go of the live site, if the episode has one. Its report and what it was served can still be read."""
+        if self.relay:
+            await self.relay.aclose()
 
     @property
     def misses(self) -> deque[tuple[str, Miss]]:
@@ -72,13 +88,51 @@ class Episode:
     def _report(self, misses: Iterable[Miss]) -> dict[str, object]:
         return {"misses": [miss.summary() for miss in misses], "left_recording": self.progress.left is not None}
 
+    def read(self, request: Request, call: Call | None = None) -> Asked:
+        """A request with its call and its key. Nobody is told of it."""
+        call = with_recorded_claims(call or parse(request), self.progress.echoes)
+        return Asked(request, call, self.index.reducer.reduce(call, self.present))
+
+    def peek(self, request: Request) -> Served | None:
+        """What a safe GET would get now in this episode's session, or None if that is not known.
+
+        The episode does not move on, and neither listeners nor the miss log hear of it. In a live episode it blocks
+        while the site is asked, so it must not be called on the event loop.
+        """
+        if request.method != "GET":
+            return None
+        if self.live != "only":
+            asked = self.read(with_session_cookies(request, list(self.served)))
+            hit = match(asked, self.index, self.progress)
+            if hit and hit.entry.role != "write" and hit.entry.exchange.response and not is_held_back(hit, request):
+                return self.as_served(asked, hit, self._echoes_for(asked, hit.entry))
+        if self.relay is None:
+            return None
+        if threading.current_thread().name == LOOP_THREAD:
+            raise RuntimeError("peek() would block the event loop that it needs. Call it from another thread.")
+        return run(self.relay.peek(request))
+
+    def as_served(self, asked: Asked, hit: Hit, echoes: list[Echo]) -> Served:
+        """A hit that has a response, as the page gets it. Its body is read only when it is asked for."""
+        exchange, index = hit.entry.exchange, self.index
+        assert exchange.response
+        headers = exchange.response.headers
+        if echoes:
+            headers = tuple((name, echoed(text.encode("latin-1"), echoes).decode("latin-1")) for name, text in headers)
+
+        def body() -> bytes:
+            if asked.request.method == "HEAD":
+                return b""
+            return echoed_body(headers, index.body(exchange) if hit.body is None else hit.body, echoes)
+
+        return Served(asked, exchange.response.status, headers, body)
+
     def ask(self, request: Request, call: Call | None = None) -> Asked:
         """Read a request, and tell the listeners of it. `call` is given for a WebSocket message."""
-        call = with_recorded_claims(call or parse(request), self.progress.echoes)
-        asked = Asked(request, call, self.index.reducer.reduce(call, self.present))
+        asked = self.read(request, call)
         self.pacing.note_activity()
         self.shown.note_request(asked)
-        effect = self.index.decider.effects.of(call, asked.reduced)
+        effect = self.index.decider.effects.of(asked.call, asked.reduced)
         if effect and effect.kind == "background":  # recorded or not, it has been sent
             self.progress.lanes.add(effect.endpoint, asked.reduced.key)
         for listener in self.listeners:
@@ -87,6 +141,16 @@ class Episode:
 
     def answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
         """The recorded response that fits the episode's state, with the replacements to make in it."""
+        answer = None if self.live == "only" else self._recorded_answer(asked)
+        if answer:
+            hit, echoes = answer
+            response = hit.entry.exchange.response
+            # What is held back is noted by the server, once it has been sent.
+            if response and response.status != 101 and not is_held_back(hit, asked.request):
+                self.served.append(self.as_served(asked, hit, echoes))
+        return answer
+
+    def _recorded_answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
         if hit := match(asked, self.index, self.progress):
             return hit, self.accept(asked, hit)
         if hit := self.shown.restored(asked):
@@ -160,9 +224,9 @@ class Episode:
                 return entry, self.accept(asked, Hit(entry, write))
         return None
 
-    def missed(self, asked: Asked, candidates: Iterable[Entry] | None = None) -> Miss:
+    def missed(self, asked: Asked, candidates: Iterable[Entry] | None = None, not_relayed: str = "") -> Miss:
         """Explain and keep a miss. `candidates` are the entries among which to seek the nearest, if not all."""
-        miss = explain(asked, self.index, self.progress, candidates)
+        miss = replace(explain(asked, self.index, self.progress, candidates), not_relayed=not_relayed)
         log.debug("Missed the %s %s: %s", asked.call.method, asked.reduced.key, miss.reason)
         if miss.needed and self.index.role_of(asked.call, asked.request) == "write":
             self._leave(asked)

@@ -5,12 +5,24 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from replay_server.index.entries import Timeline
+from replay_server.index.entries import Entry, Timeline
+from replay_server.matching.matching import Hit
 from replay_server.matching.progress import EpisodeProgress
+from storage.records.http import Request
 
 REPEAT_LIMIT = 25  # times that a page may send one request within a step
 PAUSE_LIMIT_SECONDS = 1.0
 NO_HEADERS_YET = -1
+
+
+def is_streamed(entry: Entry, request: Request) -> bool:
+    """Whether the response goes out piece by piece."""
+    return request.method != "HEAD" and bool(entry.exchange.messages or entry.exchange.fault)
+
+
+def is_held_back(hit: Hit, request: Request) -> bool:
+    """Whether the response has to wait for its turn."""
+    return hit.exhausted or bool(hit.entry.awaits) or hit.entry.long_poll or is_streamed(hit.entry, request)
 
 
 class Pacing:

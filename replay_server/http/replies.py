@@ -1,5 +1,6 @@
 """The bytes to answer with: a recorded response fitted to this request, or an explicit miss."""
 
+import html
 import json
 import re
 import string
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote
 
-from replay_server.episodes.echoes import Echo, echoed
+from replay_server.episodes.echoes import Echo, echoed, echoed_body
 from replay_server.episodes.episode import Episode
 from replay_server.index.entries import Entry
 from replay_server.matching.ranges import ByteRange, asked_range, stored_range, without_void_range
@@ -18,7 +19,6 @@ from storage.records.http import FRAMING_HEADERS, Headers, Miss, Request, Respon
 MISS_STATUS = 504  # what a cache answers when it may not ask the origin
 MISS_HEADER = "X-Wobrec-Miss"
 UNSENT_HEADERS = FRAMING_HEADERS | {"alt-svc", "report-to", "nel", "upgrade", "proxy-connection"}
-BINARY_TYPES = ("image/", "font/", "video/", "audio/")
 DAY_SECONDS = 86_400
 # The miss page's links use these on whatever host it was shown for.
 BACK_PATH = "/.wobrec/back"
@@ -54,7 +54,7 @@ def recorded_headers(entry: Entry, response: Response, echoes: list[Echo]) -> He
 def recorded_reply(request: Request, entry: Entry, response: Response, body: bytes, echoes: list[Echo]) -> Reply:
     """A recorded response as this request should get it: whole, in part, as headers alone, or as a 304."""
     headers = recorded_headers(entry, response, echoes)
-    fitted = echoed(body, echoes) if echoes and not header(headers, "content-type").startswith(BINARY_TYPES) else body
+    fitted = echoed_body(headers, body, echoes)
     if response.status == 200 and fitted == body and _is_cached(request, entry, headers):
         return Reply(304, without(headers, {"content-type", "content-encoding"}))
     recorded = entry.exchange.request
@@ -131,8 +131,10 @@ def miss_reply(miss: Miss) -> Reply:
     """It says nothing of the nearest recording, which would give an agent the task's answer."""
     marks = ((MISS_HEADER, miss.reason), ("Cache-Control", "no-store"), *cors_headers(miss.request))
     if is_navigation(miss.request) or header(miss.request.headers, "accept").startswith("text/html"):
-        return Reply(MISS_STATUS, (*marks, ("Content-Type", "text/html; charset=utf-8")), MISS_PAGE.encode())
-    body = json.dumps({"error": "wobrec has no recording of this request", "reason": miss.reason})
+        why = f"<p>The live site gave none either: {html.escape(miss.not_relayed)}.</p>" if miss.not_relayed else ""
+        return Reply(MISS_STATUS, (*marks, ("Content-Type", "text/html; charset=utf-8")), (MISS_PAGE + why).encode())
+    told = {"error": "wobrec has no recording of this request", "reason": miss.reason}
+    body = json.dumps(told | {"not_relayed": miss.not_relayed} if miss.not_relayed else told)
     return Reply(MISS_STATUS, (*marks, ("Content-Type", "application/json")), body.encode())
 
 

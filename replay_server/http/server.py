@@ -8,15 +8,18 @@ import math
 import re
 import ssl
 from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Coroutine
+from contextlib import aclosing, asynccontextmanager
 from http import HTTPStatus
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 import httptools
 
 from replay_server.episodes.echoes import Echo, echoed
 from replay_server.episodes.episode import Episode
+from replay_server.episodes.pacing import is_held_back, is_streamed
+from replay_server.episodes.relaying import Relay, Relayed
+from replay_server.episodes.served import Served
 from replay_server.http.certificates import Authority
 from replay_server.http.replies import (
     Reply,
@@ -26,25 +29,28 @@ from replay_server.http.replies import (
     recorded_reply,
     way_back,
 )
+from replay_server.http.socket_relay import SocketRelay
 from replay_server.http.tls import TLS_HANDSHAKE, TlsSession
-from replay_server.http.websockets import SocketReplay
+from replay_server.http.websockets import PageSocket, SocketReplay
 from replay_server.index.entries import Entry
 from replay_server.matching.matching import Asked, Hit
 from storage.errors import WobrecError, first_line
 from storage.records.compression import BODY_LIMIT
-from storage.records.http import Exchange, Headers, Miss, Request, header, without
+from storage.records.http import Headers, Miss, Request, header, without
 
 log = logging.getLogger(__name__)
 
 WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"  # fixed by RFC 6455
 PHRASES = {status.value: status.phrase for status in HTTPStatus}
 HEAD_LIMIT = 2**21  # bytes of a request's URL and headers
+CHUNKED = ("Transfer-Encoding", "chunked")
+LAST_CHUNK = b"0\r\n\r\n"
 LINE_BREAKS = re.compile(r"[\r\n\0]")
 
 
 class Router(Protocol):
-    def route(self, request: Request, credentials: str) -> Episode | Reply:
-        """The episode that a request belongs to, or the router's own answer."""
+    def route(self, request: Request, credentials: str) -> Episode | Reply | Awaitable[Reply]:
+        """The episode that a request belongs to, or the router's own answer, which may take a while."""
 
 
 class _Client(asyncio.Protocol):
@@ -60,7 +66,7 @@ class _Client(asyncio.Protocol):
         self._tunnel_is_new = False
         self._tls: TlsSession | None = None
         self._credentials = ""
-        self._socket: SocketReplay | None = None
+        self._socket: PageSocket | None = None
         self._slow_answer: asyncio.Task[None] | None = None
         self._queue: deque[tuple[Request, bool]] = deque()
         self.on_message_begin()
@@ -176,9 +182,30 @@ class _Client(asyncio.Protocol):
                 self._parser = httptools.HttpRequestParser(self)
                 continue
             routed = self._port.router.route(request, self._credentials)
-            reply = routed if isinstance(routed, Reply) else self._answer(routed, request, keep_alive)
-            if reply:
+            reply = self._answer(routed, request, keep_alive) if isinstance(routed, Episode) else routed
+            if isinstance(reply, Reply):
                 self._send(reply, request.method, keep_alive)
+            elif reply:
+                self._answer_later(self._send_when_ready(reply, request.method, keep_alive))
+
+    def _answer_later(self, answering: Coroutine[Any, Any, None]) -> None:
+        """Later requests wait until this one has been answered. If that fails half way, the connection is cut."""
+
+        def go_on(task: asyncio.Task[None]) -> None:
+            if task.cancelled():
+                return
+            if error := task.exception():
+                log.debug("Cut a connection, because answering raised %s", type(error).__name__)
+                self.abort()
+                return
+            self._slow_answer = None
+            self._answer_queued()
+
+        self._slow_answer = asyncio.get_running_loop().create_task(answering)
+        self._slow_answer.add_done_callback(go_on)
+
+    async def _send_when_ready(self, reply: Awaitable[Reply], method: str, keep_alive: bool) -> None:
+        self._send(await reply, method, keep_alive)
 
     def _answer(self, episode: Episode, request: Request, keep_alive: bool) -> Reply | None:
         """The reply to send now, or None if a task or a WebSocket has taken the request over."""
@@ -188,13 +215,17 @@ class _Client(asyncio.Protocol):
             asked = episode.ask(request)
             if episode.pacing.is_spinning(asked.reduced.key):
                 log.debug("Holding %s until the next step, because the page keeps sending it", asked.reduced.key)
-                self._slow_answer = asyncio.get_running_loop().create_task(self._defer(episode, request, keep_alive))
+                self._answer_later(self._defer(episode, request, keep_alive))
                 return None
             if answer := episode.answer(asked):
                 hit, echoes = answer
                 return self._serve(episode, asked, hit, echoes, keep_alive)
-            if request.method == "OPTIONS" and header(request.headers, "access-control-request-method"):
+            is_preflight = request.method == "OPTIONS" and header(request.headers, "access-control-request-method")
+            if is_preflight and episode.live != "only":
                 return preflight_reply(request)
+            if episode.relay:
+                self._answer_later(self._relay(episode.relay, asked, keep_alive))
+                return None
             miss = episode.missed(asked)
         except Exception as error:  # whatever went wrong, the answer is local and listed
             log.debug("Answered with a miss, because matching raised %s", type(error).__name__)
@@ -206,29 +237,44 @@ class _Client(asyncio.Protocol):
         """Put a request back in the queue at the agent's next step."""
         await episode.pacing.pause(math.inf, request.url)
         self._queue.appendleft((request, keep_alive))
-        self._slow_answer = None
-        self._answer_queued()
+
+    async def _relay(self, relay: Relay, asked: Asked, keep_alive: bool) -> None:
+        """Answer with what the live site says."""
+        method = asked.request.method
+        answer = await relay.answer(asked)
+        if isinstance(answer, Miss):
+            self._send(miss_reply(answer), method, keep_alive)
+        elif not isinstance(answer, Relayed):
+            self._accept_socket(asked, answer.headers)
+            self._socket = SocketRelay(answer, self._write, self._transport.close)
+        elif answer.rest is None:
+            self._send(Reply(answer.status, answer.headers, answer.body, method == "HEAD"), method, keep_alive)
+        else:
+            self._write(_head(answer.status, (*answer.headers, CHUNKED)))
+            self._write_chunk(answer.body)
+            async with aclosing(answer.rest) as pieces:
+                async for piece in pieces:
+                    self._write_chunk(piece)
+            self._write(LAST_CHUNK)
 
     def _serve(self, episode: Episode, asked: Asked, hit: Hit, echoes: list[Echo], keep_alive: bool) -> Reply | None:
         entry, request = hit.entry, asked.request
         exchange, response = entry.exchange, entry.exchange.response
-        streams = request.method != "HEAD" and _is_stream(exchange)
         if response and response.status == 101:
-            self._upgrade(episode, asked, entry, recorded_headers(entry, response, echoes))
-        elif response is None or hit.exhausted or streams or entry.awaits or entry.long_poll:
-            self._slow_answer = asyncio.get_running_loop().create_task(
-                self._serve_slowly(episode, request, hit, echoes, keep_alive)
-            )
+            self._accept_socket(asked, recorded_headers(entry, response, echoes))
+            self._socket = SocketReplay(episode, asked, entry, self._write, self._transport.close)
+        elif response is None or is_held_back(hit, request):
+            self._answer_later(self._serve_slowly(episode, asked, hit, echoes, keep_alive))
         else:
             body = episode.index.body(exchange) if hit.body is None else hit.body
             return recorded_reply(request, entry, response, body, echoes)
         return None
 
     async def _serve_slowly(
-        self, episode: Episode, request: Request, hit: Hit, echoes: list[Echo], keep_alive: bool
+        self, episode: Episode, asked: Asked, hit: Hit, echoes: list[Echo], keep_alive: bool
     ) -> None:
         """Answer once what the response waited for has happened. One that never came is never sent."""
-        entry, url = hit.entry, request.url
+        entry, request, url = hit.entry, asked.request, asked.request.url
         exchange, response = entry.exchange, entry.exchange.response
         try:
             await episode.pacing.until(
@@ -237,48 +283,44 @@ class _Client(asyncio.Protocol):
             assert response
             if entry.long_poll and not entry.awaits:
                 await episode.pacing.pause(exchange.answered - exchange.started, url)
-            if request.method != "HEAD" and _is_stream(exchange):
-                await self._stream(episode, request, entry, echoes)
+            if is_streamed(entry, request):
+                await self._stream(episode, asked, entry, echoes)
             else:
-                self._send(
-                    recorded_reply(request, entry, response, episode.index.body(exchange), echoes),
-                    request.method,
-                    keep_alive,
-                )
-        except WobrecError:
-            self.abort()
+                episode.served.append(episode.as_served(asked, hit, echoes))
+                reply = recorded_reply(request, entry, response, episode.index.body(exchange), echoes)
+                self._send(reply, request.method, keep_alive)
         finally:
             episode.pacing.held.pop(url, None)
-        self._slow_answer = None
-        self._answer_queued()
 
-    async def _stream(self, episode: Episode, request: Request, entry: Entry, echoes: list[Echo]) -> None:
+    async def _stream(self, episode: Episode, asked: Asked, entry: Entry, echoes: list[Echo]) -> None:
         """Send a body piece by piece, each in its turn. A stream that was still open is left open."""
-        exchange, response = entry.exchange, entry.exchange.response
-        sent = 0
+        exchange, response, url = entry.exchange, entry.exchange.response, asked.request.url
         assert response
-        self._write(
-            _head(response.status, (*recorded_headers(entry, response, echoes), ("Transfer-Encoding", "chunked")))
-        )
+        sent = bytearray()
+        headers = recorded_headers(entry, response, echoes)
+        episode.served.append(Served(asked, response.status, headers, lambda: bytes(sent)))
+        self._write(_head(response.status, (*headers, CHUNKED)))
         since = exchange.started
         for message, data in exchange.pieces(episode.index.body(exchange)):
-            await episode.pacing.released(episode.index.timeline_of(entry), since, message.at, request.url, sent)
+            await episode.pacing.released(episode.index.timeline_of(entry), since, message.at, url, len(sent))
             lasting = [Echo(old, new) for old, new in episode.progress.echoes.items() if old != new]
             data = echoed(data, echoes + lasting)
             since = message.at
-            sent += len(data)
-            if data:
-                self._write(b"%x\r\n%b\r\n" % (len(data), data))
-        await episode.pacing.until(lambda: exchange.fault is None, request.url, sent)
-        self._write(b"0\r\n\r\n")
+            sent += data
+            self._write_chunk(data)
+        await episode.pacing.until(lambda: exchange.fault is None, url, len(sent))
+        self._write(LAST_CHUNK)
 
-    def _upgrade(self, episode: Episode, asked: Asked, entry: Entry, headers: Headers) -> None:
-        """Accept a WebSocket, without the recorded extensions, since its messages are stored plain."""
+    def _accept_socket(self, asked: Asked, headers: Headers) -> None:
+        """Accept a WebSocket, without the site's extensions, since its messages are stored and passed on plain."""
         challenge = header(asked.request.headers, "sec-websocket-key") + WEBSOCKET_GUID
         accept = base64.b64encode(hashlib.sha1(challenge.encode()).digest()).decode()
         own = (("Upgrade", "websocket"), ("Connection", "Upgrade"), ("Sec-WebSocket-Accept", accept))
         self._write(_head(101, (*without(headers, {"sec-websocket-accept", "sec-websocket-extensions"}), *own)))
-        self._socket = SocketReplay(episode, asked, entry, self._write, self._transport.close)
+
+    def _write_chunk(self, data: bytes) -> None:
+        if data:  # an empty chunk would end the body
+            self._write(b"%x\r\n%b\r\n" % (len(data), data))
 
     def _send(self, reply: Reply, method: str, keep_alive: bool) -> None:
         bodiless = reply.headers_only or reply.status in (204, 304) or reply.status < 200
@@ -301,10 +343,6 @@ class _Client(asyncio.Protocol):
     def _write_raw(self, data: bytes) -> None:
         if data and not self._transport.is_closing():
             self._transport.write(data)
-
-
-def _is_stream(exchange: Exchange) -> bool:
-    return bool(exchange.messages or exchange.fault)
 
 
 def _head(status: int, headers: Headers) -> bytes:

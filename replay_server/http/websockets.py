@@ -1,6 +1,7 @@
 """Replaying a WebSocket: each of the server's messages waits for what preceded it in the recording."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from websockets.frames import Frame, Opcode
@@ -19,7 +20,49 @@ MISS_CODE = 4504  # the status of a miss, among the close codes that are left to
 MESSAGE_LIMIT = 2**26
 
 
-class SocketReplay:
+class PageSocket(ABC):
+    """The server's end of a page's WebSocket, which puts frames together into messages."""
+
+    def __init__(self, write: Callable[[bytes], None], close: Callable[[], None]) -> None:
+        self._write = write
+        self._close = close
+        self._wire = Protocol(Side.SERVER, max_size=MESSAGE_LIMIT)
+        self._fragments = b""
+        self._is_binary = False
+
+    def receive(self, data: bytes) -> None:
+        self._wire.receive_data(data)
+        for frame in self._wire.events_received():
+            if isinstance(frame, Frame) and frame.opcode in (Opcode.TEXT, Opcode.BINARY, Opcode.CONT):
+                if frame.opcode is not Opcode.CONT:
+                    self._is_binary = frame.opcode is Opcode.BINARY
+                self._fragments += frame.data
+                if frame.fin:
+                    message, self._fragments = self._fragments, b""
+                    self._on_message(message, self._is_binary)
+        self._flush()
+
+    @abstractmethod
+    def stop(self) -> None:
+        """The page's connection has ended."""
+
+    @abstractmethod
+    def _on_message(self, data: bytes, binary: bool) -> None: ...
+
+    def _end(self, code: int, reason: str = "") -> None:
+        if self._wire.state is State.OPEN:
+            self._wire.send_close(code, reason)
+            self._flush()
+
+    def _flush(self) -> None:
+        for data in self._wire.data_to_send():
+            if data:
+                self._write(data)
+            else:
+                self._close()
+
+
+class SocketReplay(PageSocket):
     """Plays the server's side of one recorded WebSocket, and closes it on a message that was not recorded.
 
     A `place` is a message's number in the recording. `_unsaid` has, by place, those that the page has yet to send.
@@ -28,25 +71,12 @@ class SocketReplay:
     def __init__(
         self, episode: Episode, asked: Asked, entry: Entry, write: Callable[[bytes], None], close: Callable[[], None]
     ):
+        super().__init__(write, close)
         self._episode = episode
         self._asked = asked
-        self._write = write
-        self._close = close
-        self._wire = Protocol(Side.SERVER, max_size=MESSAGE_LIMIT)
-        self._fragments = b""
         self._echoes: list[Echo] = []
         self._said: list[str] = []
         self._follow(entry, 0)
-
-    def receive(self, data: bytes) -> None:
-        self._wire.receive_data(data)
-        for frame in self._wire.events_received():
-            if isinstance(frame, Frame) and frame.opcode in (Opcode.TEXT, Opcode.BINARY, Opcode.CONT):
-                self._fragments += frame.data
-                if frame.fin:
-                    message, self._fragments = self._fragments, b""
-                    self._on_message(message)
-        self._flush()
 
     def stop(self) -> None:
         self._sender.cancel()
@@ -80,9 +110,8 @@ class SocketReplay:
                 await episode.pacing.released(episode.index.timeline_of(self._socket), since, message.at)
             since = message.at
             self._say(data, message.binary)
-        if exchange.fault is None and self._wire.state is State.OPEN:
-            self._wire.send_close(1000)
-            self._flush()
+        if exchange.fault is None:
+            self._end(1000)
 
     def _say(self, data: bytes, binary: bool) -> None:
         if self._wire.state is State.OPEN:
@@ -107,7 +136,7 @@ class SocketReplay:
                 break
         return expected
 
-    def _on_message(self, data: bytes) -> None:
+    def _on_message(self, data: bytes, binary: bool) -> None:
         episode = self._episode
         episode.pacing.messages_received += 1
         if HEARTBEAT.fullmatch(data):
@@ -125,7 +154,7 @@ class SocketReplay:
         elif self._wire.state is State.OPEN:
             episode.missed(asked, expected or None)
             self.stop()
-            self._wire.send_close(MISS_CODE, "wobrec has no recording of this message")
+            self._end(MISS_CODE, "wobrec has no recording of this message")
 
     def _answer_heartbeat(self, data: bytes) -> None:
         """Timers decide when these are sent, so one gets its recorded answer whenever it comes."""
@@ -153,10 +182,3 @@ class SocketReplay:
                 self._follow(other, (entry.message or 0) + 1)
                 return picked
         return None
-
-    def _flush(self) -> None:
-        for data in self._wire.data_to_send():
-            if data:
-                self._write(data)
-            else:
-                self._close()

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 RESET_SECONDS = 600
 POLL_SECONDS = 0.02
+HOLDER = "holder"  # the owner of a site that is changed by whoever holds its lock, for as long as they do
 SHOWN_OUTPUT = 400  # characters from the end of what a failed command printed
 
 
@@ -68,13 +71,44 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
+class Standing(NamedTuple):
+    """Who has changed a site since it was last put back, or "". The `stamp` is new after each reset or new owner."""
+
+    stamp: str = ""
+    owner: str = ""
+
+
 class SiteLock:
-    """Gives one holder at a time the site at a URL's host and port, among all of this user's processes."""
+    """Gives one holder at a time the site at a URL's host and port, among all of this user's processes.
+
+    Beside the lock it keeps the site's `standing`, which anyone may read and only the holder may `mark`.
+    """
 
     def __init__(self, url: str) -> None:
         self._host = urlsplit(url).netloc.rpartition("@")[2].lower()
         file = cache_folder() / "locks" / f"site-{digest_of(self._host.encode())[:16]}"
         self._lock = FileLock(file, mode=0o600, thread_local=False)
+        self._standing_file = file.with_suffix(".standing")
+
+    @property
+    def standing(self) -> Standing:
+        try:
+            return Standing(*self._standing_file.read_text().split())
+        except FileNotFoundError:
+            return Standing()
+
+    def mark(self, owner: str = "") -> None:
+        draft = self._standing_file.with_suffix(".draft")
+        draft.write_text(f"{secrets.token_hex(8)} {owner}")
+        draft.replace(self._standing_file)
+
+    def is_changed_by_another(self) -> bool:
+        """For one that does not hold the lock. A `HOLDER` that died has no claim any more."""
+        owner = self.standing.owner
+        if owner != HOLDER or not self.try_acquire():
+            return bool(owner)
+        self.release()
+        return False
 
     @property
     def is_held(self) -> bool:
@@ -104,6 +138,8 @@ async def site_alone(url: str) -> AsyncIterator[None]:
     lock = SiteLock(url)
     await lock.acquire()
     try:
+        lock.mark(HOLDER)
         yield
     finally:
+        lock.mark()
         lock.release()

@@ -104,7 +104,10 @@ MissReason = Literal["unrecorded", "other state", "left the recording", "not sav
 
 @dataclass(frozen=True, slots=True)
 class Miss:
-    """A request with no recording, and how near it came to one. `writes` is the state it was made in."""
+    """A request with no recording, and how near it came to one. `writes` is the state it was made in.
+
+    In a live episode, `not_relayed` says why the live site did not answer it either.
+    """
 
     request: Request
     reason: MissReason
@@ -114,6 +117,7 @@ class Miss:
     rule: str | None = None
     home: str = ""
     writes: tuple[str, ...] = ()
+    not_relayed: str = ""
 
     def for_agent(self) -> "Miss":
         """The same miss with nothing that was read from the nearest recording, which is often the task's solution.
@@ -124,7 +128,7 @@ class Miss:
         return replace(self, nearest=HIDDEN, differing=(Difference(HIDDEN, HIDDEN, HIDDEN),), rule=None)
 
     def summary(self) -> dict[str, object]:
-        return {
+        summary: dict[str, object] = {
             "method": self.request.method,
             "url": self.request.url,
             "reason": self.reason,
@@ -133,3 +137,6 @@ class Miss:
             "differing": [{"field": d.field, "sent": d.sent, "recorded": d.recorded} for d in self.differing],
             "rule": self.rule,
         }
+        if self.not_relayed:
+            summary["not_relayed"] = self.not_relayed
+        return summary

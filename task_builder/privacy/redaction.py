@@ -6,7 +6,7 @@ import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -49,39 +49,53 @@ class Published:
 
     A password that is short, or an ordinary word of the site such as "admin", is replaced only where it was entered
     and sent as one: replacing it everywhere would break the pages, and show what it was.
+
+    Stand-ins come from the order in which secrets are found. To get those of an earlier export, give the ids of its
+    `visits`, which leaves the others out. To add the others, give that result as `earlier`.
     """
 
-    def __init__(self, workspace: Workspace, site: str, named: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        site: str,
+        named: Sequence[str] = (),
+        visits: Container[str] | None = None,
+        earlier: "Published | None" = None,
+    ) -> None:
         self.replaced: Counter[str] = Counter()
         self._workspace = workspace
-        self._original = original = workspace.recording(site)
-        self._stand_ins = StandIns()
-        self._ordinary: dict[str, str] = {}  # the stand-ins of passwords that are replaced only where sent
+        original = workspace.recording(site)
+        self._original = original = original if visits is None else _with_only(visits, original)
+        self.stand_ins = StandIns()
+        self.ordinary: dict[str, str] = {}  # the stand-ins of passwords that are replaced only where sent
         self._as_sent: set[str] = set()  # the known secrets, as a request's field has them in any charset
         self._blobs: dict[str, bytes] = {}
         self._bodies: dict[str, str] = {}
         self._passwords = PasswordFields(original)
         self._carriers: set[tuple[str, ...]] = set()  # the names, as words, of fields that carried a password
+        self._noted: list[Secret] = []
+        for secret in earlier._noted if earlier else ():
+            self._note(secret)
         for value in named:
             self._note(Secret(value, "named text"))
         for secret in find_secrets(original, self._passwords):
             self._note(secret)
         # Attempts were made on the published site, so what they typed is a stand-in already, or a worker's own secret.
         for secret in typed_secrets(original, attempts=True):
-            if secret.value not in self._stand_ins.of.values():
+            if secret.value not in self.stand_ins.of.values():
                 self._note(secret)
         self.recording = original
         log.debug("Site %s: secrets that get stand-ins, by kind: %s", site, dict(self.replaced))
         if self.replaced:
             self.recording = Recording(
                 name=original.name,
-                url=self._stand_ins.replace_text(original.url),
+                url=self.stand_ins.replace_text(original.url),
                 visits=[self._visit(visit) for visit in original.visits],
                 exchanges=[self._exchange(exchange) for exchange in original.exchanges],
                 blob=self.blob,
                 steps={visit: tuple(map(self._step, steps)) for visit, steps in original.steps.items()},
                 learned=self.record(original.learned),
-                rules=self._stand_ins.replace_text(original.rules),
+                rules=self.stand_ins.replace_text(original.rules),
             )
 
     def blob(self, digest: str) -> bytes:
@@ -103,14 +117,14 @@ class Published:
 
     def _task(self, task: Task) -> Task:
         task = self.record(task)
-        if not self._ordinary:
+        if not self.ordinary:
             return task
         # A slot's name is its author's choice, so its value counts too, unless that was also typed in the open.
         steps = self._original.steps.get(task.visit, ())
         hidden = {step.value for step in steps if is_password_step(step)}
         hidden -= {step.value for step in steps if not is_password_step(step)}
         slots = self._passwords_in(task.slots)
-        slots |= {name: self._ordinary.get(value, value) for name, value in slots.items() if value in hidden}
+        slots |= {name: self.ordinary.get(value, value) for name, value in slots.items() if value in hidden}
         query = task.query if slots == task.slots else Template.parse(task.template).fill(slots)
         check = check_of(task)
         targets = tuple(replace(each, pairs=self._passwords_in(each.pairs)) for each in check.wanted_requests)
@@ -133,15 +147,16 @@ class Published:
         value, kind = secret.value, secret.kind
         if words_of(leaf(secret.field)):
             self._carriers.add(tuple(words_of(leaf(secret.field))))
-        if value and value not in self._stand_ins.of and value not in self._as_sent:
+        if value and value not in self.stand_ins.of and value not in self._as_sent:
             ordinary = kind == "password" and (len(value) < DISTINCT_LENGTH or self._is_word_of_site(value))
             typed = kind in ("password", "card number")
-            stand_in = self._stand_ins.add(value, typed, everywhere=not ordinary, is_number=secret.is_number)
+            stand_in = self.stand_ins.add(value, typed, everywhere=not ordinary, is_number=secret.is_number)
             as_sent = [text_of(data) for data in encodings(value)]
             self._as_sent.update(each.removeprefix("\ufffd") for each in as_sent)
             if ordinary:
-                self._ordinary |= dict.fromkeys(as_sent, stand_in)
+                self.ordinary |= dict.fromkeys(as_sent, stand_in)
             self.replaced[kind] += 1
+            self._noted.append(secret)
 
     def _is_word_of_site(self, value: str) -> bool:
         """Whether the site showed it before anybody had sent it."""
@@ -156,12 +171,12 @@ class Published:
                 return True
         return False
 
-    def _carries_password(self, name: str) -> bool:
+    def carries_password(self, name: str) -> bool:
         return self._passwords.is_named(name) or tuple(words_of(leaf(name))) in self._carriers
 
     def _passwords_in(self, pairs: dict[str, str]) -> dict[str, str]:
         return {
-            name: self._ordinary.get(value, value) if self._carries_password(name) else value
+            name: self.ordinary.get(value, value) if self.carries_password(name) else value
             for name, value in pairs.items()
         }
 
@@ -173,7 +188,7 @@ class Published:
             }
         if isinstance(value, list):
             return [self._plain(each, names_too) for each in value]
-        return self._stand_ins.replace_text(value) if isinstance(value, str) else value
+        return self.stand_ins.replace_text(value) if isinstance(value, str) else value
 
     def record(self, record: Record) -> Record:
         """Any stored record, with the secrets in its texts replaced."""
@@ -182,22 +197,22 @@ class Published:
         return record if changed == plain else codec.parse(type(record), json.dumps(changed))
 
     def _holds_secret(self, data: bytes) -> bool:
-        return self._stand_ins.replace(data) != data
+        return self.stand_ins.replace(data) != data
 
     def _headers(self, headers: Headers) -> Headers:
         if not self._holds_secret("\n".join(value for _, value in headers).encode("latin-1", "replace")):
             return headers
-        return tuple((name, self._stand_ins.replace_text(value, "latin-1")) for name, value in headers)
+        return tuple((name, self.stand_ins.replace_text(value, "latin-1")) for name, value in headers)
 
     def _sent(self, data: bytes) -> bytes:
         """What a page sent, with its secrets replaced, and its ordinary passwords in the fields for those."""
-        if self._ordinary:
+        if self.ordinary:
             data = self._ordinary_in_field.sub(self._with_stand_in, data)
-        return self._stand_ins.replace(data)
+        return self.stand_ins.replace(data)
 
     @cached_property
     def _ordinary_spellings(self) -> dict[bytes, bytes]:
-        pairs = ((value, stand_in) for value, stand_in in self._stand_ins.of.items() if value in self._ordinary)
+        pairs = ((value, stand_in) for value, stand_in in self.stand_ins.of.items() if value in self.ordinary)
         return {old: new for value, stand_in in pairs for old, new in spellings(value, stand_in).items()}
 
     @cached_property
@@ -207,7 +222,7 @@ class Published:
 
     def _with_stand_in(self, field: re.Match[bytes]) -> bytes:
         name = text_of(unquote_to_bytes(field["name"].replace(b"+", b" ")))
-        if not self._carries_password(name):
+        if not self.carries_password(name):
             return field[0]
         return field["name"] + field["between"] + self._ordinary_spellings[field["value"]]
 
@@ -222,7 +237,7 @@ class Published:
                 (message, self._sent(data)) for message, data in exchange.pieces(self._original.blob(response.body))
             ]
             messages = tuple(replace(message, size=len(data)) for message, data in pieces)
-            whole = self._stand_ins.replace(b"".join(data for _, data in pieces))  # one may straddle two pieces
+            whole = self.stand_ins.replace(b"".join(data for _, data in pieces))  # one may straddle two pieces
             response = replace(response, headers=self._headers(response.headers), body=self._put(whole))
         elif response:
             response = replace(response, headers=self._headers(response.headers), body=self._body(response.body))
@@ -231,7 +246,7 @@ class Published:
     def _basic(self, headers: Headers) -> Headers:
         """The headers, with an ordinary password replaced in Basic authorization."""
         scheme, _, credentials = header(headers, "authorization").partition(" ")
-        if scheme.lower() != "basic" or not self._ordinary:
+        if scheme.lower() != "basic" or not self.ordinary:
             return headers
         user, _, password = base64.b64decode(credentials + "==").partition(b":")
         encoded = base64.b64encode(user + b":" + self._ordinary_spellings.get(password, password)).decode()
@@ -243,7 +258,7 @@ class Published:
         """The digest of this body once its secrets are replaced."""
         if digest not in self._bodies:
             data = self._original.blob(digest)
-            changed = self._stand_ins.replace(data)
+            changed = self.stand_ins.replace(data)
             self._bodies[digest] = digest if changed == data else self._put(changed)
         return self._bodies[digest]
 
@@ -254,12 +269,12 @@ class Published:
 
     def _step(self, step: Step) -> Step:
         published = self.record(step)
-        if self._ordinary:
+        if self.ordinary:
             # A "show password" button makes the input a plain one, under the same name.
             attributes = step.element.attributes if step.element else {}
             names = (attributes.get("name", ""), attributes.get("id", ""))
-            is_password = is_password_step(step) or any(map(self._carries_password, names))
-            value = self._ordinary.get(step.value, published.value) if is_password else published.value
+            is_password = is_password_step(step) or any(map(self.carries_password, names))
+            value = self.ordinary.get(step.value, published.value) if is_password else published.value
             published = replace(
                 published, value=value, edited=tuple(self._passwords_in(dict(published.edited)).items())
             )
@@ -279,6 +294,15 @@ class Published:
             ImageDraw.Draw(image).rectangle((x - 2, y - 2, x + width + 2, y + height + 2), fill="black")
         image.save(saved, "JPEG", quality=90)
         return self._put(saved.getvalue())
+
+
+def _with_only(visits: Container[str], recording: Recording) -> Recording:
+    return replace(
+        recording,
+        visits=[visit for visit in recording.visits if visit.id in visits],
+        exchanges=[exchange for exchange in recording.exchanges if exchange.visit in visits],
+        steps={visit: steps for visit, steps in recording.steps.items() if visit in visits},
+    )
 
 
 def _spells(timed: TimedEvent, start: float, end: float) -> bool:

@@ -5,7 +5,8 @@ import hashlib
 import random
 import re
 import string
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
@@ -23,6 +24,7 @@ class StandIns:
 
     def __init__(self) -> None:
         self.of: dict[str, str] = {}
+        self.typed: set[str] = set()
         self._spelled: dict[bytes, bytes] = {}
         self._encoded: set[bytes] = set()
         self._finders: tuple[BytesAhoCorasick, BytesAhoCorasick] | None = None
@@ -37,9 +39,34 @@ class StandIns:
             self.of[secret] = "".join(_other(letter, secret, typed, draw) for letter in secret)
             if is_number and self.of[secret].startswith("0"):  # JSON allows no leading zero
                 self.of[secret] = "1" + self.of[secret][1:]
+            if typed:
+                self.typed.add(secret)
             if everywhere:
                 self._spell(secret, self.of[secret], typed)
         return self.of[secret]
+
+    def reversed(self, escape: Callable[[str], str], but: Container[str]) -> "StandIns":
+        """One that puts the secrets back, `but` for some.
+
+        A typed secret's stand-in has only letters or digits, and so does not show how its secret is to be escaped.
+        """
+        undoing = StandIns()
+        for secret, stand_in in self.of.items():
+            if secret not in but:
+                if secret in self.typed:
+                    undoing._spelled[stand_in.encode()] = escape(secret).encode()
+                undoing._spell(stand_in, secret, secret in self.typed)
+        return undoing
+
+    def unfinished(self, data: bytes) -> int:
+        """How many bytes at the end of a stream's data could be the start of a secret."""
+        spelled = sorted(self._spelled)
+        for size in range(min(len(data), max(map(len, spelled), default=0)), 0, -1):
+            end = data[-size:]
+            place = bisect_right(spelled, end)
+            if place < len(spelled) and spelled[place].startswith(end):
+                return size
+        return 0
 
     def _spell(self, secret: str, stand_in: str, typed: bool) -> None:
         for old, new in spellings(secret, stand_in).items():

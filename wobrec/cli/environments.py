@@ -1,12 +1,18 @@
 """`env`: a bundle's episodes for other programs."""
 
 from contextlib import suppress
+from typing import Any
 
 import click
 
 from storage.errors import missing_extra
 from wobrec.cli import options
 from wobrec.cli.terminal import Terminal, command
+
+
+def with_workspace(terminal: Terminal, given: dict[str, Any]) -> dict[str, Any]:
+    """An environment's options, with the workspace if the episodes are live and there is one."""
+    return given | {"workspace": terminal.workspace_at_hand()} if given["live"] else given
 
 
 @click.group("env")
@@ -22,8 +28,11 @@ def environments() -> None:
     "--observe", default="screenshot,dom", show_default=True, help="Any of screenshot, dom, axtree, html, marks."
 )
 @click.option("--sessions", type=click.IntRange(1), default=16, show_default=True, help="The most clients at once.")
+@options.until
+@options.live("fill", "only")
+@options.exported_secrets
 @command
-def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, sessions: int) -> None:
+def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, sessions: int, **given: Any) -> None:
     """Serve a bundle as an OpenEnv environment. It has no login, so keep it on a private network.
 
     An episode lasts for one WebSocket session at /ws, which is what OpenEnv's clients use.
@@ -39,7 +48,7 @@ def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, s
         from wobrec.openenv import create_app
     except ImportError:
         raise missing_extra("openenv", "openenv") from None
-    app = create_app(load(bundle), observe.split(","), sessions)
+    app = create_app(load(bundle), observe.split(","), sessions, **with_workspace(terminal, given))
     with listening_socket(host, port) as listener, suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
         url = f"http://{host}:{port}"
@@ -52,8 +61,11 @@ def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, s
 @click.argument("bundle")
 @click.option("--task", "task_id", required=True, help="The task's id.")
 @click.option("--port", type=options.PORT, default=0, help="[default: any free one]")
+@options.until
+@options.live("fill", "only")
+@options.exported_secrets
 @command
-def host_episode(terminal: Terminal, bundle: str, task_id: str, port: int) -> None:
+def host_episode(terminal: Terminal, bundle: str, task_id: str, port: int, **given: Any) -> None:
     """Host one episode as a proxy, for an agent that brings its own browser.
 
     Example: wobrec env host flights.wob --task t0123456789
@@ -64,7 +76,8 @@ def host_episode(terminal: Terminal, bundle: str, task_id: str, port: int) -> No
     from replay_server.http.episode_router import CONTROL_URL
     from wobrec.bundle import load
 
-    with load(bundle).host(task_id, port=port) as episode, suppress(KeyboardInterrupt):
+    given = with_workspace(terminal, given)
+    with load(bundle).host(task_id, port=port, **given) as episode, suppress(KeyboardInterrupt):
         terminal.say(f'"{episode.query}"\nOpen {episode.start_url} through the proxy {episode.proxy}.')
         terminal.say(f"For the score: curl -x {episode.proxy} '{CONTROL_URL}score?answer=TEXT'")
         facts = {"query": episode.query, "start_url": episode.start_url, "proxy": episode.proxy}

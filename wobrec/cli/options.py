@@ -30,6 +30,13 @@ wait = click.option(
     help="The longest to wait for one request that a page needs.",
 )
 allow_writes = click.option("--allow-writes", is_flag=True, help="Consent to requests that may change the live site.")
+reset = click.option(
+    "--reset", metavar="COMMAND", help="A shell command that puts the live site back as it was recorded."
+)
+exported_secrets = click.option(
+    "--secret", "secrets", multiple=True, help="With --live: a text that the export was given as --secret."
+)
+until = click.option("--until", type=click.Choice(["done"]), help="With done, only the agent ends an episode.")
 jobs = click.option(
     "--jobs", type=click.IntRange(1, 64), default=4, show_default=True, help="Episodes or visits at once."
 )
@@ -38,6 +45,13 @@ jobs = click.option(
 def trust(function: Callable[..., Any]) -> Callable[..., Any]:
     ca_file = click.option("--ca-file", type=PATH, help="Also trust this PEM certificate authority.")
     return ca_file(click.option("--insecure", is_flag=True, help="Do not verify the site's certificates.")(function))
+
+
+def live(*modes: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """`--live` with these choices, `--allow-writes` and `--reset`."""
+    meanings = {"fill": "fill fetches each miss from the live site", "only": "only plays on the live site"}
+    mode = click.option("--live", type=click.Choice(modes), help="; ".join(meanings[each] for each in modes) + ".")
+    return lambda function: mode(allow_writes(reset(function)))
 
 
 ray = click.option("--ray", metavar="ADDRESS", help="Spread the work over this Ray cluster.")

@@ -52,6 +52,13 @@ class Terminal:
 
         return self.resources.enter_context(Workspace(locate(self._location)))
 
+    def workspace_at_hand(self) -> str | None:
+        """Where the workspace is, for a command that can do without one. None if none is named and there is none."""
+        from storage.locations import DEFAULT_FOLDER, locate
+
+        location = locate(self._location)
+        return location if self._location or location != DEFAULT_FOLDER or Path(location).is_dir() else None
+
     def say(self, text: str = "") -> None:
         """Prints words for people: on standard error if standard output is kept for JSON."""
         click.echo(text.translate(CONTROL_CHARACTERS), err=self.as_json)

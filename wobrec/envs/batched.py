@@ -32,6 +32,11 @@ class VectorEnvironment(VectorEnv[Observation, Any, Any], Generic[AnyBundle]):
         self.bundle = bundle
         self.num_envs = count
         self._cores = [EnvironmentCore(bundle, **options) for _ in range(count)]
+        if count > 1 and self._cores[0].episodes.options.takes_site_alone:
+            raise WobrecError(
+                'With live="only", an episode that may write or reset has the site to itself, so several cannot step '
+                'at once. Use one environment, or live="fill".'
+            )
         self._randoms = [seeding.np_random()[0] for _ in range(count)]
         self._tasks: list[object] = [None] * count
         self._latest: dict[int, Transition] = {}

@@ -3,10 +3,11 @@
 import logging
 import os
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from itertools import count
 
 from replay_server.browser.reusable_window import SharedBrowser
+from replay_server.browser.session import offline_browser
 
 log = logging.getLogger(__name__)
 
@@ -15,9 +16,12 @@ ENVIRONMENTS_PER_BROWSER = 8  # one Chromium draws one frame at a time
 _users: Counter[SharedBrowser] = Counter()
 
 
-def take_browser() -> SharedBrowser:
-    """The first browser with room for one more environment. Give it back with `release_browser`."""
-    browsers = (_browser_of(os.getpid(), number) for number in count())
+def take_browser(frozen: bool = True) -> SharedBrowser:
+    """The first browser with room for one more environment. Give it back with `release_browser`.
+
+    One that is not `frozen` draws by itself, as pages on a real clock need.
+    """
+    browsers = (_browser_of(os.getpid(), frozen, number) for number in count())
     browser = next(each for each in browsers if _users[each] < ENVIRONMENTS_PER_BROWSER)
     _users[browser] += 1
     log.debug("Took a browser that now serves %d environments", _users[browser])
@@ -32,6 +36,6 @@ async def release_browser(browser: SharedBrowser) -> None:
 
 
 @cache
-def _browser_of(_process: int, _number: int) -> SharedBrowser:
+def _browser_of(_process: int, frozen: bool, _number: int) -> SharedBrowser:
     """Cached by process id too, so that a forked child does not use its parent's browsers."""
-    return SharedBrowser()
+    return SharedBrowser(partial(offline_browser, frozen=frozen))

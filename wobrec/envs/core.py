@@ -14,15 +14,18 @@ from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserExited, BrowserLost
 from recorder.browser.observe import ELEMENT_LIMIT, Pixels, View, blank
 from recorder.loop import submit
+from replay_server.episodes.episode import Episode
 from storage.errors import WobrecError, unknown
 from storage.records.http import Miss
 from storage.records.tasks import Task
 from task_builder.checks.base import JUDGE_FAILED, check_of
+from task_builder.running.judge import Until, checked_until
 from task_builder.running.task_runner import Outcome, TaskRunner
 from task_builder.text.templates import Template
 from wobrec.contents import BundleContents
 from wobrec.envs.actions import as_actions
 from wobrec.envs.browsers import release_browser, take_browser
+from wobrec.envs.live import EpisodeSource, LiveOptions
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +58,12 @@ class EnvironmentCore:
         split: str | None = None,
         observe: Sequence[str] = USUAL_PARTS,
         max_steps: int = MAX_STEPS,
+        until: Until = None,
+        **live: Any,
     ) -> None:
+        self._until = checked_until(until)
+        self.episodes = EpisodeSource(bundle, LiveOptions(**live))
+        self._episode: Episode | None = None
         self.parts = (observe,) if isinstance(observe, str) else tuple(observe)
         for part in self.parts:
             if part not in PARTS:
@@ -92,10 +100,12 @@ class EnvironmentCore:
             task = self.bundle.task(getattr(named, "id", named))
         return task, int(random.integers(SEEDS) if seed is None else seed)
 
-    async def reset(self, task: Task, seed: int) -> tuple[Observation, Info]:
+    async def reset(self, task: Task, seed: int, blocked_thread: int | None = None) -> tuple[Observation, Info]:
+        """A synchronous caller gives its thread's id, so that it never waits for a live site that it has itself."""
         if self._runner is None:
-            self._browser = take_browser()
-            self._runner = TaskRunner(self._browser, pictures=not PICTURE_PARTS.isdisjoint(self.parts))
+            self._browser = take_browser(frozen=self.episodes.options.live != "only")
+            self._runner = TaskRunner(self._browser, not PICTURE_PARTS.isdisjoint(self.parts), self._until)
+        self._blocked_thread = blocked_thread
         log.debug("Starting task %s with seed %d", task.id, seed)
         self._task = _worded_for(seed, task)
         self._query = self._task.query
@@ -133,6 +143,7 @@ class EnvironmentCore:
         if truncated:
             info["cause"] = outcome.lost or f"It took {self._max_steps} steps."
         if not self._running:
+            await self._close_episode()
             ending = "truncated" if truncated else "terminated"
             log.debug("Task %s %s after %d steps, with reward %.2f", self._task.id, ending, self._steps, reward)
         return Transition(self._observation(outcome.error or outcome.lost), reward, terminated, truncated, info)
@@ -146,9 +157,19 @@ class EnvironmentCore:
         runner = self._runner
         self._runner = None
         self._running = False
-        if runner:
-            await runner.aclose()
-            await release_browser(self._browser)
+        try:
+            await self._close_episode()
+        finally:
+            self.episodes.close()
+            if runner:
+                await runner.aclose()
+                await release_browser(self._browser)
+
+    async def _close_episode(self) -> None:
+        """A live site is given back as soon as the episode ends, since another may be waiting for it."""
+        episode, self._episode = self._episode, None
+        if episode:
+            await episode.aclose()
 
     @property
     def _started_runner(self) -> TaskRunner | None:
@@ -165,7 +186,9 @@ class EnvironmentCore:
             await self._start(runner)
 
     async def _start(self, runner: TaskRunner) -> None:
-        self._query = await runner.reset(self._task, self.bundle.index(self._task.site), self._seed)
+        await self._close_episode()
+        self._episode = await self.episodes.open(self._task, stepped=True, blocked_thread=self._blocked_thread)
+        self._query = await runner.reset(self._task, self._episode.index, self._seed, self._episode)
         await self._look(runner)
 
     async def _act(self, runner: TaskRunner, action: object) -> Outcome:
@@ -221,6 +244,7 @@ class EnvironmentCore:
         # The explanation is empty until the episode is done, and `undecided` must not tell of a guess before its end.
         info["undecided"] = outcome.score.undecided and not self._running
         info["explanation"] = outcome.score.explanation
+        info["repeatable"] = self.episodes.options.live is None
         if runner := self._started_runner:
             info |= runner.driver.episode.report_for_agent()
         else:

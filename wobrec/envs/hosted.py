@@ -1,16 +1,19 @@
 """Episodes for agents that bring their own browser."""
 
+import asyncio
 import json
 import logging
 import re
+import threading
 import time
+from collections.abc import Awaitable
 from contextlib import ExitStack, suppress
 from itertools import count
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from recorder.browser.page_scripts import invocation, source
-from recorder.loop import held_open
+from recorder.loop import held_open, run
 from replay_server.episodes.episode import Episode
 from replay_server.http.certificates import passing_authority
 from replay_server.http.episode_router import CONTROL_URL
@@ -24,9 +27,10 @@ from storage.records.tasks import Task, Trigger
 from task_builder.checks.base import JUDGE_FAILED, JudgeFailed, Score
 from task_builder.checks.view import Answer, Submission
 from task_builder.running.instructor import Instructor
-from task_builder.running.judge import PAGE_TEXT, Judge
+from task_builder.running.judge import PAGE_TEXT, Judge, Until, checked_until
 from task_builder.text.words import fold
 from wobrec.contents import BundleContents
+from wobrec.envs.live import EpisodeSource, LiveOptions
 
 log = logging.getLogger(__name__)
 
@@ -68,18 +72,26 @@ class HostedEpisode:
     answer is given as text. In a dialogue, call `listen` after each action.
     """
 
-    def __init__(self, bundle: BundleContents, task: Task, seed: int = 0, port: int = 0) -> None:
+    def __init__(
+        self, bundle: BundleContents, task: Task, seed: int = 0, port: int = 0, until: Until = None, **live: Any
+    ) -> None:
+        until = checked_until(until)
         self._seed = seed
-        self._episode = Episode(bundle.index(task.site), task.visit)
-        self._episode.listeners.append(self._hear)
-        self._judge = Judge(task, self._episode)
-        self._instructor = Instructor(self._episode)
         self._requests = count()
         self._verdict: Score | None = None
-        self._resources = ExitStack()
+        self._scoring = threading.Lock()
+        episodes = EpisodeSource(bundle, LiveOptions(**live))
+        with ExitStack() as resources:
+            resources.callback(episodes.close)
+            self._episode = run(episodes.open(task, stepped=False, blocked_thread=threading.get_ident()))
+            resources.callback(lambda: run(self._episode.aclose()))
+            self._episode.listeners.append(self._hear)
+            self._judge = Judge(task, self._episode, until)
+            self._instructor = Instructor(self._episode)
+            listener = resources.enter_context(held_open(listening(self, passing_authority(), number=port)))
+            self._resources = resources.pop_all()
         self.query = task.query
         self.start_url = self._url = self._judge.start_url
-        listener = self._resources.enter_context(held_open(listening(self, passing_authority(), number=port)))
         self.proxy = f"http://127.0.0.1:{listener.number}"
         self.chromium_args = [f"--ignore-certificate-errors-spki-list={passing_authority().key_hash}"]
 
@@ -103,7 +115,10 @@ class HostedEpisode:
         return options
 
     def begin(self, page: Any) -> str:
-        """Set a synchronous Playwright page's clock to the recording's, open the first page, and return the query."""
+        """Set a synchronous Playwright page's clock to the recording's, open the first page, and return the query.
+
+        On the live site, the clock stays the real one.
+        """
         now = self._episode.visit.conditions.clock * 1000
         clock_settings = {
             "now": now,
@@ -112,7 +127,8 @@ class HostedEpisode:
             "frozen": False,
             "document": None,
         }
-        page.context.add_init_script(source("clock") + invocation("__wobrecClock.born", clock_settings))
+        if self._episode.live != "only":
+            page.context.add_init_script(source("clock") + invocation("__wobrecClock.born", clock_settings))
         # A file: URL passes no proxy, and the bundle on this disk holds the answers.
         page.context.route(LOCAL_FILES, lambda route: route.abort("accessdenied"))
         page.goto(self.start_url)
@@ -144,18 +160,23 @@ class HostedEpisode:
         return [line["text"] for line in self._instructor.chat[known:] if line["speaker"] == "instructor"]
 
     def score(self, answer: str | None = None, page: Any = None) -> dict[str, Any]:
-        """The episode so far. The first `answer` ends it. A page-checked task needs its Playwright `page`.
+        """The episode as it stands, so a later wrong write undoes a success. The first `answer` settles it for good.
 
-        `explanation` gives the target away, so it is empty until the episode is `done`.
+        A page-checked task needs its Playwright `page`. `explanation` gives the target away, so it is empty until the
+        episode is `done`.
         """
-        score = self._verdict or self._score(answer, page)
-        self._verdict = score if score.done else None
+        with self._scoring:
+            score = self._verdict or self._score(answer, page)
+            # A page's own report is final too: the page would start another round, and forget this one.
+            if score.done and (answer is not None or self._judge.check.page_protocol):
+                self._verdict = score
         verdict = {
             "reward": score.reward,
             "success": score.success,
             "done": score.done,
             "undecided": score.undecided,
             "explanation": score.explanation,
+            "repeatable": self._episode.live is None,
         }
         return verdict | self._episode.report_for_agent()
 
@@ -168,7 +189,7 @@ class HostedEpisode:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def route(self, request: Request, credentials: str) -> Episode | Reply:
+    def route(self, request: Request, credentials: str) -> Episode | Reply | Awaitable[Reply]:
         """At the control address, `/score?answer=TEXT` is `score` and `/listen?said=TEXT` is `listen`."""
         if not request.url.startswith(CONTROL_URL):
             return self._episode
@@ -176,9 +197,12 @@ class HostedEpisode:
         if _is_from_a_page(request) or address.path not in ("/score", "/listen"):
             log.debug("Refused a request to the control address: it came from a page, or names no route")
             return CONTROL_REFUSAL
-        given = dict(parse_qsl(address.query))
+        # A judge may ask the live site, which needs the event loop to be free.
+        return asyncio.to_thread(self._control_reply, address.path, dict(parse_qsl(address.query)))
+
+    def _control_reply(self, path: str, given: dict[str, str]) -> Reply:
         try:
-            if address.path == "/score":
+            if path == "/score":
                 status, body = 200, self.score(given.get("answer"))
             else:
                 status, body = 200, {"lines": self.listen(given.get("said")), "chat": self.chat}
@@ -207,7 +231,7 @@ class HostedEpisode:
                 )
             report = page.evaluate(protocol.outcome) if url.partition("#")[0] == protocol.url else None
         answers = [] if answer is None else [Answer(answer)]
-        page_text = _text_of(page) if page and answers else None
+        page_text = _text_of(page) if page else None
         try:
             return self._judge.score_at(url, answers, report, page_text)
         except JudgeFailed as failure:  # its words may quote the task's facts

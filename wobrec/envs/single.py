@@ -1,5 +1,6 @@
 """Environments that play one episode at a time: the Gymnasium one, and the same for asyncio."""
 
+import threading
 from typing import Any, Generic, Self
 
 import gymnasium
@@ -36,7 +37,7 @@ class SyncEnvironment(gymnasium.Env[Observation, Any], Generic[AnyBundle]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
         super().reset(seed=seed)
         task, episode_seed = self._core.choose(self.np_random, seed, options)
-        observation, info = run(self._core.reset(task, episode_seed))
+        observation, info = run(self._core.reset(task, episode_seed, threading.get_ident()))
         self._screenshot = observation.get("screenshot")
         return observation, info
 
