@@ -24,13 +24,11 @@ from replay_server.index.index import Index
 from replay_server.learning.learning import with_evidence
 from replay_server.learning.sightings import is_certain_write
 from replay_server.requests import roles
-from replay_server.requests.cookies import cookies_of, cookies_set
-from replay_server.requests.fields import leaf
-from replay_server.requests.risky_links import is_risky_link
-from replay_server.requests.vocabulary import FORGERY_NAMES, WRITING
+from replay_server.requests.cookies import cookies_after, cookies_of
+from replay_server.requests.rereading import can_be_read_again
 from storage.files.blobs import Blobs
 from storage.files.stores import store_at
-from storage.records.http import Exchange, Request, header, media_type, without
+from storage.records.http import Exchange, Request, header, without
 from storage.records.recording import Comparison, Witnessing
 
 log = logging.getLogger(__name__)
@@ -79,20 +77,9 @@ def _may_have_acted(entry: Entry) -> bool:
 
 
 def _can_be_read_again(entry: Entry, index: Index) -> bool:
-    """A read that acts, or that works only once, must not be repeated. Any sign of that is enough."""
-    exchange, call = entry.exchange, entry.call
-    if call.method in ("HEAD", "OPTIONS") or not roles.is_safe_by_protocol(call) or entry.role != "read":
+    if entry.role != "read" or entry.long_poll:
         return False
-    if exchange.fault or exchange.messages or entry.long_poll or roles.is_plain_file(exchange):
-        return False
-    if not exchange.response or exchange.response.status != 200 or roles.ends_session(exchange):
-        return False
-    is_text = any(word in media_type(exchange.response.headers) for word in ("text", "json", "xml"))
-    downloaded = header(exchange.response.headers, "content-disposition").startswith("attachment")
-    signed = any(name.startswith("query.") and FORGERY_NAMES.search(leaf(name)) for name in call.fields)
-    sounds_active = roles.words(call) & WRITING or is_risky_link(index.rules, exchange.request.url)
-    acknowledged = entry.deliberate and roles.only_acknowledges(exchange, index.body(exchange))
-    return is_text and not (downloaded or signed or sounds_active or acknowledged)
+    return can_be_read_again(entry.call, entry.exchange, index.body(entry.exchange), index.rules, entry.deliberate)
 
 
 class _Acted(Exception):
@@ -142,7 +129,9 @@ class _Reader:
         """One comparison for each stretch between two readings in which a doubtful request was sent."""
         first = readings[0]
         exchanges = [each.exchange for each in readings]
-        if doubtful[-1].at > readings[-1].at and (live := await self._read(first, 1)):
+        # What was read straight after a write may hold a message that is shown only once, so it is read again too.
+        may_be_outdated = doubtful[-1].at > readings[-1].at or bool(self._timeline.writes)
+        if may_be_outdated and (live := await self._read(first, 1)):
             self.last_state.append(replace(live[0], witness=True))
             exchanges.append(live[0])
         return [
@@ -206,7 +195,7 @@ class _Reader:
             answer = await self._send(_with_session(entry.exchange.request, kept | jar))
             if answer is None:
                 return False
-            jar |= cookies_set(answer)
+            jar |= cookies_after(answer)
             readings.append(self._reading(answer))
             if not all(facts.change_between(each, readings[0], readings) for each in own):
                 return False
@@ -240,7 +229,7 @@ class _Reader:
         cookies, credential = cookies_of(request), header(request.headers, "authorization")
         for exchange in (entry.exchange for entry in self._timeline.entries):
             if urlsplit(exchange.request.url).hostname == host:
-                cookies |= cookies_of(exchange.request) | cookies_set(exchange)
+                cookies |= cookies_of(exchange.request) | cookies_after(exchange)
                 credential = credential and (header(exchange.request.headers, "authorization") or credential)
         return _with_session(request, cookies, credential)
 

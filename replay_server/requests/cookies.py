@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from werkzeug.http import parse_date
+
 from storage.records.http import Exchange, Request, header
 
 PREFERENCE_LENGTH = 40
 # Six digits in a row, or eight characters that mix letters and digits.
 ID_OR_TIME = re.compile(r"\d{6}|(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{8}")
-DELETING = re.compile(r";\s*max-age=(0|-\d+)\s*(;|$)", re.IGNORECASE)
+MAX_AGE = re.compile(r";\s*max-age\s*=\s*(-?\d{1,20})\s*(;|$)", re.IGNORECASE)
+EXPIRES = re.compile(r";\s*expires\s*=([^;]*)", re.IGNORECASE)
 
 
 def cookies_of(request: Request) -> dict[str, str]:
@@ -30,10 +33,29 @@ def cookies_set(exchange: Exchange) -> dict[str, str]:
     return {name: value for name, value, _ in set_cookie_lines(exchange)}
 
 
+def cookies_after(exchange: Exchange) -> dict[str, str]:
+    """The cookies that the response set, as the browser then has them. One that it deleted has the value ""."""
+    return {
+        name: "" if _deletes(value, line, exchange.answered) else value
+        for name, value, line in set_cookie_lines(exchange)
+    }
+
+
+def _deletes(value: str, line: str, now: float) -> bool:
+    """Whether a Set-Cookie line empties its cookie or lets it expire. `Max-Age` outranks `Expires`."""
+    if value.strip() in ("", '""'):
+        return True
+    if max_age := MAX_AGE.search(line):
+        return int(max_age[1]) <= 0
+    expires = EXPIRES.search(line)
+    expiry = parse_date(expires[1].strip()) if expires else None
+    return expiry is not None and expiry.timestamp() <= now
+
+
 def changes_cookies(exchange: Exchange) -> bool:
     """Whether the response sets a cookie, or deletes one that the browser had. Some sites delete one on every page."""
     had = cookies_of(exchange.request)
-    return any(not DELETING.search(line) or name in had for name, _, line in set_cookie_lines(exchange))
+    return any(value or had.get(name) for name, value in cookies_after(exchange).items())
 
 
 def is_preference(value: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from replay_server.requests import graphql_documents, vocabulary
 from replay_server.requests.cache_control import caching_of
-from replay_server.requests.cookies import cookies_of, set_cookie_lines
+from replay_server.requests.cookies import cookies_after, cookies_of
 from replay_server.requests.fields import Call, leaf
 from replay_server.requests.vocabulary import (
     ACKNOWLEDGEMENT,
@@ -186,13 +186,10 @@ def only_moves(exchange: Exchange) -> bool:
 
 
 def ends_session(exchange: Exchange) -> bool:
-    """Whether the answer deletes a cookie that the request had."""
+    """Whether the answer deletes a session's cookie that the request had."""
     sent = cookies_of(exchange.request)
-    for name, value, line in set_cookie_lines(exchange):
-        is_deleted = value in ("", '""', "deleted") or "max-age=0" in line.lower()
-        if is_deleted and sent.get(name) and vocabulary.SESSION_NAMES.search(name):
-            return True
-    return False
+    deleted = (name for name, value in cookies_after(exchange).items() if not value)
+    return any(sent.get(name) and vocabulary.SESSION_NAMES.search(name) for name in deleted)
 
 
 def may_act(exchange: Exchange, body: bytes) -> bool:
