@@ -26,6 +26,7 @@ NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 TIME_OF_DAY = re.compile(r"\d\d?:(\d\d)(?::(\d\d))?(?:\.\d+)?")
 EPOCH = re.compile(r"(\d{10})(?:\d{3}){0,3}(?:\.\d+)?")
 CLOCK_SLACK_SECONDS = 90
+UNREADABLE = (ValueError, LookupError, RecursionError, etree.LxmlError)
 ZONE_STEP_SECONDS = 15 * 60  # every time zone is a multiple of this away from UTC
 
 
@@ -89,14 +90,30 @@ def facts_of(headers: Headers, body: bytes) -> Iterator[Fact]:
             yield Fact(place, words)
 
 
+def links_of(headers: Headers, body: bytes) -> list[tuple[str, str]]:
+    """The address and the label of each link of a page."""
+    _, options = parse_options_header(header(headers, "content-type"))
+    try:
+        links = _document(options.get("charset"), body).iterfind(".//a[@href]")
+    except UNREADABLE:
+        return []
+    return [
+        (link.get("href", ""), link.text_content().strip() or link.get("aria-label") or link.get("title", ""))
+        for link in links
+    ]
+
+
+def _document(charset: str | None, body: bytes) -> lxml.html.HtmlElement:
+    return lxml.html.document_fromstring(body, lxml.html.HTMLParser(encoding=charset))
+
+
 def _pieces(kind: str, charset: str | None, body: bytes) -> Iterator[tuple[str, str]]:
     try:
         if body.lstrip()[:1] in (b"{", b"["):
             return iter(list(_leaves("", json.loads(body))))
         if "html" in kind:
-            parser = lxml.html.HTMLParser(encoding=charset)
-            return _nodes(lxml.html.document_fromstring(body, parser))
-    except (ValueError, LookupError, RecursionError, etree.LxmlError):
+            return _nodes(_document(charset, body))
+    except UNREADABLE:
         pass  # it is not what it claims to be, so it is compared line by line
     return (("", line) for line in body.decode(errors="replace").splitlines())
 

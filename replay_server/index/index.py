@@ -10,6 +10,7 @@ from itertools import chain
 from replay_server.index.deciding import Decider, Decision
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.lending import Lending
+from replay_server.index.logout_links import logout_links
 from replay_server.index.timelines import TimelineBuilder, parsed_by_visit
 from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, cookies_set
@@ -108,10 +109,14 @@ class Index:
 
     def _decide_safe(self, call: Call, request: Request) -> Decision:
         recorded = self._action_entries.get(roles.form_of(call))
+        if recorded and recorded.role != "write" and roles.is_pixel(recorded.exchange, self.body):
+            return Decision("beacon", "a recorded request of the same form got a picture with nothing to see")
         if recorded and recorded.role != "read":
             return Decision(recorded.role, f"of a recorded request of the same form: {recorded.why}")
         if call.method == "GET" and roles.words(call) & LEAVING:
             return Decision("write", "its address has a word for logging out")
+        if roles.is_navigation(request) and self.reducer.reduce(call).key in self._logout_links:
+            return Decision("write", "a recorded page links to it with a word for logging out")
         if roles.is_beacon(call, request):
             return Decision("beacon", "it looks like a tracker's")
         return Decision("read", "its method is safe")
@@ -181,6 +186,12 @@ class Index:
             if action not in known or known[action].role != "write":
                 known[action] = entry
         return known
+
+    @cached_property
+    def _logout_links(self) -> set[str]:
+        """The keys of those that were never followed. One that was has its own evidence."""
+        calls = logout_links([each for each in self.entries() if each.is_page], self.body)
+        return {self.reducer.reduce(call).key for call in calls} - self.by_key.keys()
 
     @cached_property
     def _comparisons(self) -> dict[tuple[str, float, float], Comparison]:

@@ -17,7 +17,8 @@ from replay_server.index.effects import action_of, stands_for, without_places
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
 from replay_server.learning import sightings
-from replay_server.learning.reports import reports_in
+from replay_server.learning.other_causes import OtherCauses, is_within
+from replay_server.learning.reports import reports_in, tells_of_a_click
 from replay_server.learning.sightings import QUOTED_LENGTH, own_values, steps_carried, steps_on_page
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.fields import leaf, plain_value
@@ -84,6 +85,8 @@ class _WitnessedVisit:
         reported = {each for group in self._reports.values() for each in group.entries}
         self._others = [each for each in self._unsafe if each not in reported]
         self._certain = [each for each in entries if each not in reported and sightings.is_certain_write(each, index)]
+        unprompted = [each for group in self._reports.values() if group.by_itself for each in group.entries]
+        self._other_causes = OtherCauses(timeline, unprompted, self._reading)
 
     def effects(self) -> Iterator[Effect]:
         questions = {entry: self._as_question(entry) for entry in self._others}
@@ -120,7 +123,9 @@ class _WitnessedVisit:
             if not self._shares_blame(entry):
                 self.seen_changing.append(entry)
             return self._effect("write", entry, reason)
-        unchanged = [each for each in self._across(entry) if not each.changed]
+        unchanged = [
+            each for each in self._across(entry) if not each.changed or self._other_causes.came_after(each, entry)
+        ]
         if not unchanged:
             return self._effect("write", entry, "no page could be compared before and after it")
         # A click that carries nothing may have changed a page that the visit never compared.
@@ -148,10 +153,12 @@ class _WitnessedVisit:
     def _change_after(self, entry: Entry) -> str | None:
         """A witness that changed, unless a surer write or the page's own cookies explain that."""
         for comparison in (each for each in self._across(entry) if each.changed):
-            rivals = [each for each in self._others if each is not entry and _is_within(each, comparison)]
+            rivals = [each for each in self._others if each is not entry and is_within(each, comparison)]
             is_explained = (
                 not comparison.same_cookies
-                or any(_is_within(each, comparison) for each in self._certain)
+                or self._other_causes.is_saved_by_the_page(comparison)
+                or any(is_within(each, comparison) for each in self._certain)
+                or self._other_causes.came_after(comparison, entry)
                 or any(self._is_quoted(each, comparison) for each in rivals)
             )
             if self._is_quoted(entry, comparison) or not is_explained:
@@ -165,7 +172,7 @@ class _WitnessedVisit:
         if not changes:  # a later page showed the change
             return any(rival.at > entry.at for rival in rivals)
         return all(
-            not self._is_quoted(entry, change) and any(_is_within(rival, change) for rival in rivals)
+            not self._is_quoted(entry, change) and any(is_within(rival, change) for rival in rivals)
             for change in changes
         )
 
@@ -278,10 +285,14 @@ class _WitnessedVisit:
         reads_at = {each.at: each for each in self._timeline.entries}
         is_own = first.call.origin in {each.call.origin for each in self._first_reads.values() if each.is_page}
         for comparison in (each for each in self._witnessing.comparisons if each.changed):
-            read, within = reads_at.get(comparison.since), [each for each in reports if _is_within(each, comparison)]
+            read, within = reads_at.get(comparison.since), [each for each in reports if is_within(each, comparison)]
             if read is None or not within:
                 continue
-            is_explained = not comparison.same_cookies or any(_is_within(each, comparison) for each in changing)
+            is_explained = (
+                not comparison.same_cookies
+                or self._other_causes.is_saved_by_the_page(comparison)
+                or any(is_within(each, comparison) for each in changing)
+            )
             is_suspect = is_own or any(each.deliberate for each in within)
             if _shares_address(first, read) or (is_suspect and not is_explained):
                 affected.add(read.call.endpoint)
@@ -289,7 +300,7 @@ class _WitnessedVisit:
         carried_elsewhere = {
             value for each in self._timeline.entries if each not in reports for value in own_values(each)
         }
-        clicked = [each for each in reports if each.deliberate or steps_carried(each, self._index)]
+        clicked = [each for each in reports if tells_of_a_click(each, reports) or steps_carried(each, self._index)]
         for read in (each for each in self._first_reads.values() if each.at > first.at):
             earlier = [each for each in clicked if each.at < read.at]
             is_explained = any(each.at < read.at for each in changing)
@@ -361,10 +372,6 @@ def _first_reads(entries: Sequence[Entry]) -> dict[str, Entry]:
 def _has_words(text: str, words: str) -> bool:
     """Not as the start of a longer word: "bri" is typed, and a breadcrumb later says "bridges"."""
     return re.search(rf"(?<![A-Za-z\d]){re.escape(words)}(?![A-Za-z\d])", text) is not None
-
-
-def _is_within(entry: Entry, comparison: Comparison) -> bool:
-    return comparison.since < entry.at < comparison.until
 
 
 def _asks_for(read: Entry, sent: set[str]) -> bool:

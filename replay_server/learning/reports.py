@@ -7,14 +7,16 @@ without their answers, and witnesses what they change.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from replay_server.index.effects import action_of
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
-from replay_server.learning.sightings import steps_carried
+from replay_server.learning.sightings import own_values, steps_carried
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.sites import is_same_site
 from storage.records.demonstration import TYPING_STEPS, Step
+from storage.records.http import header
 
 ANSWER_LIMIT = 400  # bytes: a longer answer is data
 
@@ -39,6 +41,19 @@ def reports_in(index: Index, timeline: Timeline) -> dict[str, Reports]:
         if all(_could_be_a_report(each, index) for each in entries) and (reports := _as_reports(entries, index)):
             found[action] = reports
     return found
+
+
+def tells_of_a_click(report: Entry, reports: Sequence[Entry]) -> bool:
+    """Whether a report followed a click, and may say what that did.
+
+    A timer may go off just after a click. Its report then differs from the timer's last only in naming another page.
+    """
+    unprompted = [each for each in reports if each.at < report.at and not each.deliberate]
+    if not report.deliberate or not unprompted:
+        return report.deliberate
+    page = header(report.exchange.request.headers, "referer")
+    news = own_values(report) - own_values(unprompted[-1])
+    return news not in ({page}, {urlsplit(page).path})
 
 
 def _could_be_a_report(entry: Entry, index: Index) -> bool:

@@ -1,7 +1,5 @@
 """What one recorded request shows about itself: what it carried, what caused it, and how it was answered."""
 
-import re
-
 import orjson
 
 from replay_server import facts
@@ -87,10 +85,10 @@ def sign_of_writing(entry: Entry, index: Index) -> str | None:
     if any(each.get("type") in HANDED_OVER for each in inputs):
         return "it carried an e-mail address or a file"
     if said := roles.words(call) & vocabulary.WRITING:
-        return f'its address says "{min(said)}"'
+        return f'its address has a word such as "{min(said)}"'
     steps = steps_on_page(entry, index)
     if entry.deliberate and steps and (said := _words_on_button(steps[-1]) & vocabulary.BUTTON_WRITING):
-        return f'its button says "{min(said)}"'
+        return f'its button has a word such as "{min(said)}"'
     return None
 
 
@@ -101,10 +99,10 @@ def is_certain_write(entry: Entry, index: Index) -> bool:
     return entry.deliberate and entry.role != "beacon" and sign_of_writing(entry, index) is not None
 
 
-def _words_on_button(step: Step) -> set[str]:
+def _words_on_button(step: Step) -> frozenset[str]:
     if step.kind != "click" or not step.element or step.element.role != "button":
-        return set()
-    return set(re.findall(r"[^\W\d_]+", f"{step.element.name} {step.element.text}".lower()))
+        return frozenset()
+    return vocabulary.words_in(f"{step.element.name} {step.element.text}")
 
 
 def was_only_acknowledged(entry: Entry, index: Index) -> bool:

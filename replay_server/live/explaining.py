@@ -67,7 +67,10 @@ def request_from(text: str, data: str | None, index: Index, visit: str | None) -
     same = [each for each in recorded if each.url == url]
     if not same and method != "GET" and "?" not in url:
         same = [each for each in recorded if each.url.partition("?")[0] == url]
-    return same[0] if same else Request(method, url)
+    if not same and words[0].startswith("/"):  # a path may be on another host, as a tracker's or an API's is
+        same = [each for each in recorded if urljoin(each.url, words[0]) in (each.url, each.url.partition("?")[0])]
+    as_a_link = (("Sec-Fetch-Mode", "navigate"),) if method == "GET" else ()
+    return same[0] if same else Request(method, url, as_a_link)
 
 
 def explain_request(request: Request, index: Index, visit: str | None) -> Explanation:
@@ -76,12 +79,15 @@ def explain_request(request: Request, index: Index, visit: str | None) -> Explan
     recorded = [entry for entries in index.by_key.get(asked.reduced.key, {}).values() for entry in entries]
     own = next((entry for entry in recorded if not entry.exchange.witness), None)
     decision = Decision(own.role, own.why, own.effect) if own else index.decide(asked.call, request)
+    consent = Consent(index).why_needed(asked.call, request)
+    if consent and decision.role == "beacon":
+        consent = "it may change what no witness shows, so unattended visits hold it back and go on"
     return Explanation(
         request=request,
         role=PLAIN_ROLES[decision.role],
         why=decision.why,
         affects=decision.effect.affects if decision.effect else (),
-        consent=Consent(index).why_needed(asked.call, request),
+        consent=consent,
         ignored=_ignored_fields(asked),
         matches=[_match_of(entry, index) for entry in recorded if entry.servable],
         miss=None if recorded else explain(asked, index, episode.progress),

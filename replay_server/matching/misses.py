@@ -48,7 +48,9 @@ def explain(asked: Asked, index: Index, progress: EpisodeProgress, candidates: I
             for name in names[:SHOWN_FIELDS]
         )
         miss = replace(miss, nearest=_label(nearest), differing=differing, rule=_ignoring(asked, nearest, names, index))
-    return replace(miss, reason="left the recording", rule=None) if progress.left else miss
+    if progress.left:
+        return replace(miss, reason="left the recording", rule=None)
+    return miss if miss.needed else replace(miss, rule=None)
 
 
 def _explain_unusable(asked: Asked, index: Index, progress: EpisodeProgress, same: list[Entry], miss: Miss) -> Miss:
@@ -78,7 +80,8 @@ def _difference_in_writes(entry: Entry, index: Index, progress: EpisodeProgress)
     earlier = index.timeline_of(entry).writes[: entry.writes]
     endpoints = ", ".join(each.call.endpoint for each in earlier[-SHOWN_WRITES:])
     recorded = f"{entry.writes} made: {endpoints}".rstrip(": ")
-    return Difference("writes", f"{len(progress.history.writes)} made", recorded)
+    unrecorded = f", then the unrecorded {progress.left}" if progress.left else ""
+    return Difference("writes", f"{len(progress.history.writes)} made{unrecorded}", recorded)
 
 
 def _sent_on_leaving(entry: Entry, index: Index) -> bool:

@@ -1,6 +1,7 @@
 """What a request does: read, write, or report to a tracker. When unsure it is a write, which costs only misses."""
 
 import re
+from collections.abc import Callable
 from typing import Literal
 
 from replay_server.requests import graphql_documents, vocabulary
@@ -61,11 +62,9 @@ def wording(call: Call) -> str:
     return " ".join((*call.path, call.operation, *selectors(call).values()))
 
 
-def words(call: Call) -> set[str]:
+def words(call: Call) -> frozenset[str]:
     """The words of a call's path, operation and selectors: `/cart/addItem` says "cart", "add" and "item"."""
-    text = re.sub(r"([a-z])([A-Z])", r"\1 \2", wording(call)).lower().replace("_", " ")
-    text = vocabulary.SPLIT_SESSION_WORD.sub(r"\1\2", text)
-    return set(re.findall(r"[^\W\d_]+", text))
+    return vocabulary.words_in(wording(call))
 
 
 def is_asset(call: Call, exchange: Exchange) -> bool:
@@ -114,6 +113,14 @@ def is_beacon(call: Call, request: Request, exchange: Exchange | None = None, bo
     return not body or (pictured and len(body) < PIXEL_SIZE)
 
 
+def is_pixel(exchange: Exchange, body_of: Callable[[Exchange], bytes]) -> bool:
+    """Whether a page asked for a picture only to send a query, as trackers do."""
+    request, response = exchange.request, exchange.response
+    if "?" not in request.url or not header(request.headers, "accept").startswith("image/"):
+        return False
+    return response is not None and response.status in (200, 204) and len(body_of(exchange)) < PIXEL_SIZE
+
+
 def opens_page(request: Request) -> bool:
     """Whether a request loads a tab's own page. Over plain HTTP, a frame cannot be told from that."""
     return is_navigation(request) and header(request.headers, "sec-fetch-dest") in ("", "document")
@@ -159,7 +166,7 @@ def recorded_role(call: Call, exchange: Exchange, body: bytes, deliberate: bool)
     """
     sets_cookie = exchange.response is not None and bool(header(exchange.response.headers, "set-cookie"))
     if call.method in SAFE_METHODS:
-        said = words(call) if call.method == "GET" and deliberate else set()
+        said = words(call) if call.method == "GET" and deliberate else frozenset()
         if said & LEAVING or (said & WRITING and only_acknowledges(exchange, body) and not only_moves(exchange)):
             return "write"
         return "beacon" if is_beacon(call, exchange.request, exchange, body) else "read"

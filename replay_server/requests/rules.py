@@ -20,6 +20,7 @@ VERBS = {
     "word": "word write WORD, or: word logout WORD",
 }
 WORD_LISTS = ("write", "logout")
+FIELD_STARTS = ("path.", "query", "form", "json", "header.", "cookie.", "body", "frame", "message", "part[", "*")
 
 
 @lru_cache(maxsize=4096)

@@ -1,18 +1,19 @@
 """Every list of words by which this package guesses what a request, a field or a message is for.
 
-A list is a guess where a recording has no evidence, and most of these know only English. A site's `word` rules add
-to them. Names that a standard fixes (methods, headers, media types, HTML's input types) are not guesses, and stay
-with the code that reads them.
+A list is a guess where a recording has no evidence. Those that add caution know about thirty languages, and a site's
+`word` rules add to them. Names that a standard fixes (methods, headers, media types, HTML's input types) are not
+guesses, and stay with the code that reads them.
 """
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 
 from replay_server.requests.fields import leaf
 from storage.records.passwords import is_password_name
 
-# Words in a request's path, operation or selectors, as `roles.words` gives them.
+# Words in a request's path, operation or selectors, as `roles.words` gives them. `TRANSLATIONS` lead to these too.
 
 # The request reports to a tracker, so a page works without its answer.
 TRACKING = frozenset({"collect", "beacon", "analytics", "telemetry", "pixel", "track", "tracking", "rum", "metrics"})
@@ -45,40 +46,125 @@ BUTTON_WRITING = WRITING - {"submit"}
 # So common in paths that sharing one does not relate two requests.
 GENERIC_WORDS = frozenset({"api", "v", "ajax", "rest", "json", "php", "index", "graphql"})
 
-# Words in a link's address or label, as `says` finds them.
+# Words and phrases as `says` finds them, in addresses and labels. A `*` stands for any ending.
 
-# The link may end the session, or destroy or give up something, even with a GET. A `*` stands for any ending.
-RISKY = {
-    "ar": "خروج, حذف, إزالة, إلغاء",
-    "cs, sk": "odhlás*, smazat, smaž*, vymaz*, zmazať, odstranit, odstrániť, odebrat, zrušit",
-    "da, no, sv": "log ud, log af, logg ut, logga ut, slet, slett, fjern, radera, ta bort, afmeld*, avregistrera",
-    "de": "abmeld*, auslogg*, lösch*, loesch*, entfern*, abbestell*, kündig*, kuendig*, stornier*, deaktivier*, "
-    "widerrufen, leeren, austragen",
-    "el": "αποσύνδεση, έξοδος, διαγραφή, αφαίρεση, κατάργηση",
-    "en": "log out*, log off*, sign out*, sign off*, delete*, remove*, destroy*, unsubscribe*, revoke*, deactivate*, "
-    "purge*, erase*, trash*, discard, disconnect, unfollow",
-    "es": "cerrar sesión, desconect*, elimin*, borrar, quitar, suprimir, darse de baja, cancelar, anular, vaciar",
-    "fa": "خروج, حذف, لغو",
-    "fi": "kirjaudu ulos, uloskirjau*, poista, peruuta",
-    "fr": "déconnect*, déconnex*, supprim*, effacer, retirer, désabonn*, désinscri*, désactiver, résilier, annuler, "
-    "vider",
-    "he": "התנתק, יציאה, מחק, מחיקה, הסר",
-    "hi": "लॉग आउट, साइन आउट, हटाएं, हटाएँ, मिटाएं, मिटाएँ, रद्द",
-    "hu": "kijelentkez*, kilépés, törlés, töröl*, eltávolít*, leiratkoz*",
-    "id": "hapus, berhenti berlangganan, batalkan",
-    "it": "disconnett*, elimin*, cancella, rimuov*, disiscriv*, disattiva, annulla, svuota",
-    "ja": "ログアウト, ログオフ, サインアウト, 削除, 消去, 退会, 解約, 解除, 取消, 取り消, 配信停止",
-    "ko": "로그아웃, 삭제, 제거, 탈퇴, 해지, 취소",
-    "nl": "uitlog*, afmeld*, verwijder*, wissen, uitschrijven, opzeggen, annuleren",
-    "pl": "wylog*, usuń, usuw*, skasuj, wypisz, anuluj",
-    "pt": "terminar sessão, encerrar sessão, excluir, apagar, descadastr*, esvaziar",
-    "ro": "deconect*, ieșire, șterge*, dezabon*",
-    "ru, uk": "выход, выйти, удал*, отпис*, очистить, отменить, вийти, вихід, видал*, скасувати",
-    "th": "ออกจากระบบ, ลบ, ยกเลิก",
-    "tr": "çıkış*, oturumu kapat, sil, kaldır, iptal",
-    "vi": "đăng xuất, dang xuat, thoát, xóa, hủy bỏ",
-    "zh": "退出, 登出, 注销, 註銷, 删除, 刪除, 移除, 清空, 取消, 退订, 退訂",
+# Other languages' words, under the word above that they count as.
+TRANSLATIONS = {
+    "logout": {
+        "ar, fa": "تسجيل الخروج, خروج از حساب",
+        "cs, sk": "odhlás*",
+        "da, no, sv": "log ud, log af, logg ut, logga ut",
+        "de": "abmeld*, auslogg*",
+        "el": "αποσύνδεση",
+        "es": "cerrar sesión, desconectar*",
+        "fi": "kirjaudu ulos, uloskirjau*",
+        "fr": "déconnect*, déconnex*",
+        "he": "התנתק",
+        "hi": "लॉग आउट, साइन आउट",
+        "hu": "kijelentkez*",
+        "it": "disconnett*",
+        "ja": "ログアウト, ログオフ, サインアウト",
+        "ko": "로그아웃",
+        "nl": "uitlog*, afmeld*",
+        "pl": "wylog*",
+        "pt": "terminar sessão, encerrar sessão",
+        "ro": "deconect*",
+        "ru, uk": "выйти, вийти",
+        "th": "ออกจากระบบ",
+        "tr": "çıkış yap, oturumu kapat",
+        "vi": "đăng xuất, dang xuat",
+        "zh": "退出登录, 登出, 注销, 註銷",
+    },
+    "delete": {
+        "ar, fa": "حذف, إزالة, إلغاء, لغو",
+        "cs, sk": "smazat, smaž*, vymaz*, zmazať, odstranit, odstrániť, odebrat, zrušit",
+        "da, no, sv": "slet, slett, fjern, radera, ta bort, avregistrera",
+        "de": "lösch*, loesch*, entfern*, abbestell*, kündig*, kuendig*, stornier*, deaktivier*, widerrufen, leeren, "
+        "austragen",
+        "el": "διαγραφή, αφαίρεση, κατάργηση",
+        "es": "elimin*, borrar, quitar, suprimir, darse de baja, cancelar, anular, vaciar",
+        "fi": "poista, peruuta",
+        "fr": "supprim*, effacer, retirer, désabonn*, désinscri*, désactiver, résilier, annuler, vider",
+        "he": "מחק, מחיקה, הסר",
+        "hi": "हटाएं, हटाएँ, मिटाएं, मिटाएँ, रद्द",
+        "hu": "törlés, töröl*, eltávolít*, leiratkoz*",
+        "id": "hapus, berhenti berlangganan, batalkan",
+        "it": "cancella, rimuov*, disiscriv*, disattiva, annulla, svuota",
+        "ja": "削除, 消去, 退会, 解約, 解除, 取消, 取り消, 配信停止",
+        "ko": "삭제, 제거, 탈퇴, 해지, 취소",
+        "nl": "verwijder*, wissen, uitschrijven, opzeggen, annuleren",
+        "pl": "usuń, usuw*, skasuj, wypisz, anuluj",
+        "pt": "excluir, apagar, descadastr*, esvaziar",
+        "ro": "șterge*, dezabon*",
+        "ru, uk": "удал*, отпис*, очистить, отменить, видал*, скасувати",
+        "th": "ลบ, ยกเลิก",
+        "tr": "sil, kaldır, iptal",
+        "vi": "xóa, hủy bỏ",
+        "zh": "删除, 刪除, 移除, 清空, 退订, 退訂",
+    },
+    # Also to pay, to order, to book and to publish.
+    "confirm": {
+        "ar, fa": "تأكيد, ادفع, إتمام الطلب, تایید, پرداخت",
+        "cs, sk": "potvrdit, zaplatit, objednat, zveřejnit",
+        "da, no, sv": "bekræft, bekreft, bekräfta, betal, betala, bestil, bestill, beställ",
+        "de": "bestätigen, bestaetigen, bezahlen, bestellen, buchen, veröffentlichen, veroeffentlichen",
+        "el": "επιβεβαίωση, πληρωμή, δημοσίευση",
+        "es, pt": "confirmar, pagar, realizar pedido, finalizar, reservar, publicar",
+        "fi": "vahvista, maksa, tilaa, julkaise",
+        "fr": "confirmer, payer, commander, réserver, publier",
+        "he": "אישור, לתשלום",
+        "hi": "पुष्टि, भुगतान",
+        "hu": "megerősít*, fizetés, megrendel*",
+        "id": "konfirmasi, bayar, terbitkan",
+        "it": "conferma, paga, prenota, pubblica",
+        "ja": "確定, 支払, 注文する, 予約する, 公開する",
+        "ko": "결제, 주문하기, 예약하기, 게시하기",
+        "nl": "bevestig*, betalen, afrekenen, publiceren",
+        "pl": "potwierdź, zapłać, zaplac, zamów, zamawiam, zarezerwuj, opublikuj",
+        "ro": "confirmă, plătește, publică",
+        "ru, uk": "подтвердить, оплатить, заказать, оформить, опубликовать, підтвердити, сплатити, замовити",
+        "th": "ยืนยัน, ชำระเงิน",
+        "tr": "onayla, ödeme yap, sipariş ver, yayınla",
+        "vi": "xác nhận, thanh toán, đặt hàng, dat hang",
+        "zh": "确认, 確認, 支付, 付款, 下单, 下單, 结算, 結帳, 发布, 發布",
+    },
+    # Also to add, to create, to change, to buy, to send, to upload and to subscribe.
+    "save": {
+        "ar, fa": "حفظ, أضف, إضافة, إنشاء, تعديل, إرسال, شراء, ذخیره, افزودن, ارسال",
+        "cs, sk": "uložit, přidat, vytvořit, upravit, odeslat, odoslať, koupit, kúpiť, nahrát, do košíku",
+        "da, no, sv": "lagre, spara, tilføj, legg til, lägg till, opret, opprett, skapa, skicka, køb, kjøp, köp",
+        "de": "speichern, hinzufüg*, hinzufueg*, anlegen, erstellen, ändern, aendern, bearbeiten, senden, kaufen, "
+        "hochladen, abonnieren, in den warenkorb",
+        "el": "αποθήκευση, προσθήκη, δημιουργία, αποστολή",
+        "es": "guardar, añadir, agregar, crear, editar, modificar, actualizar, enviar, comprar, subir, suscribir*",
+        "fi": "tallenna, lisää, muokkaa, lähetä, osta",
+        "fr": "enregistrer, sauvegarder, ajouter, créer, modifier, envoyer, acheter, téléverser, abonner",
+        "he": "שמור, שמירה, הוסף, הוספה, שלח",
+        "hi": "सहेजें, जोड़ें, बनाएं, भेजें, खरीदें",
+        "hu": "mentés, hozzáad*, létrehoz*, módosít*, küldés, feltölt*, kosárba",
+        "id": "simpan, tambah*, buat, ubah, kirim, beli, unggah",
+        "it": "salva, aggiungi, crea, modifica, aggiorna, invia, acquista, iscriviti",
+        "ja": "保存, 追加, 作成, 更新, 変更, 登録, 送信, 投稿, 購入, アップロード, カートに入れる",
+        "ko": "저장, 추가, 생성, 수정, 등록, 전송, 보내기, 구매, 업로드, 담기",
+        "nl": "opslaan, toevoegen, aanmaken, wijzigen, bewerken, verzenden, versturen, kopen, in winkelwagen",
+        "pl": "zapisz, dodaj, utwórz, zmień, edytuj, wyślij, kup, do koszyka",
+        "pt": "salvar, adicionar, criar, alterar, atualizar, cadastrar",
+        "ro": "salvează, adaugă, creează, trimite, cumpără",
+        "ru, uk": "сохранить, добавить, создать, изменить, отправить, купить, подписаться, в корзину, зберегти, "
+        "додати, створити, надіслати, купити",
+        "th": "บันทึก, เพิ่มลง, สร้าง, แก้ไข, อัปโหลด",
+        "tr": "kaydet, ekle, oluştur, düzenle, güncelle, gönder, satın al",
+        "vi": "lưu lại, thêm vào, tạo mới, cập nhật, gửi đi, mua ngay, tải lên",
+        "zh": "儲存, 添加, 加入, 新增, 创建, 建立, 修改, 发送, 發送, 购买, 購買, 上传, 上傳",
+    },
 }
+# Such a link may also end the session or destroy something, even with a GET. Most have a harmless meaning too, such as
+# "exit", so they only keep a link from being followed.
+RISKY = (
+    "log out*, log off*, sign out*, sign off*, delete*, remove*, destroy*, unsubscribe*, revoke*, deactivate*, purge*, "
+    "erase*, trash*, discard, disconnect, unfollow, desconect*, خروج, έξοδος, יציאה, kilépés, "
+    "ieșire, вихід, çıkış*, thoát"
+)
 
 # Names of fields.
 
@@ -137,28 +223,56 @@ def is_password_field(field: str) -> bool:
     return is_password_name(leaf(field))
 
 
+def words_in(text: str) -> frozenset[str]:
+    """The words of an address or a label, and the English ones that they count as.
+
+    `cart addItem` has "cart", "add" and "item". `Se déconnecter` has "se", "déconnecter" and "logout".
+    """
+    return _words_in(re.sub(r"\d+", "0", text))  # so that addresses which differ in an id are read only once
+
+
+@lru_cache(maxsize=4096)
+def _words_in(text: str) -> frozenset[str]:
+    apart = re.sub(r"([a-z])([A-Z])", r"\1 \2", text).lower().replace("_", " ")
+    written = re.findall(r"[^\W\d_]+", SPLIT_SESSION_WORD.sub(r"\1\2", apart))
+    plain = _plain(text)
+    meant = [meaning for meaning in TRANSLATIONS if _any_translation_of(meaning).search(plain)]
+    return frozenset([*written, *meant])
+
+
 def is_risky(text: str) -> bool:
-    """Whether a link's address or label has a word of `RISKY` or `LEAVING`, in any language."""
-    return _any_risky_word().search(_plain(text)) is not None
+    """Whether a link's address or label has a word for logging out or destroying, in any language."""
+    plain = _plain(text)
+    patterns = (_any_risky_word(), _any_translation_of("logout"), _any_translation_of("delete"))
+    return any(pattern.search(plain) for pattern in patterns)
 
 
 def says(text: str, word: str) -> bool:
     """Whether a text has a word, whatever its case and accents: `/konto/SeDeconnecter` says "se déconnecter"."""
-    return re.search(_pattern(word), _plain(text)) is not None
+    return _any_of([word]).search(_plain(text)) is not None
 
 
-@lru_cache(maxsize=1)
+@cache
 def _any_risky_word() -> re.Pattern[str]:
-    words = {word for listed in RISKY.values() for word in listed.split(", ")}
-    return re.compile("|".join(map(_pattern, sorted(words | LEAVING))))
+    return _any_of([*RISKY.split(", "), *LEAVING])
 
 
-def _pattern(word: str) -> str:
+@cache
+def _any_translation_of(meaning: str) -> re.Pattern[str]:
+    return _any_of(word for listed in TRANSLATIONS[meaning].values() for word in listed.split(", "))
+
+
+def _any_of(words: Iterable[str]) -> re.Pattern[str]:
     """A word in Latin letters must stand alone. Other scripts may join words, so theirs count anywhere."""
-    letters = r"[\W_]?".join(map(re.escape, _plain(word.removesuffix("*")).split()))
-    if not re.search("[a-z]", letters):
-        return letters
-    return f"(?<![a-z]){letters}" if word.endswith("*") else f"(?<![a-z]){letters}(?![a-z])"
+    latin, others = [], []
+    for word in words:
+        letters = r"[\W_]?".join(map(re.escape, _plain(word.removesuffix("*")).split()))
+        if not re.search("[a-z]", letters):
+            others.append(letters)
+        else:
+            latin.append(letters if word.endswith("*") else f"{letters}(?![a-z])")
+    at_word_start = [f"(?<![a-z])(?:{'|'.join(latin)})"] if latin else []
+    return re.compile("|".join([*at_word_start, *others]))
 
 
 def _plain(text: str) -> str:

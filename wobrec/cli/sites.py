@@ -1,6 +1,7 @@
 """`site`: looking at recordings, their misses and their rules."""
 
 import shlex
+from collections import Counter
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,7 @@ import click
 from storage.errors import WobrecError, unknown
 from wobrec.cli import options
 from wobrec.cli.terminal import Result, Terminal, command, count
+from wobrec.cli.warnings import Warnings
 
 if TYPE_CHECKING:
     from storage.records.http import Miss
@@ -177,15 +179,18 @@ def misses(terminal: Terminal, site: str, offline: bool, ca_file: Path | None, i
     all_misses = [miss for _, _, miss in found]
     trials = {} if offline else run(try_rules(workspace, index, all_misses, Trust(ca_file, insecure)))
     listed = []
+    described: Counter[str] = Counter()  # one request that missed in several states reads the same
     for _, number, miss in found:
         trial = trials.get(miss.rule, "untested") if miss.rule else None
         offered = replace(miss, rule=None) if trial == "would lie" else miss
         listed.append({"count": number, **offered.summary(), "rule_trial": trial})
         if miss.needed:
-            terminal.say(f"{number}x {describe_miss(site, offered, trial)}")
-    needed = sum(miss.needed for miss in all_misses)
-    terminal.say(f"{count(needed, 'miss')} that pages needed; {len(found) - needed} from beacons and trackers.")
-    if needed:
+            described[describe_miss(site, offered, trial)] += number
+    for description, number in described.most_common():
+        terminal.say(f"{number}x {description}")
+    unneeded = sum(not miss.needed for miss in all_misses)
+    terminal.say(f"{count(len(described), 'miss')} that pages needed; {unneeded} from beacons and trackers.")
+    if described:
         terminal.say(f"Fill them from the live site with: wobrec patch {site}")
     return {"misses": listed}
 
@@ -241,12 +246,16 @@ def rule(terminal: Terminal, site: str, line: tuple[str, ...]) -> Result:
 
     Example: wobrec site rule shop 'ignore GET /search query.from'
     """
-    from replay_server.requests.rules import parse_rule
+    from replay_server.requests.rules import FIELD_STARTS, parse_rule
 
     workspace = terminal.workspace
     words = " ".join(line).split()
-    text = str(parse_rule(" ".join(words)))
+    parsed = parse_rule(" ".join(words))
+    text = str(parsed)
     workspace.start_url(site)  # raises if there is no such site
     workspace.add_rule(site, text)
     terminal.say(f"Added to {workspace.site_file(site, 'rules.txt')}: {text}")
-    return {"rule": text, "rules_file": workspace.site_file(site, "rules.txt")}
+    warnings = Warnings(terminal)
+    if parsed.field and not parsed.field.startswith(FIELD_STARTS):
+        warnings.add(f'No field is named "{parsed.field}". Write it as a miss does, such as query.{parsed.field}.')
+    return {"rule": text, "rules_file": workspace.site_file(site, "rules.txt"), **warnings.report()}

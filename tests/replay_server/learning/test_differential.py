@@ -62,3 +62,10 @@ def test_a_search_in_other_words_misses_and_strands_nothing(seed):
     index = recorded(seed, [("search", "quince"), ("about", "")]).index()
     detour = [("search", "medlar"), ("about", ""), ("search", "quince")]
     assert [isinstance(got, Miss) for got, _ in served(index, seed, detour)] == [False, True, False, False]
+
+
+@settings(max_examples=20)
+@given(SEEDS.filter(lambda seed: Shop(seed).has_badge and not Shop(seed).adds_by_form))
+def test_a_search_is_not_blamed_for_the_badge_that_a_later_write_changed(seed):
+    index = recorded(seed, [("search", "quince"), ("about", ""), ("add", "quince")]).index()
+    assert all(got == live for got, live in served(index, seed, [("about", ""), ("add", "quince")]))

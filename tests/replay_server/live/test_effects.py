@@ -165,3 +165,31 @@ def test_keys_sent_over_a_socket_are_a_write_if_the_next_page_gets_them(serve, c
             feld.oninput = ({{data}}) => link.send(data)</script>""")
         capture(serve(app).url, journey)
     assert {each.kind for each in workspace.learned("site").effects} == {kind}
+
+
+def test_a_tracker_is_not_blamed_for_what_the_page_saves_on_a_timer(serve, capture, replay, cli):
+    layout = {}
+    saving = """<script>fetch('/uklad').then((answer) => answer.json());
+        const save = () => fetch('/uklad', {method: 'PUT', body: JSON.stringify({page: location.pathname})})</script>"""
+    app = app_with(f"{TRACKING}{saving}<script>save()</script><a href=/a>A</a>")
+    app.add_url_rule("/wolke", "wolke", lambda: "{}", methods=["POST"])
+    # The click stands for a timer that happens to go off just then.
+    app.add_url_rule("/a", "a", lambda: page(f"{TRACKING}{saving}<h1 onclick=save()>A</h1><a href=/b>B</a>"))
+    app.add_url_rule("/b", "b", lambda: page(f"{TRACKING}{saving}<h1>B</h1>"))
+
+    @app.route("/uklad", methods=["GET", "PUT"])
+    def saved_layout():
+        layout.update(request.get_json(force=True) if request.method == "PUT" else {})
+        return layout
+
+    def journey(page, url):
+        page.goto(url)
+        page.click("a")
+        page.click("h1")
+        page.click("a")
+
+    origin = serve(app)
+    capture(origin.url, journey)
+    assert cli("site", "explain", "site", "POST /wolke")["role"] == "inert"
+    assert cli("site", "explain", "site", "PUT /uklad")["affects"] == [f"GET {origin.url}uklad"]
+    assert replay(lambda page, url: heading_at(page, url + "b")).result == "B"
