@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from crowd_ui.assessing import assess_submitted
 from crowd_ui.assignments import HANDED_IN, Assignment, Board, Json, Unavailable
 from crowd_ui.campaigns import Campaign
+from crowd_ui.kinds.demonstrate import is_to_do
 from crowd_ui.kinds.propose import proposal, submit_proposal
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.worker_browser import WorkerBrowser, live_browser
@@ -93,7 +94,10 @@ class Autofill:
         campaign = self._campaign
         site, url = list(campaign.sites.items())[number % len(campaign.sites)]
         page = await self._read_page(replace(assignment, given={"site": site, "url": url}))
-        taken = [each.result["template"] for each in self._board.all(HANDED_IN, campaign=campaign.name, kind="propose")]
+        taken = [
+            each.result.get("template", "")
+            for each in self._board.all(HANDED_IN, campaign=campaign.name, kind="propose")
+        ]
         existing = as_data("\n".join(taken[-TEMPLATES_SHOWN:]))
         asked = f"{as_data(page)}\n\nThis is question {number + 1}. These exist already:\n{existing}"
         guide = PROPOSING.replace("{count}", str(campaign.least_values))
@@ -115,6 +119,8 @@ class Autofill:
         return page
 
     async def _demonstrate(self, assignment: Assignment) -> None:
+        if is_to_do(assignment):
+            raise WobrecError("A model only answers questions. Things to do are left to people.")
         async with live_browser(self._browsers, self._campaign, assignment) as browser:
             result = await self._find_answer(browser, assignment.given["query"])
         self._board.submit(assignment, result | {"visit": browser.visit.id})
@@ -129,6 +135,8 @@ class Autofill:
                 break
             try:
                 step = parse_steps(action)[0]
+                if step.kind in ("done", "infeasible"):
+                    break
                 if step.kind == "answer":
                     picked = await pick(driver.window.tab, step.uid or "")
                     return {"picked": codec.plain(picked), "text": picked.found.text}

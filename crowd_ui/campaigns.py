@@ -2,6 +2,9 @@
 
 import secrets
 from dataclasses import dataclass, field
+from decimal import Decimal
+
+from babel.numbers import format_currency
 
 from recorder.capture import name_for
 from recorder.proxy.address_filter import AddressFilter, host_and_port
@@ -23,8 +26,9 @@ class Campaign:
     """The terms of a campaign.
 
     `sites` has start URLs by name; with none, workers name public sites. `allowed` has the private hosts that their
-    browser may also reach. Each of `gold` is "KIND:TASK". `cents` is the pay for an assignment. `study`, `study_cents`
-    and `code` are the recruiter's study, its fixed reward and its completion code.
+    browser may also reach. Each of `gold` is "KIND:TASK". `cents` is the pay for an assignment, in hundredths of
+    `currency`. `study`, `study_cents` and `code` are the recruiter's study, its fixed reward and its completion code.
+    `parting_codes` has its codes for those who leave with nothing to hand in, by the cause.
     """
 
     name: str
@@ -43,6 +47,12 @@ class Campaign:
     study: str = ""
     study_cents: int = 0
     allow_writes: bool = True  # a campaign that was stored without it was made when workers could submit any form
+    currency: str = "USD"
+    parting_codes: dict[str, str] = field(default_factory=dict)
+
+    def money(self, cents: int) -> str:
+        """An amount with its currency, such as "$1.50"."""
+        return format_currency(Decimal(cents) / 100, self.currency, locale="en", currency_digits=False)
 
     @property
     def lease_seconds(self) -> float:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from flask import Flask
 
 from crowd_ui.assessing import assess_submitted, sweep
 from crowd_ui.assignments import Board
+from crowd_ui.forgetting import finish_purging
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.hub import Hub
 from crowd_ui.streaming.socket import WorkerSocket
@@ -28,6 +30,7 @@ from storage.workspace import Workspace
 
 ASSESS_EVERY_SECONDS = 0.3
 RETRY_SECONDS = 5
+TIDY_EVERY_SECONDS = 60
 PAGE_THREADS = 8
 log = logging.getLogger(__name__)
 
@@ -61,12 +64,17 @@ def serve(workspace: Workspace, hosting: Hosting, ready: Callable[[str], None]) 
 async def _keep_assessing(board: Board) -> None:
     """Runs on a thread of its own, so that verifying does not hold up the streams."""
     swept = False
+    tidy_at = time.monotonic()
     while True:
         try:
             if not swept:
                 sweep(board)
                 swept = True
             await assess_submitted(board)
+            if time.monotonic() >= tidy_at:
+                tidy_at = time.monotonic() + TIDY_EVERY_SECONDS
+                board.refresh_offers()  # a task that failed verification may pass by now
+                finish_purging(board.workspace)
         except (WobrecError, OSError) as error:
             log.warning("Assessing waits: %s", error)
             await asyncio.sleep(RETRY_SECONDS)

@@ -1,11 +1,11 @@
-"""Workers: enrolling, their standing, their figures, and forgetting them."""
+"""Workers: enrolling, their standing and their figures."""
 
 import logging
 import secrets
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from crowd_ui.assignments import HANDED_IN, PAID, Assignment, Board
+from crowd_ui.assignments import HANDED_IN, MISTAKEN, PAID, Assignment, Board
 from crowd_ui.campaigns import Campaign
 from storage.records.crowd import Worker
 from storage.workspace import Workspace
@@ -57,15 +57,23 @@ def set_state(board: Board, worker_id: str, state: str, note: str = "") -> None:
             board.release(held)
 
 
+def unblock(board: Board, worker_id: str) -> None:
+    """Lets a blocked worker go on. One who has not passed the quiz gets it again."""
+    worker = find_worker(board.workspace, worker_id)
+    if worker is None or worker.state == "blocked":
+        set_state(board, worker_id, "qualified" if worker and worker.passed_quiz else "new")  # raises if unknown
+
+
 @dataclass(frozen=True)
 class Figures:
-    """How much a worker has handed in, how well, and what that earned."""
+    """How much a worker has handed in, how well, and what that earned. `reported` counts their reports of a problem."""
 
     worker: Worker
     submitted: int
     accuracy: float | None
     minutes: float
     cents: int
+    reported: int
 
     def row(self) -> dict[str, object]:
         """The worker's line in the requester's table."""
@@ -75,6 +83,7 @@ class Figures:
             "worker": worker.id,
             "state": worker.state,
             "submitted": self.submitted,
+            "reported": self.reported,
             "accuracy": self.accuracy and round(self.accuracy, 2),
             "minutes": round(self.minutes, 1),
             "earned": self.cents / 100,
@@ -93,9 +102,13 @@ def figures(board: Board, campaign: Campaign) -> list[Figures]:
     ]
 
 
+def figures_of(board: Board, campaign: Campaign, worker: Worker) -> Figures:
+    return _figures_of(worker, board.all(HANDED_IN, worker=worker.id), campaign)
+
+
 def _figures_of(worker: Worker, work: list[Assignment], campaign: Campaign) -> Figures:
     right = [each for each in work if each.state in ("accepted", "approved")]
-    decided = right + [each for each in work if each.state in ("wrong", "rejected")]
+    decided = right + [each for each in work if each.state in MISTAKEN]
     paid = [each for each in work if each.state in PAID]
     return Figures(
         worker,
@@ -103,34 +116,5 @@ def _figures_of(worker: Worker, work: list[Assignment], campaign: Campaign) -> F
         accuracy=len(right) / len(decided) if decided else None,
         minutes=sum(each.submitted - each.leased for each in work) / 60,
         cents=0 if worker.recruiter == "model" else campaign.cents * len(paid),
+        reported=sum("problem" in each.result for each in work),
     )
-
-
-def forget(board: Board, worker_id: str) -> int:
-    """Delete a worker's visits, chats, marks and results, and the tasks made of them. Returns how many visits went.
-
-    Their payments keep the pseudonym, which then leads to nobody.
-    """
-    workspace = board.workspace
-    label = f"worker:{worker_id}"
-    set_state(board, worker_id, "blocked", "being deleted")
-    own = board.all(worker=worker_id)
-    named = {each.result.get("visit") for each in own}  # an instructor's lines are in the navigator's visit
-    removed_visits = 0
-    removed_tasks: set[str] = set()
-    for site in workspace.sites():
-        visits = {visit.id: visit for visit in workspace.visits(site) if visit.by == label or visit.id in named}
-        for task in workspace.tasks.all(site):
-            if task.visit in visits:
-                workspace.tasks.remove(task.id)
-                removed_tasks.add(task.id)
-            elif label in task.provenance:
-                workspace.tasks.put(replace(task, provenance=task.provenance.replace(label, "a worker")))
-        for visit in visits.values():
-            workspace.discard_visit(visit)
-        removed_visits += len(visits)
-    for each in board.all(["open", "leased"]):
-        if each.given.get("task") in removed_tasks or each.given.get("proposer") == worker_id:
-            board.mark(each, "withdrawn", only_from=["open", "leased"])
-    workspace.workers.remove(worker_id, author=label)
-    return removed_visits

@@ -1,17 +1,21 @@
 """Copying a workspace to another back end, and dropping the blobs that nothing refers to."""
 
+import html
+import json
 import logging
 import re
 import time
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 
 from sqlmodel import SQLModel, insert, select
 
 from storage.database.tables import ExchangeRow, SettingRow, StepRow, VisitRow
 from storage.errors import WobrecError
 from storage.files.blobs import EMPTY, KEPT, TRASH, key_of
-from storage.workspace import Workspace
+from storage.workspace import ADDING_SITE, Workspace
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +43,11 @@ def referenced(workspace: Workspace) -> set[str]:
     return digests - {EMPTY}
 
 
-def collect_garbage(workspace: Workspace) -> Collected:
-    """Unused blobs go to the trash, where they can still be read. They are deleted once no writer can want them."""
+def collect_garbage(workspace: Workspace, is_unwanted: Callable[[str], bool] = lambda _key: False) -> Collected:
+    """Unused blobs go to the trash, where they can still be read. They are deleted once no writer can want them.
+
+    That is after a while, or at once if the caller knows that the blob at a key `is_unwanted`.
+    """
     store = workspace.store
     used = referenced(workspace)
     for key, written in list(store.listing(KEPT)):
@@ -55,13 +62,40 @@ def collect_garbage(workspace: Workspace) -> Collected:
         digest = _digest_in(key)
         if digest in used and workspace.blobs.is_whole(digest, TRASH):  # a damaged one could replace a healed one
             store.move(key, key_of(digest))
-        elif written < deadline:
+        elif written < deadline or is_unwanted(key):
             store.delete(key)
             deleted += 1
         else:
             waiting += 1
     log.debug("Deleted %d blobs; %d wait in case another process is about to use them", deleted, waiting)
     return Collected(deleted, waiting)
+
+
+def purge_blobs(workspace: Workspace, texts: Collection[str] = ()) -> Collected:
+    """Deletes the unused blobs without the usual wait, even while others have the workspace open.
+
+    While a visit is being recorded, it may be about to refer to an unused blob. Then only those that hold one of
+    `texts` are deleted at once.
+    """
+    spellings = {each.encode() for text in texts for each in (text, html.escape(text), json.dumps(text)[1:-1])}
+
+    def holds_a_text(key: str) -> bool:
+        data = (spellings and workspace.store.get(key)) or b""
+        return any(spelling in data for spelling in spellings)
+
+    @cache  # it is first asked when the unused blobs are in the trash, so that a later visit stores its own again
+    def is_quiet() -> bool:
+        with workspace.database.exclusively(ADDING_SITE) as is_not_adding:
+            return is_not_adding and not _is_recording(workspace) and referenced(workspace) <= used
+
+    used = referenced(workspace)
+    return collect_garbage(workspace, lambda key: _digest_in(key) not in used and (is_quiet() or holds_a_text(key)))
+
+
+def _is_recording(workspace: Workspace) -> bool:
+    """Whether a visit may be under way. An attempt that failed stays unfinished, but gets its task when it ends."""
+    visits = (visit for site in workspace.sites() for visit in workspace.visits(site))
+    return any(not visit.finished and not visit.task for visit in visits)
 
 
 def _digest_in(key: str) -> str:

@@ -26,6 +26,7 @@ from storage.records.http import Exchange
 from storage.records.recording import Conditions, Learned, Recording, Visit, VisitKind
 from storage.records.tasks import Task
 
+ADDING_SITE = "adding a site"  # the job of whoever has stored blobs for visits that have no row yet
 SITE_NAME = re.compile(r"[^\W_](?:[\w.-]{0,78}\w)?")
 # Windows takes these for devices, also before an extension, so no folder can have such a name.
 DEVICE_NAME = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\..*)?", re.IGNORECASE)
@@ -109,9 +110,16 @@ class Workspace:
         self, recording: Recording, events: Callable[[str], Iterable[TimedEvent]], tasks: Iterable[Task]
     ) -> None:
         """A whole new site, in one transaction."""
-        site = check_site_name(recording.name)
-        for digest in recording.digests():
-            self.blobs.put(recording.blob(digest))
+        check_site_name(recording.name)
+        with self.database.in_turn(ADDING_SITE):
+            for digest in recording.digests():
+                self.blobs.put(recording.blob(digest))
+            self._add_rows(recording, events, tasks)
+
+    def _add_rows(
+        self, recording: Recording, events: Callable[[str], Iterable[TimedEvent]], tasks: Iterable[Task]
+    ) -> None:
+        site = recording.name
         with self.editing(site), self.database.writing() as session:
             session.add(SiteRow(name=site, url=recording.url))
             session.flush()  # fails if the name was taken meanwhile, before that site's files are replaced
@@ -159,6 +167,15 @@ class Workspace:
         with self.database.reading() as session:
             row = session.get(VisitRow, visit_id)
             return codec.parse(Visit, row.record) if row else None
+
+    def sites_of(self, visit_ids: Iterable[str]) -> set[str]:
+        """The sites that have these visits."""
+        with self.database.reading() as session:
+            return {row.site for each in visit_ids if (row := session.get(VisitRow, each))}
+
+    def set_start_url(self, site: str, url: str) -> None:
+        with self.database.writing() as session:
+            session.exec(update(SiteRow).where(col(SiteRow.name) == site).values(url=url))
 
     def add_demonstration(self, visit: Visit, demonstration: Demonstration) -> None:
         with self.database.writing(appends_only=True) as session:

@@ -29,15 +29,15 @@ class Annotate(Kind):
         board.submit(assignment, {"spans": [codec.plain(span) for span in ordered]})
 
     async def assess(self, board: Board, campaign: Campaign, assignment: Assignment) -> Assessment:
-        self.review(board, campaign, assignment, rejection="")
+        self.review(board, assignment)
         return Assessment()
 
-    def review(self, board: Board, campaign: Campaign, assignment: Assignment, rejection: str) -> None:
+    def review(self, board: Board, assignment: Assignment) -> None:
         report = assignment.given["report"]
         by = f"worker:{assignment.worker}"
-        if rejection:
+        if assignment.state == "rejected":
             board.workspace.reports.withdraw(report, by)
-        else:
+        elif board.workspace.reports.has(report):
             board.workspace.reports.annotate(
                 Annotation(report, by, tuple(codec.build(Span, each) for each in assignment.result["spans"]))
             )

@@ -1,25 +1,24 @@
 """What every kind of assignment has."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from crowd_ui.assignments import Assignment, Board, Json
+from crowd_ui.assignments import Assignment, Board, Json, Worth
 from crowd_ui.campaigns import Campaign
 from storage.errors import WobrecError
-from storage.records.tasks import Task
 from storage.workspace import Workspace
 
 PROBLEMS = {"no answer": "The site has no answer to this", "broken": "The site does not work"}
 NOTE_LIMIT = 500
-REJECTED = "rejected"
+Picks = Literal["never", "optional", "required"]
 
 
 @dataclass(frozen=True)
 class Assessment:
     """What submitted work is worth. `found` is added to the assignment's result."""
 
-    state: Literal["accepted", "wrong", "unusable"] = "accepted"
+    state: Worth = "accepted"
     reason: str = ""
     found: Json = field(default_factory=dict)
 
@@ -36,8 +35,17 @@ class Kind:
     advice: ClassVar[str]
     page: ClassVar[str] = "browse"
     browser: ClassVar[Literal["live", "offline"] | None] = None
-    picks: ClassVar[Literal["never", "optional", "required"]] = "never"
+    picks: ClassVar[Picks] = "never"
     paired: ClassVar[bool] = False
+
+    def title_for(self, assignment: Assignment) -> str:
+        return self.title
+
+    def advice_for(self, assignment: Assignment) -> str:
+        return self.advice
+
+    def picks_for(self, assignment: Assignment) -> Picks:
+        return self.picks
 
     def query(self, workspace: Workspace, assignment: Assignment) -> str:
         """What the worker is asked to do or find."""
@@ -53,25 +61,15 @@ class Kind:
         """Decides on the result, and opens the assignments that follow. It may be run again after a crash."""
         return Assessment()
 
-    def review(self, board: Board, campaign: Campaign, assignment: Assignment, rejection: str) -> None:
-        """Carry out the requester's decision. An empty `rejection` approves."""
-        if task := assignment.result.get("task"):
-            hold(board.workspace, task, f"{REJECTED}: {rejection}" if rejection else "")
-        withdraw(board, assignment)
+    def review(self, board: Board, assignment: Assignment) -> None:
+        """Follows a decision on the assignment, or its undoing. The caller withdraws visits and tasks itself."""
+
+    def needs_redoing(self, board: Board, rejected: Assignment) -> bool:
+        """Whether another worker should be offered the work that was rejected."""
+        return not self.paired
 
 
-def is_rejected(task: Task) -> bool:
-    """Whether the requester rejected it. The stored task has no other record of that than its `held` prefix."""
-    return task.held.startswith(REJECTED)
-
-
-def hold(workspace: Workspace, task_id: str, reason: str) -> None:
-    """Keeps a task out of exports for this reason. An empty reason releases it."""
-    if workspace.tasks.has(task_id):
-        workspace.tasks.put(replace(workspace.tasks.get(task_id), held=reason))
-
-
-def withdraw(board: Board, assignment: Assignment) -> None:
-    """Withdraws the assignments that followed from this one and are not yet taken."""
-    for each in board.all(["open"], under=f"{assignment.id}/", campaign=assignment.campaign):
-        board.mark(each, "withdrawn", only_from=["open"])
+def reported(assignment: Assignment) -> str:
+    """The problem that its worker reported, as a reason, or "" if they reported none."""
+    problem = assignment.result.get("problem")
+    return f"Reported: {PROBLEMS[problem]}." if problem else ""

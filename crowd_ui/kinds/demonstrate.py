@@ -1,10 +1,13 @@
-"""QAWoB's second step: performing a query on the live site, and picking its answer."""
+"""QAWoB's second step: performing a query on the live site, and picking its answer if it has one."""
 
+import re
 from dataclasses import replace
 
 from crowd_ui.assignments import Assignment, Board, Json
 from crowd_ui.campaigns import Campaign
-from crowd_ui.kinds.base import PROBLEMS, Assessment, Kind
+from crowd_ui.kinds.base import Assessment, Kind, Picks, reported
+from crowd_ui.kinds.solve import CheckAnswer, Fill
+from crowd_ui.votes import AWAITED
 from crowd_ui.workers import credit
 from replay_server.learning.learning import learn
 from storage.errors import WobrecError
@@ -37,7 +40,7 @@ async def verified_task(
 
 
 class Demonstrate(Kind):
-    """The worker finds the answer to a proposed query. The visit becomes a task, if that passes verification."""
+    """The worker answers a proposed question, or does a proposed thing. The visit becomes a task, if that verifies."""
 
     name = "demonstrate"
     title = "Find an answer"
@@ -45,31 +48,55 @@ class Demonstrate(Kind):
     picks = "required"
     advice = "Use the site until it shows the answer. Then press “Pick the answer”, and click it."
 
+    def title_for(self, assignment: Assignment) -> str:
+        return "Do something on a site" if is_to_do(assignment) else self.title
+
+    def advice_for(self, assignment: Assignment) -> str:
+        if is_to_do(assignment):
+            return "Do this on the site, with exactly these values. When the site has taken it, press “Finish”."
+        return self.advice
+
+    def picks_for(self, assignment: Assignment) -> Picks:
+        return "never" if is_to_do(assignment) else self.picks
+
     async def assess(self, board: Board, campaign: Campaign, assignment: Assignment) -> Assessment:
-        if problem := assignment.result.get("problem"):
-            return self._offer_again(board, assignment, f"Reported: {PROBLEMS[problem]}.", {})
+        if problem := reported(assignment):
+            return _offer_again(board, assignment, problem, {})
         workspace = board.workspace
         given = assignment.given
         by = credit(workspace, assignment.worker)
         provenance = f"proposed by {credit(workspace, given['proposer'])}; demonstrated by {by}"
-        is_checked = "check" in campaign.kinds
-        held = "it awaits another worker's check" if is_checked and by.startswith("worker:") else ""
+        checking_kind = Fill.name if is_to_do(assignment) else CheckAnswer.name
+        is_checked = checking_kind in campaign.kinds
+        held = AWAITED if is_checked and by.startswith("worker:") else ""
         try:
             draft = draft_of(assignment, given["template"], given["values"])
             task, failure = await verified_task(workspace, given["site"], draft, provenance, campaign.name, held)
         except WobrecError as error:
-            return self._offer_again(board, assignment, str(error), {})
+            return _offer_again(board, assignment, _without_commands(str(error)), {})
         if failure:
-            return self._offer_again(board, assignment, failure, {"task": task.id})
+            return _offer_again(board, assignment, _without_commands(failure), {"task": task.id})
         if is_checked:
             to_check = {"task": task.id, "not": [assignment.worker], "demonstration": assignment.id}
-            board.offer(campaign.name, [("check", f"{assignment.id}/check#1", to_check)])
+            board.offer(campaign.name, [(checking_kind, f"{assignment.id}/check#1", to_check)])
         return Assessment(found={"task": task.id})
 
-    def _offer_again(self, board: Board, assignment: Assignment, failure: str, found: Json) -> Assessment:
-        """Lets one other worker try, in case the fault was this one's."""
-        board.offer(assignment.campaign, [(self.name, assignment.key.replace("#1", "#2"), assignment.given)])
-        return Assessment("unusable", failure, found)
+
+def is_to_do(assignment: Assignment) -> bool:
+    """Whether its query is a thing to do, and not a question."""
+    return assignment.given.get("goal") == "do"
+
+
+def _offer_again(board: Board, assignment: Assignment, failure: str, found: Json) -> Assessment:
+    """Lets one other worker try, in case the fault was this one's."""
+    board.offer_again(assignment, most_turns=2)
+    return Assessment("unusable", failure, found)
+
+
+def _without_commands(error: str) -> str:
+    """An error without the sentences that advise a flag or a command, which nobody can give for a worker's visit."""
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", error)
+    return " ".join(each for each in sentences if not re.search(r"\s--[a-z]|\swobrec [a-z]", each)) or error
 
 
 class Record(Kind):

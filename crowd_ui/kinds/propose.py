@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from crowd_ui.assignments import PAID, Assignment, Board, Json
 from crowd_ui.campaigns import Campaign
-from crowd_ui.kinds.base import Assessment, Kind, withdraw
+from crowd_ui.kinds.base import Assessment, Kind
 from recorder.capture import complete_url
 from recorder.proxy.address_filter import host_and_port
 from replay_server.requests.keys import digest
@@ -79,7 +79,3 @@ class Propose(Kind):
         )
         board.offer(campaign.name, offers)
         return Assessment()
-
-    def review(self, board: Board, campaign: Campaign, assignment: Assignment, rejection: str) -> None:
-        if rejection:
-            withdraw(board, assignment)

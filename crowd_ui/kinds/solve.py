@@ -1,20 +1,37 @@
 """Solving a task offline: filling its form, or checking another worker's answer."""
 
-from dataclasses import replace
-
-from crowd_ui.assignments import ASSESSED, HANDED_IN, Assignment, Board
+from crowd_ui.assignments import Assignment, Board
 from crowd_ui.campaigns import Campaign
-from crowd_ui.kinds.base import PROBLEMS, Assessment, Kind, hold, is_rejected
-from crowd_ui.workers import credit
+from crowd_ui.kinds.base import Assessment, Kind, reported
+from crowd_ui.votes import assessment_of_dissent, expected_answers, is_check, recount, tally_of, vote_of
 from storage.records.tasks import Task
 from storage.workspace import Workspace
-from task_builder.text.answers import normalise_answer
+from task_builder.checks.base import check_of
+from task_builder.text.words import shows
 
-OUTVOTED = "Two others agreed on another answer."
+MOST_TURNS = 5  # a task that so many workers could not decide needs the requester
+UNDECIDED = "The recording cannot tell whether it is right."
+
+
+def solved_by(task: Task) -> str:
+    """The kind of assignment in which a worker solves the task, or "" if none does."""
+    check = check_of(task)
+    if check.page_protocol or check.ending == "report":
+        return ""
+    if check.ending == "action":
+        return Fill.name
+    # A worker answers by picking, so an answer that no element shows is beyond them.
+    for step in check.final_steps():
+        if step.element or any(shows(element.text, step.value) for element in check.watched_elements):
+            return CheckAnswer.name
+    return ""
 
 
 class Solve(Kind):
-    """The worker attempts a task in its replay, and the score decides."""
+    """The worker attempts a task in its replay. An attempt that decides nothing is paid, and offered again.
+
+    The verdict judges the worker, unless the attempt is a check. Then the workers' votes judge the task and each other.
+    """
 
     browser = "offline"
 
@@ -22,19 +39,44 @@ class Solve(Kind):
         return workspace.tasks.get(assignment.given["task"]).query
 
     async def assess(self, board: Board, campaign: Campaign, assignment: Assignment) -> Assessment:
+        tasks = board.workspace.tasks
         result = assignment.result
-        if result.get("success"):
+        if not tasks.has(assignment.given["task"]):
+            return Assessment() if result.get("success") else Assessment("unusable", "Its task was removed.")
+        if is_check(assignment):
+            return self._assess_check(board, assignment)
+        vote = vote_of(assignment, expected_answers(tasks.get(assignment.given["task"])))
+        if vote:
             return Assessment()
-        if problem := result.get("problem"):
-            return Assessment(
-                "wrong" if assignment.given.get("gold") else "unusable", f"Reported: {PROBLEMS[problem]}."
-            )
+        if vote is None or result.get("missed"):
+            board.offer_again(assignment, MOST_TURNS)
+            return Assessment("unusable", reported(assignment) or UNDECIDED)
         return Assessment("wrong", f"It scored {result['reward']:.0%}.")
 
-    def review(self, board: Board, campaign: Campaign, assignment: Assignment, rejection: str) -> None:
-        """Only successes are finished visits, and so demonstrations."""
-        if visit := board.workspace.visit(assignment.result.get("visit", "")):
-            board.workspace.update_visit(replace(visit, finished=not rejection and assignment.result["success"]))
+    def _assess_check(self, board: Board, assignment: Assignment) -> Assessment:
+        tally = recount(board, assignment.given["task"], assignment)
+        if tally.is_open:
+            board.offer_again(assignment, MOST_TURNS)
+        if any(each.id == assignment.id for each in tally.agreeing):
+            return Assessment()
+        if any(each.id == assignment.id for each in tally.disagreeing):
+            return Assessment(*assessment_of_dissent(tally, assignment))
+        return Assessment("unusable", reported(assignment) or UNDECIDED)
+
+    def review(self, board: Board, assignment: Assignment) -> None:
+        workspace = board.workspace
+        task_id = assignment.given["task"]
+        if is_check(assignment) and workspace.tasks.has(task_id):
+            recount(board, task_id)
+        # Rejecting once left the visit unfinished. Only finished ones are demonstrations.
+        visit = workspace.visit(assignment.result.get("visit", ""))
+        if visit and assignment.result.get("success") and not assignment.given.get("gold"):
+            workspace.finish_visit(visit)
+
+    def needs_redoing(self, board: Board, rejected: Assignment) -> bool:
+        tasks = board.workspace.tasks
+        task_id = rejected.given["task"]
+        return tasks.has(task_id) and (not is_check(rejected) or tally_of(board, tasks.get(task_id)).is_open)
 
 
 class Fill(Solve):
@@ -46,52 +88,9 @@ class Fill(Solve):
 
 
 class CheckAnswer(Solve):
-    """The worker answers another's question, without seeing their answer.
-
-    If the first checker agrees with the author, the task is released. If not, a second checker decides: whoever
-    is outvoted by the two others is marked wrong, and the task is released only if that is the first checker.
-    """
+    """The worker answers another's question, without seeing their answer."""
 
     name = "check"
     title = "Check an answer"
     picks = "required"
     advice = "Use this recorded copy of the site until it shows the answer. Then press “Pick the answer”, and click it."
-
-    async def assess(self, board: Board, campaign: Campaign, assignment: Assignment) -> Assessment:
-        workspace = board.workspace
-        given = assignment.given
-        if given.get("gold") or not workspace.tasks.has(given["task"]):
-            return await super().assess(board, campaign, assignment)
-        task = workspace.tasks.get(given["task"])
-        subject, _, turn = assignment.key.partition("#")
-        first_checks = board.all(HANDED_IN, campaign=campaign.name, key=f"{subject}#1")
-        first = first_checks[0] if first_checks else assignment
-        if assignment.result.get("success"):
-            _release(workspace, task, assignment.worker)
-            first_has_excuse = first.result.get("missed") or first.result.get("problem")
-            if turn == "2" and not first_has_excuse:
-                board.mark(first, "wrong", OUTVOTED, only_from=ASSESSED)
-            return Assessment()
-        if turn == "1":
-            board.offer(campaign.name, [(self.name, f"{subject}#2", given)])
-            return Assessment("unusable", "It disagrees, so a third worker decides.")
-        if not is_rejected(task):
-            hold(workspace, task.id, "two checks disagreed with it")
-        if not _same_answer(first, assignment):
-            return Assessment("unusable", "No two workers agree.")
-        board.mark(first, "accepted", only_from=ASSESSED)
-        if demonstration := board.get(given.get("demonstration", "")):
-            board.mark(demonstration, "wrong", OUTVOTED, only_from=ASSESSED)
-        return Assessment()
-
-
-def _release(workspace: Workspace, task: Task, checker: str) -> None:
-    """Credits the checker, once, and ends the task's hold unless the requester rejected it."""
-    makers = [*task.provenance.split("; "), f"checked by {credit(workspace, checker)}"]
-    provenance = "; ".join(maker for maker in dict.fromkeys(makers) if maker)
-    workspace.tasks.put(replace(task, provenance=provenance, held=task.held if is_rejected(task) else ""))
-
-
-def _same_answer(one: Assignment, other: Assignment) -> bool:
-    answer = normalise_answer(one.result.get("text", ""))
-    return bool(answer) and answer == normalise_answer(other.result.get("text", ""))

@@ -8,9 +8,10 @@ from flask.typing import ResponseReturnValue
 from crowd_ui import assessing
 from crowd_ui.assignments import ASSESSED, Assignment
 from crowd_ui.campaigns import Campaign, all_campaigns, crowd_campaigns
+from crowd_ui.forgetting import forget
 from crowd_ui.kinds import KINDS
 from crowd_ui.web.security import TOKEN_SETTING, board, is_requester, same_secret, token_mark
-from crowd_ui.workers import figures, forget, set_state
+from crowd_ui.workers import figures, set_state
 from storage.errors import WobrecError
 from storage.files.spreadsheets import as_csv
 from task_builder.reports.agreement import statistics

@@ -7,12 +7,13 @@ from flask.typing import ResponseReturnValue
 
 from crowd_ui.assignments import HANDED_IN, SUBMITTABLE, Assignment, Unavailable
 from crowd_ui.campaigns import SOLO, Campaign, all_campaigns, campaign_named
+from crowd_ui.forgetting import forget
 from crowd_ui.kinds import CAMPAIGN_KINDS, KINDS
 from crowd_ui.qualification import quiz_for
 from crowd_ui.recruiters import RECRUITERS
 from crowd_ui.recruiters.base import Refused
 from crowd_ui.web.security import board, own_assignment, same_secret
-from crowd_ui.workers import enrol, find_worker, forget, set_state
+from crowd_ui.workers import enrol, find_worker, set_state
 from storage.errors import WobrecError
 from storage.records.crowd import Worker
 
@@ -111,9 +112,7 @@ def assignment(name: str) -> ResponseReturnValue:
     kind = KINDS[found.kind]
     workspace = board().workspace
     error = ""
-    if "task" in found.given and not workspace.tasks.has(found.given["task"]) and found.state == "leased":
-        board().mark(found, "withdrawn", "Its task was removed.", only_from=["leased"])
-        return _go("assignment", name=name)
+    found = board().end_if_gone(found)
     if found.state not in SUBMITTABLE:
         if found.campaign == SOLO:
             return redirect(

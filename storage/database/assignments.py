@@ -7,11 +7,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from sqlmodel import Session, and_, col, delete, func, or_, select
+from sqlmodel import Session, and_, col, delete, func, or_, select, update
 
 from storage.database.connection import Database
-from storage.database.tables import AssignmentRow, DecisionRow, DraftRow, WorkerRow
+from storage.database.tables import AssignmentRow, DecisionRow, DraftRow, ReportRow, TaskRow, WorkerRow
+from storage.records import codec
 from storage.records.crowd import Assignment, Decision
+from storage.records.tasks import Task, Verification
 
 
 class AssignmentRepository:
@@ -50,6 +52,28 @@ class AssignmentTransaction:
             query = query.where(col(AssignmentRow.key).startswith(under, autoescape=True))
         return [_record_of(row) for row in self._session.exec(query)]
 
+    def followers(self, assignment: Assignment) -> list[Assignment]:
+        """Those that were opened because of this one. Their keys start with its id."""
+        return self.all(under=f"{assignment.id}/", campaign=assignment.campaign)
+
+    def mentioning(self, name: str) -> list[Assignment]:
+        """Those whose input or result has this id of a task, a report, a visit or a worker, oldest first."""
+        quoted = json.dumps(name)
+        columns = (col(AssignmentRow.given), col(AssignmentRow.result))
+        query = select(AssignmentRow).where(or_(*(each.contains(quoted, autoescape=True) for each in columns)))
+        query = query.order_by(col(AssignmentRow.created), AssignmentRow.id)
+        return [_record_of(row) for row in self._session.exec(query)]
+
+    def task(self, task_id: str) -> tuple[Task, Verification | None] | None:
+        """A task that an assignment is about, with its last verification, or None if it was removed."""
+        row = self._session.get(TaskRow, task_id)
+        if row is None:
+            return None
+        return codec.parse(Task, row.record), codec.parse(Verification, row.verification) if row.verification else None
+
+    def has_report(self, report_id: str) -> bool:
+        return self._session.get(ReportRow, report_id) is not None
+
     def has_key(self, campaign: str, key: str) -> bool:
         query = select(AssignmentRow.id).filter_by(campaign=campaign, key=key)
         return self._session.exec(query).first() is not None
@@ -82,11 +106,15 @@ class AssignmentTransaction:
         return iter(self._session.exec(query).all())
 
     def counts(self, campaign: str) -> dict[str, Counter[str]]:
-        """How many of each kind are in each state."""
+        """How many of each kind are in each state. A lease that has run out counts as open, or if gold as expired."""
         query = select(AssignmentRow.kind, AssignmentRow.state, func.count()).where(AssignmentRow.campaign == campaign)
         counts: dict[str, Counter[str]] = {}
         for kind, state, number in self._session.exec(query.group_by(AssignmentRow.kind, AssignmentRow.state)):
             counts.setdefault(kind, Counter())[state] = number
+        for each in self.all(["leased"], campaign=campaign):
+            if each.expires < time.time() and counts.get(each.kind, Counter())["leased"]:
+                counts[each.kind] -= Counter(leased=1)
+                counts[each.kind]["expired" if each.given.get("gold") else "open"] += 1
         return counts
 
     def add(
@@ -120,9 +148,14 @@ class AssignmentTransaction:
         query = select(DecisionRow).where(col(DecisionRow.assignment).in_(assignments)).order_by(col(DecisionRow.id))
         return [Decision(**row.model_dump(exclude={"id"})) for row in self._session.exec(query)]
 
-    def count_mistake(self, worker_id: str) -> None:
+    def blank_decisions(self, assignment: Assignment) -> None:
+        """Removes their reasons, which may quote the work."""
+        own = col(DecisionRow.assignment) == assignment.id
+        self._session.exec(update(DecisionRow).where(own).values(reason="", earlier_reason=""))
+
+    def count_mistakes(self, worker_id: str, change: int) -> None:
         if worker := self._session.get(WorkerRow, worker_id):
-            worker.mistakes += 1
+            worker.mistakes = max(0, worker.mistakes + change)
 
 
 def _record_of(row: AssignmentRow) -> Assignment:

@@ -96,6 +96,16 @@ class Database:
             return False
         return True
 
+    def compact(self) -> None:
+        """Rewrites the database, so that its files keep no bytes of deleted rows. Writers wait meanwhile."""
+        # A table that is in use is skipped, since waiting for it would also hold up all who ask after us.
+        statements = ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"] if self.file else ["VACUUM (FULL, SKIP_LOCKED)"]
+        with self._turn, self._explained(), self._engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            connection.detach()  # so that the pool does not hand it out again with other settings
+            for statement in statements:
+                connection.exec_driver_sql(statement)
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -173,5 +183,7 @@ def _configure(connection: Any, _record: object) -> None:
 
 
 def _begin(connection: Connection) -> None:
+    if connection.get_execution_options().get("isolation_level") == "AUTOCOMMIT":
+        return
     # SQLite's busy timeout does not cover a reader that turns into a writer, so writers take the lock at once.
     connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN")

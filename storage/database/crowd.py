@@ -1,15 +1,16 @@
 """The SQL for campaigns, workers, drafts and payments. Each method is one transaction."""
 
 import json
+import secrets
 from dataclasses import asdict
 from typing import Any
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete, func, select, update
 
 from storage.database.connection import Database
 from storage.database.tables import AnnotationRow, AssignmentRow, CampaignRow, DraftRow, PaymentRow, WorkerRow
 from storage.errors import unknown
-from storage.records.crowd import Payment, Worker
+from storage.records.crowd import DELETED, Payment, Worker
 
 
 class CampaignRepository:
@@ -71,8 +72,17 @@ class WorkerRepository:
             row.note = note
 
     def remove(self, worker_id: str, author: str) -> None:
-        """Deletes a worker, their drafts and assignments, and the annotations that they signed as `author`."""
+        """Deletes a worker, their drafts and assignments, and the annotations that they signed as `author`.
+
+        In others' assignments `DELETED` takes the place of their id. Their payments keep only the amounts.
+        """
         with self._database.writing() as session:
+            for column in (col(AssignmentRow.given), col(AssignmentRow.result)):
+                renamed = {column: func.replace(column, worker_id, DELETED)}
+                session.exec(update(AssignmentRow).where(column.contains(worker_id)).values(renamed))
+            for payment in session.exec(select(PaymentRow).filter_by(worker=worker_id)).all():
+                payment.worker = DELETED
+                payment.key = f"{DELETED}/{secrets.token_hex(6)}"
             session.exec(delete(AnnotationRow).where(col(AnnotationRow.author) == author))
             session.exec(delete(AssignmentRow).where(col(AssignmentRow.worker) == worker_id))
             session.exec(delete(WorkerRow).where(col(WorkerRow.id) == worker_id))

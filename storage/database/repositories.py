@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from sqlmodel import Session, col, delete, func, select, update
 
 from storage.database.connection import Database
-from storage.database.tables import AnnotationRow, MissAuthorRow, MissRow, ReportRow, TaskRow
+from storage.database.tables import AnnotationRow, MissAuthorRow, MissRow, ReportRow, TaskRow, WorkerRow
 from storage.errors import unknown
 from storage.records import codec
 from storage.records.http import Miss
@@ -82,6 +82,8 @@ class MissRepository:
     def add(self, site: str, misses: Iterable[tuple[str, Miss]], author: str = "") -> None:
         """`author` is "worker:PSEUDONYM" if a worker met them, so that `forget` can take them out again."""
         with self._database.writing() as session:
+            if author.startswith("worker:") and not session.get(WorkerRow, author.removeprefix("worker:")):
+                return  # they were deleted while their browser was open
             for key, miss in misses:
                 if row := session.get(MissRow, (site, key)):
                     row.count += 1
@@ -135,6 +137,15 @@ class ReportRepository:
             if row := session.get(ReportRow, report_id):
                 return codec.parse(Report, row.record)
             raise unknown("report", report_id, session.exec(select(ReportRow.id)), "wobrec report list")
+
+    def has(self, report_id: str) -> bool:
+        with self._database.reading() as session:
+            return session.get(ReportRow, report_id) is not None
+
+    def remove(self, report_id: str) -> None:
+        """Its annotations go with it."""
+        with self._database.writing() as session:
+            session.exec(delete(ReportRow).where(col(ReportRow.id) == report_id))
 
     def annotate(self, annotation: Annotation) -> None:
         with self._database.writing() as session:

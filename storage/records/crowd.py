@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+DELETED = "deleted"  # stands where the id of a deleted worker stood
+
 
 @dataclass(frozen=True)
 class Worker:

@@ -59,11 +59,13 @@ def test_the_limit_and_an_empty_board_have_their_own_messages(board, campaign):
 
 
 def test_gold_tasks_are_slipped_in_and_two_mistakes_block(board, campaign):
+    visit = board.workspace.add_visit("site", "script", "", Conditions(0))
+    board.workspace.tasks.put(*(Task(name, "site", visit.id, "", "", {}, NEVER) for name in ("t", "g1", "g2")))
     terms = campaign([("fill", f"t{number}", {"task": "t"}) for number in range(9)], gold=("fill:g1", "fill:g2"))
     set_state(board, worker := enrol(board.workspace, terms, "invite").id, "qualified")
     golden = []
     while find_worker(board.workspace, worker).state == "qualified":
-        board.submit(held := board.lease(terms, worker, ["fill"]), {"reward": 0.5})
+        board.submit(held := board.lease(terms, worker, ["fill"]), {"reward": 0.5, "success": False})
         golden.append("gold" in held.given)
         assess(board)
     assert golden == [False, True, False, False, False, False, True]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 DEFAULT_KINDS = ("propose", "demonstrate", "fill", "check")
 CAMPAIGN_KINDS = (*DEFAULT_KINDS, "dialogue", "annotate")
+FLAGS_OF_TERMS = {"kinds": "--kind", "sites": "--site", "gold": "--gold", "currency": "--currency"}
 yes = click.option("--yes", is_flag=True, help="Go ahead without asking.")
 
 
@@ -68,6 +69,7 @@ def _confirm(question: str, agreed: bool, facts: Result) -> None:
 )
 @click.option("--lease-minutes", type=click.FloatRange(0, min_open=True), default=20, show_default=True)
 @click.option("--cents", type=click.IntRange(0), default=30, show_default=True, help="The pay for an assignment.")
+@click.option("--currency", default="USD", show_default=True, help="Of the pay. On Prolific it is your account's.")
 @click.option("--consent", type=options.PATH, help="A text file with your own consent text.")
 @encoding_option
 @options.device
@@ -82,7 +84,7 @@ def create(
     """
     from crowd_ui.assignments import Board
     from crowd_ui.campaigns import Campaign
-    from crowd_ui.planning import create_campaign
+    from crowd_ui.planning import BadTerms, create_campaign
 
     encoding = terms.pop("encoding")
     if consent:
@@ -90,8 +92,13 @@ def create(
     terms |= {
         "allowed": tuple(host.lower() for host in terms["allowed"]),
         "kinds": tuple(dict.fromkeys(terms["kinds"])),
+        "currency": terms["currency"].upper(),
     }
-    campaign = create_campaign(terminal.workspace, Campaign(**terms), sites, gold, wanted)
+    try:
+        campaign = create_campaign(terminal.workspace, Campaign(**terms), sites, gold, wanted)
+    except BadTerms as error:
+        flag = FLAGS_OF_TERMS.get(error.term)
+        raise Failed(f"{error} See {flag}." if flag else str(error), {}) from None
     opened = {kind: states["open"] for kind, states in Board(terminal.workspace).progress(campaign.name).items()}
     listed = ", ".join(f"{number} to {kind}" for kind, number in opened.items())
     terminal.say(f'Made "{campaign.name}", with {listed}. Next: wobrec crowd serve')
@@ -163,20 +170,23 @@ def status(terminal: Terminal) -> Result:
 @click.option("--unblock", multiple=True, metavar="WORKER")
 @command
 def workers(terminal: Terminal, name: str, block: tuple[str, ...], unblock: tuple[str, ...]) -> Result:
-    """List workers, with their accuracy, time and hourly pay.
+    """List workers, with their accuracy and time, and what they have earned, been paid and are owed.
 
     Example: wobrec crowd workers pilot --block w0123456789ab
     """
-    from crowd_ui.workers import figures, set_state
+    from crowd_ui import workers
+    from crowd_ui.payments import ledger
 
     board, campaign = _opened(terminal, name)
     for worker in block:
-        set_state(board, worker, "blocked", "by the requester")
+        workers.set_state(board, worker, "blocked", "by the requester")
     for worker in unblock:
-        set_state(board, worker, "qualified")
-    rows = [each.row() for each in figures(board, campaign)]
-    terminal.table(rows, "No workers yet.")
-    return {"workers": rows}
+        workers.unblock(board, worker)
+    accounts = ledger(board, campaign)
+    terminal.table(accounts.rows(), "No workers yet.")
+    earned, paid, owed = map(campaign.money, (accounts.earned, accounts.paid, accounts.owed))
+    terminal.say(f"In all: {earned} earned, {paid} paid, {owed} owed.")
+    return {"workers": accounts.rows(), "totals": accounts.totals()}
 
 
 @crowd.command()
@@ -188,18 +198,27 @@ def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
 
     Example: wobrec crowd forget w0123456789ab
     """
-    from crowd_ui import workers
+    from crowd_ui import forgetting, workers
     from crowd_ui.assignments import Board
-    from storage.upkeep import collect_garbage
+    from crowd_ui.campaigns import campaign_named
+    from crowd_ui.payments import warning_on_deleting
 
-    _confirm(f"Delete all that {worker} made, for good?", yes, {})
-    board = Board(terminal.workspace)
-    visits = sum(workers.forget(board, each) for each in workers.pseudonyms(terminal.workspace, worker))
-    message = f"Deleted {worker}, with {count(visits, 'visit')}."
-    if collect_garbage(terminal.workspace).waiting:
-        message += " Run `wobrec workspace gc` in an hour, for their pictures."
-    terminal.say(message)
-    return {"forgotten": worker, "visits": visits}
+    workspace = terminal.workspace
+    board = Board(workspace)
+    names = workers.pseudonyms(workspace, worker)
+    warnings = []
+    for found in filter(None, (workers.find_worker(workspace, name) for name in names)):
+        if warning := warning_on_deleting(board, campaign_named(workspace, found.campaign), found):
+            warnings.append(warning)
+    _confirm(" ".join([*warnings, f"Delete all that {worker} made, for good?"]), yes, {"warnings": warnings})
+    forgotten = [forgetting.forget(board, name) for name in names]
+    visits, tasks = sum(each.visits for each in forgotten), sum(each.tasks for each in forgotten)
+    if yes and warnings:
+        terminal.say(" ".join(warnings))
+    terminal.say(f"Deleted {worker}, with {count(visits, 'visit')} and {count(tasks, 'task')}.")
+    if any(each.is_pending for each in forgotten):
+        terminal.say("A visit is being recorded, so some pictures wait. Run `wobrec workspace gc` in an hour.")
+    return {"forgotten": worker, "visits": visits, "tasks": tasks, "warnings": warnings}
 
 
 @crowd.command()
@@ -207,26 +226,51 @@ def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
 @click.option("--accept", multiple=True, metavar="ASSIGNMENT")
 @click.option("--reject", multiple=True, metavar="ASSIGNMENT")
 @click.option("--reason", default="", help="Why they are rejected. The worker sees it.")
+@click.option("--undo", multiple=True, metavar="ASSIGNMENT", help="Take your decision back.")
+@click.option("--decided", is_flag=True, help="List what you have decided, and not what awaits you.")
 @command
-def review(terminal: Terminal, name: str, accept: tuple[str, ...], reject: tuple[str, ...], reason: str) -> Result:
+def review(
+    terminal: Terminal,
+    name: str,
+    accept: tuple[str, ...],
+    reject: tuple[str, ...],
+    reason: str,
+    undo: tuple[str, ...],
+    decided: bool,
+) -> Result:
     """List the work that you have not reviewed, or overrule its assessment. The requester's pages also play it.
 
     Example: wobrec crowd review pilot --reject a0123456789abcdef --reason 'Another day'
     """
     from crowd_ui import assessing
-    from crowd_ui.assignments import ASSESSED
+    from crowd_ui.assignments import ASSESSED, DECIDED
+    from crowd_ui.payments import warning_on_rejecting
 
     if reject and not reason.strip():
         raise click.UsageError("--reject needs a --reason.")
     board, campaign = _opened(terminal, name)
+    warnings = []
+    for each in undo:
+        assessing.undo(board, each)
     for each in (*accept, *reject):
+        rejected = board.get(each) if each in reject else None
+        if rejected and (warning := warning_on_rejecting(board, campaign, rejected)):
+            warnings.append(warning)
+            terminal.say(warning)
         assessing.review(board, each, rejection=reason if each in reject else "")
-    rows = [
-        {"id": each.id, "kind": each.kind, "worker": each.worker, "verdict": each.state, "reason": each.reason}
-        for each in board.all(ASSESSED, campaign=campaign.name)
-    ]
-    terminal.table(rows, "Nothing awaits review.")
-    return {"queue": rows}
+
+    def rows(states: tuple[str, ...]) -> list[dict[str, str]]:
+        return [
+            {"id": each.id, "kind": each.kind, "worker": each.worker, "verdict": each.state, "reason": each.reason}
+            for each in board.all(states, campaign=campaign.name)
+        ]
+
+    queue, decisions = rows(ASSESSED), rows(DECIDED)
+    if decided:
+        terminal.table(decisions, "You have decided nothing.")
+    else:
+        terminal.table(queue, "Nothing awaits review.")
+    return {"queue": queue, "decided": decisions, "warnings": warnings}
 
 
 @crowd.command()
@@ -253,8 +297,12 @@ def publish(
         terminal.workspace, campaign, url=url, places=places, minutes=minutes, cents=cents, at_once=browsers
     )
     facts: Result = {"study": quote.campaign.study, "cents": quote.cents}
-    costs = f"{quote.cents / 100:.2f}, and later up to {quote.bonus_cents / 100:.2f} in bonuses"
-    _confirm(f"Publish for {costs}, plus their fees?", yes, facts)
+    facts |= {"currency": quote.campaign.currency, "warnings": quote.warnings}
+    money = quote.campaign.money
+    costs = f"{money(quote.cents)}, and later up to {money(quote.bonus_cents)} in bonuses"
+    if yes and quote.warnings:
+        terminal.say("\n".join(quote.warnings))
+    _confirm(" ".join([*quote.warnings, f"Publish for {costs}, plus their fees?"]), yes, facts)
     Prolific().publish(quote.campaign)
     terminal.say(f"Published study {quote.campaign.study}.")
     return facts
@@ -284,11 +332,19 @@ def pay(terminal: Terminal, name: str, was_paid: tuple[str, ...], was_not_paid: 
     terminal.table(rows, "Nothing is owed.")
     for key, reason in owed.review.items():
         terminal.say(f"Look at {key}: {reason}.")
-    facts = {"cents": owed.cents, "payments": rows, "review": owed.review}
-    if owed.dues:
-        _confirm(f"Pay {owed.cents / 100:.2f}, plus the platform's fees?", yes, facts)
-        payments.pay(terminal.workspace, campaign, owed)
-        terminal.say(f"Paid {owed.cents / 100:.2f}.")
+    facts: Result = {"cents": owed.cents, "currency": owed.campaign.currency, "payments": rows, "review": owed.review}
+    if not owed.dues:
+        return facts
+    money = owed.campaign.money
+    _confirm(f"Pay {money(owed.cents)}, plus the platform's fees?", yes, facts)
+    paid = payments.pay(terminal.workspace, owed)
+    facts |= {"paid_cents": paid.cents, "failed": paid.failed}
+    if paid.failed:
+        lines = [f"Paid {money(paid.cents)} of {money(owed.cents)}."]
+        lines += [f"{key}: {error}" for key, error in paid.failed.items()]
+        lines.append("Run this again for the rest. Settle a payment in doubt with --was-paid or --was-not-paid.")
+        raise Failed("\n".join(lines), facts)
+    terminal.say(f"Paid {money(paid.cents)}.")
     return facts
 
 

@@ -98,12 +98,12 @@ def test_entry_is_checked_and_nobody_is_paid_twice(platform, cli, visitor, board
         f"https://app.prolific.com/submissions/complete?cc={platform.studies['s0']['completion_codes'][0]['code']}"
         in page
     )
-    platform.submissions["subbo"]["status"], platform.submissions["subada"]["status"] = "AWAITING_REVIEW", "TIMED-OUT"
+    platform.submissions["subbo"]["status"], platform.submissions["subada"]["status"] = "AWAITING_REVIEW", "RETURNED"
 
     asked = cli("crowd", "pay", "pilot", status=1)
     assert (asked["cents"], asked["review"], platform.paid) == (
         160,
-        {ada.id: "their submission on Prolific is timed out"},
+        {ada.id: "their submission on Prolific is returned"},
         [],
     )
     platform.faults = [429, 504]
