@@ -2,5 +2,6 @@
 
 `drafts` runs the whole. `binding` finds the values of the `slots` in the steps, `candidates` finds them in the
 requests, and `targets` chooses the requests that solve the task. `answer_elements` reads an answer off the last page.
-`suggestion` proposes a template, and `substitution` rewrites the steps for other values.
+`suggestion` proposes a template, reading pages through `outline`, and `substitution` rewrites the steps for other
+values.
 """

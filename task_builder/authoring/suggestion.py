@@ -1,75 +1,53 @@
-"""Proposing a template, slots and values from a demonstration."""
+"""Proposing a template, slots and values from a demonstration.
 
-import json
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, product
+The steps are read in order and divided into acts, each of which becomes a clause. `suggested_fields` and
+`suggested_entries` say which slot a step gives, and `suggested_sentence` finds the words.
+"""
+
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import count, islice, product
 from pathlib import Path
 
-import regex
-
-from recorder.browser.observe import Node
 from replay_server.index.index import Index
 from storage.errors import WobrecError
 from storage.files.spreadsheets import as_csv
-from storage.records.demonstration import Element, Step
+from storage.records.demonstration import TYPING_STEPS, Element, Step
 from storage.records.passwords import is_password_input
-from storage.records.tasks import SlotType
-from task_builder.authoring.binding import infer_type, looks_like_date
+from task_builder.authoring.binding import bind, looks_like_date
+from task_builder.authoring.candidates import candidates
+from task_builder.authoring.outline import Outline
 from task_builder.authoring.page_language import language_of
+from task_builder.authoring.slots import Language, Slot
+from task_builder.authoring.suggested_entries import Seen, listed_with, menu_choice, opened_record, record_of_control
+from task_builder.authoring.suggested_fields import FIELD_ROLES, VALUE_LIMIT, Suggested, field_slot
+from task_builder.authoring.suggested_names import WORD, identifier, member_of
+from task_builder.authoring.suggested_sentence import Act, Filled, sentence
 from task_builder.examples import dom_before
-from task_builder.text.dates import readings
-from task_builder.text.locales import Locales, date_order_of, has_decimal_comma
-from task_builder.text.numbers import read_number
-from task_builder.text.words import fold
+from task_builder.text.templates import PIECE, literal
 
-VALUE_LIMIT = 500
-LOCAL_NUMBER = re.compile(r"-?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+),\d+")  # such as 1.234,5
-FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton")
+__all__ = ["Suggested", "suggest", "value_rows", "write_values"]
 
-
-@dataclass(frozen=True)
-class Suggested:
-    """A proposed slot, with the other `values` that the demonstration's pages offered for it."""
-
-    name: str
-    value: str
-    type: SlotType
-    values: tuple[str, ...]
+log = logging.getLogger(__name__)
 
 
 def suggest(index: Index, visit: str) -> tuple[str, list[Suggested]]:
-    """A template such as "Search with city {city} and day {day:date}", and its slots. A login gives no slots."""
-    steps = index.recording.steps[visit]
-    slots: dict[str, Suggested] = {}
-    locales = language_of(index, visit).locales
-    for place, step in enumerate(steps):
-        if not step.element or _signs_in(step, steps):
-            continue
-        if found := _slot(index, visit, place, step.element, locales):
-            name = found.name
-            while name in slots and slots[name].value != found.value:
-                name += "_2"
-            slots[name] = Suggested(name, found.value, found.type, found.values)
-    suggested = list(slots.values())
-    return _template(steps, suggested), suggested
+    """A template such as 'Close the issue "{issue}".', and its slots. A login gives no slots.
 
-
-def _template(steps: Sequence[Step], slots: Sequence[Suggested]) -> str:
-    """Its verb is the name of the last button that was used."""
-    button = next((step.element.name for step in reversed(steps) if step.element and step.element.role == "button"), "")
-    verb = re.sub(r"[{}]", "", button)
-    if not slots:
-        return verb or "Repeat the demonstration"
-    *others, last = map(_phrase, slots)
-    listed = f"{', '.join(others)} and {last}" if others else last
-    return f"{verb or 'Search'} with {listed}"
-
-
-def _phrase(slot: Suggested) -> str:
-    stated_type = ":date" if slot.type == "date" else ""
-    return f"{slot.name.replace('_', ' ')} {{{slot.name}{stated_type}}}"
+    A value that `task add` could not follow into a request is written into the sentence, in place of a slot.
+    """
+    language = language_of(index, visit)
+    reading = _Reading(index, visit, language)
+    template, slots = sentence(reading.acts, reading.kinds, bool(reading.login)), reading.slots
+    lost = _untraceable(index, visit, slots, language)
+    for slot in slots:
+        if slot.name in lost:
+            log.debug("The slot %s is in no request, so it is not suggested", slot.name)
+            template = _rewritten(template, slot.name, literal(slot.value))
+        elif slot.type != "date" and looks_like_date(slot.value, language.locales):
+            template = _rewritten(template, slot.name, f"{{{slot.name}:{slot.type}}}")
+    return template, [slot for slot in slots if slot.name not in lost]
 
 
 def write_values(slots: Sequence[Suggested], path: Path) -> None:
@@ -85,114 +63,154 @@ def value_rows(slots: Sequence[Suggested]) -> list[dict[str, str]]:
     return [{slot.name: value for slot, value in zip(slots, row, strict=True)} for row in rows]
 
 
-def _signs_in(step: Step, steps: Sequence[Step]) -> bool:
-    return any(each.url == step.url and each.element and is_password_input(each.element.attributes) for each in steps)
+class _Reading:
+    """Divides a demonstration into `acts`. `kinds` are the nouns of the lists that it passed, such as "issue"."""
 
+    def __init__(self, index: Index, visit: str, language: Language) -> None:
+        self._index, self._visit, self._language = index, visit, language
+        timeline, self._steps = index.timelines[visit], index.recording.steps[visit]
+        ending = timeline.visit.last or Step("noop")
+        self._seen = [Seen(step, Outline(dom_before(step, index.recording.blob))) for step in (*self._steps, ending)]
+        caused = [entry for entry in timeline.entries if entry.deliberate and entry.step is not None]
+        self._writing = {entry.step for entry in caused if entry.role == "write"}
+        self._loading = {entry.step for entry in caused if entry.is_page}
+        self._kind = ""  # what the last link called the entries of the page that it led to
+        self.login = _login_steps(self._steps, self._writing | self._loading)
+        self.kinds: set[str] = set()
+        self.acts = [Act()]
+        for place, step in enumerate(self._steps):
+            if place in self.login:
+                self.acts[-1].opener = ""  # it was the link to the login form
+            else:
+                self._read(place, step)
+        self.acts = _joined(self.acts)
 
-def _slot(index: Index, visit: str, place: int, element: Element, locales: Locales) -> Suggested | None:
-    """The slot that one step suggests: for a select, typed text, a calendar's day, a suggestion or a radio button."""
-    steps = index.recording.steps[visit]
-    step, dom = steps[place], dom_before(steps[place], index.recording.blob)
-    field = next(
-        (each.element for each in reversed(steps[:place]) if each.element and each.element.role in FIELD_ROLES), element
-    )
-    if step.kind == "change" and element.tag == "select":
-        return Suggested(_name(element), step.label, "choice", _options(dom, element))
-    if step.kind in ("text_input", "type", "change") and step.typed.strip() and not _is_picked(steps, place + 1):
-        return _typed_slot(_name(element), step.typed, locales)
-    if step.kind != "click":
-        return None
-    if step.label:
-        return Suggested(_name(field), step.label, "date", ())
-    if _is_picked(steps, place):
-        listed = (*_peers(dom, element), *_suggestions(index, visit, place - 1, element.text))
-        return Suggested(_name(field), element.text, "choice", tuple(dict.fromkeys(listed))[:VALUE_LIMIT])
-    group = element.attributes.get("name") if element.role == "radio" else None
-    if radio := next(
-        (each for each in dom if each["role"] == "radio" and each["name"] == (element.name or element.text)), None
-    ):
-        group = group or radio["attributes"].get("name")
-        names = (each["name"] for each in dom if each["role"] == "radio" and each["attributes"].get("name") == group)
-        return Suggested(_identifier(group or "choice"), radio["name"], "choice", tuple(names))
-    return None
+    @property
+    def slots(self) -> list[Suggested]:
+        found = (slot for act in self.acts for slot in (act.record, *(each.slot for each in act.fields)) if slot)
+        return list({slot.name: slot for slot in found}.values())
 
+    def _read(self, place: int, step: Step) -> None:
+        if step.element and not self._read_value(place, step.element) and step.kind == "click":
+            self._read_control(place, step.element)
+        act = self.acts[-1]
+        if place in self._writing:
+            act.writes = True
+            self._name_after_button(act)
+        is_sent = bool(act.fields) and place in self._loading
+        if (place in self._writing and step.kind not in TYPING_STEPS) or is_sent:
+            self.acts.append(Act())
 
-def _typed_slot(name: str, text: str, locales: Locales) -> Suggested:
-    """A date or a number is given in its stored form, if there is no doubt what the text means."""
-    found = readings(text, locales) if looks_like_date(text, locales) else {}
-    day = found.get(date_order_of(locales) or "")
-    days = {day} if day else set(found.values())
-    if len(days) == 1:
-        return Suggested(name, days.pop().isoformat(), "date", ())
-    if has_decimal_comma(locales) and LOCAL_NUMBER.fullmatch(text):
-        return Suggested(name, read_number(text, decimal_comma=True), "number", ())
-    return Suggested(name, text, infer_type(text, ()), ())
-
-
-def _is_picked(steps: Sequence[Step], place: int) -> bool:
-    """Whether this step clicks a suggestion for what the one before typed."""
-    if not 0 < place < len(steps) or steps[place].kind != "click" or steps[place - 1].kind != "text_input":
+    def _read_value(self, place: int, element: Element) -> bool:
+        """Notes the record or the field's value that the step chose. Returns whether it did nothing else."""
+        seen, is_click = self._seen[place], self._steps[place].kind == "click"
+        slot = field_slot(self._index, self._visit, place, element, self._language.locales)
+        if slot is None and is_click and place:
+            slot = menu_choice(self._seen[place - 1], seen)
+        if slot:
+            if not is_click and (record := record_of_control(seen, self._kind)):
+                self._set_record(record)
+            self._fill(place, slot)
+            return True
+        if not is_click:
+            return False
+        if record := opened_record(seen, self._seen[place + 1].page, self._kind):
+            self._set_record(record)
+            self._kind = ""
+            return True
+        if record := record_of_control(seen, self._kind):
+            self._set_record(record, is_control=True)
         return False
-    element, typed = steps[place].element, fold(steps[place - 1].value)
-    return element is not None and element.role != "button" and bool(typed) and typed in fold(element.text)
+
+    def _read_control(self, place: int, element: Element) -> None:
+        """Notes the words of a button or a link, which may say what is being done."""
+        act, words = self.acts[-1], element.text or element.name
+        if element.role not in ("button", "link", "menuitem", "tab", "switch") or not WORD.search(words):
+            return
+        words = element.name if element.name.casefold() == words.casefold() else words  # not as a style writes them
+        if element.role == "button" or place in self._writing:
+            act.opener, act.button = act.button or act.opener, words
+            return
+        act.opener, act.button, self._kind = words, "", member_of(words)
+        if self._kind:
+            self.kinds.add(self._kind)
+
+    def _set_record(self, record: Suggested, is_control: bool = False) -> None:
+        act = self.acts[-1]
+        if act.record and act.record.value == record.value:
+            return
+        is_of_same_list = act.record is not None and act.record.values == record.values
+        if act.fields or (is_of_same_list and is_control):  # as when several rows are ticked
+            self.acts.append(act := Act())
+        elif act.record and not is_of_same_list:
+            act.within.append(act.record)
+        act.record = None  # its name is free again
+        act.record, act.opener, act.button = self._named_apart(record), "", ""
+        self.kinds.add(record.name.replace("_", " "))
+
+    def _fill(self, place: int, slot: Suggested) -> None:
+        act, step = self.acts[-1], self._steps[place]
+        if act.button and not act.fields:  # it opened the form
+            act.opener = act.button
+        act.button = ""
+        # A field that was filled again has only its last value.
+        act.fields = [each for each in act.fields if not _is_same_field(each.step, step)]
+        if slot.type != "date" and not slot.values:
+            # After a write, a list may show the value because it was made there.
+            until = min((each for each in self._writing if each is not None and each >= place), default=len(self._seen))
+            slot = replace(slot, values=listed_with(slot.value, (each.page for each in self._seen[: until + 1])))
+        act.fields.append(Filled(self._named_apart(slot), step))
+
+    def _name_after_button(self, act: Act) -> None:
+        """The only field, "Leave a comment", is called "comment" if that is the button that sends it."""
+        name = identifier(act.button)
+        if len(act.fields) == 1 and name in act.fields[0].slot.name.split("_"):
+            filled = act.fields.pop()
+            act.fields.append(replace(filled, slot=self._named_apart(replace(filled.slot, name=name))))
+
+    def _named_apart(self, slot: Suggested) -> Suggested:
+        """Slots share a name only if they have one value."""
+        taken = {each.name for each in self.slots if each.value != slot.value}
+        names = (slot.name if number == 1 else f"{slot.name}_{number}" for number in count(1))
+        return replace(slot, name=next(name for name in names if name not in taken))
 
 
-def _name(element: Element) -> str:
-    return _identifier(element.name or element.attributes.get("name") or "value")
+def _is_same_field(earlier: Step, later: Step) -> bool:
+    if earlier.element is None or later.element is None or later.edit or later.element.role not in FIELD_ROLES:
+        return False
+    return earlier.url == later.url and bool(later.element.path) and earlier.element.path == later.element.path
 
 
-def _identifier(text: str) -> str:
-    name = "_".join(regex.findall(r"[\p{L}\p{M}\p{Nd}]+", text.lower())[:3])
-    return name if name[:1].isalpha() else f"value_{name}".rstrip("_")
+def _login_steps(steps: Sequence[Step], sending: Collection[int | None]) -> set[int]:
+    """The steps on a page with a password input, up to the one that sends the password."""
+    found: set[int] = set()
+    for place, step in enumerate(steps):
+        if step.element and is_password_input(step.element.attributes):
+            last = next((each for each in range(place, len(steps)) if each in sending), len(steps) - 1)
+            found |= {each for each in range(last + 1) if steps[each].url == step.url}
+    return found
 
 
-def _options(dom: list[Node], select: Element) -> tuple[str, ...]:
-    """The labels that a select offers, without placeholders such as "-- choose --"."""
-    same = (each for each in dom if each["tag"] == "select" and each["name"] == select.name)
-    own = next((each for each in same if each["attributes"].get("name") == select.attributes.get("name")), None)
-    groups = {own["uid"], *(each["uid"] for each in dom if each["parent"] == own["uid"])} if own else set()
-    labels = (
-        each["text"]
-        for each in dom
-        if each["tag"] == "option" and each["parent"] in groups and "disabled" not in each["state"]
-    )
-    return tuple(label for label in labels if label.strip("- ") and not label.startswith("-"))[:VALUE_LIMIT]
+def _joined(acts: Sequence[Act]) -> list[Act]:
+    """Fields that were saved one by one, with no button, are one act."""
+    joined: list[Act] = []
+    for act in acts:
+        last = joined[-1] if joined else None
+        is_only_fields = act.writes and bool(act.fields) and not (act.record or act.button or act.opener)
+        if last and last.writes and last.fields and not last.button and is_only_fields:
+            last.fields += act.fields
+        elif act.record or act.fields or act.writes or not (last and last.writes):  # a look at the result is no act
+            joined.append(act)
+    return joined
 
 
-def _peers(dom: list[Node], element: Element) -> Iterator[str]:
-    """The other entries of the list that was open."""
-    parents = {each["uid"]: each["parent"] for each in dom}
-    for own in (each for each in dom if each["tag"] == element.tag and each["text"] == element.text):
-        around = parents.get(own["parent"])
-        yield from (
-            each["text"]
-            for each in dom
-            if each["tag"] == own["tag"]
-            and parents.get(each["parent"]) == around
-            and each["text"]
-            and each["role"] == own["role"]
-        )
+def _untraceable(index: Index, visit: str, slots: Sequence[Suggested], language: Language) -> set[str]:
+    """The names of the slots that `task add` would not find in the steps, or in any of the requests."""
+    stated = [Slot(each.name, each.value, each.type, language) for each in slots]
+    bound = bind(stated, index.recording.steps[visit])
+    carried = {name for each in candidates(index, index.timelines[visit], stated, bound) for name in each.slots}
+    return {slot.name for slot in slots if not bound[slot.name] or (carried and slot.name not in carried)}
 
 
-def _suggestions(index: Index, visit: str, step: int, picked: str) -> Iterator[str]:
-    """What the site offered for every prefix that was recorded, read from the place that held the picked entry."""
-    endpoints = {
-        each.call.endpoint for each in index.timelines[visit].entries if each.step == step and each.role == "read"
-    }
-    leaves: list[tuple[str, str]] = []
-    for entry in (each for each in index.entries() if each.call.endpoint in endpoints):
-        try:
-            leaves += _leaves(json.loads(index.body(entry.exchange)), "")
-        except (ValueError, RecursionError):
-            continue
-    places = {place for place, text in leaves if text == picked}
-    yield from (text for place, text in leaves if place in places)
-
-
-def _leaves(value: object, place: str) -> Iterator[tuple[str, str]]:
-    """Each text in a JSON value, after its path. The items of a list share one path."""
-    if isinstance(value, str):
-        yield place, value
-    elif isinstance(value, list | dict):
-        for key, inner in value.items() if isinstance(value, dict) else (("", each) for each in value):
-            yield from _leaves(inner, f"{place}/{key}")
+def _rewritten(template: str, name: str, text: str) -> str:
+    return PIECE.sub(lambda piece: text if piece[1] == name else piece[0], template)
