@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from werkzeug.http import parse_date
 
-from replay_server.requests.cookies import DELETING, cookies_of
+from replay_server.requests.cookies import cookies_of, has_expired
 from storage.records.http import Headers, Request, header, without
 
 
@@ -55,17 +55,16 @@ class CookieJar:
             if not scope._replace(path="/").covers(url):
                 continue  # a browser takes no cookie for another host
             self._values.pop(scope._replace(domain=parts.hostname or ""), None)  # where `note_sent` may have put it
-            if DELETING.search(line) or ("max-age" not in attributes and _has_expired(attributes, headers)):
+            if has_expired(line, _issued_at(headers)):
                 self._values.pop(scope, None)
             else:
                 self._values[scope] = value
 
 
-def _has_expired(attributes: dict[str, str], headers: Headers) -> bool:
-    """By the response's own date, since it may be a recorded one."""
-    expires = parse_date(attributes.get("expires", "").replace("-", " "))
+def _issued_at(headers: Headers) -> float:
+    """The response's own date, since it may be a recorded one."""
     issued = parse_date(header(headers, "date"))
-    return expires is not None and expires.timestamp() <= (issued.timestamp() if issued else time.time())
+    return issued.timestamp() if issued else time.time()
 
 
 def with_cookies(request: Request, cookies: dict[str, str]) -> Request:

@@ -34,17 +34,15 @@ def cookies_set(exchange: Exchange) -> dict[str, str]:
 
 
 def cookies_after(exchange: Exchange) -> dict[str, str]:
-    """The cookies that the response set, as the browser then has them. One that it deleted has the value ""."""
+    """The cookies that the response set, as the browser then has them. One that it deleted or emptied is ""."""
     return {
-        name: "" if _deletes(value, line, exchange.answered) else value
+        name: "" if value.strip() in ("", '""') or has_expired(line, exchange.answered) else value
         for name, value, line in set_cookie_lines(exchange)
     }
 
 
-def _deletes(value: str, line: str, now: float) -> bool:
-    """Whether a Set-Cookie line empties its cookie or lets it expire. `Max-Age` outranks `Expires`."""
-    if value.strip() in ("", '""'):
-        return True
+def has_expired(line: str, now: float) -> bool:
+    """Whether a Set-Cookie line has a browser drop its cookie. `Max-Age` outranks `Expires`."""
     if max_age := MAX_AGE.search(line):
         return int(max_age[1]) <= 0
     expires = EXPIRES.search(line)
