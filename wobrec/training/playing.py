@@ -1,7 +1,7 @@
-"""A trained policy as an agent."""
+"""Playing with a policy: as an agent, or in a vector environment."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -38,6 +38,21 @@ def draw(policy: Policy, sights: Sequence[Sight], chance: torch.Generator) -> li
 
 def _sample(log_chances: torch.Tensor, chance: torch.Generator) -> list[int]:
     return torch.multinomial(log_chances.exp().cpu(), 1, generator=chance)[:, 0].tolist()
+
+
+def sights_in(observations: Mapping[str, Any], pointers: Sequence[tuple[float, float]]) -> list[Sight]:
+    """The model's input for each environment of a vector environment."""
+    parts = (observations[name] for name in ("screenshot", "dom", "query", "slots"))
+    return [see(*each) for each in zip(*parts, pointers, strict=True)]
+
+
+def has_verdict(infos: Mapping[str, Any], place: int) -> bool:
+    """Whether the episode that has just ended in a vector environment says anything about the policy.
+
+    An undecided or crashed one earns 0, and learning from that would teach the policy to keep to what was recorded.
+    """
+    has_crashed = "lost" in infos and infos["_lost"][place]
+    return not (infos["undecided"][place] or has_crashed)
 
 
 class PolicyAgent:

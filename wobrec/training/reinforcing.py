@@ -13,17 +13,18 @@ import torch
 from wobrec.bundle import Bundle
 from wobrec.training.checkpoints import Training
 from wobrec.training.cloning import cloning_loss, lessons_in
-from wobrec.training.features import Sight, see
+from wobrec.training.features import Sight
 from wobrec.training.moves import KEYED, POINTING, START_POINTER, pointer_after, step_of
 from wobrec.training.network import Policy, by_screen
-from wobrec.training.playing import Drawn, draw
+from wobrec.training.playing import Drawn, draw, has_verdict, sights_in
 
 RATE = 3e-4
-DISCOUNT = 0.9
+# Near 1, so that a quick and partly right episode does not outrank a right one that takes a few more steps.
+DISCOUNT = 0.99
 ENTROPY_WEIGHT = 0.002
 CLONING_WEIGHT = 0.1
 CLONING_LESSONS = 8  # in each update
-UPDATE_STEPS = 32  # the least that an update learns from
+UPDATE_STEPS = 32  # the least that an update learns from, but for the last
 SAVE_EPISODES = 100
 SEEDS = (10**6, 10**9)  # far from those that evaluations use
 
@@ -105,19 +106,10 @@ def reinforce(
     with bundle.vector_env(jobs, split=split, max_steps=max_steps) as envs:
         seen, _ = envs.reset(seed=picker.randrange(*SEEDS))
         while done < episodes:
-            sights = [
-                see(
-                    seen["screenshot"][place],
-                    seen["dom"][place],
-                    seen["query"][place],
-                    seen["slots"][place],
-                    each.pointer,
-                )
-                for place, each in enumerate(rollouts)
-            ]
+            sights = sights_in(seen, [each.pointer for each in rollouts])
             drawn = draw(policy, sights, chance)
             steps = [step_of(*each, sight) for each, sight in zip(drawn, sights, strict=True)]
-            seen, rewards, terminated, truncated, _ = envs.step(steps)
+            seen, rewards, terminated, truncated, infos = envs.step(steps)
             for place, rollout in enumerate(rollouts):
                 if rollout.has_ended:  # this step only reset its environment
                     rollouts[place] = _Rollout()
@@ -127,10 +119,11 @@ def reinforce(
                 rollout.has_ended = terminated[place] or truncated[place]
                 if rollout.has_ended:
                     reward = float(rewards[place])
-                    batch += rollout.experiences(reward)
+                    if has_verdict(infos, place):
+                        batch += rollout.experiences(reward)
                     unsaved_rewards.append(reward)
                     done += 1
-            if len(batch) >= UPDATE_STEPS:
+            if len(batch) >= UPDATE_STEPS or (batch and done >= episodes):
                 cloning = cloning_loss(policy, picker.choices(lessons, k=CLONING_LESSONS)) if lessons else 0
                 training.learn(actor_critic_loss(policy, batch) + CLONING_WEIGHT * cloning)
                 batch = []
