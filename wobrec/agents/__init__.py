@@ -27,6 +27,10 @@ NAMES = ("oracle", "noop", "random", "llm", "llm-marks")
 
 
 class Agent(Protocol):
+    """For the report, an agent may also have `reasoning`, which is the text behind its last action, and `tokens`, its
+    running totals as `{"prompt": 0, "completion": 0}`.
+    """
+
     def act(self, observation: dict[str, Any]) -> Any:
         """An action for `env.step`, or None to give up."""
 

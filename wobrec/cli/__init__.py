@@ -53,6 +53,7 @@ COMMANDS = (
     bundles.bundles,
     workspaces.workspaces,
     evaluating.eval_,
+    evaluating.runs,
     training.train,
     environments.environments,
     demo.demo,

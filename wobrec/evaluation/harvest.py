@@ -4,10 +4,9 @@ import logging
 from dataclasses import replace
 from typing import NamedTuple
 
-from storage.errors import WobrecError
 from storage.records.demonstration import Demonstration, Step
 from storage.workspace import Workspace
-from wobrec.evaluation.trajectories import Run, RunFolder, Trajectory
+from wobrec.evaluation.trajectories import RunFolder, Trajectory
 
 log = logging.getLogger(__name__)
 
@@ -21,21 +20,15 @@ class _Attempt(NamedTuple):
     clock: float
 
 
-def _run_of(folder: RunFolder) -> Run:
-    if folder.run is None:
-        raise WobrecError(f"{folder.path} is not a run. Give the folder that `wobrec eval` wrote.")
-    return folder.run
-
-
 def add_misses(workspace: Workspace, folder: RunFolder, site: str) -> None:
     """Adds the misses that the run met on one site, so that `wobrec patch` can fill them."""
-    _run_of(folder)
+    folder.require_run()
     workspace.misses.add(site, [miss for each in folder if each.played.site == site for miss in each.misses])
 
 
 def add_successes(workspace: Workspace, folder: RunFolder) -> int:
     """Adds each success as an attempt credited to the agent, unless it is there already. Returns how many were new."""
-    label = _run_of(folder).label
+    label = folder.require_run().label
     known = {
         _Attempt(visit.task, visit.by, visit.query, visit.conditions.clock)
         for site in workspace.tasks.sites()

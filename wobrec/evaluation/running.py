@@ -1,36 +1,27 @@
 """Playing an agent's episodes, here or on a cluster."""
 
-import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
-import orjson
-
-from recorder.browser.action_text import as_text
-from recorder.browser.devices import Impossible
-from recorder.browser.observe import encode
-from recorder.demonstration.steps import steps_from
 from recorder.loop import run
 from replay_server.requests.keys import digest
-from storage.errors import first_line
+from storage.errors import WobrecError
 from storage.files.local import sha256_of
-from storage.records.tasks import Task
-from task_builder.models.client import ModelFailed
 from task_builder.parallel import share_out, spread
-from wobrec.agents import NAMES, Agent, AgentKind, agent_kind
+from task_builder.running.judge import Until
+from wobrec.agents import NAMES, AgentKind, agent_kind
 from wobrec.bundle import Bundle
-from wobrec.envs.actions import as_actions
-from wobrec.envs.core import MAX_STEPS, USUAL_PARTS, EnvironmentCore, Observation
-from wobrec.evaluation.trajectories import Moment, Played, Run, RunFolder, Trajectory
+from wobrec.envs.core import MAX_STEPS, USUAL_PARTS, EnvironmentCore
+from wobrec.envs.live import LiveOptions
+from wobrec.evaluation.playing import play
+from wobrec.evaluation.trajectories import Played, Run, RunFolder, Trajectory
 
 log = logging.getLogger(__name__)
-
-ACTION_CHARACTERS = 300  # kept of something that the agent gave and that is no action
 
 
 class PlannedEpisode(NamedTuple):
@@ -48,6 +39,15 @@ class EvaluationPlan:
     split: str | None = None
     seeds: range = range(1)
     max_steps: int = MAX_STEPS
+    until: Until = None
+    live: LiveOptions = field(default_factory=LiveOptions)
+
+    def check_cluster(self, ray: str | None) -> None:
+        if ray and (self.live.allow_writes or self.live.reset):
+            raise WobrecError(
+                "Episodes that change the live site must take turns, which they cannot do across a cluster. "
+                "Leave out --ray."
+            )
 
 
 def run_of(plan: EvaluationPlan, kind: AgentKind) -> Run:
@@ -58,8 +58,14 @@ def run_of(plan: EvaluationPlan, kind: AgentKind) -> Run:
     if plan.agent not in NAMES and checkpoint.exists():  # further training changes the weights under the same name
         files = [checkpoint] if checkpoint.is_file() else sorted(checkpoint.glob("*.safetensors"))
         settings.append([sha256_of(file) for file in files])
+    live = plan.live
+    if plan.until or live.live:  # otherwise the key is the first release's, so that its runs resume
+        # The reset command's text is left out, so that a run resumes once a broken one has been mended.
+        settings.append([plan.until, live.live, live.allow_writes, bool(live.reset)])
     key = digest(plan.bundle.files.manifest.files, *settings)
-    return Run(key, str(plan.bundle.path), plan.agent, kind.label)
+    return Run(
+        key, str(plan.bundle.path), plan.agent, kind.label, until=plan.until, live=live.live, max_steps=plan.max_steps
+    )
 
 
 async def evaluate(
@@ -107,81 +113,21 @@ async def _play_all(
     keep: Callable[[Trajectory], None],
 ) -> None:
     parts = tuple(dict.fromkeys((*USUAL_PARTS, *kind.observe)))
-    cores = [EnvironmentCore(plan.bundle, plan.split, parts, plan.max_steps) for _ in range(min(jobs, len(episodes)))]
-
+    if plan.live.takes_site_alone:
+        log.debug("Playing one episode at a time, since each has the live site to itself")
+        jobs = 1
+    cores = [
+        EnvironmentCore(plan.bundle, plan.split, parts, plan.max_steps, until=plan.until, **asdict(plan.live))
+        for _ in range(min(jobs, len(episodes)))
+    ]
     threads = ThreadPoolExecutor(jobs)  # agents may block
 
-    async def play(core: EnvironmentCore, episode: PlannedEpisode) -> None:
-        keep(await _play(plan.bundle, core, kind, plan.bundle.task(episode.task), episode.seed, threads))
+    async def play_in(core: EnvironmentCore, episode: PlannedEpisode) -> None:
+        keep(await play(plan.bundle, core, kind, plan.bundle.task(episode.task), episode.seed, threads))
 
     try:
-        await share_out(episodes, [partial(play, core) for core in cores])
+        await share_out(episodes, [partial(play_in, core) for core in cores])
     finally:
         threads.shutdown(wait=False)
         for core in cores:
             await core.aclose()
-
-
-async def _play(
-    bundle: Bundle, core: EnvironmentCore, kind: AgentKind, task: Task, seed: int, threads: ThreadPoolExecutor
-) -> Trajectory:
-    """Plays one episode until it ends, or the agent gives up or raises."""
-    in_thread = partial(asyncio.get_running_loop().run_in_executor, threads)
-    observation, info = await core.reset(task, seed)
-    query = observation["query"]
-    moments: list[Moment] = []
-    reward = 0.0
-    ended = False
-    agent: Agent | None = None
-    agent_error = None
-    while not ended:
-        seen = _seen(observation)
-        earlier_misses = len(info["misses"])
-        try:
-            agent = agent or cast(Agent, await in_thread(kind.make, bundle, task, seed))
-            action = await in_thread(agent.act, observation)
-        except ModelFailed:
-            raise
-        except Exception as error:  # one bad episode must not cost the run
-            log.debug("The agent raised %s in task %s", type(error).__name__, task.id)
-            agent_error = f"{type(error).__name__}: {first_line(error)}"
-            break
-        if action is None:
-            log.debug("The agent gave up on task %s after %d steps", task.id, len(moments))
-            break
-        seen = _with_action(seen, action, observation)
-        observation, reward, terminated, truncated, info = await core.step(action)
-        misses = tuple(f"{miss['method']} {miss['url']}" for miss in info["misses"][earlier_misses:] if miss["needed"])
-        moments.append(replace(seen, reward=reward, error=observation["error"], misses=misses))
-        ended = terminated or truncated
-    played = Played(
-        task=task.id,
-        site=task.site,
-        template=task.template,
-        query=query,
-        seed=seed,
-        reward=reward,
-        success=info["success"],
-        steps=len(moments),
-        missed=any(miss["needed"] for miss in info["misses"]),
-        lost=info.get("lost"),
-        agent_error=agent_error,
-        judged_by=info.get("judged_by"),
-    )
-    moments.append(_seen(observation))
-    if not played.success:  # only a success can become a demonstration, which is what needs the DOM
-        moments = [replace(each, dom="") for each in moments]
-    return Trajectory(played, tuple(moments), tuple(core.misses()))
-
-
-def _seen(observation: Observation) -> Moment:
-    return Moment(observation["url"], encode(observation["screenshot"]), orjson.dumps(observation["dom"]).decode())
-
-
-def _with_action(seen: Moment, action: Any, observation: Observation) -> Moment:
-    try:
-        steps = tuple(steps_from(as_actions(action), observation["dom"]))
-        text = "\n".join(as_text(step) or str(step) for step in steps)
-    except Impossible:
-        return replace(seen, action=repr(action)[:ACTION_CHARACTERS])
-    return replace(seen, steps=steps, action=text or "noop()")

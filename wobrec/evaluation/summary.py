@@ -1,60 +1,65 @@
-"""Success rates and rewards, with 95% intervals."""
+"""A run's success rates and rewards with their intervals, and its failures by cause."""
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-from statistics import fmean, stdev
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from statistics import fmean
+from typing import Any, TypeVar
 
+from wobrec.evaluation.causes import MEANINGS, cause_of
+from wobrec.evaluation.intervals import interval
 from wobrec.evaluation.trajectories import Played
 
-Z = 1.96  # 95% of a normal distribution lies within this many standard deviations
+Key = TypeVar("Key", bound=Hashable)
 
 
 def summarise(played: Sequence[Played]) -> dict[str, Any]:
-    """The scores of all episodes, of those that met no miss or crash, and of each site and template."""
+    """The scores of all episodes, of those that were decided or met no miss or crash, and of each site and template."""
     clean = [each for each in played if not each.missed and not each.lost]
-    by_site: dict[str, list[Played]] = defaultdict(list)
-    by_template: dict[str, list[Played]] = defaultdict(list)
-    for each in played:
-        by_site[each.site].append(each)
-        by_template[each.template].append(each)
+    decided = [each for each in played if cause_of(each) != "undecided"]
+    by_site = grouped(played, lambda each: each.site)
+    by_template = grouped(played, lambda each: each.template)
     return scores(played) | {
         "without_misses_or_crashes": scores(clean) if clean else None,
+        "without_undecided": scores(decided) if decided else None,
         "agent_errors": sum(1 for each in played if each.agent_error),
         "model_judged": sum(1 for each in played if each.judged_by),
+        "not_repeatable": sum(1 for each in played if not each.repeatable),
+        "prompt_tokens": sum(each.prompt_tokens for each in played),
+        "completion_tokens": sum(each.completion_tokens for each in played),
+        "seconds": sum(each.seconds for each in played),
         "by_site": {site: scores(episodes) for site, episodes in by_site.items()},
         "by_template": {template: scores(episodes) for template, episodes in by_template.items()},
     }
 
 
 def scores(played: Sequence[Played]) -> dict[str, Any]:
-    """The success rate and the mean reward. Their intervals take episodes to be independent."""
-    rate = fmean(each.success for each in played)
-    rewards = [each.reward for each in played]
+    """The success rate and the mean reward, to which an undecided episode adds nothing, and the count of each cause."""
+    problems = grouped(played, problem_of).values()
+    causes = Counter(cause_of(each) for each in played)
+    # Only a page that scores itself gives a negative reward.
+    lowest_reward = -1 if any(each.made_by_page or each.reward < 0 for each in played) else 0
     return {
         "episodes": len(played),
-        "success_rate": rate,
-        "success_interval": _wilson_interval(rate, len(played)),
-        "mean_reward": fmean(rewards),
-        "reward_interval": _normal_interval(rewards),
+        "tasks": len({each.task for each in played}),
+        "successes": causes[None],
+        "success_rate": fmean(each.success for each in played),
+        "success_interval": interval([[each.success for each in repeats] for repeats in problems]),
+        "mean_reward": fmean(each.reward for each in played),
+        "reward_interval": interval([[each.reward for each in repeats] for repeats in problems], lowest_reward),
+        "undecided": causes["undecided"],
+        "causes": {cause: causes[cause] for cause in MEANINGS},
         "with_misses": sum(1 for each in played if each.missed),
         "lost": sum(1 for each in played if each.lost),
     }
 
 
-def _wilson_interval(rate: float, count: int) -> list[float]:
-    middle = rate + Z**2 / (2 * count)
-    half_width = Z * math.sqrt(rate * (1 - rate) / count + Z**2 / (4 * count**2))
-    scale = 1 + Z**2 / count
-    # Adding zero turns a rounded -0.0 into 0.0.
-    return [round(end / scale, 4) + 0.0 for end in (middle - half_width, middle + half_width)]
+def problem_of(played: Played) -> tuple[str, int | None]:
+    """Equal for the repeats of one task. A page that makes its own query sets another problem with each seed."""
+    return played.task, played.seed if played.made_by_page else None
 
 
-def _normal_interval(rewards: Sequence[float]) -> list[float]:
-    """Rewards lie between -1 and 1, and one episode alone says no more than that."""
-    if len(rewards) == 1:
-        return [-1.0, 1.0]
-    mean = fmean(rewards)
-    half_width = Z * stdev(rewards) / math.sqrt(len(rewards))
-    return [max(-1.0, mean - half_width), min(1.0, mean + half_width)]
+def grouped(played: Sequence[Played], key: Callable[[Played], Key]) -> dict[Key, list[Played]]:
+    groups = defaultdict(list)
+    for each in played:
+        groups[key(each)].append(each)
+    return dict(groups)

@@ -11,8 +11,6 @@ import wobrec
 from tests.support import library
 from tests.support.crowd import Person, audit, browser
 from tests.support.models import Endpoint
-from wobrec.evaluation.summary import scores
-from wobrec.evaluation.trajectories import Played
 
 AGENT = """
 import os, pathlib
@@ -65,12 +63,6 @@ def browsing_model(request):
         f"click(uid='{uid['button']}')",
     ]
     return json.dumps({"action": next(move for move in moves if move not in asked)})
-
-
-def test_intervals_match_known_values():
-    played = [Played("t", "s", "", "", seed, float(seed < 8), seed < 8, 1, False) for seed in range(10)]
-    assert scores(played)["success_interval"] == pytest.approx([0.490, 0.943], abs=1e-3)
-    assert scores(played)["reward_interval"] == pytest.approx([0.539, 1], abs=1e-3)
 
 
 def test_a_run_resumes_and_its_successes_become_demonstrations(site, cli, tmp_path, workspace):
