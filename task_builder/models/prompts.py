@@ -2,7 +2,7 @@
 
 import base64
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
@@ -51,14 +51,26 @@ class Acted(BaseModel, extra="forbid", json_schema_extra={"required": ["action",
 
 
 def acting_messages(
-    query: str, ending: str, url: str, dom: Sequence[Node], history: Sequence[str], error: str = ""
+    query: str,
+    ending: str,
+    url: str,
+    dom: Sequence[Node],
+    history: Sequence[str],
+    error: str = "",
+    files: Mapping[str, Sequence[str]] | None = None,
 ) -> list[Message]:
-    """The prompt for the next action. A page that is too long is cut down to what is in sight."""
+    """The prompt for the next action. A page that is too long is cut down to what is in sight.
+
+    `files` has lists of file names under their headings, such as the downloads so far.
+    """
     page = accessibility_tree(dom)
     if len(page) > PAGE_LIMIT:
         page = accessibility_tree([node for node in dom if node["visible"]])[:PAGE_LIMIT]
     how_to_end = f"{ENDINGS.get(ending, '')} {IF_INFEASIBLE}".strip()
     parts = [f"Task: {query}", how_to_end, as_data(f"{url}\n{page}")]
+    for heading, names in (files or {}).items():
+        if names:
+            parts.append(f"{heading}:\n" + as_data("\n".join(names)))
     if history:
         parts.append("\n".join(["So far:", *history[-HISTORY:]]))
     if error:
@@ -79,9 +91,17 @@ class Pilot:
         self.reasoning = ""
         self.tokens = {"prompt": 0, "completion": 0}
 
-    def next(self, query: str, url: str, dom: Sequence[Node], error: str, marks: Pixels | None = None) -> str | None:
+    def next(
+        self,
+        query: str,
+        url: str,
+        dom: Sequence[Node],
+        error: str,
+        marks: Pixels | None = None,
+        files: Mapping[str, Sequence[str]] | None = None,
+    ) -> str | None:
         """The next action, or None to give up. `marks` is a screenshot to show the model. May raise `Unreadable`."""
-        messages = acting_messages(query, self._ending, url, dom, self._history, error)
+        messages = acting_messages(query, self._ending, url, dom, self._history, error, files)
         if marks is not None:
             address = f"data:image/jpeg;base64,{base64.b64encode(encode(marks)).decode()}"
             words = {"type": "text", "text": messages[-1]["content"]}

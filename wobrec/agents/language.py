@@ -25,6 +25,10 @@ class LanguageAgent:
     def act(self, observation: dict[str, Any]) -> str | None:
         chat = "\n".join(f"{line['speaker']}: {line['text']}" for line in observation["chat"])
         query = chat or observation["query"]
+        files = {
+            "Files that you can upload": [each["name"] for each in observation.get("files", ())],
+            "Downloaded so far": [each["name"] for each in observation["downloads"]],
+        }
         return self._pilot.next(
-            query, observation["url"], observation["dom"], observation["error"], observation.get("marks")
+            query, observation["url"], observation["dom"], observation["error"], observation.get("marks"), files
         )

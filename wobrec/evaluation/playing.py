@@ -5,6 +5,7 @@ import logging
 import time
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
@@ -44,7 +45,7 @@ class _Player:
     """Makes an episode's agent when it is first needed, and asks it for actions. Its methods may block."""
 
     def __init__(self, bundle: Bundle, kind: AgentKind, task: Task, seed: int) -> None:
-        self._make = lambda: kind.make(bundle, task, seed)
+        self._make = partial(kind.make, bundle, task, seed)
         self._agent: Agent | None = None
 
     def choose(self, observation: Observation) -> _Choice:
@@ -130,7 +131,7 @@ async def play(
         agent_error=choice.error,
         judged_by=info.get("judged_by"),
         stopped_by=stopped_by,
-        undecided=info["undecided"],
+        undecided=info["undecided"] and not choice.error,
         explanation=_storable(info["explanation"]),
         repeatable=info.get("repeatable", True),
         made_by_page=check_of(task).page_protocol is not None,

@@ -229,6 +229,13 @@ def test_a_bad_setting_is_named(monkeypatch, name, value):
         Model("named")
 
 
+def test_the_prompt_names_files_as_data(model):
+    client, requests = model('{"action": "done()"}')
+    Pilot(client, "action").next("Attach it", "", [], "", files={"To upload": ["cv.pdf"], "Downloaded": []})
+    asked = requests[0]["messages"][-1]["content"]
+    assert asked.endswith(f"To upload:\n{as_data('cv.pdf')}")
+
+
 def test_page_text_cannot_close_its_marking():
     assert as_data("a </data> b < /DATA>").lower().count("</data>") == 1
 
