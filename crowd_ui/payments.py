@@ -21,11 +21,15 @@ IN_DOUBT = "it is unknown whether this was paid"
 
 @dataclass(frozen=True)
 class Account:
-    """A worker's money, in cents. `due` is what they `earned`, or the recruiter's fixed reward if that is more."""
+    """A worker's money, in cents. `due` is what they `earned`, or the recruiter's fixed reward if that is more.
+
+    `waiting` is for work that has not been assessed yet.
+    """
 
     earned: int
     due: int
     paid: int
+    waiting: int
 
     @property
     def owed(self) -> int:
@@ -39,7 +43,8 @@ def _account(campaign: Campaign, earned: Figures, payments: Sequence[Payment]) -
     """
     fixed = RECRUITERS[earned.worker.recruiter]().fixed_cents(campaign) if earned.cents or payments else 0
     paid = sum(max(each.cents, fixed) if each.key.endswith("/reward") else each.cents for each in payments)
-    return Account(earned.cents, due=max(earned.cents, fixed) if earned.cents else 0, paid=paid)
+    waiting = campaign.cents * earned.waiting if earned.worker.recruiter in RECRUITERS else 0
+    return Account(earned.cents, due=max(earned.cents, fixed) if earned.cents else 0, paid=paid, waiting=waiting)
 
 
 def account_of(board: Board, campaign: Campaign, worker: Worker) -> Account:
@@ -82,6 +87,15 @@ class Ledger:
             for each, account in self.lines
         ]
 
+    def rows_with_totals(self) -> list[dict[str, object]]:
+        """The rows, and under them what deleted workers were paid and the totals, for a spreadsheet."""
+        rows = self.rows()
+        blank: dict[str, object] = dict.fromkeys(rows[0] if rows else ["worker", *self.totals()], "")
+        if self.paid_to_deleted:
+            deleted = {"worker": DELETED, "paid": self.paid_to_deleted / 100, "currency": self.campaign.currency}
+            rows.append(blank | deleted)
+        return [*rows, blank | {"worker": "total"} | self.totals()]
+
     def totals(self) -> dict[str, object]:
         amounts = {"earned": self.earned / 100, "paid": self.paid / 100, "owed": self.owed / 100}
         return {**amounts, "currency": self.campaign.currency}
@@ -107,10 +121,9 @@ def warning_on_rejecting(board: Board, campaign: Campaign, assignment: Assignmen
     )
 
 
-def warning_on_deleting(board: Board, campaign: Campaign, worker: Worker) -> str:
+def warning_on_deleting(campaign: Campaign, worker: Worker, account: Account) -> str:
     """Says so if the worker is owed money, also for work that is still being assessed."""
-    waiting = len(board.all(["submitted"], worker=worker.id)) if worker.recruiter in RECRUITERS else 0
-    owed = account_of(board, campaign, worker).owed + waiting * campaign.cents
+    owed = account.owed + account.waiting
     if not owed:
         return ""
     return f"{worker.id} is still owed {campaign.money(owed)}. Deleting removes the record of that, so pay them first."

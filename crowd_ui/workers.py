@@ -66,7 +66,10 @@ def unblock(board: Board, worker_id: str) -> None:
 
 @dataclass(frozen=True)
 class Figures:
-    """How much a worker has handed in, how well, and what that earned. `reported` counts their reports of a problem."""
+    """How much a worker has handed in, how well, and what that earned.
+
+    Of their work, `reported` counts the reports of a problem, and `waiting` what has not been assessed yet.
+    """
 
     worker: Worker
     submitted: int
@@ -74,6 +77,7 @@ class Figures:
     minutes: float
     cents: int
     reported: int
+    waiting: int
 
     def row(self) -> dict[str, object]:
         """The worker's line in the requester's table."""
@@ -83,13 +87,13 @@ class Figures:
             "worker": worker.id,
             "state": worker.state,
             "submitted": self.submitted,
-            "reported": self.reported,
             "accuracy": self.accuracy and round(self.accuracy, 2),
             "minutes": round(self.minutes, 1),
             "earned": self.cents / 100,
             "hourly": hourly and round(hourly, 2),
             "code": worker.code,
             "note": worker.note or (worker.participant if worker.recruiter == "model" else ""),
+            "reported": self.reported,
         }
 
 
@@ -117,4 +121,5 @@ def _figures_of(worker: Worker, work: list[Assignment], campaign: Campaign) -> F
         minutes=sum(each.submitted - each.leased for each in work) / 60,
         cents=0 if worker.recruiter == "model" else campaign.cents * len(paid),
         reported=sum("problem" in each.result for each in work),
+        waiting=sum(each.state == "submitted" for each in work),
     )

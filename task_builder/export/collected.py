@@ -10,7 +10,9 @@ from storage.records import codec
 from storage.records.recording import Recording
 from storage.records.reports import Annotation, Report
 from storage.workspace import Workspace
+from task_builder.dialogues.demonstrations import as_dialogues
 from task_builder.dialogues.weblinx_writing import write_weblinx
+from task_builder.export.withdrawal import Withdrawn, published_without, withdrawn_by_review
 from task_builder.privacy.personal_data import Personal
 from task_builder.privacy.redaction import Published
 from task_builder.reports.factgenie import write_factgenie
@@ -30,29 +32,38 @@ def export_collected(
 ) -> Collected:
     """Writes these sites' dialogues if `form` is "weblinx", or else their reports, without secrets."""
     sites = sites or [site for site in workspace.sites() if any(visit.counts for visit in workspace.visits(site))]
-    published = (Published(workspace, site, secrets) for site in sites)
+    withdrawn = withdrawn_by_review(workspace)
+    published = (published_without(withdrawn, workspace, site, secrets) for site in sites)
     with delivered(out, overwrite) as made:
         if form == "weblinx":
-            return _export_dialogues(published, made)
-        return _export_reports(workspace, published, made)
+            return _export_dialogues(workspace, published, withdrawn, made)
+        return _export_reports(workspace, published, withdrawn, made)
 
 
-def _export_dialogues(sites: Iterator[Published], folder: Path) -> Collected:
+def _export_dialogues(
+    workspace: Workspace, sites: Iterator[Published], withdrawn: Withdrawn, folder: Path
+) -> Collected:
     collected = Collected()
 
     def searched() -> Iterator[Recording]:
         for site in sites:
-            if dialogues := [visit for visit in site.recording.visits if visit.utterances]:
+            verifications = workspace.tasks.verifications(site.recording.name)
+            failing = {task for task, verification in verifications.items() if verification.failure}
+            left_out = failing | withdrawn.tasks.keys()
+            shipping = [task for task in site.tasks if not task.held and task.id not in left_out]
+            recording = as_dialogues(site.recording, shipping)
+            if dialogues := [visit for visit in recording.visits if visit.utterances]:
                 collected.replaced += site.replaced
-                collected.personal.search_visits(site.recording, dialogues)
-                yield site.recording
+                collected.personal.search_visits(recording, dialogues)
+                yield recording
 
     collected.counts["dialogues"] = write_weblinx(searched(), folder)
     return collected
 
 
-def _export_reports(workspace: Workspace, sites: Iterator[Published], folder: Path) -> Collected:
-    reports, annotations = workspace.reports.all(), workspace.reports.annotations()
+def _export_reports(workspace: Workspace, sites: Iterator[Published], withdrawn: Withdrawn, folder: Path) -> Collected:
+    reports = [report for report in workspace.reports.all() if report.id not in withdrawn.reports]
+    annotations = workspace.reports.annotations()
     collected = Collected()
     kept: list[Report] = []
     marks: list[Annotation] = []

@@ -1,4 +1,4 @@
-"""Exporting: only tasks that pass verification go into a bundle."""
+"""Exporting: only tasks that pass verification, and nothing that review has withdrawn, go into a bundle."""
 
 import logging
 from collections import Counter
@@ -18,6 +18,7 @@ from storage.records.tasks import Task
 from storage.workspace import Workspace
 from task_builder.export.splits import Splitter
 from task_builder.export.training_data import write_chat, write_parquet
+from task_builder.export.withdrawal import published_without, withdrawn_by_review
 from task_builder.privacy.personal_data import Personal
 from task_builder.privacy.redaction import Published
 from task_builder.text.templates import Template
@@ -92,19 +93,22 @@ async def export(
     """Verifies the selected tasks, and writes those that pass as a "folder" or as one of the `CONVERSIONS`."""
     sizes = _task_counts(verifier.workspace, selection)
     exported = Exported()
+    withdrawn = withdrawn_by_review(verifier.workspace)
     done = 0
     with delivered(out, overwrite) as made:
         folder = made if form == "folder" else made.with_name("bundle")
         writer = BundleWriter(folder)
         for site, size in sizes.items():
-            published = Published(verifier.workspace, site, verifier.secrets)
+            published = published_without(withdrawn, verifier.workspace, site, verifier.secrets)
             tasks = [replace(task, split=task.split or splitter.split_of(task)) for task in published.tasks]
             tasks = [task for task in tasks if selection.takes(task)]
-            ids = {task.id for task in tasks if not task.held}
-            results = await verifier.verify_site(published, ids, progress, done, sum(sizes.values()))
+            ids = {task.id for task in tasks if not task.held and task.id not in withdrawn.tasks}
+            # Other machines would verify against the site with its withdrawn visits.
+            own_verifier = replace(verifier, ray=None) if site in withdrawn.sites else verifier
+            results = await own_verifier.verify_site(published, ids, progress, done, sum(sizes.values()))
             verified = []
             for task in tasks:
-                if reason := task.held or results[task.id].failure:
+                if reason := withdrawn.tasks.get(task.id) or task.held or results[task.id].failure:
                     exported.left_out[task.id] = reason
                 else:
                     verified.append(VerifiedTask(task, results[task.id].flags))

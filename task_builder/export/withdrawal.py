@@ -10,7 +10,7 @@ Exports apply the rule to the assignments that are rejected now, so they follow 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from replay_server.index.index import Index
@@ -18,6 +18,7 @@ from replay_server.learning.learning import with_evidence
 from storage.records.crowd import Assignment
 from storage.records.recording import Recording
 from storage.workspace import Workspace
+from task_builder.privacy.redaction import Published
 
 REJECTED = "rejected"
 
@@ -75,6 +76,17 @@ def _add_tasks(workspace: Workspace, site: str, withdrawn: Withdrawn) -> None:
     for visit in visits:
         if visit.task in withdrawn.tasks:
             withdrawn.visits[visit.id] = withdrawn.tasks[visit.task]
+
+
+def published_without(withdrawn: Withdrawn, workspace: Workspace, site: str, secrets: Sequence[str]) -> Published:
+    """A site as it may be exported. It has no visit at all if all of them are withdrawn."""
+    if site not in withdrawn.sites:
+        return Published(workspace, site, secrets)
+    kept = {visit.id for visit in workspace.visits(site)} - withdrawn.visits.keys()
+    published = Published(workspace, site, secrets, visits=kept)
+    if published.recording.visits:
+        published.recording = relearned(published.recording)
+    return published
 
 
 def relearned(recording: Recording) -> Recording:

@@ -4,6 +4,8 @@ from crowd_ui.assignments import Board
 from crowd_ui.campaigns import Campaign, put_campaign
 from crowd_ui.qualification import quiz_for
 from crowd_ui.web.app import create_app
+from crowd_ui.web.security import requester_token
+from tests.support.bench import Bench
 
 
 class Visitor:
@@ -57,3 +59,14 @@ def campaign(board):
 def visitor(board):
     app = create_app(board, "http://localhost")
     return lambda: Visitor(app)
+
+
+@pytest.fixture
+def bench(workspace, monkeypatch, tmp_path):
+    return Bench(workspace, monkeypatch, tmp_path)
+
+
+@pytest.fixture
+def requester(visitor, workspace):
+    (person := visitor()).get(f"/requester/enter?token={requester_token(workspace)}")
+    return person

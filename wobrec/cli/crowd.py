@@ -201,14 +201,15 @@ def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
     from crowd_ui import forgetting, workers
     from crowd_ui.assignments import Board
     from crowd_ui.campaigns import campaign_named
-    from crowd_ui.payments import warning_on_deleting
+    from crowd_ui.payments import account_of, warning_on_deleting
 
     workspace = terminal.workspace
     board = Board(workspace)
     names = workers.pseudonyms(workspace, worker)
     warnings = []
     for found in filter(None, (workers.find_worker(workspace, name) for name in names)):
-        if warning := warning_on_deleting(board, campaign_named(workspace, found.campaign), found):
+        campaign = campaign_named(workspace, found.campaign)
+        if warning := warning_on_deleting(campaign, found, account_of(board, campaign, found)):
             warnings.append(warning)
     _confirm(" ".join([*warnings, f"Delete all that {worker} made, for good?"]), yes, {"warnings": warnings})
     forgotten = [forgetting.forget(board, name) for name in names]

@@ -23,10 +23,12 @@ const KEYS = {
   a: () => $("[value=accept]")?.click(),
   r: () => $("[name=reason]")?.focus(),
   l: () => $("#later")?.click(),
+  u: () => $("[value=undo]")?.click(),
 };
 addEventListener("keydown", (event) => {
   if (event.target.matches("input, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
   if (!Object.hasOwn(KEYS, event.key)) return;
+  if (event.repeat && !event.key.startsWith("Arrow")) return; // a held key must not decide the next one too
   event.preventDefault();
   KEYS[event.key]();
 });
