@@ -68,7 +68,8 @@ def opened_record(click: Seen, after: Outline, kind: str) -> Suggested | None:
         is_record = len(entries) == 1 and is_headed and (is_numbered or bool(listed))
     if not title or not is_record:
         return None
-    return Suggested(identifier(kind or listed or page.column_heading(node) or "page"), title, "choice", titles)
+    name = _field_holding(node, title) or kind or listed or page.column_heading(node) or "page"
+    return Suggested(identifier(name), title, "choice", titles)
 
 
 def record_of_control(click: Seen, kind: str) -> Suggested | None:
@@ -77,8 +78,10 @@ def record_of_control(click: Seen, kind: str) -> Suggested | None:
     if node is None or element is None or page.is_site_menu(node):
         return None
     row = page.row_of(node)
-    if row is None or not _is_in_each_row(page, node, row):
+    if row is None:
         return None
+    if not _is_in_each_row(page, node, row):
+        return _named_in_button(page, node, row, kind)
     worded = [each for each in page.within(row.node) if each["text"] and each["tag"] not in ("option", "label")]
     for naming in sorted(worded, key=_unlikeliness_as_name):
         title, titles = page.title(naming), _titles(page, page.column(naming, row))
@@ -97,6 +100,15 @@ def listed_with(value: str, pages: Iterable[Outline]) -> tuple[str, ...]:
         if node and row:
             found |= dict.fromkeys(_titles(page, page.column(node, row)))
     return tuple(found)[:VALUE_LIMIT] if len(found) > 1 else ()
+
+
+def _named_in_button(page: Outline, button: Node, row: Row, kind: str) -> Suggested | None:
+    """Of buttons that share their first word, as "Add Bag" and "Add Meal" do, the rest names a record."""
+    verb, _, title = page.title(button).partition(" ")
+    labels = _titles(page, page.column(button, row))
+    if button["role"] != "button" or len(labels) < 2 or not all(each.startswith(f"{verb} ") for each in labels):
+        return None
+    return Suggested(identifier(kind or "item"), title, "choice", tuple(each.partition(" ")[2] for each in labels))
 
 
 def _is_in_each_row(page: Outline, control: Node, row: Row) -> bool:
@@ -130,6 +142,12 @@ def _kind_in_heading(page: Outline, row: Row) -> str:
 
 def _address(link: Node) -> str:
     return link["attributes"].get("href", "")
+
+
+def _field_holding(link: Node, title: str) -> str:
+    """The name of the query's field that has the title, as in `?district=Harbour`, unless it is as short as "id"."""
+    fields = parse_qs(_address(link).partition("#")[0].partition("?")[2])
+    return next((name for name, values in fields.items() if title in values and len(name) > 3), "")
 
 
 def _address_shape(link: Node) -> tuple[int, set[str]]:

@@ -55,7 +55,7 @@ def _clause(act: Act, kinds: set[str]) -> str:
 
 
 def _without_fields(act: Act, record: str, kinds: set[str]) -> str:
-    words = act.button if act.button and not (_is_empty(act.button) and act.opener) else act.opener
+    words = act.button if act.button and not (is_empty_verb(act.button) and act.opener) else act.opener
     if not words:
         return f"open {record}" if record else ""
     if not act.writes and not act.button:
@@ -65,7 +65,7 @@ def _without_fields(act: Act, record: str, kinds: set[str]) -> str:
     if act.record is None:
         return _verb(words, kinds)
     first, _, rest = verb.partition(" ")
-    if rest in ("", _noun(act.record)):
+    if rest.casefold() in ("", _noun(act.record), act.record.value.casefold()):
         return f"{first} {record}"
     if rest.split()[0] in (*PREPOSITIONS, "as"):
         return f"{first} {record} {rest}"
@@ -73,7 +73,7 @@ def _without_fields(act: Act, record: str, kinds: set[str]) -> str:
 
 
 def _with_fields(act: Act, record: str, kinds: set[str]) -> str:
-    is_named = bool(act.button) and not _is_empty(act.button)
+    is_named = bool(act.button) and not is_empty_verb(act.button)
     names_kind = any(act.opener.lower().endswith(f" {kind}") for kind in kinds)
     verb = _verb(act.button if is_named else act.opener, kinds) if is_named or names_kind else ""
     only = act.fields[0] if len(act.fields) == 1 else None
@@ -123,7 +123,7 @@ def _is_search(filled: Filled, verb: str) -> bool:
     )
 
 
-def _is_empty(words: str) -> bool:
+def is_empty_verb(words: str) -> bool:
     first_part = " ".join(WORD.findall(words.partition(",")[0].lower()))
     return first_part in EMPTY_VERBS
 

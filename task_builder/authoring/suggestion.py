@@ -5,6 +5,7 @@ The steps are read in order and divided into acts, each of which becomes a claus
 """
 
 import logging
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import count, islice, product
@@ -23,7 +24,7 @@ from task_builder.authoring.slots import Language, Slot
 from task_builder.authoring.suggested_entries import Seen, listed_with, menu_choice, opened_record, record_of_control
 from task_builder.authoring.suggested_fields import FIELD_ROLES, VALUE_LIMIT, Suggested, field_slot
 from task_builder.authoring.suggested_names import WORD, identifier, member_of
-from task_builder.authoring.suggested_sentence import Act, Filled, sentence
+from task_builder.authoring.suggested_sentence import Act, Filled, is_empty_verb, sentence
 from task_builder.examples import dom_before
 from task_builder.text.templates import PIECE, literal
 
@@ -96,9 +97,9 @@ class _Reading:
         act = self.acts[-1]
         if place in self._writing:
             act.writes = True
-            self._name_after_button(act)
         is_sent = bool(act.fields) and place in self._loading
         if (place in self._writing and step.kind not in TYPING_STEPS) or is_sent:
+            self._rename_only_field(act)
             self.acts.append(Act())
 
     def _read_value(self, place: int, element: Element) -> bool:
@@ -107,6 +108,9 @@ class _Reading:
         slot = field_slot(self._index, self._visit, place, element, self._language.locales)
         if slot is None and is_click and place:
             slot = menu_choice(self._seen[place - 1], seen)
+        if slot and slot.name == "action" and self.acts[-1].record:  # a command for the rows that were ticked
+            self.acts[-1].opener = re.sub(r" selected \w+", "", slot.value)
+            return True
         if slot:
             if not is_click and (record := record_of_control(seen, self._kind)):
                 self._set_record(record)
@@ -129,7 +133,9 @@ class _Reading:
             return
         words = element.name if element.name.casefold() == words.casefold() else words  # not as a style writes them
         if element.role == "button" or place in self._writing:
-            act.opener, act.button = act.button or act.opener, words
+            if act.button and not is_empty_verb(act.button):
+                act.opener = act.button
+            act.button = words
             return
         act.opener, act.button, self._kind = words, "", member_of(words)
         if self._kind:
@@ -161,12 +167,17 @@ class _Reading:
             slot = replace(slot, values=listed_with(slot.value, (each.page for each in self._seen[: until + 1])))
         act.fields.append(Filled(self._named_apart(slot), step))
 
-    def _name_after_button(self, act: Act) -> None:
-        """The only field, "Leave a comment", is called "comment" if that is the button that sends it."""
-        name = identifier(act.button)
-        if len(act.fields) == 1 and name in act.fields[0].slot.name.split("_"):
-            filled = act.fields.pop()
-            act.fields.append(replace(filled, slot=self._named_apart(replace(filled.slot, name=name))))
+    def _rename_only_field(self, act: Act) -> None:
+        """A lone field named "q" is a query, and "Leave a comment" a comment if that is the button that sends it."""
+        if len(act.fields) != 1:
+            return
+        filled = act.fields.pop()
+        name, button = filled.slot.name, identifier(act.button)
+        if not act.writes and (name == "search" or (len(name) == 1 and name.isascii())):
+            name = "query"
+        elif button in name.split("_"):
+            name = button
+        act.fields.append(replace(filled, slot=self._named_apart(replace(filled.slot, name=name))))
 
     def _named_apart(self, slot: Suggested) -> Suggested:
         """Slots share a name only if they have one value."""
@@ -192,12 +203,15 @@ def _login_steps(steps: Sequence[Step], sending: Collection[int | None]) -> set[
 
 
 def _joined(acts: Sequence[Act]) -> list[Act]:
-    """Fields that were saved one by one, with no button, are one act."""
+    """A confirmation belongs to the act before it, and so do fields that were saved one by one, with no button."""
     joined: list[Act] = []
     for act in acts:
         last = joined[-1] if joined else None
         is_only_fields = act.writes and bool(act.fields) and not (act.record or act.button or act.opener)
-        if last and last.writes and last.fields and not last.button and is_only_fields:
+        is_confirmation = is_empty_verb(act.button) and not (act.record or act.fields or act.opener)
+        if last and is_confirmation:
+            last.writes |= act.writes
+        elif last and last.writes and last.fields and not last.button and is_only_fields:
             last.fields += act.fields
         elif act.record or act.fields or act.writes or not (last and last.writes):  # a look at the result is no act
             joined.append(act)

@@ -21,7 +21,9 @@ def picker(title, entries):
 
 
 def tracker():
-    app = app_with("<nav><a href=/issues>Issues</a> <a href=/keys>Keys</a> <a href=/login>Sign in</a></nav>")
+    app = app_with(
+        "<nav><a href=/issues>Issues</a> <a href=/keys>Keys</a> <a href=/extras>Extras</a> <a href=/login>Sign in</a></nav>"
+    )
     cards = "".join(
         f"<div class=card><div><a href=/issues/{number}>{title}</a></div><a href=/people/7>Kim</a></div>"
         for number, title in ISSUES.items()
@@ -33,6 +35,8 @@ def tracker():
     )
     pages = {
         "/login": "<form method=post><input name=user><input name=secret type=password><button>Enter</button></form>",
+        "/extras": """<form method=post><button name=extra value=Bag>Add Bag</button>
+            <button name=extra value=Meal>Add Meal</button></form>""",
         "/issues": f"<a href=/new>New Issue</a><div>{cards}</div>",
         "/new": """<form method=post><label>Title <input name=title></label><label>Due <input name=due></label>
             <label>Note to self <input id=unsent></label><button>Save</button></form>""",
@@ -94,6 +98,13 @@ def test_a_table_gives_values_for_typed_text_and_for_the_row_of_a_button(suggest
     template, slots = suggested("text=Keys", ("[name=place]", "Lima"), "text=Go", "[value=kiosk]")
     assert template == 'Search for "{place}", and delete the key "{key}".'
     assert slots == {"place": ("Lima", ["Oslo", "Lima"]), "key": ("kiosk", ["laptop", "kiosk", "phone"])}
+
+
+def test_buttons_that_share_a_verb_name_records(suggested):
+    assert suggested("text=Extras", "text=Add Meal") == (
+        'Add the extra "{extra}".',
+        {"extra": ("Meal", ["Bag", "Meal"])},
+    )
 
 
 def test_values_that_task_add_would_refuse_are_worded_so_that_it_accepts_them(suggested):
