@@ -25,7 +25,8 @@ class Annotate(Kind):
             raise WobrecError("A mark does not fit the text. Remove it, and select the words again.")
         if not spans and not form.get("faultless"):
             raise WobrecError("Mark at least one error, or tick “I found no errors”.")
-        ordered = sorted(set(spans), key=lambda span: span.start)
+        latest = {(span.start, span.text): span for span in spans}  # words that are marked again have changed type
+        ordered = sorted(latest.values(), key=lambda span: span.start)
         board.submit(assignment, {"spans": [codec.plain(span) for span in ordered]})
 
     async def assess(self, board: Board, campaign: Campaign, assignment: Assignment) -> Assessment:

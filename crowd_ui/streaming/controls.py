@@ -34,6 +34,10 @@ class Message(BaseModel, allow_inf_nan=False):
     text: str = Field("", max_length=10_000)
     tab: int = 0
 
+    @property
+    def is_hover(self) -> bool:
+        return self.type == "pointer" and not self.buttons and self.wheel == (0, 0)
+
 
 class Controls:
     """Turns one worker's messages into input, and remembers which pointer buttons are held."""

@@ -25,6 +25,8 @@ class Still:
 
     @classmethod
     async def of(cls, browser: WorkerBrowser) -> "Still":
+        if not browser.trouble.has_page(browser.driver.window.tab):
+            raise Impossible("There is no page to pick from yet.")
         await browser.watcher.snapshot(afresh=True)
         seen = browser.watcher.latest
         if browser.driver.overlay.current() or not seen:
@@ -47,6 +49,34 @@ class Still:
         if seen is None or now.url != self.url or _words(now.dom, uid) != seen:
             raise Impossible(STALE)
         return await pick(browser.driver.window.tab, uid)
+
+
+class Picker:
+    """One browser's latest still picture, and the element that the worker has chosen in it."""
+
+    def __init__(self) -> None:
+        self._still: Still | None = None
+        self._chosen = ""
+
+    async def freeze(self, browser: WorkerBrowser) -> Json:
+        """Takes a new picture, and returns it as a message."""
+        self._still = await Still.of(browser)
+        self._chosen = ""
+        return self._still.message()
+
+    async def choose(self, browser: WorkerBrowser, uid: str) -> Json:
+        """Returns the message that shows the worker what they have chosen."""
+        if not self._still:
+            raise Impossible(STALE)
+        self._chosen = ""
+        picked = await self._still.choose(browser, uid)
+        self._chosen = uid
+        return {"type": "chosen", "uid": uid, "text": picked.found.text[:300]}
+
+    async def confirm(self, browser: WorkerBrowser, uid: str) -> Picked:
+        if not self._still or not uid or uid != self._chosen:
+            raise Impossible("Pick the answer first.")
+        return await self._still.choose(browser, uid)
 
 
 def _words(dom: Sequence[Node], uid: str) -> list[str] | None:

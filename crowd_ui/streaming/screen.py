@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from crowd_ui.assignments import Json
+from crowd_ui.streaming.worker_browser import WorkerBrowser
 from recorder.browser.devtools import BrowserLost, loads
-from recorder.browser.driver import Driver
 from recorder.browser.tab import Tab
 
 QUALITY = 70
@@ -17,15 +17,16 @@ WATCH_SECONDS = 0.25
 class Screen:
     """Streams the front tab. `show` gets each JPEG frame, and `tell` each change in the rest of the state."""
 
-    def __init__(self, driver: Driver, show: Callable[[bytes], None], tell: Callable[[Json], None]) -> None:
+    def __init__(self, browser: WorkerBrowser, show: Callable[[bytes], None], tell: Callable[[Json], None]) -> None:
         self.frame = b""
         self.state: Json = {}
-        self._driver = driver
+        self._driver = browser.driver
+        self._trouble = browser.trouble
         self._show = show
         self._tell = tell
         self._streamed_tab: Tab | None = None
         self._cursor = "default"
-        driver.window.watchers.append(self._on_event)
+        browser.driver.window.watchers.append(self._on_event)
 
     async def keep_watching(self) -> None:
         """Polls, because a tab that closes sends no event of its own."""
@@ -58,6 +59,8 @@ class Screen:
             "size": (window.conditions.width, window.conditions.height),
             "url": tab.main.url[:2000],
             "loading": tab.loading,
+            "has_page": self._trouble.has_page(tab),
+            "trouble": self._trouble.words(tab),
             "tabs": [each.main.url[:200] for each in window.tabs],
             "tab": window.tabs.index(tab),
             "cursor": self._cursor,
@@ -80,4 +83,5 @@ class Screen:
                 self._cursor = cursor
                 self.refresh()
         elif method.startswith("Page."):
+            self._trouble.note(tab, method, params)
             self.refresh()

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Coroutine
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from crowd_ui.assignments import Assignment, Board, Json
@@ -13,7 +12,7 @@ from crowd_ui.campaigns import Campaign
 from crowd_ui.kinds import KINDS
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.controls import Controls, Message
-from crowd_ui.streaming.picking import Still
+from crowd_ui.streaming.picking import Picker
 from crowd_ui.streaming.screen import Screen
 from crowd_ui.streaming.socket import WorkerSocket
 from crowd_ui.streaming.worker_browser import WorkerBrowser, live_browser, offline_task_browser
@@ -22,18 +21,16 @@ from recorder.browser.devtools import DevToolsError
 from recorder.loop import spawn
 from replay_server.live.consent import ways_to_consent
 from replay_server.requests.fields import parse
-from replay_server.requests.roles import is_navigation
 from storage.errors import WobrecError
 from storage.records import codec
 from storage.records.demonstration import Step
-from task_builder.authoring.answer_elements import Picked
 from task_builder.checks.base import Score
 
 REST_SECONDS = 0.25
 LEASE_CHECK_SECONDS = 5
 ABSENT_SECONDS = 60
 INBOX_LIMIT = 1000
-WITHHELD = "That form was not sent, because it might change the site. Go back and find another way, or report the task."
+SALVAGED = "The browser had to close. That is not your fault, and what you did is kept."
 log = logging.getLogger(__name__)
 
 
@@ -41,16 +38,14 @@ class Restart(WobrecError):
     """Raised when the worker asks to start again. It closes their browser, and discards its visit."""
 
 
-@dataclass(frozen=True)
-class _Choice:
-    """The element that the worker has chosen in the still picture."""
-
-    uid: str
-    picked: Picked
+class Ended(WobrecError):
+    """Raised when the assignment has ended outside its session, as when its task was removed."""
 
 
 class Session:
     """Runs the browser, and acts on its worker's messages one at a time. `Room` extends it to two workers."""
+
+    can_restart = True
 
     def __init__(
         self, board: Board, browsers: BrowserPool, campaign: Campaign, assignment: Assignment, idle_seconds: float
@@ -66,8 +61,8 @@ class Session:
         self._last_heard: dict[str, tuple[str, int]] = {}  # each assignment's page, and its last message's number
         self._status: Json = {"type": "status", "text": "Starting the browser…"}
         self._screen: Screen | None = None
-        self._still: Still | None = None
-        self._choice: _Choice | None = None
+        self._picker = Picker()
+        self._withheld_seen = 0
         self._withheld: set[str] = set()
         self._active_at = self._checked_at = time.monotonic()
 
@@ -120,6 +115,8 @@ class Session:
                         result = await self._browse()
             self.hand_in(result)
             ending = {"type": "done"}
+        except Ended:
+            ending = {"type": "done"}  # the assignment's page says how
         except WobrecError as error:
             log.debug("The session of %s ended with no result", self.assignment.id)
             ending["text"] = str(error)
@@ -127,11 +124,22 @@ class Session:
             log.exception("The session of %s failed", self.assignment.id)
             ending["text"] = "The browser failed. Start again, or report the site."
         finally:
+            self._close(ending)
+
+    def _close(self, ending: Json) -> None:
+        try:
+            if ending["type"] == "closed" and self.salvage():
+                ending = {"type": "closed", "text": SALVAGED, "is_saved": True}
+        finally:
             for socket in self.sockets.values():
                 socket.tell(ending)
                 socket.tell(None)
             while not self._inbox.empty():
                 self._inbox.get_nowait()
+
+    def salvage(self) -> bool:
+        """Hands in what is worth keeping of a session that was cut short. Returns whether there was any."""
+        return False
 
     def _announce_place(self, place: int) -> None:
         self.announce(f"All browsers are busy. You are number {place} in the queue.")
@@ -151,10 +159,11 @@ class Session:
         self.announce("Starting the browser…")
         open_browser = live_browser if KINDS[self.assignment.kind].browser == "live" else offline_task_browser
         async with open_browser(self._browsers, self.campaign, self.assignment) as browser:
-            self._still = self._choice = None
+            self._picker = Picker()
+            self._withheld_seen = 0
             self._active_at = time.monotonic()
             controls = Controls(browser)
-            self._screen = screen = Screen(browser.driver, self._show, self.tell)
+            self._screen = screen = Screen(browser, self._show, self.tell)
             watching = spawn(screen.keep_watching())
             try:
                 self.check_standing()
@@ -162,7 +171,7 @@ class Session:
                 if browser.judge:
                     browser.judge.trigger = None
                 self.announce("")
-                while (result := await self._turn(browser, controls)) is None:
+                while (result := await self.turn(browser, controls)) is None:
                     screen.refresh()
             finally:
                 watching.cancel()
@@ -173,7 +182,7 @@ class Session:
         for socket in self.sockets.values():
             socket.show(frame)
 
-    async def _turn(self, browser: WorkerBrowser, controls: Controls) -> Json | None:
+    async def turn(self, browser: WorkerBrowser, controls: Controls) -> Json | None:
         """Act on one message, or on a moment's rest. Returns the result, once there is one."""
         work: Coroutine[Any, Any, Json | None]
         try:
@@ -182,33 +191,26 @@ class Session:
             self._active_at = time.monotonic()
             work = self.obey(browser, controls, sender, message)
         except TimeoutError:
-            work = self.rest(browser)
+            work = browser.watcher.snapshot()  # a pause between messages is the time to observe the page
         try:
             async with browser.driver.watchdog():
                 result = await work
         except (Impossible, DevToolsError) as refusal:
-            self.tell({"type": "refused", "text": str(refusal) or "Close the dialog first."})
+            self.tell_to(self.assignment, {"type": "refused", "text": str(refusal) or "Close the dialog first."})
             return None
         self._report_withheld(browser)
         if result is None and time.monotonic() - self._checked_at > min(LEASE_CHECK_SECONDS, self._idle_seconds):
             self.check_standing()
-        return result or await self._form_result(browser)
+        return result or await _form_result(browser)
 
     def _report_withheld(self, browser: WorkerBrowser) -> None:
-        """Tells the requester, once for each endpoint, and the worker about writes that were not let through."""
-        while browser.withheld:
-            request = browser.withheld.pop(0)
+        """Tells the requester, once for each endpoint, about writes that were not let through."""
+        for request in browser.withheld[self._withheld_seen :]:
+            self._withheld_seen += 1
             if (call := parse(request)).endpoint not in self._withheld:
                 self._withheld.add(call.endpoint)
                 advice = ways_to_consent([call], self.assignment.given["site"])
                 log.warning('Campaign "%s" held back %s. %s', self.campaign.name, call.endpoint, advice)
-            if is_navigation(request):  # what a page sends in the background is no news to the worker
-                self.tell({"type": "refused", "text": WITHHELD})
-
-    async def rest(self, browser: WorkerBrowser) -> Json | None:
-        """Uses a pause between messages to observe the page."""
-        await browser.watcher.snapshot()
-        return None
 
     def check_standing(self) -> None:
         """Extends the lease. Raises if the worker is idle or gone, or the assignment has ended."""
@@ -218,25 +220,21 @@ class Session:
         if is_idle or is_gone:
             raise WobrecError("The browser was closed, because nothing happened for a while.")
         if not self.board.extend(self.assignment, self.campaign):
-            raise WobrecError("This assignment has ended.")
+            raise Ended("This assignment has ended.")
 
     async def obey(
         self, browser: WorkerBrowser, controls: Controls, sender: Assignment, message: Message
     ) -> Json | None:
         """Acts on one message. Returns the result, if that was the last."""
-        picks = KINDS[sender.kind].picks
-        if message.type == "restart":
+        picks = KINDS[sender.kind].picks_for(sender)
+        if self.can_restart and (message.type == "restart" or _retries_first_page(browser, message)):
             raise Restart
         if message.type == "pick" and picks != "never":
-            self._still = await Still.of(browser)
-            self._choice = None
-            self.tell_to(sender, self._still.message())
-        elif message.type == "choose" and self._still:
-            self._choice = None
-            self._choice = _Choice(message.text, await self._still.choose(browser, message.text))
-            self.tell_to(sender, {"type": "chosen", "uid": message.text, "text": self._choice.picked.found.text[:300]})
-        elif message.type == "finish" and picks != "never":
-            return await self._finish(browser, picks == "required", message.text)
+            self.tell_to(sender, await self._picker.freeze(browser))
+        elif message.type == "choose":
+            self.tell_to(sender, await self._picker.choose(browser, message.text))
+        elif message.type == "finish":
+            return await self.finish(browser, message.text)
         else:
             await controls.obey(message)
         return None
@@ -245,21 +243,41 @@ class Session:
         if socket := self.sockets.get(assignment.id):
             socket.tell(note)
 
-    async def _finish(self, browser: WorkerBrowser, needs_pick: bool, uid: str) -> Json:
-        if not uid and not needs_pick:
-            return {"picked": None}
-        if not self._still or not self._choice or self._choice.uid != uid:
-            raise Impossible("Pick the answer first.")
-        picked = await self._still.choose(browser, uid)
-        scored = self._scored(browser, await browser.judge.answer([Step("answer", uid)])) if browser.judge else {}
-        return scored | {"picked": codec.plain(picked), "text": picked.found.text}
+    async def finish(self, browser: WorkerBrowser, uid: str) -> Json:
+        """The result of a worker who says that they are done. `uid` is the element that they picked, or ""."""
+        picks = KINDS[self.assignment.kind].picks_for(self.assignment)
+        if picks == "never" and not browser.has_been_used:
+            raise Impossible("You have not used the site yet. Do what is asked, and then finish.")
+        result: Json = {"picked": None}
+        ending = Step("done")
+        if uid or picks == "required":
+            picked = await self._picker.confirm(browser, uid)
+            result = {"picked": codec.plain(picked), "text": picked.found.text}
+            ending = Step("answer", uid)
+        if browser.judge:
+            result |= _scored(browser, await browser.judge.finish([ending]))
+        return result
 
-    async def _form_result(self, browser: WorkerBrowser) -> Json | None:
-        """The result of an offline task that has just ended by itself, as when its form was sent."""
-        score = await browser.judge.score() if browser.judge else Score()
-        return self._scored(browser, score) if score.done else None
 
-    def _scored(self, browser: WorkerBrowser, score: Score) -> Json:
-        assert browser.judge
-        missed = any(miss.needed for _, miss in browser.judge.driver.episode.misses)
-        return {"reward": score.reward, "success": score.success, "missed": missed}
+def _retries_first_page(browser: WorkerBrowser, message: Message) -> bool:
+    """A visit that began with an error would replay that error, so it is made anew."""
+    if message.type != "reload":
+        return False
+    return not browser.has_been_used and not browser.trouble.has_page(browser.driver.window.tab)
+
+
+async def _form_result(browser: WorkerBrowser) -> Json | None:
+    """The result of an offline task that has just ended by itself, as when its form was sent."""
+    score = await browser.judge.score() if browser.judge else Score()
+    return _scored(browser, score) if score.done else None
+
+
+def _scored(browser: WorkerBrowser, score: Score) -> Json:
+    assert browser.judge
+    return {
+        "reward": score.reward,
+        "success": score.success,
+        "undecided": score.undecided,
+        "explanation": score.explanation,
+        "missed": any(miss.needed for _, miss in browser.judge.driver.episode.misses),
+    }

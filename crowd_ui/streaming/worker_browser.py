@@ -4,10 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from crowd_ui.assignments import Assignment
 from crowd_ui.campaigns import Campaign
 from crowd_ui.streaming.browser_pool import BrowserPool
+from crowd_ui.streaming.sample_files import sample_files
+from crowd_ui.streaming.trouble import Trouble
 from crowd_ui.workers import REQUESTER, credit
 from recorder.browser.driver import Driver
 from recorder.browser.window import Window, opened
@@ -28,6 +31,9 @@ from storage.records.recording import Visit, VisitKind
 from storage.workspace import Workspace
 from task_builder.privacy.redaction import Published
 from task_builder.running.judge import BrowserJudge
+from task_builder.running.task_runner import _files_in
+
+LOOKING_STEPS = ("load", "reload", "scroll", "hover", "noop")
 
 
 @dataclass
@@ -44,8 +50,14 @@ class WorkerBrowser:
     judge: BrowserJudge | None = None
     withheld: list[Request] = field(default_factory=list)
 
+    @cached_property
+    def trouble(self) -> Trouble:
+        return Trouble(self.judge is not None, self.withheld)
 
-# the name under which `controls` imports it
+    @property
+    def has_been_used(self) -> bool:
+        """Whether the worker has done more than look at the first page."""
+        return any(step.kind not in LOOKING_STEPS for step in self.watcher.reader.steps)
 
 
 @asynccontextmanager
@@ -67,6 +79,7 @@ async def live_browser(
         else await asyncio.to_thread(_reads_only, browsers.workspace, site)
     )
     async with capture_session.visit(site, kind, url, conditions, guard, address_filter, by) as live:
+        live.driver.window.files = sample_files()
         yield WorkerBrowser(live.visit, url, live.driver, live.watcher, withheld=guard.withheld if guard else [])
         if is_requester:
             await witness(capture_session, site, live, Politeness())
@@ -97,6 +110,7 @@ async def offline_task_browser(
     window = Window(
         await browsers.offline.get(), episode.visit.conditions, clock_for(episode, 0, frozen=False), True, streamed=True
     )
+    window.files = _files_in(published.recording.steps[task.visit]) or sample_files()
     conditions = replace(episode.visit.conditions, cookies=(), origins=())
     visit = workspace.add_visit(site, "attempt", episode.start_url, conditions, credit(workspace, assignment.worker))
     try:
@@ -112,5 +126,5 @@ async def offline_task_browser(
         workspace.discard_visit(visit)
         raise
     finally:
-        workspace.misses.add(site, list(episode.misses))
+        workspace.misses.add(site, list(episode.misses), author=visit.by)
     workspace.update_visit(replace(visit, task=task.id, query=task.query, last=watcher.last))

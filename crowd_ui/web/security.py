@@ -5,7 +5,7 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, current_app, request, session
@@ -14,6 +14,7 @@ from crowd_ui.assignments import SUBMITTABLE, Assignment, Board
 from crowd_ui.kinds import KINDS
 from crowd_ui.workers import REQUESTER, find_worker
 from storage.files.blobs import digest_of
+from storage.records.crowd import Worker
 from storage.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
 }
 KEYS_REMEMBERED = 100_000
+DRAFT_ENDPOINTS = ("worker.assignment_draft", "worker.quiz_draft")
 TOKEN_SETTING = "requester token"
 
 
@@ -73,15 +75,34 @@ def is_requester() -> bool:
     return "requester" in session and same_secret(session["requester"], token_mark())
 
 
+def own_workers() -> list[Worker]:
+    """Who is asking: one worker for each campaign that this browser has joined, the last one opened first."""
+    found = (find_worker(board().workspace, worker_id) for worker_id in _own_ids())
+    return [worker for worker in found if worker]
+
+
+def _own_ids() -> list[str]:
+    return [session["worker"], *session.get("also", ())] if "worker" in session else []
+
+
+def remember_workers(workers: Sequence[Worker]) -> None:
+    """Makes these the browser's own. A page that names no campaign is about the first."""
+    session.permanent = True
+    session.pop("worker", None)
+    if workers:
+        session["worker"] = workers[0].id
+    session["also"] = [worker.id for worker in workers[1:]]
+
+
 def own_assignment(assignment_id: str) -> Assignment | None:
     """The assignment, if it belongs to whoever is asking and they are not blocked."""
     assignment = board().get(assignment_id)
     if assignment and assignment.worker == REQUESTER:
         return assignment if is_requester() else None
-    worker = find_worker(board().workspace, session.get("worker", ""))
-    if not assignment or not worker or assignment.worker != worker.id or worker.state == "blocked":
+    if not assignment or assignment.worker not in _own_ids():
         return None
-    return assignment
+    worker = find_worker(board().workspace, assignment.worker)
+    return assignment if worker and worker.state != "blocked" else None
 
 
 def socket_assignment(app: Flask, path: str, headers: Mapping[str, str]) -> Assignment | None:
@@ -103,7 +124,8 @@ def _limit_for_request() -> tuple[str, str]:
     if request.endpoint == "requester.enter":
         return "login", address
     if "worker" in session:
-        return "worker", session["worker"]
+        is_draft = request.endpoint in DRAFT_ENDPOINTS  # fast typing must not lock a worker out of their pages
+        return "draft" if is_draft else "worker", session["worker"]
     return "stranger", address
 
 
@@ -112,6 +134,7 @@ def protect(app: Flask) -> None:
     # Many workers may share one address, so strangers get a wider limit than one worker does.
     limits = app.extensions["limits"] = {
         "worker": RateLimit(burst=120, rate=10),
+        "draft": RateLimit(burst=120, rate=10),
         "stranger": RateLimit(burst=1000, rate=20),
         "login": RateLimit(burst=10, rate=0.1),
     }

@@ -145,7 +145,7 @@ def test_four_assignments_end_in_a_bundle_that_the_oracle_solves(site, cli, work
     assert len(filled) == 2, "the script's demonstration, and the worker's"
 
     author = re.search(r"worker:(\w+)", task.provenance)[1]
-    assert cli("crowd", "forget", author, "--yes")["visits"] == 2
+    assert cli("crowd", "forget", author, "--yes")["visits"] == 5, "two demonstrations, and three checks of them"
     assert cli("export", "left.wob")["tasks"] == 1
     assert not any(
         "雪国".encode() in path.read_bytes() and b"1948" in path.read_bytes() and b"<h1>" in path.read_bytes()
@@ -174,12 +174,6 @@ def test_a_researcher_records_and_authors_with_no_crowd(serve, cli, tmp_path):
     assert cli("task", "show", made)["check"]["texts"] == ["1922"]
 
 
-def say(person, text):
-    person.ready().page.get_by_label("Message", exact=True).fill(text)
-    person.press("Send")
-    expect(person.page.get_by_role("log")).to_contain_text(text)
-
-
 @needs_readers
 @pytest.mark.timeout(600)
 def test_a_dialogue_becomes_weblinx_data_and_an_episode(serve, cli, workspace, tmp_path):
@@ -188,12 +182,12 @@ def test_a_dialogue_becomes_weblinx_data_and_an_episode(serve, cli, workspace, t
         ada, bo = (Person(chromium, server.links["invite_url"]).qualify() for _ in range(2))
         expect(ada.take("Work with a partner").page.locator("#status")).to_contain_text("Waiting for a partner")
         bo.take("Work with a partner")
-        say(ada, "I want to look up a {book}.")
-        say(bo, "Which one, please?")
-        say(ada, "Search for Ulysses.")
+        ada.say("I want to look up a {book}.")
+        bo.say("Which one, please?")
+        ada.say("Search for Ulysses.")
         search(bo, "Ulysses")
         ada.arrives("/book")
-        say(ada, "Which year is it from?")
+        ada.say("Which year is it from?")
         audit(ada.page, "instruct")
         bo.pick(*YEAR, "1922")
         audit(bo.page, "navigate")
@@ -201,7 +195,7 @@ def test_a_dialogue_becomes_weblinx_data_and_an_episode(serve, cli, workspace, t
         bo.saved(), ada.saved()
 
         ada.take("Work with a partner"), bo.take("Work with a partner")
-        say(ada, "Hello?")
+        ada.say("Hello?")
         bo.press("Leave the conversation")
         expect(ada.page.locator(".card")).to_contain_text("kept, and paid")
         assessed(workspace)
@@ -215,11 +209,11 @@ def test_a_dialogue_becomes_weblinx_data_and_an_episode(serve, cli, workspace, t
         for step in bundle.demonstration(bundle.tasks[0].id).steps[1:]:
             if step.label != "instructor":
                 heard.append(len(env.step(step)[0]["chat"]))
-    assert heard == [1, 1, 3, 3, 3, 4]
+    assert heard == [1, 1, 3, 3, 3, 4, 5]
 
     assert cli("export", "wl", "--format", "weblinx")["dialogues"] == 2
     perfect = cli("eval", "wl", "--turns", "--agent", "oracle")
-    assert (perfect["turns"], perfect["overall"], perfect["recall_at_10"]) == (4, 1, 1)
+    assert (perfect["turns"], perfect["overall"], perfect["recall_at_10"]) == (5, 1, 1)
     assert cli("eval", "talks.wob", "--turns", "--agent", "oracle")["results"] == perfect["results"]
     assert cli("import", "wl", "--workspace", "other")["dialogues"] == 2
     cli("export", "again", "--format", "weblinx", "--workspace", "other")
@@ -232,8 +226,15 @@ def test_a_dialogue_becomes_weblinx_data_and_an_episode(serve, cli, workspace, t
             "click(x=150, y=110)",
             'text_input(text="Ulisses", uid="e4")',
             'click(uid="e1")',
+            'say(speaker="navigator", utterance="It is from 1922")',
         ],
-        ['Sure: say(utterance="12")', 'submit(uid="e4")', 'textInput(value="Ulysses", uid="nowhere")', "no idea"],
+        [
+            'Sure: say(utterance="12")',
+            'submit(uid="e4")',
+            'textInput(value="Ulysses", uid="nowhere")',
+            "no idea",
+            "scroll(x=0, y=9)",
+        ],
     ):
         rows = [row | {"output_predicted": guess} for row, guess in zip(perfect["results"], guesses, strict=True)]
         (tmp_path / "guesses.json").write_text(json.dumps(rows))

@@ -134,6 +134,10 @@ class Person:
         self.click(x, y)
         expect(self.page.locator("#chosen")).to_contain_text(text)
 
+    def say(self, text):
+        self.ready().page.get_by_label("Message", exact=True).press_sequentially(f"{text}\n")
+        expect(self.page.get_by_role("log")).to_contain_text(text)
+
     def saved(self):
         expect(self.page.get_by_role("heading", level=1)).to_contain_text("Saved")
         assert not self.errors

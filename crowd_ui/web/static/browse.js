@@ -1,32 +1,45 @@
 // The streamed browser's page.
+import { chat } from "./chat.js";
 import { $, make, place } from "./dom.js";
+import { keepDraft } from "./draft.js";
 import { listen } from "./input.js";
 import { connect } from "./link.js";
 import { picker } from "./picker.js";
+import { zoom } from "./zoom.js";
 
 const canvas = $("canvas");
 const drives = JSON.parse($("#browser").dataset.drives);
+const view = zoom(canvas);
 let [latest, frames, cursor] = [null, 0, ""];
+let page = { has_page: false, trouble: "" };
+let refusal = ""; // why the worker's last action was not carried out
 
 const paint = (picture) => picture && canvas.getContext("2d").drawImage(picture, 0, 0, canvas.width, canvas.height);
 
-function status(text, canRestart = false) {
+function status(text, way = "") {
   $("#status").hidden = !text;
   $("#status p").textContent = text;
-  $("#again").hidden = !canRestart;
+  Object.assign($("#again"), { hidden: !way, textContent: way });
+  showNotice();
 }
 
-// As large as fits the window, and never larger than the real thing.
-function fit() {
-  const room = Math.max(360, innerHeight - $("#screen").getBoundingClientRect().top - scrollY - 56);
-  $("#screen").style.maxWidth = `${Math.min(canvas.width, room * canvas.width / canvas.height)}px`;
+// Trouble lasts as long as the server reports it, and a refusal until the worker does something else.
+function showNotice() {
+  const isBrowsing = $("#status").hidden;
+  const text = refusal || page.trouble;
+  $("#notice").hidden = !text || !isBrowsing;
+  $("#notice").classList.toggle("covering", Boolean(page.trouble) && !page.has_page);
+  if ($("#refusal").textContent !== text) $("#refusal").textContent = text;
+  for (const button of document.querySelectorAll("#pick, #finish")) button.disabled = !page.has_page || !isBrowsing;
 }
 
-function showPage({ size, url, loading, tabs, tab, widget, ...note }) {
+function showPage(note) {
+  const { size, url, loading, tabs, tab, widget } = page = note;
+  showNotice();
   if (canvas.width !== size[0] || canvas.height !== size[1]) {
     [canvas.width, canvas.height] = size;
     paint(latest);
-    fit();
+    view.fit();
   }
   $("#address").value = url;
   $("#address").classList.toggle("loading", loading);
@@ -63,6 +76,7 @@ function resume() {
 const NOTES = {
   page: showPage,
   status({ text }) {
+    refusal = "";
     status(text);
     resume();
   },
@@ -75,21 +89,15 @@ const NOTES = {
   },
   chosen: (note) => picking.chosen(note),
   refused({ text }) {
-    Object.assign($("#refusal"), { textContent: text, hidden: false }).scrollIntoView({ block: "nearest" });
+    refusal = text;
+    showNotice();
     resume();
   },
-  chat({ lines }) {
-    $("#lines").replaceChildren(
-      ...lines.map(([speaker, text]) => make("p", { className: speaker }, make("b", {}, `${speaker}: `), text)),
-    );
-    $("#lines").scrollTop = $("#lines").scrollHeight;
-    $("#leave").hidden = !lines.length;
-  },
-  closed: ({ text }) => status(text, true),
+  closed: ({ text, is_saved }) => status(text, is_saved ? "Go on" : "Start again"),
   done: () => location.reload(),
 };
 
-const send = connect($("#browser").dataset.stream, {
+const post = connect($("#browser").dataset.stream, {
   onNote: (note) => NOTES[note.type]?.(note),
   async onFrame(data) {
     const own = ++frames;
@@ -101,23 +109,28 @@ const send = connect($("#browser").dataset.stream, {
   },
   onDrop: () => status("The connection dropped. Reconnecting…"),
 });
-const picking = picker(canvas, send);
 
-if (drives) listen(canvas, $("#keys"), (message) => picking.isOpen() || send(message));
-for (const button of document.querySelectorAll("[data-send]")) {
-  button.onclick = () => send({ type: button.dataset.send });
+function send(message) {
+  const isHover = message.type === "pointer" && !message.buttons && !message.wheel;
+  if (refusal && !isHover) {
+    refusal = "";
+    showNotice();
+  }
+  post(message);
 }
-$("#pick")?.addEventListener("click", () => {
-  $("#refusal").hidden = true;
-  send({ type: "pick" });
+
+const picking = picker(canvas, send);
+if ($("#say")) Object.assign(NOTES, chat(send));
+if ($("#problem")) keepDraft($("#problem"));
+if (drives) listen(canvas, $("#keys"), (message) => picking.isOpen() || send(message), view.pan);
+for (const button of document.querySelectorAll("[data-send]")) {
+  const isRepeatable = ["back", "forward"].includes(button.dataset.send);
+  button.onclick = ({ detail }) => (detail < 2 || isRepeatable) && send({ type: button.dataset.send });
+}
+$("#report")?.addEventListener("click", () => {
+  $("#reporting").open = true;
+  $("[name=problem][value=broken]").click();
+  $("#note").focus();
 });
 $("#resume").onclick = resume;
 $("#again").onclick = () => location.reload();
-$("#say")?.addEventListener("submit", (event) => {
-  event.preventDefault();
-  if (!$("#status").hidden) return;
-  send({ type: "say", text: $("#say input").value.toWellFormed() });
-  event.target.reset();
-});
-addEventListener("resize", fit);
-fit();

@@ -9,7 +9,8 @@ export function pointOf({ clientX, clientY }, canvas) {
   return { x: (clientX - left) / width * canvas.width, y: (clientY - top) / height * canvas.height };
 }
 
-export function listen(canvas, keys, send) {
+// `pan` moves a zoomed view, and returns the distance that is left for the site to scroll.
+export function listen(canvas, keys, send, pan) {
   let [timer, pending, touch, escaped] = [0, null, null, false];
   const pointer = (event, more = {}) => ({
     type: "pointer",
@@ -22,6 +23,11 @@ export function listen(canvas, keys, send) {
     send(message);
   };
 
+  const scroll = (event, dx, dy) => {
+    const wheel = pan(dx, dy);
+    if (wheel.some(Boolean)) now(pointer(event, { buttons: 0, wheel }));
+  };
+
   canvas.addEventListener("pointerdown", (event) => {
     canvas.setPointerCapture(event.pointerId);
     touch = event.pointerType === "touch" ? { start: event, last: event, moved: false } : null;
@@ -29,10 +35,10 @@ export function listen(canvas, keys, send) {
   });
   canvas.addEventListener("pointermove", (event) => {
     if (touch) { // a finger scrolls
-      const [from, to] = [touch.last, event].map((each) => pointOf(each, canvas));
+      const { last } = touch;
       touch.moved ||= Math.hypot(event.clientX - touch.start.clientX, event.clientY - touch.start.clientY) > TAP_PIXELS;
       touch.last = event;
-      return touch.moved && now(pointer(touch.start, { buttons: 0, wheel: [from.x - to.x, from.y - to.y] }));
+      return touch.moved && scroll(touch.start, last.clientX - event.clientX, last.clientY - event.clientY);
     }
     pending = pointer(event);
     timer ||= setTimeout(() => {
@@ -61,7 +67,7 @@ export function listen(canvas, keys, send) {
     if (event.ctrlKey) return; // zooming
     event.preventDefault();
     const unit = [1, 16, canvas.height][event.deltaMode];
-    now(pointer(event, { wheel: [event.deltaX * unit, event.deltaY * unit] }));
+    scroll(event, event.deltaX * unit, event.deltaY * unit);
   }, { passive: false });
 
   keys.addEventListener("keydown", (event) => {

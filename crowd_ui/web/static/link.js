@@ -24,7 +24,7 @@ export function connect(path, { onNote, onFrame, onDrop }) {
       if (ended) return;
       onDrop();
       // If the server is up and refuses the socket, the assignment has ended, and its page says how.
-      if (++failures % 4 === 0 && (await fetch(location.href).catch(() => null))?.status < 500) location.reload();
+      if (++failures >= 3 && (await fetch(location.href).catch(() => null))?.status < 500) location.reload();
       setTimeout(open, Math.min(200 * 2 ** failures, 3000));
     };
   }

@@ -1,20 +1,26 @@
 // Turning selected words into slots, with a table of values and a preview.
 import { $, make } from "./dom.js";
+import { keepDraft } from "./draft.js";
 
-const SLOT = /\{([\p{L}_][\p{L}\p{N}_]*)\}/gu;
+// As the server reads a template: a doubled brace, or a slot with its name and perhaps its type.
+const PIECE = /\{\{|\}\}|\{\s*([\p{L}\p{M}_][\p{L}\p{M}\p{N}_]*)\s*(?::\s*(\w+)\s*)?\}/gu;
+const EXAMPLES = new Map([["date", "2027-05-31"], ["number", "12"]]);
+const form = $("#proposal");
+const save = keepDraft(form);
 const [question, stored] = [$("#template"), $("[name=rows]")];
 const rows = JSON.parse(stored.value || "[]");
-while (rows.length < Number($("#proposal").dataset.rows)) rows.push({});
+while (rows.length < Number(form.dataset.rows)) rows.push({});
 
-const slots = () => [...new Set([...question.value.matchAll(SLOT)].map(([, name]) => name))];
+const pieces = () => [...question.value.matchAll(PIECE)].filter(([, name]) => name);
+const slots = () => [...new Set(pieces().map(([, name]) => name))];
+const typeOf = (slot) => pieces().find(([, name, type]) => name === slot && type)?.[2];
 const valueIn = (row, name) => (Object.hasOwn(row, name) ? row[name] : "");
 const selected = () => question.value.slice(question.selectionStart, question.selectionEnd);
 
 function preview() {
   stored.value = JSON.stringify(rows);
-  $("#preview").replaceChildren(
-    ...rows.map((row) => make("li", {}, question.value.replace(SLOT, (_, name) => valueIn(row, name) || "…"))),
-  );
+  const filled = (row) => question.value.replace(PIECE, (piece, name) => name ? valueIn(row, name) || "…" : piece[0]);
+  $("#preview").replaceChildren(...rows.map((row) => make("li", {}, filled(row))));
 }
 
 function layOut() {
@@ -22,6 +28,7 @@ function layOut() {
     make("input", {
       value: valueIn(row, name),
       ariaLabel: `${name} ${number + 1}`,
+      placeholder: EXAMPLES.get(typeOf(name)) ?? "",
       oninput({ target }) {
         row[name] = target.value;
         preview();
@@ -38,7 +45,8 @@ function layOut() {
 function makeSlot() {
   const words = selected().trim();
   if (!words || /[{}]/.test(words)) return;
-  const wanted = $("#slot-name").value.trim().replace(/[^\p{L}\p{N}]+/gu, "_").replace(/^(?=\p{N})/u, "_") || "value";
+  const wanted = $("#slot-name").value.trim().replace(/[^\p{L}\p{M}\p{N}]+/gu, "_").replace(/^(?=\p{N})/u, "_") ||
+    "value";
   let name = wanted;
   for (let number = 2; slots().includes(name); number++) name = `${wanted}${number}`;
   const start = question.selectionStart + selected().indexOf(words);
@@ -47,6 +55,7 @@ function makeSlot() {
   $("#slot-name").value = "";
   noteSelection();
   layOut();
+  save();
 }
 
 function noteSelection() {
@@ -58,13 +67,27 @@ function noteSelection() {
 for (const name of ["select", "keyup", "mouseup"]) question.addEventListener(name, noteSelection);
 question.addEventListener("input", layOut);
 $("#make-slot").onclick = makeSlot;
-$("#slot-name").addEventListener("keydown", (event) => {
-  if (event.key !== "Enter") return;
-  event.preventDefault();
-  makeSlot();
-});
 $("#add-row").onclick = () => {
   rows.push({});
   layOut();
+  save();
+  $("#values tr:last-child input").focus();
 };
+
+// Enter moves on to the next field. Only the button submits, since a proposal cannot be changed afterwards.
+form.addEventListener("keydown", (event) => {
+  const { key, target, isComposing } = event;
+  if (key !== "Enter" || isComposing || !target.matches("input")) return;
+  event.preventDefault();
+  if (target === $("#slot-name")) return makeSlot();
+  const fields = [...form.querySelectorAll("#url, #template, #values input, #add-row")];
+  fields.find((field) => target.compareDocumentPosition(field) & Node.DOCUMENT_POSITION_FOLLOWING)?.focus();
+});
+
+function showGoal() {
+  question.placeholder = $("[name=goal]:checked").dataset.example;
+}
+
+form.addEventListener("change", showGoal);
+showGoal();
 layOut();

@@ -13,7 +13,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from recorder.proxy.address_filter import is_public
-from tests.support.crowd import Person, Server, browser
+from tests.support.crowd import Person, Server, audit, browser
 from tests.support.origins import app_with, eventually, page
 
 PLACED = "<style>body > * { position: absolute; left: 100px; width: 300px; height: 40px; margin: 0 }</style>"
@@ -33,7 +33,9 @@ def demonstrating(board, campaign, serve, tmp_path):
                 stack.enter_context(Server(tmp_path, "crowd", "serve", *options)),
                 stack.enter_context(browser()),
             )
-            return lambda: Person(chromium, server.links["invite_url"]).qualify().take("Find an answer")
+            return lambda **screen: (
+                Person(chromium, server.links["invite_url"], **screen).qualify().take("Find an answer")
+            )
 
         yield start
 
@@ -176,4 +178,55 @@ def test_a_worker_cannot_change_the_site_without_the_requesters_consent(demonstr
     worker = demonstrating(app, allow_writes=False)().ready()
     worker.click(200, 120)
     expect(worker.page.locator("#refusal")).to_contain_text("That form was not sent")
+    worker.press("Previous page")
+    expect(worker.page.locator("#refusal")).to_be_hidden()
     assert not kept
+
+
+def test_a_site_that_is_slow_or_down_says_so_until_it_is_back(demonstrating, workspace):
+    moods = queue.Queue()
+
+    def site(environ, start_response):
+        if (mood := moods.get(timeout=200)) == "dead":
+            environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
+        start_response("503 Busy" if mood == "busy" else "200 OK", [("Content-Type", "text/html")])
+        return [page("Hello").encode()]
+
+    worker = demonstrating(site)()
+    notice, pick = worker.page.get_by_role("alert"), worker.page.get_by_role("button", name="Pick the answer")
+    expect(notice).to_contain_text("slow to answer")
+    expect(pick).to_be_disabled()
+    for mood in ("dead", "busy"):
+        moods.put(mood)
+        expect(notice).to_contain_text("may be down")
+        expect(pick).to_be_disabled()
+        audit(worker.page, mood)
+        worker.press("Try again")
+        expect(notice).to_be_hidden()
+    moods.put("well")
+    expect(pick).to_be_enabled()
+    expect(notice).to_be_hidden()
+    (visit,) = workspace.visits("site")
+    assert [step.kind for step in workspace.steps(visit.id)] == ["load"]
+
+
+def test_on_a_phone_the_site_is_readable_and_a_file_can_be_attached(demonstrating):
+    received = []
+    app = app_with(f"""{PLACED}<input type=file style="left: 900px; top: 100px"
+        onchange="fetch('/file/' + files[0].name + '/' + files[0].size)">""")
+    app.add_url_rule("/file/<name>/<int:size>", "file", lambda name, size: received.append((name, size > 0)) or "")
+    worker = demonstrating(app)(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True).ready()
+    canvas, touch = worker.page.locator("canvas"), worker.page.context.new_cdp_session(worker.page)
+    assert canvas.bounding_box()["width"] > 1000
+    y = canvas.bounding_box()["y"] + 200
+    for kind, places in [("touchStart", [350]), ("touchMove", [200]), ("touchMove", [50]), ("touchEnd", [])] * 2:
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y} for x in places]})
+    box = eventually(lambda: (box := canvas.bounding_box())["x"] < -500 and box)
+    worker.page.touchscreen.tap(box["x"] + 930 * box["width"] / 1280, box["y"] + 110 * box["width"] / 1280)
+    expect(worker.page.locator("#widget")).to_contain_text("Choose a file")
+    while (zoom_out := worker.page.get_by_label("Zoom out")).is_enabled():
+        zoom_out.click()
+    assert canvas.bounding_box()["width"] < 390
+    box = worker.page.locator("#widget").get_by_text("picture.png").bounding_box()
+    worker.page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    assert eventually(lambda: received) == [("picture.png", True)]
