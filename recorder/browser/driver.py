@@ -106,11 +106,11 @@ class Driver:
         return replace(view, pixels=pixels)
 
     @asynccontextmanager
-    async def watchdog(self) -> AsyncIterator[None]:
+    async def watchdog(self) -> AsyncIterator[asyncio.Timeout]:
         """Turns a page that does not respond into BrowserLost."""
         try:
-            async with asyncio.timeout(self.hung_seconds):
-                yield
+            async with asyncio.timeout(self.hung_seconds) as limit:
+                yield limit
         except TimeoutError:
             raise BrowserLost(f"The page hung: it did not respond for {self.hung_seconds:g} seconds.") from None
 

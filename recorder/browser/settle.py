@@ -43,7 +43,9 @@ class Upstream(Protocol):
     held: dict[str, int]  # URL to the body bytes sent so far; -1 before the headers
     messages_sent: int
     messages_received: int
-    changed: float
+
+    @property
+    def changed(self) -> float: ...
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,9 @@ from storage.errors import WobrecError, unknown
 from storage.records.demonstration import Step
 from storage.records.http import Miss
 from storage.workspace import Workspace
+
+# Makes an episode of an index with a home visit. The default is an offline one.
+EpisodeMaker = Callable[[Index, str | None], Episode]
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,16 @@ def _index(workspace: Workspace, site: str, home: str | None) -> Index:
 
 
 def replay(
-    workspace: Workspace, site: str, home: str | None, script: Script | None, seed: int, timeout: float
+    workspace: Workspace,
+    site: str,
+    home: str | None,
+    script: Script | None,
+    seed: int,
+    timeout: float,
+    make: EpisodeMaker = Episode,
 ) -> Replayed:
     """Replay a site for a script, or for a person in a window if there is none. Misses are stored either way."""
-    episode = Episode(_index(workspace, site, home), home)
+    episode = make(_index(workspace, site, home), home)
     if script is None and not has_display():
         raise WobrecError(
             "There is no display to open a window on. Use --script FILE, or `wobrec serve` and your own browser."
@@ -62,6 +71,7 @@ def replay(
     except ScriptFailed as failure:
         return Replayed(episode, failure=failure)
     finally:
+        run(episode.aclose())
         workspace.misses.add(site, list(episode.misses))
 
 
@@ -77,7 +87,12 @@ async def _browse(driver: OfflineDriver) -> None:
 
 
 def serve(
-    workspace: Workspace, site: str, home: str | None, address: tuple[str, int], ready: Callable[[int, str], None]
+    workspace: Workspace,
+    site: str,
+    home: str | None,
+    address: tuple[str, int],
+    ready: Callable[[int, str], None],
+    make: EpisodeMaker = Episode,
 ) -> None:
     """Serve until Ctrl-C. `ready` is told the port and the certificate that clients may trust."""
     index = _index(workspace, site, home)
@@ -96,12 +111,13 @@ def serve(
             asyncio.get_running_loop().call_soon(save)
 
     def new_episode() -> Episode:
-        episode = Episode(index, home)
+        episode = make(index, home)
         episode.miss_log.on_miss = note
         return episode
 
     with (
-        held_open(listening(EpisodeRouter(new_episode), Authority.kept_in(folder), *address)) as port,
+        held_open(aclosing(EpisodeRouter(new_episode))) as router,
+        held_open(listening(router, Authority.kept_in(folder), *address)) as port,
         suppress(KeyboardInterrupt),
     ):
         ready(port.number, str(folder / "replay-ca.pem"))

@@ -1,5 +1,6 @@
 """A browser in front of a replay: the session that agents, the verifier and calibration share."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
@@ -8,9 +9,12 @@ from recorder.browser.launch import Browser, launch
 from recorder.browser.overlay import Action
 from recorder.browser.settle import LiveSettler, VirtualSettler
 from recorder.browser.window import Clock, Window, opened
+from recorder.loop import spawn
 from replay_server.episodes.episode import Episode
 from replay_server.http.certificates import passing_authority
 from replay_server.http.server import Only, listening
+
+FILL_POLL_SECONDS = 0.05
 
 
 def offline_browser(*, headless: bool = True, frozen: bool = True) -> AbstractAsyncContextManager[Browser]:
@@ -32,7 +36,30 @@ class OfflineDriver(Driver):
 
     async def do(self, actions: Sequence[Action], least_ms: float | None = None) -> str:
         self.episode.tick()
-        return await super().do(actions, least_ms)
+        error = await super().do(actions, least_ms)
+        clock = self.window.clock
+        if self.episode.pacing.fills and clock and clock.frozen:  # settling gives up sooner than a reset may take
+            while self.episode.pacing.fills:
+                await asyncio.sleep(FILL_POLL_SECONDS)
+            await super().do([], 0)
+        return error
+
+    @asynccontextmanager
+    async def watchdog(self) -> AsyncIterator[asyncio.Timeout]:
+        """A page that waits for a fill has not hung, so its time begins again after each."""
+        async with super().watchdog() as limit:
+            extending = spawn(self._extend(limit)) if self.episode.live == "fill" else None
+            try:
+                yield limit
+            finally:
+                if extending:
+                    extending.cancel()
+
+    async def _extend(self, limit: asyncio.Timeout) -> None:
+        while not limit.expired():
+            if self.episode.pacing.fills:
+                limit.reschedule(asyncio.get_running_loop().time() + self.hung_seconds)
+            await asyncio.sleep(FILL_POLL_SECONDS)
 
 
 def clock_for(episode: Episode, seed: int, frozen: bool, shift: float = 0) -> Clock:

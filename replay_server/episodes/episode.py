@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from recorder.loop import LOOP_THREAD, run
 from replay_server.episodes.cache_policy import spoils_cache
 from replay_server.episodes.echoes import Echo, echoed, echoed_body, echoes_for, with_recorded_claims
+from replay_server.episodes.live_tokens import with_recorded_tokens
 from replay_server.episodes.miss_log import MissLog
 from replay_server.episodes.pacing import Pacing, is_held_back
 from replay_server.episodes.page_clock import PageClock
@@ -51,6 +52,7 @@ class Episode:
         self.cached_pages = False
         self.shown = ShownPages()
         self.served: list[Served] = []
+        self.restarted_at = 0  # how much of `served` came before the agent last chose to start again
         self.relay: Relay | None = None
 
     @property
@@ -76,6 +78,11 @@ class Episode:
         """The first page of the home visit."""
         steps = self.index.recording.steps.get(self.visit.id)
         return steps[0].value if steps and steps[0].kind == "load" else self.visit.url
+
+    def restart(self) -> None:
+        """Forget every write, as if the site had been put back."""
+        self.progress.restart()
+        self.restarted_at = len(self.served)
 
     def report(self) -> dict[str, object]:
         """For the recording's author: each miss in full, with recorded values."""
@@ -125,7 +132,7 @@ class Episode:
                 return b""
             return echoed_body(headers, index.body(exchange) if hit.body is None else hit.body, echoes)
 
-        return Served(asked, exchange.response.status, headers, body)
+        return Served(asked, exchange.response.status, headers, body, hit.entry, hit.write is not None)
 
     def ask(self, request: Request, call: Call | None = None) -> Asked:
         """Read a request, and tell the listeners of it. `call` is given for a WebSocket message."""
@@ -153,6 +160,9 @@ class Episode:
     def _recorded_answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
         if hit := match(asked, self.index, self.progress):
             return hit, self.accept(asked, hit)
+        for posing in self._with_recorded_tokens(asked):
+            if hit := match(posing, self.index, self.progress):
+                return hit, self.accept(posing, hit)
         if hit := self.shown.restored(asked):
             log.debug("Showed %s as it was, because the browser went back to its page", hit.entry.key)
             self.shown.note_hit(asked, hit)
@@ -166,6 +176,17 @@ class Episode:
                 log.debug("Answered a %s from the equivalent request %s", asked.call.method, hit.entry.key)
                 return hit, []
         return None
+
+    def _with_recorded_tokens(self, asked: Asked) -> list[Asked]:
+        calls = with_recorded_tokens(asked.call, self.index, self.served) if self.relay else ()
+        return [self.read(asked.request, call) for call in calls]
+
+    def note_relayed(self, asked: Asked) -> None:
+        """The live site has answered this, so what waits for the request may go on."""
+        self.progress.tick += 1
+        for each in (asked, *self._with_recorded_tokens(asked)):
+            self.progress.seen[each.reduced.key] = self.progress.tick
+        self.pacing.wake()
 
     def _regrouped(self, asked: Asked) -> Hit | None:
         """The answer to GraphQL queries that were recorded in other company."""

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from replay_server.index.entries import Entry, Timeline
 from replay_server.matching.matching import Hit
@@ -36,15 +37,30 @@ class Pacing:
         self.held: dict[str, int] = {}
         self.messages_sent = 0
         self.messages_received = 0
-        self.changed = 0.0
+        self.fills = 0
+        self._changed = 0.0
         self.ticks = 0
         self._progress = progress
         self._stepped = stepped
         self._repeats: Counter[str] = Counter()
         self._news = asyncio.Event()
 
+    @property
+    def changed(self) -> float:
+        return time.monotonic() if self.fills else self._changed
+
     def note_activity(self) -> None:
-        self.changed = time.monotonic()
+        self._changed = time.monotonic()
+
+    @contextmanager
+    def filling(self) -> Iterator[None]:
+        """While the live site is asked, the episode counts as active, and so a page's clock stands still."""
+        self.fills += 1
+        try:
+            yield
+        finally:
+            self.fills -= 1
+            self.note_activity()
 
     def wake(self) -> None:
         """Have everything that waits look again. Until it has, none of it counts as held."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from replay_server.episodes.cookie_jar import CookieJar, with_cookies
+from replay_server.index.entries import Entry
 from replay_server.matching.matching import Asked
 from replay_server.requests.vocabulary import CREDENTIAL_HEADERS, FORGERY_NAMES
 from storage.records.http import Headers, Request, without
@@ -14,13 +15,16 @@ from storage.records.http import Headers, Request, without
 class Served:
     """An answered request. `body()` gives the decoded bytes, and of a stream those that have been sent so far.
 
-    Of a live site's responses only text is kept, up to a limit. For the others it gives no bytes.
+    Of a live site's responses only text is kept, up to a limit. For the others it gives no bytes. `entry` is the
+    recorded call that answered, if one did. One that `is_write` has moved the replay's state on.
     """
 
     asked: Asked
     status: int
     headers: Headers
     body: Callable[[], bytes]
+    entry: Entry | None = None
+    is_write: bool = False
 
 
 def with_session_cookies(request: Request, served: Iterable[Served]) -> Request:

@@ -1,5 +1,6 @@
 """Many episodes on one port, for clients that bring their own browser."""
 
+import asyncio
 import base64
 import json
 import logging
@@ -22,6 +23,19 @@ class EpisodeRouter:
     def __init__(self, new_episode: Callable[[], Episode]) -> None:
         self._new_episode = new_episode
         self._episodes: OrderedDict[str, Episode] = OrderedDict()
+        self._closing: set[asyncio.Task[None]] = set()
+
+    async def aclose(self) -> None:
+        for episode in self._episodes.values():
+            self._close(episode)
+        await asyncio.gather(*self._closing)
+
+    def _close(self, episode: Episode | None) -> None:
+        """A live episode has the site to put back."""
+        if episode and episode.live:
+            closing = asyncio.get_running_loop().create_task(episode.aclose())
+            self._closing.add(closing)
+            closing.add_done_callback(self._closing.discard)
 
     def route(self, request: Request, credentials: str) -> Episode | Reply:
         name = _user(credentials)
@@ -37,10 +51,11 @@ class EpisodeRouter:
     def _episode_of(self, name: str, restart: bool = False) -> Episode:
         """The user's episode, begun if there is none. Past the limit, the one longest unused is forgotten."""
         if restart or name not in self._episodes:
+            self._close(self._episodes.get(name))
             self._episodes[name] = self._new_episode()
             if len(self._episodes) > EPISODE_LIMIT:
                 log.debug("Forgot the episode that was longest unused, to keep %d", EPISODE_LIMIT)
-                self._episodes.popitem(last=False)
+                self._close(self._episodes.popitem(last=False)[1])
         self._episodes.move_to_end(name)
         return self._episodes[name]
 

@@ -145,6 +145,6 @@ def way_back(episode: Episode, request: Request) -> Reply | None:
         episode.shown.go_back()
         return Reply(204, (uncached,))
     if request.url.endswith(RESTART_PATH):
-        episode.progress.restart()
+        episode.restart()
         return Reply(303, (uncached, ("Location", quote(episode.start_url, safe=string.punctuation))))
     return None

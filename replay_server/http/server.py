@@ -298,7 +298,7 @@ class _Client(asyncio.Protocol):
         assert response
         sent = bytearray()
         headers = recorded_headers(entry, response, echoes)
-        episode.served.append(Served(asked, response.status, headers, lambda: bytes(sent)))
+        episode.served.append(Served(asked, response.status, headers, lambda: bytes(sent), entry))
         self._write(_head(response.status, (*headers, CHUNKED)))
         since = exchange.started
         for message, data in exchange.pieces(episode.index.body(exchange)):

@@ -10,10 +10,9 @@ from websockets.exceptions import ConnectionClosed
 from recorder.proxy.address_filter import host_and_port
 from replay_server.episodes.episode import Episode
 from replay_server.episodes.relaying import LiveMode, Relayed, RelayedSocket
-from replay_server.episodes.served import with_session_cookies, with_session_credentials
 from replay_server.http.replies import UNSENT_HEADERS
 from replay_server.live.relays import CHANGED_BY_ANOTHER, LiveRelay, LiveSite
-from replay_server.live.resetting import HOLDER, SiteLock, reset_site
+from replay_server.live.resetting import HOLDER, UNRESET, SiteLock, put_back, reset_site
 from replay_server.live.site_client import NotRelayed
 from replay_server.matching.matching import Asked
 from replay_server.requests.fields import parse_message
@@ -22,8 +21,6 @@ from storage.errors import WobrecError
 from storage.records.http import Request, header, without
 
 log = logging.getLogger(__name__)
-
-UNRESET = "unreset"  # the owner of a site that still shows an episode's writes, even if its process dies
 
 _held_by: dict[str, int] = {}  # for each site that an episode of this process has, the thread that waits on that one
 
@@ -78,7 +75,7 @@ class _OnlyRelay(LiveRelay):
             for socket in self._sockets:
                 await socket.close()
             if self._lock.is_held:
-                await self._put_back(self._lock, self._has_written)
+                await put_back(self._lock, self._site.reset if self._has_written else None)
         finally:
             if self._lock.is_held:
                 _held_by.pop(self._host, None)
@@ -95,15 +92,13 @@ class _OnlyRelay(LiveRelay):
 
     async def _read(self, asked: Asked) -> Relayed:
         self._admit(asked)
-        served = list(self._episode.served)
-        request = with_session_credentials(with_session_cookies(asked.request, served), served)
-        return await self._client.send(self._site.revealed(request))
+        return await self._client.send(self._site.revealed(asked.request))
 
     def _admit(self, asked: Asked) -> None:
         """Raises NotRelayed if the request must not be sent."""
         if not self._lock.is_held and self._lock.is_changed_by_another():
             raise NotRelayed(CHANGED_BY_ANOTHER)
-        if self._site.consent.is_needed_for(asked.call, asked.request):
+        if self._site.needs_consent(asked):
             self._check_write(asked.request)
             if self._site.reset and not self._has_written:
                 self._lock.mark(UNRESET)

@@ -10,17 +10,19 @@ from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from recorder.proxy.address_filter import host_and_port
+from recorder.proxy.politeness import STATIC_DESTINATIONS, Politeness
 from recorder.trust import Trust
 from replay_server.episodes.episode import Episode
 from replay_server.episodes.relaying import LiveMode, Relayed, RelayedSocket
-from replay_server.episodes.served import Served
+from replay_server.episodes.served import Served, with_session_cookies, with_session_credentials
 from replay_server.index.index import Index
 from replay_server.live.consent import Consent
-from replay_server.live.resetting import ResetFailed, SiteLock, reset_site
 from replay_server.live.site_client import NotRelayed, SiteClient
 from replay_server.matching.matching import Asked
+from replay_server.requests import roles
+from replay_server.requests.risky_links import is_risky_link
 from replay_server.requests.sites import is_same_site
-from storage.records.http import SAFE_METHODS, Headers, Miss, Request, media_type
+from storage.records.http import SAFE_METHODS, Headers, Miss, Request, header, media_type
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ Result = TypeVar("Result")
 TEXT_TYPES = ("text/", "json", "xml")
 TEXT_LIMIT = 4 * 2**20  # bytes of one response that are kept for judges
 EPISODE_TEXT_LIMIT = 256 * 2**20
-PEEK_SECONDS = 30
+PEEK_SECONDS = 120  # a fill may have to reset the site first
 WRITE_SECONDS = 10  # that a write under way is waited for, before the site is looked at or left
 NO_CONSENT = "it may change the live site. Pass --allow-writes (allow_writes=True) to consent"
 CHANGED_BY_ANOTHER = "another episode has changed the live site. Pass --reset (reset=) so that it can be put back"
@@ -68,10 +70,28 @@ class LiveSite:
     reset: str | None = None
     secrets: Secrets = field(default_factory=NoSecrets)
     trust: Trust = field(default_factory=Trust)
+    politeness: Politeness = field(default_factory=Politeness)
+
+    def needs_consent(self, asked: Asked) -> bool:
+        return Consent(self.index).is_needed_for(asked.call, asked.request) or self.may_act(asked)
+
+    def may_act(self, asked: Asked) -> bool:
+        """Whether it is a link that may change something, of a form that the recording has not shown to be a read."""
+        if asked.call.method != "GET" or roles.form_of(asked.call) in self._recorded_forms:
+            return False
+        # A script or an icon may well be named after what its button does.
+        is_file = header(asked.request.headers, "sec-fetch-dest") in STATIC_DESTINATIONS
+        is_ruled = self.index.decider.rule_for(asked.call) is not None
+        return not is_file and not is_ruled and is_risky_link(self.index.rules, asked.request.url)
 
     @cached_property
-    def consent(self) -> Consent:
-        return Consent(self.index)
+    def _recorded_forms(self) -> set[tuple[str, ...]]:
+        return {roles.form_of(entry.call) for entry in self.index.entries() if entry.call.method == "GET"}
+
+    @cached_property
+    def polled(self) -> set[str]:
+        """The endpoints of long polls."""
+        return {entry.call.endpoint for entry in self.index.entries() if entry.long_poll}
 
     @cached_property
     def origins(self) -> set[str]:
@@ -110,7 +130,7 @@ class LiveRelay(ABC):
         self._site = site
         self._episode = episode
         self._client = SiteClient(site.origins, site.trust)
-        self._under_way: dict[asyncio.Task[Any], bool] = {}  # each with whether it may be a write
+        self._under_way: dict[asyncio.Task[Any], bool] = {}  # each with whether it lasts
         self._text_kept = 0
         self._is_closed = False
 
@@ -126,19 +146,21 @@ class LiveRelay(ABC):
     async def _leave(self) -> None:
         """Let go of the site."""
 
+    def _outlasts_page(self, asked: Asked) -> bool:
+        """A page may save and move on without waiting, and its write counts all the same."""
+        return asked.request.method not in SAFE_METHODS
+
     async def answer(self, asked: Asked) -> Relayed | RelayedSocket | Miss:
-        if asked.request.method in SAFE_METHODS:
-            return await self._start(self._answer(asked), may_write=False)
-        # A page may save and move on without waiting, and its write counts all the same.
-        return await asyncio.shield(self._start(self._answer(asked), may_write=True))
+        return await self._run(self._answer(asked), self._outlasts_page(asked))
 
     async def peek(self, request: Request) -> Served | None:
-        asked = self._episode.read(request)
-        if self._is_closed or self._site.consent.is_needed_for(asked.call, request):
+        await self._finish_lasting()
+        served = list(self._episode.served)
+        asked = self._episode.read(with_session_credentials(with_session_cookies(request, served), served))
+        if self._is_closed or self._site.needs_consent(asked):
             return None
-        await self._finish_writes()
         with suppress(NotRelayed, TimeoutError):
-            answer = await asyncio.wait_for(self._read(asked), PEEK_SECONDS)
+            answer = await asyncio.wait_for(self._run(self._read(asked), self._outlasts_page(asked)), PEEK_SECONDS)
             if answer.rest is None:
                 body = self._site.secrets.hide(answer.body)
                 return Served(asked, answer.status, self._site.hidden_headers(answer.headers), lambda: body)
@@ -150,7 +172,7 @@ class LiveRelay(ABC):
             return
         self._is_closed = True
         try:
-            await self._finish_writes()
+            await self._finish_lasting()
             for task in self._under_way:
                 task.cancel()
             await asyncio.gather(*self._under_way, return_exceptions=True)
@@ -167,24 +189,16 @@ class LiveRelay(ABC):
             log.debug("Did not relay the %s %s: %s", asked.call.method, asked.reduced.key, refusal)
             return self._episode.missed(asked, not_relayed=str(refusal))
 
-    def _start(self, work: Coroutine[Any, Any, Result], may_write: bool) -> asyncio.Task[Result]:
+    async def _run(self, work: Coroutine[Any, Any, Result], lasts: bool) -> Result:
+        """Work that `lasts` goes on if its caller is cancelled."""
         task = asyncio.get_running_loop().create_task(work)
-        self._under_way[task] = may_write
+        self._under_way[task] = lasts
         task.add_done_callback(self._under_way.pop)
-        return task
+        return await (asyncio.shield(task) if lasts else task)
 
-    async def _finish_writes(self) -> None:
-        if writes := [task for task, may_write in self._under_way.items() if may_write]:
-            await asyncio.wait(writes, timeout=WRITE_SECONDS)
-
-    async def _put_back(self, lock: SiteLock, has_written: bool) -> None:
-        """A failure must not cost the episode its verdict. The site then stays marked as changed."""
-        try:
-            if has_written and self._site.reset:
-                await reset_site(self._site.reset)
-            lock.mark()
-        except ResetFailed as failure:
-            log.warning("The live site was not put back after an episode. %s", failure)
+    async def _finish_lasting(self) -> None:
+        if lasting := [task for task, lasts in self._under_way.items() if lasts]:
+            await asyncio.wait(lasting, timeout=WRITE_SECONDS)
 
     def _check_write(self, request: Request) -> None:
         """Raises NotRelayed unless the caller's consent covers this write."""
@@ -193,7 +207,7 @@ class LiveRelay(ABC):
         if not self._site.is_own(request.url):
             raise NotRelayed("it may change another site than the one that was recorded")
 
-    def _pass_on(self, asked: Asked, answer: Relayed) -> Relayed:
+    def _pass_on(self, asked: Asked, answer: Relayed, is_write: bool = False) -> Relayed:
         """The site's answer without its secrets, noted as served."""
         episode, secrets = self._episode, self._site.secrets
         headers = self._site.hidden_headers(answer.headers)
@@ -220,10 +234,9 @@ class LiveRelay(ABC):
                     waiting += piece
             yield shown(waiting)
 
-        episode.served.append(Served(asked, answer.status, headers, lambda: bytes(kept)))
+        episode.served.append(Served(asked, answer.status, headers, lambda: bytes(kept), is_write=is_write))
         episode.cached_pages = True
-        episode.progress.tick += 1
-        episode.progress.seen[asked.reduced.key] = episode.progress.tick
+        episode.note_relayed(asked)
         if answer.rest:
             return replace(answer, headers=headers, body=b"", rest=rest(answer.rest))
         return replace(answer, headers=headers, body=shown(secrets.hide(answer.body)))

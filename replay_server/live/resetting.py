@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 RESET_SECONDS = 600
 POLL_SECONDS = 0.02
 HOLDER = "holder"  # the owner of a site that is changed by whoever holds its lock, for as long as they do
+UNRESET = "unreset"  # a holder whose writes are yet to be undone, which stays so if its process dies
 SHOWN_OUTPUT = 400  # characters from the end of what a failed command printed
 
 
@@ -130,6 +131,16 @@ class SiteLock:
 
     def release(self) -> None:
         self._lock.release(force=True)
+
+
+async def put_back(lock: SiteLock, command: str | None) -> None:
+    """Give up a site after an episode. A failure must not cost that its verdict, so the site only stays marked."""
+    try:
+        if command:
+            await reset_site(command)
+        lock.mark()
+    except ResetFailed as failure:
+        log.warning("The live site was not put back after an episode. %s", failure)
 
 
 @asynccontextmanager

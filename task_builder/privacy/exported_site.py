@@ -35,6 +35,15 @@ class ExportedSite:
             )
         self.secrets = LiveSecrets(self._as_exported)
 
+    def version(self) -> object:
+        """It differs once the site has gained traffic, or more has been learned about it."""
+        name = self.name_in_workspace
+        return self.workspace.exchange_counts(name), self.workspace.learned(name), self.workspace.rules(name)
+
+    def as_it_is_now(self) -> Published:
+        """With all that the workspace has gained since the export, and the bundle's stand-ins."""
+        return Published(self.workspace, self.name_in_workspace, earlier=self._as_exported)
+
     def _find(self) -> str:
         """By its visits, because merging bundles may have renamed it."""
         for name in sorted(self.workspace.sites(), key=lambda each: each != self.name):

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING
 
 from replay_server.episodes.episode import Episode
 from replay_server.episodes.relaying import LiveMode
+from replay_server.index.index import Index
 from storage.errors import WobrecError
 from storage.records.tasks import Task
 from wobrec.contents import BundleContents
 
 # The code that connects out, and the workspace's database, are imported only for a live episode.
 if TYPE_CHECKING:
+    from replay_server.live.relays import LiveSite
     from task_builder.privacy.exported_site import ExportedSite
 
 
@@ -54,26 +56,48 @@ class EpisodeSource:
         self._bundle = bundle
         self._resources = ExitStack()
         self._exported: ExportedSite | None = None
+        self._site: LiveSite | None = None
+        self._version: object = None
 
     async def open(self, task: Task, stepped: bool, blocked_thread: int | None = None) -> Episode:
         """`blocked_thread` is the id of a thread that can do nothing else until this returns."""
-        options, index = self.options, self._bundle.index(task.site)
-        if options.live is None:
-            return Episode(index, task.visit, stepped)
-        if options.live == "fill":
-            raise WobrecError('live="fill" is not available. Use live="only".')
+        if self.options.live is None:
+            return Episode(self._bundle.index(task.site), task.visit, stepped)
 
+        from replay_server.live.filling import open_fill
+        from replay_server.live.keeping import Destination
         from replay_server.live.live_only import open_live_only
-        from replay_server.live.relays import LiveSite, NoSecrets
 
-        exported = await asyncio.to_thread(self._exported_site, task.site)
-        secrets = exported.secrets if exported else NoSecrets()
-        site = LiveSite(index, options.allow_writes, options.reset, secrets)
-        return await open_live_only(site, task.visit, stepped, blocked_thread)
+        site = await asyncio.to_thread(self._live_site, task.site)
+        if self.options.live == "only":
+            return await open_live_only(site, task.visit, stepped, blocked_thread)
+        if task.visit not in site.index.timelines:
+            raise WobrecError(f"The workspace no longer has the visit of task {task.id}. Export the bundle again.")
+        exported = self._exported
+        keep_in = Destination(exported.workspace, exported.name_in_workspace) if exported else None
+        return open_fill(site, task.visit, stepped, keep_in)
 
     def close(self) -> None:
-        self._exported = None
+        self._exported = self._site = None
         self._resources.close()
+
+    def _live_site(self, name: str) -> "LiveSite":
+        """For a fill, the recording is the workspace's, which has what earlier episodes filled."""
+        from replay_server.live.relays import LiveSite, NoSecrets
+        from task_builder.privacy.live_secrets import LiveSecrets
+
+        options, exported = self.options, self._exported_site(name)
+        version = (name, exported.version() if exported and options.live == "fill" else None)
+        if self._site is None or version != self._version:
+            self._version = version
+            if exported and options.live == "fill":
+                published = exported.as_it_is_now()
+                index, secrets = Index(published.recording), LiveSecrets(published)
+                self._site = LiveSite(index, options.allow_writes, options.reset, secrets)
+            else:
+                known = exported.secrets if exported else NoSecrets()
+                self._site = LiveSite(self._bundle.index(name), options.allow_writes, options.reset, known)
+        return self._site
 
     def _exported_site(self, name: str) -> "ExportedSite | None":
         """The site in the workspace, if there is one. Only the latest is kept open."""
