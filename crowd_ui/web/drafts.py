@@ -15,7 +15,7 @@ def keep_draft(worker_id: str, key: str) -> None:
     board().workspace.drafts.put(worker_id, key, fields)
 
 
-def draft_of(worker_id: str, key: str) -> Mapping[str, str]:
+def stored_draft(worker_id: str, key: str) -> Mapping[str, str]:
     return board().workspace.drafts.get(worker_id, key) or {}
 
 

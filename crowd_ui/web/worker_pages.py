@@ -12,12 +12,12 @@ from crowd_ui.assignments import HANDED_IN, SUBJECT_GONE, SUBMITTABLE, Assignmen
 from crowd_ui.campaigns import SOLO, Campaign, all_campaigns, campaign_named
 from crowd_ui.forgetting import forget
 from crowd_ui.kinds import CAMPAIGN_KINDS, KINDS
-from crowd_ui.payments import account_of
+from crowd_ui.payments import Account, account_of
 from crowd_ui.qualification import quiz_for
 from crowd_ui.recruiters import RECRUITERS
 from crowd_ui.recruiters.base import Refused
 from crowd_ui.streaming.halves import has_begun
-from crowd_ui.web.drafts import QUIZ, draft_of, drop_draft, keep_draft
+from crowd_ui.web.drafts import QUIZ, stored_draft, drop_draft, keep_draft
 from crowd_ui.web.security import board, own_assignment, own_workers, remember_workers, same_secret
 from crowd_ui.workers import enrol, set_state
 from storage.errors import WobrecError
@@ -91,7 +91,7 @@ def tutorial() -> ResponseReturnValue:
     worker, campaign = _worker("tutorial")
     quiz = quiz_for(worker.id)
     if request.method == "GET":
-        draft = draft_of(worker.id, QUIZ)
+        draft = stored_draft(worker.id, QUIZ)
         return render_template("tutorial.html", quiz=quiz, worker=worker, campaign=campaign, draft=draft)
     if not _is_current_try(worker):
         return _go("tutorial")
@@ -136,8 +136,15 @@ def home() -> ResponseReturnValue:
     )
     choices = {choice: any(kind in free for kind in CAMPAIGN_KINDS[choice]) for choice in campaign.kinds}
     held = next((each for each in own if each.state == "leased"), None)
-    account = account_of(board(), campaign, worker)
+    account = _account(worker, campaign)
     return render_template("home.html", campaign=campaign, choices=choices, done=done, held=held, account=account)
+
+
+def _account(worker: Worker, campaign: Campaign) -> Account:
+    """Work that is still being assessed counts too, since it is paid whatever the outcome."""
+    account = account_of(board(), campaign, worker)
+    earned = account.earned + campaign.cents * len(board().all(["submitted"], worker=worker.id))
+    return Account(earned, due=max(account.due, earned), paid=account.paid)
 
 
 def _assignment(name: str) -> tuple[Assignment, Campaign]:
@@ -175,7 +182,7 @@ def assignment(name: str) -> ResponseReturnValue:
         kind=kind,
         campaign=campaign,
         error=error,
-        draft=draft_of(found.worker, found.id),
+        draft=stored_draft(found.worker, found.id),
         query=kind.query(board().workspace, found),
         report=report,
         data=report and json.loads(report.data),
@@ -221,7 +228,7 @@ def done() -> ResponseReturnValue:
         "done.html",
         worker=worker,
         campaign=campaign,
-        account=account_of(board(), campaign, worker),
+        account=_account(worker, campaign),
         count=count,
         code=code,
         parting=parting,

@@ -2,6 +2,8 @@
 import { $, make } from "./dom.js";
 import { keepDraft } from "./draft.js";
 
+const showLatest = () => ($("#lines").scrollTop = $("#lines").scrollHeight);
+
 export function chat(send) {
   const form = $("#say");
   const save = keepDraft(form);
@@ -20,10 +22,12 @@ export function chat(send) {
     return make("p", { className: isOwn ? "own" : "" }, make("b", {}, isOwn ? "You: " : "Partner: "), text);
   }
 
+  new ResizeObserver(showLatest).observe($("#lines"));
+
   return {
     chat({ lines }) {
       $("#lines").replaceChildren(...lines.map(bubble));
-      $("#lines").scrollTop = $("#lines").scrollHeight;
+      showLatest();
       $("#leaving").hidden = !lines.length;
       $("#skip").hidden = lines.length > 0;
     },

@@ -34,10 +34,15 @@ function layOut() {
         preview();
       },
     });
+  function cell(row, number, name) {
+    const made = make("td", {}, field(row, number, name));
+    made.dataset.slot = name; // a narrow screen shows it in place of the column's heading
+    return made;
+  }
   $("#filling").hidden = !slots().length;
   $("#values").replaceChildren(
     make("tr", {}, ...slots().map((name) => make("th", { scope: "col" }, name))),
-    ...rows.map((row, number) => make("tr", {}, ...slots().map((name) => make("td", {}, field(row, number, name))))),
+    ...rows.map((row, number) => make("tr", {}, ...slots().map((name) => cell(row, number, name)))),
   );
   preview();
 }

@@ -59,7 +59,6 @@ def test_finishing_asks_about_an_open_task_and_can_be_taken_back(campaign, visit
     assert board.get(held).state == "returned"
     assert ada.post("/resume").request.path == "/work"
     assert "Saved" in ada.propose("Where is").text
-    run(assess_submitted(board))
     last_page = ada.post("/done").text
     assert code in last_page
     assert re.search(r"still owed \D*0\.60", last_page)
