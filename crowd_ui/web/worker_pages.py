@@ -12,7 +12,7 @@ from crowd_ui.assignments import HANDED_IN, SUBJECT_GONE, SUBMITTABLE, Assignmen
 from crowd_ui.campaigns import SOLO, Campaign, all_campaigns, campaign_named
 from crowd_ui.forgetting import forget
 from crowd_ui.kinds import CAMPAIGN_KINDS, KINDS
-from crowd_ui.payments import Account, account_of
+from crowd_ui.payments import account_of
 from crowd_ui.qualification import quiz_for
 from crowd_ui.recruiters import RECRUITERS
 from crowd_ui.recruiters.base import Refused
@@ -136,15 +136,8 @@ def home() -> ResponseReturnValue:
     )
     choices = {choice: any(kind in free for kind in CAMPAIGN_KINDS[choice]) for choice in campaign.kinds}
     held = next((each for each in own if each.state == "leased"), None)
-    account = _account(worker, campaign)
-    return render_template("home.html", campaign=campaign, choices=choices, done=done, held=held, account=account)
-
-
-def _account(worker: Worker, campaign: Campaign) -> Account:
-    """Work that is still being assessed counts too, since it is paid whatever the outcome."""
     account = account_of(board(), campaign, worker)
-    earned = account.earned + campaign.cents * len(board().all(["submitted"], worker=worker.id))
-    return Account(earned, due=max(account.due, earned), paid=account.paid)
+    return render_template("home.html", campaign=campaign, choices=choices, done=done, held=held, account=account)
 
 
 def _assignment(name: str) -> tuple[Assignment, Campaign]:
@@ -228,7 +221,7 @@ def done() -> ResponseReturnValue:
         "done.html",
         worker=worker,
         campaign=campaign,
-        account=_account(worker, campaign),
+        account=account_of(board(), campaign, worker),
         count=count,
         code=code,
         parting=parting,
