@@ -29,6 +29,7 @@ class _Fit(IntEnum):
     IN_CLICKED_TEXT = 2
     NEAR_CLICK = 3
     IN_URL = 4
+    IN_FILE_NAME = 5
 
 
 def bind(slots: Sequence[Slot], steps: Sequence[Step]) -> dict[str, list[Use]]:
@@ -89,7 +90,22 @@ def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
         return _Fit.IN_URL, Use(place, "url", formats)
     elif step.kind in ("click", "pick_date"):
         return _use_in_click(slot, place, step)
+    elif step.uploads:
+        return _use_in_upload(slot, place, step)
     return None
+
+
+def _use_in_upload(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
+    """A file is picked by its name among those on offer, as an option is."""
+    names = file_names(step)
+    use = Use(place, "option", tuple(slot.date_formats_in(names)))
+    if any(slot.equals(upload.name) for upload in step.uploads):
+        return _Fit.EXACT, use
+    return (_Fit.IN_FILE_NAME, use) if slot.shown_in(names) else None
+
+
+def file_names(step: Step) -> str:
+    return " | ".join(upload.name for upload in step.uploads)
 
 
 def _use_in_click(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
