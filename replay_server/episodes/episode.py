@@ -21,6 +21,8 @@ from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from replay_server.index.write_history import History
 from replay_server.matching import batches
+from replay_server.matching.equivalents import equivalents_in
+from replay_server.matching.free_fields import Derivations
 from replay_server.matching.matching import Asked, Hit, match
 from replay_server.matching.misses import explain
 from replay_server.matching.progress import Cursor, EpisodeProgress
@@ -54,6 +56,7 @@ class Episode:
         self.served: list[Served] = []
         self.restarted_at = 0  # how much of `served` came before the agent last chose to start again
         self.relay: Relay | None = None
+        self._derivations = Derivations(index)
 
     @property
     def live(self) -> LiveMode | None:
@@ -110,7 +113,7 @@ class Episode:
             return None
         if self.live != "only":
             asked = self.read(with_session_cookies(request, list(self.served)))
-            hit = match(asked, self.index, self.progress)
+            hit = self._derivations.match(asked, self.progress)
             if hit and hit.entry.role != "write" and hit.entry.exchange.response and not is_held_back(hit, request):
                 return self.as_served(asked, hit, self._echoes_for(asked, hit.entry))
         if self.relay is None:
@@ -158,7 +161,7 @@ class Episode:
         return answer
 
     def _recorded_answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
-        if hit := match(asked, self.index, self.progress):
+        if hit := self._derivations.match(asked, self.progress):
             return hit, self.accept(asked, hit)
         for posing in self._with_recorded_tokens(asked):
             if hit := match(posing, self.index, self.progress):
@@ -171,10 +174,10 @@ class Episode:
             return hit, []
         for call in self._equivalents(asked):
             equivalent = Asked(asked.request, call, self.index.reducer.reduce(call, self.present))
-            hit = match(equivalent, self.index, self.progress)
+            hit = self._derivations.match(equivalent, self.progress)
             if hit and not hit.write:
                 log.debug("Answered a %s from the equivalent request %s", asked.call.method, hit.entry.key)
-                return hit, []
+                return hit, self._echoes_for(equivalent, hit.entry)
         return None
 
     def _with_recorded_tokens(self, asked: Asked) -> list[Asked]:
@@ -208,6 +211,7 @@ class Episode:
         # A tool such as curl cannot know which headers the page's script added to an imported request.
         if "Mozilla" not in header(asked.request.headers, "user-agent"):
             yield from self.index.with_script_headers(asked.call)
+        yield from equivalents_in(self.index).calls_like(asked.call, asked.reduced)
 
     def accept(self, asked: Asked, hit: Hit) -> list[Echo]:
         """Move the episode's progress past a hit, and give the replacements to make in its response."""

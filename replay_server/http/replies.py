@@ -18,6 +18,7 @@ from storage.records.http import FRAMING_HEADERS, Headers, Miss, Request, Respon
 
 MISS_STATUS = 504  # what a cache answers when it may not ask the origin
 MISS_HEADER = "X-Wobrec-Miss"
+DERIVED_HEADER = "X-Wobrec-Derived"
 UNSENT_HEADERS = FRAMING_HEADERS | {"alt-svc", "report-to", "nel", "upgrade", "proxy-connection"}
 DAY_SECONDS = 86_400
 # The miss page's links use these on whatever host it was shown for.
@@ -67,6 +68,11 @@ def recorded_reply(request: Request, entry: Entry, response: Response, body: byt
     if recorded.method == "GET" and (response.status == 206 or wants_part):
         return _ranged(request, response, headers, fitted)
     return Reply(response.status, headers, fitted)
+
+
+def as_derived(reply: Reply) -> Reply:
+    """Marks a reply that was recorded for another text in a free field."""
+    return Reply(reply.status, (*reply.headers, (DERIVED_HEADER, "free field")), reply.body, reply.headers_only)
 
 
 def _is_cached(request: Request, entry: Entry, headers: Headers) -> bool:

@@ -23,6 +23,7 @@ from replay_server.episodes.served import Served
 from replay_server.http.certificates import Authority
 from replay_server.http.replies import (
     Reply,
+    as_derived,
     miss_reply,
     preflight_reply,
     recorded_headers,
@@ -33,6 +34,7 @@ from replay_server.http.socket_relay import SocketRelay
 from replay_server.http.tls import TLS_HANDSHAKE, TlsSession
 from replay_server.http.websockets import PageSocket, SocketReplay
 from replay_server.index.entries import Entry
+from replay_server.matching.free_fields import DerivedHit
 from replay_server.matching.matching import Asked, Hit
 from storage.errors import WobrecError, first_line
 from storage.records.compression import BODY_LIMIT
@@ -266,7 +268,8 @@ class _Client(asyncio.Protocol):
             self._answer_later(self._serve_slowly(episode, asked, hit, echoes, keep_alive))
         else:
             body = episode.index.body(exchange) if hit.body is None else hit.body
-            return recorded_reply(request, entry, response, body, echoes)
+            reply = recorded_reply(request, entry, response, body, echoes)
+            return as_derived(reply) if isinstance(hit, DerivedHit) else reply
         return None
 
     async def _serve_socket(self, episode: Episode, asked: Asked, entry: Entry, echoes: list[Echo]) -> None:

@@ -2,17 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from recorder.browser.chromium import has_display
 from recorder.browser.devtools import BrowserLost
 from recorder.browser.patience import WAIT_SECONDS
 from recorder.capture import CaptureSession, LiveVisit, capture_proxy, capture_session, tap_for, unreachable
-from recorder.crawl import Crawler
 from recorder.loop import held_open, run, spawn
 from recorder.proxy.flow_recorder import Tap
 from recorder.proxy.politeness import Politeness
@@ -20,11 +18,16 @@ from recorder.scripting.script import Script
 from recorder.trust import Trust
 from replay_server.index.index import Index
 from replay_server.learning.learning import learn, with_evidence
-from replay_server.live import write_guards
-from replay_server.live.consent import Consent
+from replay_server.live.expecting import TooSlow
+from replay_server.live.exploring.account import Account
+from replay_server.live.exploring.caution import Caution
+from replay_server.live.exploring.crawler import Crawler
+from replay_server.live.exploring.keeping import Halted
+from replay_server.live.exploring.survey import Scope
+from replay_server.live.exploring.trips import State, Trip, Trips, Unfit, pages_of, states_of
 from replay_server.live.holes import HoleRepair, holes_in
+from replay_server.live.suggestions import record_suggestions
 from replay_server.live.witnessing import witness
-from replay_server.requests.risky_links import is_risky_link
 from storage.errors import WobrecError
 from storage.records.demonstration import Step
 from storage.records.recording import Conditions, Visit, Witnessing
@@ -62,8 +65,11 @@ class Status:
     activity: str = "Starting"
     tap: Tap | None = None
     steps: Callable[[], int] = lambda: 0
+    crawl: Account | None = None
 
     def __str__(self) -> str:
+        if self.crawl:
+            return str(self.crawl)
         if not self.tap:
             return self.activity
         return f"{self.activity}: {self.tap.count} exchanges, {self.tap.size / 1e6:.1f} MB, {self.steps()} steps"
@@ -71,11 +77,12 @@ class Status:
 
 @dataclass(frozen=True)
 class Captured:
-    """The stored visit, what its script returned, and the endpoints of the `holes` that are left in it."""
+    """The stored visit, what its script returned, the endpoints of its `holes`, and the account of any crawl."""
 
     visit: Visit
     result: Any = None
     holes: tuple[str, ...] = ()
+    crawl: Account | None = None
 
 
 def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured:
@@ -87,6 +94,7 @@ def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured
             "use your own browser with --proxy-only, or bring a HAR file with `wobrec import`."
         )
     result = None
+    crawl = None
     with held_open(
         capture_session(workspace, plan.trust, headless=plan.script is not None, wait=plan.wait)
     ) as recording:
@@ -107,17 +115,20 @@ def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured
             if plan.witness:
                 status.activity = "Reading the pages again"
                 run(witness(recording, plan.site, live, Politeness(plan.rate)))
+                status.activity = "Asking for suggestions"
+                run(record_suggestions(recording, plan.site, live, Politeness(plan.rate)))
             else:  # it has no evidence, and so no word may speak for its requests
                 workspace.update_visit(replace(live.visit, witnessing=Witnessing(was_asked=False)))
             if plan.crawl:
-                status.activity = "Crawling"
-                run(_crawl_last_state(workspace, plan, live))
-        if plan.crawl:
-            run(_crawl_first_state(recording, plan, live.visit))
+                status.crawl = crawl = Account("Crawling")
+                run(_crawl_last_state(recording, plan, live, crawl))
+        if crawl:
+            run(_crawl_first_state(recording, plan, live.visit, crawl))
+    status.crawl = None
     status.activity = "Calibrating"
     run(learn(workspace, plan.site, [live.visit.id]))
     timeline = Index(workspace.recording(plan.site, only=live.visit)).timelines[live.visit.id]
-    return Captured(live.visit, result, tuple(holes_in(timeline)))
+    return Captured(live.visit, result, tuple(holes_in(timeline)), crawl)
 
 
 async def _wind_down(live: LiveVisit) -> None:
@@ -138,50 +149,56 @@ async def _browse(live: LiveVisit, url: str) -> None:
         watching.cancel()
 
 
-def _seeds(index: Index, visit: Visit, writes: int | None = None) -> list[str]:
-    """The pages that the visit loaded, in all or before any write."""
-    entries = index.timelines[visit.id].entries
-    pages = [each for each in entries if each.role == "read" and each.call.method == "GET" and each.step is not None]
-    shown = {step.url.partition("#")[0] for step in index.recording.steps[visit.id]}
-    last = max((each.page for each in entries), default=0)
-    urls = [
-        each.exchange.request.url
-        for each in pages
-        if writes in (None, each.writes)
-        and (each.exchange.request.url in shown or (each.page == last and each.is_page))
-    ]
-    return list(dict.fromkeys(urls))
-
-
-async def _crawl_last_state(workspace: Workspace, plan: CapturePlan, live: LiveVisit) -> None:
+async def _crawl_last_state(session: CaptureSession, plan: CapturePlan, live: LiveVisit, account: Account) -> None:
     """In the visit's own session, so that what a login has opened is seen."""
     await live.watcher.close()
-    index = with_evidence(workspace.recording(plan.site, only=live.visit))
-    politeness = Politeness(plan.rate)
-    live.tap.admit = write_guards.ReadsOnly(politeness, Consent(index))
-    with suppress(BrowserLost):
-        if not live.driver.window.tabs:
-            await live.driver.window.new_tab()
-        await Crawler(live, politeness, plan.crawl_pages, partial(is_risky_link, index.rules)).crawl(
-            _seeds(index, live.visit), live.watcher.reader.steps, plan.crawl
-        )
+    trips = _trips_for_crawl(session, plan, live.visit, account)
+    timeline = trips.index.timelines[live.visit.id]
+    with _accounted_for(account, "the last state"):
+        async with trips.continuing(live) as trip:
+            await _crawl(trips, trip, State(timeline, len(timeline.writes)), plan)
 
 
-async def _crawl_first_state(recording: CaptureSession, plan: CapturePlan, visit: Visit) -> None:
+async def _crawl_first_state(session: CaptureSession, plan: CapturePlan, visit: Visit, account: Account) -> None:
     """After a write, the pages that an episode meets before it have to be fetched in a fresh session."""
-    index = with_evidence(recording.workspace.recording(plan.site, only=visit))
-    timeline = index.timelines[visit.id]
-    seeds = _seeds(index, visit, writes=0)
-    if timeline.writes and seeds:
-        log.debug("Crawling %d pages in a fresh session, because visit %s made writes", len(seeds), visit.id)
-        politeness = Politeness(plan.rate)
-        admit = write_guards.ReadsOnly(politeness, Consent(index))
-        async with recording.visit(plan.site, "crawl", plan.url, plan.conditions, admit) as live:
-            live.watcher.stop()
-            live.tap.keep = write_guards.predates(index, timeline, 0)
-            await Crawler(live, politeness, plan.crawl_pages, partial(is_risky_link, index.rules)).crawl(
-                seeds, index.recording.steps[visit.id], plan.crawl
-            )
+    trips = _trips_for_crawl(session, plan, visit, account)
+    state = State(trips.index.timelines[visit.id], 0)
+    for between in states_of(state.timeline, trips.index.recording.steps[visit.id])[1:-1]:
+        account.skip(str(between), "only `wobrec explore` reaches a state between two writes")
+    if not state.is_last and pages_of(state, trips.index):
+        log.debug("Crawling in a fresh session, because visit %s made writes", visit.id)
+        with _accounted_for(account, "the first state"):
+            async with trips.repeating(state, "crawl", may_write=False) as trip:
+                with suppress(Unfit):  # a replay lends only the pages that do not show what has changed
+                    await trips.require_fit(trip, state)
+                await _crawl(trips, trip, state, plan)
+
+
+def _trips_for_crawl(session: CaptureSession, plan: CapturePlan, visit: Visit, account: Account) -> Trips:
+    index = with_evidence(session.workspace.recording(plan.site, only=visit))
+    return Trips(session, index, Politeness(plan.rate), account)
+
+
+async def _crawl(trips: Trips, trip: Trip, state: State, plan: CapturePlan) -> None:
+    seeds = [url for writes in range(state.writes + 1) for url in pages_of(State(state.timeline, writes), trips.index)]
+    for url in seeds:
+        await trips.politeness.read_robots(url, trip.reader.tap)
+    caution = Caution(trips.index, trips.politeness, trips.account, can_undo=False)
+    crawler = Crawler(trips, state, caution, Scope(plan.crawl, links_only=True))
+    for url in seeds:
+        crawler.seed(url, 1)
+    await crawler.run(trip, page_limit=plan.crawl_pages)
+    is_full = crawler.pages >= plan.crawl_pages
+    crawler.account_for_the_rest("--crawl-pages was reached" if is_full else "the crawl's session was lost")
+
+
+@contextmanager
+def _accounted_for(account: Account, what: str) -> Iterator[None]:
+    """A crawl that cannot go on does not cost the visit."""
+    try:
+        yield
+    except (BrowserLost, Halted, TooSlow, Unfit) as error:
+        account.skip(f"the rest of {what}", str(error).rstrip("."))
 
 
 def capture_own_browser(

@@ -1,53 +1,47 @@
-"""Filling recorded misses from the live site.
-
-A patch is a visit of its own, in a fresh session. Its responses are filed under the writes that it really made,
-so they can only ever be served in the state in which they were fetched.
-"""
+"""Filling recorded misses from the live site, each on a trip to the state in which it was met."""
 
 import logging
+import math
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from http.cookies import SimpleCookie
 from typing import NamedTuple
 from urllib.parse import quote_plus
 
-from recorder.browser.patience import WAIT_SECONDS, Expected, shape_of
-from recorder.capture import CaptureSession, LiveVisit, capture_session
+from recorder.browser.patience import WAIT_SECONDS
+from recorder.capture import LiveVisit, capture_session
 from recorder.proxy.fetching import Fetched, fetch
 from recorder.proxy.politeness import Politeness
 from recorder.trust import Trust
 from replay_server.episodes.episode import Episode
 from replay_server.index.entries import Timeline
-from replay_server.index.index import Index, gist
+from replay_server.index.index import Index
 from replay_server.learning.learning import learn
-from replay_server.live import write_guards
 from replay_server.live.consent import Consent, ways_to_consent
-from replay_server.live.expecting import TooSlow, expected_from, too_slow
-from replay_server.live.repeating import Repeater
+from replay_server.live.expecting import TooSlow, too_slow
+from replay_server.live.exploring.account import Account
+from replay_server.live.exploring.trips import State, Trips, Unfit
 from replay_server.requests import roles
 from replay_server.requests.fields import leaf, parse
 from replay_server.requests.vocabulary import FORGERY_NAMES
-from storage.errors import WobrecError
 from storage.records.demonstration import Step
-from storage.records.http import Exchange, Miss, Request, header, without
+from storage.records.http import Miss, Request, header, without
 from storage.workspace import Workspace
 
 log = logging.getLogger(__name__)
-
-REFUSALS = (401, 403, 407, 419, 429)  # 419 is what some frameworks answer to a stale anti-forgery token
-WITNESS_LIMIT = 3  # reads that are repeated to see that the live site is in the right state
 
 
 class _Trip(NamedTuple):
     """One visit to the live site, which repeats a recorded `visit` up to a number of its `writes`.
 
-    A missed write changes the state, so it gets a trip to itself, marked by its key.
+    A missed write changes the state, so it gets a trip to itself, marked by its place among the misses.
     """
 
     visit: str
     writes: int
-    write_key: str
+    alone: int | None
 
 
 @dataclass
@@ -88,51 +82,79 @@ async def patch(
 ) -> Patched:
     """Fetch what the site's open misses asked for, wherever a demonstration leads to their state."""
     index = Index(workspace.recording(site))
-    consent = Consent(index)
-    patched = Patched()
-    trips: dict[_Trip, list[Miss]] = defaultdict(list)
-    for key, _, miss in open_misses(workspace, site, index):
-        timeline = _reaching(index, miss)
-        reason = _obstacle(miss, timeline)
-        if not reason and not allow_writes:
-            reason = _unconsented(consent, site, miss, timeline)
-        if reason:
-            patched.skipped.append((miss, reason))
-        elif timeline:
-            write_key = key if _is_write(index, miss) else ""
-            trips[_Trip(timeline.visit.id, len(miss.writes), write_key)].append(miss)
-    log.debug("Patching takes %d visits, and skips %d misses", len(trips), len(patched.skipped))
-    if not trips:
-        return patched
-    reasons: dict[int, str] = {}
-    politeness = Politeness(rate)
-    async with capture_session(workspace, trust, wait=wait) as recording:
-        for trip, misses in trips.items():
-            timeline = index.timelines[trip.visit]
+    patching = Patching(index, [miss for _, _, miss in open_misses(workspace, site, index)], allow_writes)
+    if patching.has_work:
+        async with capture_session(workspace, trust, wait=wait) as session:
+            await patching.run(Trips(session, index, Politeness(rate), Account(), allow_writes))
+        await learn(workspace, site)
+        index = Index(workspace.recording(site))
+        open_misses(workspace, site, index)
+    return patching.outcome(index)
+
+
+class Patching:
+    """Sorts misses into trips, and makes those. Only if it `may_write` does it repeat or send a write."""
+
+    def __init__(self, index: Index, misses: Sequence[Miss], may_write: bool) -> None:
+        self._index = index
+        self._may_write = may_write
+        self._skipped: list[tuple[Miss, str]] = []
+        self._trips: dict[_Trip, list[Miss]] = defaultdict(list)
+        self._reasons: dict[int, str] = {}  # why a miss that was tried is left, by its `id`
+        consent = Consent(index)
+        for place, miss in enumerate(misses):
+            timeline = reaching(index, miss)
+            reason = _obstacle(miss, timeline)
+            if not reason and not may_write:
+                reason = _unconsented(consent, index.recording.name, miss, timeline)
+            if reason:
+                self._skipped.append((miss, reason))
+            elif timeline:
+                alone = place if _is_write(index, miss) else None
+                self._trips[_Trip(timeline.visit.id, len(miss.writes), alone)].append(miss)
+        log.debug("Patching takes %d visits, and skips %d misses", len(self._trips), len(self._skipped))
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._trips)
+
+    async def run(self, trips: Trips, deadline: float = math.inf) -> None:
+        """No trip begins after `deadline`, on the monotonic clock."""
+        for planned, misses in self._trips.items():
             try:
-                reasons |= await _fetch_all(recording, index, timeline, trip.writes, misses, politeness, allow_writes)
-            except (_Unfit, TooSlow) as unfit:
-                reasons |= {id(miss): str(unfit).rstrip(".") for miss in misses}
-    await learn(workspace, site)
-    index = Index(workspace.recording(site))
-    for miss in (miss for misses in trips.values() for miss in misses):
-        if _still_missing(index, miss):
-            patched.skipped.append((miss, reasons.get(id(miss), "the live site gave no answer that fits its state")))
-        else:
-            patched.filled.append(miss)
-    open_misses(workspace, site, index)
-    return patched
+                if time.monotonic() > deadline:
+                    raise Unfit("the time ran out")
+                await self._fetch_all(trips, State(self._index.timelines[planned.visit], planned.writes), misses)
+            except (Unfit, TooSlow) as unfit:
+                self._reasons |= {id(miss): str(unfit).rstrip(".") for miss in misses}
 
+    def outcome(self, index: Index) -> Patched:
+        """`index` is of the recording as it is afterwards."""
+        patched = Patched(skipped=list(self._skipped))
+        for miss in (miss for misses in self._trips.values() for miss in misses):
+            if _still_missing(index, miss):
+                reason = self._reasons.get(id(miss), "the live site gave no answer that fits its state")
+                patched.skipped.append((miss, reason))
+            else:
+                patched.filled.append(miss)
+        return patched
 
-class _Unfit(WobrecError):
-    """The live site cannot be brought into the state of a miss."""
+    async def _fetch_all(self, trips: Trips, state: State, misses: Sequence[Miss]) -> None:
+        async with trips.repeating(state, "patch", self._may_write) as trip:
+            await trips.require_fit(trip, state)
+            limit = trip.live.patience.limit
+            for miss in misses:
+                asked = time.monotonic()
+                await _ask(trip.live, miss.request)
+                if time.monotonic() - asked >= limit:
+                    self._reasons[id(miss)] = too_slow(miss.request.url, limit).rstrip(".")
 
 
 def _is_write(index: Index, miss: Miss) -> bool:
     return index.role_of(parse(miss.request), miss.request) == "write"
 
 
-def _reaching(index: Index, miss: Miss) -> Timeline | None:
+def reaching(index: Index, miss: Miss) -> Timeline | None:
     """A visit whose demonstration leads to the state of the miss."""
     if (home := index.timelines.get(miss.home)) is None:
         return None
@@ -164,55 +186,6 @@ def _unconsented(consent: Consent, site: str, miss: Miss, timeline: Timeline | N
     if writes := [each.call for each in earlier if consent.is_needed_for(each.call, each.exchange.request)]:
         return f"its state is reached by repeating {writes[0].endpoint}. {ways_to_consent(writes, site)}"
     return None
-
-
-async def _fetch_all(
-    recording: CaptureSession,
-    index: Index,
-    timeline: Timeline,
-    writes: int,
-    misses: list[Miss],
-    politeness: Politeness,
-    allow_writes: bool,
-) -> dict[int, str]:
-    """Repeat a demonstration through its first `writes` writes, and then send the missed requests.
-
-    Returns a reason for each that the site was too slow to answer, by the `id` of its miss.
-    """
-    visit = timeline.visit
-    is_free = write_guards.predates(index, timeline, writes)
-    admit = write_guards.anything(politeness) if allow_writes else write_guards.ReadsOnly(politeness, Consent(index))
-    site, expected = index.recording.name, expected_from(timeline)
-    reasons = {}
-    async with recording.visit(site, "patch", visit.url, visit.conditions, admit, expected=expected) as live:
-        live.tap.keep = lambda exchange: is_free(exchange) and _is_answer(exchange, expected)
-        steps = index.recording.steps.get(visit.id, ())
-        last = timeline.writes[writes - 1].step if writes else None
-        repeater = Repeater(live, index, visit.id)
-        for place, step in enumerate([Step("load", value=visit.url)] if last is None else steps[: last + 1]):
-            if error := await repeater.repeat(place, step):
-                raise _Unfit(f"the demonstration no longer works on the live site: {error}")
-        live.watcher.stop()
-        for then, later in write_guards.changed_later(index, timeline, writes)[:WITNESS_LIMIT]:
-            now = await _send(live, then.exchange.request)
-            if now and gist(now.body) == gist(index.body(later.exchange)):
-                raise _Unfit(f"the live site already shows a later write, at {then.exchange.request.url}")
-        for miss in misses:
-            asked = time.monotonic()
-            await _ask(live, miss.request)
-            if time.monotonic() - asked >= live.patience.limit:
-                reasons[id(miss)] = too_slow(miss.request.url, live.patience.limit).rstrip(".")
-    return reasons
-
-
-def _is_answer(exchange: Exchange, expected: Expected) -> bool:
-    """A refusal of our session, or an outage, is not what the site would have served.
-
-    Nor is silence, which a replay would repeat for ever, unless the demonstration met it there too.
-    """
-    if exchange.response is None:
-        return exchange.fault != "open" or shape_of(exchange.request.url) in expected.dispensable
-    return exchange.response.status < 500 and exchange.response.status not in REFUSALS
 
 
 async def _ask(live: LiveVisit, request: Request) -> None:

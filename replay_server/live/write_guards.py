@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from recorder.proxy.flow_recorder import Admit
 from recorder.proxy.politeness import Politeness
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
@@ -37,16 +36,6 @@ class ReadsOnly:
         if self._politeness:
             await self._politeness.wait_turn(request)
         return True
-
-
-def anything(politeness: Politeness) -> Admit:
-    """Admits every request, at a polite rate. It is for a user who has consented to writes."""
-
-    async def admit(request: Request) -> bool:
-        await politeness.wait_turn(request)
-        return True
-
-    return admit
 
 
 def predates(index: Index, timeline: Timeline, writes: int) -> Callable[[Exchange], bool]:

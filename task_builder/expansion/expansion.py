@@ -101,7 +101,7 @@ class Expansion:
 
         # A process cannot know what the others are sending, so rows that may have to run alone get only one.
         runs_alone = self._recorder.writes_for_others_to_see or self._recorder.may_send_variants
-        jobs = 1 if runs_alone else self._settings.jobs
+        jobs = 1 if runs_alone or self._settings.reset else self._settings.jobs
         for_each_process = replace(self._settings, jobs=1, sharers=jobs)
         batch = partial(_record_batch, self._workspace.location, self._task, for_each_process)
         await spread(self._settings.ray, batch, rows, jobs, note)

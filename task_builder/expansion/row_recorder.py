@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,6 +17,8 @@ from replay_server.live.consent import HARMLESS, Consent, ways_to_consent
 from replay_server.live.expecting import expected_from, require_answers
 from replay_server.live.holes import HoleRepair
 from replay_server.live.repeating import Repeater
+from replay_server.live.resetting import reset_site, site_alone
+from replay_server.live.suggestions import record_suggestions
 from replay_server.live.witnessing import witness
 from replay_server.requests import roles
 from storage.errors import WobrecError
@@ -73,6 +75,7 @@ class RowRecorder:
         self._inherited = Inherited(task, index)
         self._politeness = Politeness(settings.rate, settings.sharers)
         self._expected = expected_from(index.timelines[task.visit])
+        self._is_site_changed = True  # the demonstration may have changed it
         self.consent = Consent(index)
 
     @property
@@ -100,7 +103,8 @@ class RowRecorder:
         failures: dict[str, Failure] = {}
         done = 0
         one_at_a_time: list[_RowSteps] = []
-        async with capture_session(self._workspace, self._settings.trust, wait=self._settings.wait) as session:
+        recording = capture_session(self._workspace, self._settings.trust, wait=self._settings.wait)
+        async with self._from_a_reset_site(), recording as session:
 
             async def record_one(each: _RowSteps, alone: bool) -> None:
                 nonlocal done
@@ -122,8 +126,27 @@ class RowRecorder:
                 await share_out(planned, [record_among_others] * self._settings.jobs)
             log.debug("%d of %d rows run one at a time", len(one_at_a_time), len(planned))
             for each in sorted(one_at_a_time, key=lambda each: each.row.line):
+                await self._put_back()
                 await record_one(each, alone=True)
         return failures
+
+    @asynccontextmanager
+    async def _from_a_reset_site(self) -> AsyncIterator[None]:
+        """With a reset command, the rows have the site to themselves, and leave it reset."""
+        if self._settings.reset is None:
+            yield
+            return
+        async with site_alone(self._index.recording.url):
+            await self._put_back()
+            try:
+                yield
+            finally:
+                await self._put_back()
+
+    async def _put_back(self) -> None:
+        if self._settings.reset is not None and self._is_site_changed:
+            self._is_site_changed = False  # a reset that fails is not tried again on the way out
+            await reset_site(self._settings.reset)
 
     async def _record_row(
         self, session: CaptureSession, row: ValueRow, steps: list[Step], alone: bool
@@ -151,12 +174,14 @@ class RowRecorder:
                 except WobrecError as error:  # what the row has sent by now is witnessed all the same
                     failure = error
                 picture = await _picture_of(live)
-                if guard.variants:
+                if guard.variants or getattr(check_of(self._task), "needs_witnesses", False):
                     await witness(session, site, live, self._politeness)
+                if guard.variants:
                     wrote = writes_among(guard.variants, self._workspace.recording(site, only=live.visit))
                     guard.wrote += wrote
                 if failure and not wrote:
                     raise failure
+                await record_suggestions(session, site, live, self._politeness, row.values.values())
             if not failure and (allowed or not wrote):
                 own = index_of_row(self._workspace.recording(site, only=live.visit))
                 task = self._parent.variant(id_of_row(self._task, row), row.values, own, url, answers)
@@ -165,6 +190,8 @@ class RowRecorder:
             raise
         except WobrecError as error:
             failure = error
+        finally:
+            self._is_site_changed |= bool(guard.wrote)
         if wrote and not allowed:
             await self._keep_as_evidence(live.visit)
             named = ", ".join(f"{endpoint} ({why})" for endpoint, why in wrote.items())

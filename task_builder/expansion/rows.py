@@ -30,6 +30,7 @@ class Settings:
     ray: str | None = None
     sharers: int = 1  # processes that divide the rate limit among them
     wait: float = WAIT_SECONDS
+    reset: str | None = None  # the shell command that puts the site back
 
 
 @dataclass(frozen=True)

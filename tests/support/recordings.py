@@ -64,7 +64,8 @@ class Client:
             return self.episode.missed(asked)
         hit, echoes = answer
         entry = hit.entry
-        return recorded_reply(sent, entry, entry.exchange.response, self.episode.index.body(entry.exchange), echoes)
+        body = self.episode.index.body(entry.exchange) if hit.body is None else hit.body
+        return recorded_reply(sent, entry, entry.exchange.response, body, echoes)
 
     def __call__(self, sent, body=b"", **headers):
         reply = self.reply(request(sent, body, **headers) if isinstance(sent, str) else sent)

@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from wobrec.cli import options
+from wobrec.cli.exploring import report_account
 from wobrec.cli.terminal import Result, Terminal, command, count
 from wobrec.cli.warnings import Warnings
 
@@ -91,12 +92,13 @@ def capture(
             f"cannot either: {', '.join(captured.holes[:HOLES_NAMED])}. If the page needs one, capture again, and "
             "wait for it or allow more time with --wait."
         )
+    crawled = {"crawl": report_account(terminal, captured.crawl)} if captured.crawl else {}
     if script:
         terminal.say(f"Result: {captured.result!r}")
     suggestion = f", or wobrec task suggest {site}" if steps else ""
     terminal.say(f"Next: wobrec replay {site}{suggestion}")
     summary = {"site": site, "visit": visit, "exchanges": exchanges, "steps": steps, "result": captured.result}
-    return None if proxy_only else summary | warnings.report()
+    return None if proxy_only else summary | crawled | warnings.report()
 
 
 def _without_overridden(asked: dict[str, Any], warnings: Warnings) -> dict[str, Any]:

@@ -1,39 +1,81 @@
-// What a crawler may follow on a page.
+// What an exploration may try on a page. Whether that is safe is decided from the markup, outside the browser.
 (() => {
   if (wobrec.links) return;
+  const { describe, everyElement, isShown } = wobrec;
   const MENUS =
     "[aria-haspopup]:not([aria-haspopup=false]), [aria-expanded=false], summary, [role=tab], [data-toggle], [data-bs-toggle], nav button";
-  // What a control says of itself. One that is only an icon says it in a picture's name or in a class.
-  const said = (element) => {
-    const icons = [...element.querySelectorAll("img, svg, i")];
-    const names = [element, ...icons].flatMap((each) =>
-      ["aria-label", "title", "alt"].map((key) => each.getAttribute(key))
-    );
-    const classes = icons.map((icon) => icon.getAttribute("class"));
-    return [wobrec.textOf(element), ...names, ...classes].filter(Boolean).join(" ");
-  };
-  // Attributes by which a site's script sends a control as a write or asks first: `data-method`, `hx-delete`...
-  const ACTS = /-(method|confirm)(-|$)|^(data-)?hx-(post|put|patch|delete)$/;
-  const acts = (element) =>
-    element.getAttributeNames().some((name) => ACTS.test(name)) ||
-    /\bconfirm\w*\(|\.submit\(/i.test(element.getAttribute("onclick") ?? "");
+  const OTHER_CONTROLS = "button, select, [role=button], th[aria-sort]";
+  const SEARCH_BOX = "input[type=search], [role=searchbox], [role=search] input[type=text], input[name=q]";
+  const PEER_LIMIT = 10;
+  const shown = (selector) => everyElement().filter((element) => element.matches(selector) && isShown(element));
+  const anchors = () =>
+    everyElement().filter((element) => element.matches(":is(a, area)[href]") && typeof element.href === "string");
+  const isInPostedForm = (element) => element.form?.getAttribute("method")?.toLowerCase() === "post";
 
   wobrec.links = () =>
-    wobrec
-      .everyElement()
-      .filter((element) =>
-        element.matches(":is(a, area)[href]:not([download])") && !acts(element) && typeof element.href === "string"
-      )
-      .map((element) => [element.href, said(element), element.matches("[rel~=nofollow i]")]);
+    anchors().map((element) => ({
+      url: element.href,
+      markup: element.outerHTML,
+      text: element.innerText.trim(),
+      isShown: isShown(element),
+    }));
 
-  wobrec.menus = () =>
-    wobrec
-      .everyElement()
-      .filter((element) =>
-        element.matches(MENUS) && wobrec.isShown(element) && !element.matches("input, select, a[href]:not([href^='#'])")
-      )
-      .filter((element) => !(element.form && element.type === "submit") && !acts(element))
-      .map((element) => [wobrec.describe(element), said(element)]);
+  wobrec.linkTo = (url) => {
+    const link = anchors().find((element) => element.href === url && isShown(element));
+    return link ? describe(link) : null;
+  };
+
+  // Menus and tabs come first. A form's own buttons and lists are left to the form.
+  wobrec.controls = () => {
+    const menus = shown(MENUS).filter((element) => !element.matches("input, select"));
+    const others = shown(OTHER_CONTROLS).filter((element) => !menus.includes(element) && !isInPostedForm(element));
+    return [...menus, ...others]
+      .filter((element) => !element.matches("a[href]:not([href^='#']), :disabled"))
+      .filter((element) => !(element.form && element.type === "submit"))
+      .filter((element) => !(element.localName === "select" && element.form?.querySelector("[type=submit], button")))
+      .map((element) => ({
+        element: describe(element),
+        markup: element.outerHTML,
+        isMenu: menus.includes(element),
+        options: [...element.options ?? []].filter((option) => !option.selected).map((option) => option.value),
+      }));
+  };
+
+  wobrec.searchBox = () => {
+    const [box] = shown(SEARCH_BOX);
+    return box ? describe(box) : null;
+  };
+
+  // The elements that could have been chosen in this one's place, nearest first.
+  wobrec.peersOf = (uid) => {
+    const element = wobrec.elementOf(uid);
+    const shapeOf = (each) => wobrec.shapeOf(wobrec.pathOf(each));
+    const all = shown(element.localName).filter((each) => !each.disabled && shapeOf(each) === shapeOf(element));
+    const distance = (each) => Math.abs(all.indexOf(each) - all.indexOf(element) - 0.1);
+    const others = all.filter((each) => each !== element && (!each.href || each.href !== element.href));
+    return others.sort((one, other) => distance(one) - distance(other)).slice(0, PEER_LIMIT).map(describe);
+  };
+
+  // The value and label of a list's other options, nearest first to the one with this value.
+  wobrec.optionsBeside = (uid, value) => {
+    const options = [...wobrec.elementOf(uid).options ?? []].filter((option) => option.value && !option.disabled);
+    const place = options.findIndex((option) => option.value === value);
+    const distance = (option) => Math.abs(options.indexOf(option) - place - 0.1);
+    const others = options.filter((option) => option.value !== value);
+    return others.sort((one, other) => distance(one) - distance(other)).map((option) => [option.value, option.label]);
+  };
+
+  // The checkbox of an element's row, in a list of one or none.
+  wobrec.checkboxesBeside = (uid) => {
+    for (let row = wobrec.elementOf(uid); row; row = row.parentElement) {
+      const boxes = [...row.querySelectorAll("input[type=checkbox]")].filter((box) => isShown(box));
+      if (boxes.length) return boxes.length === 1 ? boxes.map(describe) : [];
+    }
+    return [];
+  };
+
+  wobrec.buttons = () => shown("button, [role=button], input[type=submit]").map(describe);
+  wobrec.roomIn = (uid) => wobrec.elementOf(uid).maxLength ?? -1;
 
   // An anti-forgery value for a field or header of this name.
   wobrec.freshToken = (name) => {

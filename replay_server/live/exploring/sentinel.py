@@ -1,0 +1,80 @@
+"""Noticing that exploring has changed the site or ended the session.
+
+A GET should change nothing, but some do. All that was read afterwards would then be filed under the wrong state. So a
+page or two are read again after each batch of requests, and the batch is stored only if they stand as they did.
+"""
+
+import logging
+from collections.abc import Sequence
+from posixpath import commonpath
+
+from replay_server import facts
+from replay_server.live.exploring.reader import Reader, distance, visible_facts
+from storage.records.http import Request
+
+log = logging.getLogger(__name__)
+
+REGION_DEPTH = 3  # levels that changed facts must share to count as one part of a page, such as html/body/nav
+
+
+class Sentinel:
+    """Watches the `pages` of one state.
+
+    Some parts of a page change with mere looking, as a list of recently viewed pages does. They are learned from the
+    batches that gave no cause for suspicion.
+    """
+
+    def __init__(self, pages: Sequence[Request]) -> None:
+        self._pages = pages
+        self._last: dict[str, facts.Reading] = {}
+        self._restless_places: set[str] = set()
+        self._restless_regions: set[str] = set()
+
+    async def begin(self, reader: Reader) -> None:
+        self._last = {page.url: reading for page in self._pages if (reading := await _read(reader, page))}
+
+    async def has_changed(self, reader: Reader, is_suspected: bool) -> bool:
+        """Whether a page has changed since the last look. One that no longer answers has."""
+        readings = {}
+        for page in (each for each in self._pages if each.url in self._last):
+            before, now = self._last[page.url], await _read(reader, page)
+            if now is None or now.status != before.status:
+                return True
+            if self._changed_places(before, now):
+                stranger = await _read(reader, page, cookies={})
+                if stranger and distance(now, stranger) < distance(before, stranger) - distance(now, stranger):
+                    log.debug("A page now looks as it does to a stranger, so the session has ended")
+                    return True
+                if is_suspected and (again := await _read(reader, page)):
+                    self._learn(self._changed_places(now, again))
+                if is_suspected and self._changed_places(before, now):
+                    return True
+                self._learn(self._changed_places(before, now))
+            readings[page.url] = now
+        self._last = readings
+        return False
+
+    async def depends_on(self, reader: Reader, cookies: dict[str, str]) -> bool:
+        """Whether a page is shown differently to a session that has these cookies too."""
+        for page in self._pages[:1]:
+            without = await _read(reader, page)
+            given = await _read(reader, page, reader.cookies_for(page.url) | cookies)
+            if without and given and self._changed_places(without, given):
+                return True
+        return False
+
+    def _changed_places(self, before: facts.Reading, after: facts.Reading) -> set[str]:
+        change = facts.change_between(before, after)
+        places = {fact.place for fact in (*change.gone, *change.new)} - self._restless_places
+        return {place for place in places if not place.startswith(tuple(self._restless_regions))}
+
+    def _learn(self, places: set[str]) -> None:
+        self._restless_places |= places
+        region = commonpath(places) if places else ""
+        if len(region.split("/")) >= REGION_DEPTH:
+            self._restless_regions.add(region)
+
+
+async def _read(reader: Reader, page: Request, cookies: dict[str, str] | None = None) -> facts.Reading | None:
+    exchange = await reader.read(page, cookies)
+    return visible_facts(exchange, reader.body) if exchange else None

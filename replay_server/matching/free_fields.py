@@ -1,0 +1,168 @@
+"""Serving a write whose only news is the text of a free field, such as a comment in other words.
+
+A field is free if two visits wrote a probe each into it, and the site answered both alike apart from showing the
+probe. Another text is then answered as a probe was, with the text put in. Such an answer is derived.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from replay_server import facts
+from replay_server.index.entries import Entry
+from replay_server.index.index import Index
+from replay_server.matching.matching import Asked, Hit, match
+from replay_server.matching.probes import PROBE, START, is_like_a_probe, with_text_for_probes
+from replay_server.matching.progress import EpisodeProgress
+from replay_server.requests.keys import digest
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Probed:
+    """A recorded write whose `field` holds a `probe`, between the texts `before` and `after`."""
+
+    write: Entry
+    field: str
+    before: str
+    probe: str
+    after: str
+
+    def text_in(self, value: str) -> str:
+        """What another value of the field has in the probe's place, or "" if it differs elsewhere too."""
+        fits = value.startswith(self.before) and value[len(self.before) :].endswith(self.after)
+        return value[len(self.before) : len(value) - len(self.after)] if fits else ""
+
+
+@dataclass(frozen=True)
+class FreeField:
+    """`probes` are its evidence, the shortest first. `agreed` has the keys of the reads that were alike after each."""
+
+    probes: tuple[Probed, ...]
+    agreed: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class DerivedHit(Hit):
+    """A hit whose answer was recorded for a probe, and is served for another text."""
+
+
+class Derivations:
+    """One episode's texts that stand in for probes, by the event of the probe's write."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._texts: dict[str, tuple[str, FreeField]] = {}
+
+    def match(self, asked: Asked, progress: EpisodeProgress) -> Hit | None:
+        """As `matching.match`, and with free fields."""
+        hit = match(asked, self._index, progress)
+        if hit is None:
+            return self._write_with_other_text(asked, progress) if progress.left is None else None
+        for event, (text, free) in self._texts.items():
+            if event in progress.history.events and self._comes_after(event, hit.entry):
+                return self._derived(hit, text) if hit.entry.key in free.agreed else None
+        return hit
+
+    def _write_with_other_text(self, asked: Asked, progress: EpisodeProgress) -> Hit | None:
+        if asked.call.method == "GET":
+            return None
+        for free in free_fields_in(self._index).get(asked.call.endpoint, ()):
+            for probed in free.probes:
+                text = probed.text_in(asked.call.fields.get(probed.field, ""))
+                if len(text) > len(probed.probe) or not is_like_a_probe(text):
+                    continue
+                fields = asked.reduced.fields | {probed.field: probed.write.reduced.fields[probed.field]}
+                if fields != probed.write.reduced.fields:
+                    continue
+                as_probe = Asked(asked.request, probed.write.call, probed.write.reduced)
+                hit = match(as_probe, self._index, progress)
+                if hit and hit.write and (derived := self._derived(hit, text)):
+                    log.debug("Answered a write from the probe %s of its free field", probed.write.key)
+                    self._texts[hit.entry.event] = text, free
+                    return derived
+        return None
+
+    def _comes_after(self, event: str, entry: Entry) -> bool:
+        """Whether an answer was recorded after the write of a probe, so that it may depend on the text."""
+        earlier = self._index.timeline_of(entry).writes[: entry.writes]
+        return not entry.stateless and any(write.event == event for write in earlier)
+
+    def _derived(self, hit: Hit, text: str) -> Hit | None:
+        exchange = hit.entry.exchange
+        headers = exchange.response.headers if exchange.response else ()
+        is_paced = bool(exchange.messages or hit.entry.awaits or hit.entry.long_poll)
+        if is_paced or any(START.lower() in value.lower() for _, value in headers):
+            return None
+        body = with_text_for_probes(self._index.body(exchange), text)
+        return None if body is None else DerivedHit(hit.entry, hit.write, hit.place, body=body)
+
+
+_known: WeakKeyDictionary[Index, dict[str, list[FreeField]]] = WeakKeyDictionary()
+
+
+def free_fields_in(index: Index) -> dict[str, list[FreeField]]:
+    """A recording's free fields, by endpoint. They are worked out on the first need."""
+    if index not in _known:
+        alike: dict[str, dict[str, Probed]] = defaultdict(dict)
+        for probed in _probed_writes(index):
+            write = probed.write
+            fields = write.reduced.fields | {probed.field: ""}
+            state = index.timeline_of(write).states[write.writes]
+            kind = digest(write.call.endpoint, sorted(fields.items()), probed.before, probed.after, state)
+            alike[kind].setdefault(probed.probe, probed)
+        found: dict[str, list[FreeField]] = defaultdict(list)
+        for by_probe in alike.values():
+            probes = sorted(by_probe.values(), key=lambda each: len(each.probe))
+            if len(probes) > 1 and (free := _free_field(index, probes)):
+                found[probes[0].write.call.endpoint].append(free)
+        _known[index] = found
+    return _known[index]
+
+
+def _probed_writes(index: Index) -> Iterator[Probed]:
+    for write in (write for timeline in index.timelines.values() for write in timeline.writes):
+        holding = [(name, found) for name, value in write.reduced.fields.items() if (found := PROBE.search(value))]
+        response = write.exchange.response
+        if len(holding) == 1 and write.servable and response and response.status < 400:
+            name, found = holding[0]
+            yield Probed(write, name, found.string[: found.start()], found[0], found.string[found.end() :])
+
+
+def _free_field(index: Index, probes: list[Probed]) -> FreeField | None:
+    """None unless the writes were answered alike, and a later read was too."""
+    first, *others = (_reads_after(index, each.write) for each in probes)
+    if not all(_are_alike(index, probes[0].write, each.write) for each in probes[1:]):
+        return None
+    agreed = {
+        key
+        for key, entry in first.items()
+        if all(key in other and _are_alike(index, entry, other[key]) for other in others)
+    }
+    log.debug("%d of %d reads were alike after the probes of %s", len(agreed), len(first), probes[0].field)
+    return FreeField(tuple(probes), frozenset(agreed)) if agreed else None
+
+
+def _reads_after(index: Index, write: Entry) -> dict[str, Entry]:
+    """The first answer to each read between a write and the next."""
+    reads: dict[str, Entry] = {}
+    for entry in index.timeline_of(write).entries:
+        if entry.writes == write.writes + 1 and entry.role == "read" and entry.servable and entry.exchange.response:
+            reads.setdefault(entry.key, entry)
+    return reads
+
+
+def _are_alike(index: Index, one: Entry, other: Entry) -> bool:
+    return not facts.change_between(_without_probe(index, one), _without_probe(index, other))
+
+
+def _without_probe(index: Index, entry: Entry) -> facts.Reading:
+    """What an answer shows, with each text cut off where a probe begins."""
+    response = entry.exchange.response
+    assert response
+    shown = (fact for fact in facts.facts_of(response.headers, index.body(entry.exchange)) if fact.is_visible)
+    cut = (facts.Fact(place, text.partition(START)[0]) for place, text in shown)
+    return facts.Reading(response.status, tuple(cut), entry.exchange.answered)

@@ -1,0 +1,32 @@
+"""What earlier explorations of a site have done, as far as its recording does not show that."""
+
+from dataclasses import dataclass, field
+
+from replay_server.live.exploring.browsing import Seen
+from storage.records import codec
+from storage.workspace import Workspace
+
+
+@dataclass
+class Ledger:
+    """`seen` has the browser's notes, by state and errand. `routes` has each one's visit, or "" if it failed."""
+
+    seen: dict[str, dict[str, Seen]] = field(default_factory=dict)
+    routes: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, workspace: Workspace, site: str) -> "Ledger":
+        stored = workspace.store.get(_key(site))
+        return cls() if stored is None else codec.parse(cls, stored, workspace.store.where(_key(site)))
+
+    def save(self, workspace: Workspace, site: str) -> None:
+        """An errand that failed is left out, so that the next run tries it again."""
+        seen = {
+            state: {errand: each for errand, each in notes.items() if not each.has_failed}
+            for state, notes in self.seen.items()
+        }
+        workspace.store.put(_key(site), codec.dump(Ledger(seen, self.routes)).encode())
+
+
+def _key(site: str) -> str:
+    return f"sites/{site}/explored.json"

@@ -1,0 +1,68 @@
+"""Free fields and equivalent spellings, on recordings written out in code."""
+
+import html
+import json
+from urllib.parse import quote_plus, urlencode
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from replay_server.matching.probes import MARKS, SHORT_PROBE, probe_texts, with_text_for_probes
+from replay_server.requests.fields import parse
+from replay_server.requests.rewriting import with_field
+from storage.records.http import Miss
+from tests.support.recordings import client, got, request
+
+HTML = [("Content-Type", "text/html")]
+ESCAPES = [html.escape, json.dumps, quote_plus, str]
+
+
+def visit_writing(text):
+    return [
+        got(request("POST /notes/add", urlencode({"ticket": 1, "text": text})), status=303),
+        got("GET /notes", f"<p>{html.escape(text)}</p>", headers=HTML),
+        got("GET /count", "<p>1 note</p>", headers=HTML),
+        got("GET /size", f"<p>{len(text)} letters</p>", headers=HTML),
+        got("GET /feed", f"<p>{html.escape(text[:20])}</p>", headers=HTML),
+    ]
+
+
+def test_another_text_is_served_only_where_the_probes_showed_its_fate():
+    site = client(*map(visit_writing, probe_texts(100)))
+    assert site("POST /notes/add", urlencode({"ticket": 1, "text": "Tom & Ann's"})) == ""
+    assert [site("GET /notes"), site("GET /count")] == ["<p>Tom &amp; Ann&#x27;s</p>", "<p>1 note</p>"]
+    assert isinstance(site("GET /size"), Miss)
+    assert isinstance(site("GET /feed"), Miss)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"ticket": 2}, {"text": ""}, {"text": "*bold*"}, {"text": "see http://a.test"}, {"text": "long " * 30}]
+)
+def test_a_write_that_no_probe_stands_for_misses(fields):
+    site = client(*map(visit_writing, probe_texts(100)))
+    assert isinstance(site("POST /notes/add", urlencode({"ticket": 1, "text": "Fine"} | fields)), Miss)
+
+
+def test_one_probe_frees_nothing():
+    assert isinstance(client(visit_writing(SHORT_PROBE))("POST /notes/add", "ticket=1&text=Fine"), Miss)
+
+
+@given(st.text(MARKS + "abzZ09", max_size=30))
+def test_a_text_is_escaped_as_each_probe_was(text):
+    def everywhere(value):
+        return "\n".join(escape(value) for escape in ESCAPES).encode()
+
+    assert with_text_for_probes(everywhere(SHORT_PROBE), text) == everywhere(text)
+
+
+def test_spellings_that_both_find_nothing_do_not_make_case_irrelevant():
+    nothing = [got(f"GET /find?q={text}", "[]") for text in ("Xy", "xy", "Xyz", "xyz")]
+    assert isinstance(client([*nothing, got("GET /find?q=Oslo", '["Oslo"]')])("GET /find?q=oslo"), Miss)
+
+
+@given(st.text('ab é&="/+', min_size=1, max_size=8))
+def test_a_rewritten_request_differs_in_one_field(text):
+    sent = {"query.q": request("GET /q?q=q&r=q"), "form.q": request("POST /", "r=q&q=q")}
+    for name, original in sent.items():
+        assert parse(with_field(original, name, text)).fields == parse(original).fields | {name: text}

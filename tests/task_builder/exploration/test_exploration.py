@@ -1,0 +1,134 @@
+"""`wobrec explore`, on sites that are small enough to be explored to the end."""
+
+import pytest
+from flask import redirect, request
+
+from replay_server.live.exploring.account import Account
+from storage.errors import WobrecError
+from task_builder.exploration.exploration import Settings, explore
+from tests.support.origins import app_with, page
+from tests.support.tracker import Reader, add_note, log_in, reset_command, tracker
+
+
+def explored(workspace, **settings):
+    account = Account()
+    explore(workspace, "site", Settings(**settings), account)
+    return account
+
+
+def reasons_for(text, account):
+    return " ".join(reason for reason, cases in account.skipped.items() if any(text in case for case in cases))
+
+
+def open_home(page, url):
+    page.goto(url)
+
+
+def test_a_logged_in_session_is_explored_with_no_write_and_resumed_with_no_work(serve, capture, workspace, tmp_path):
+    origin = serve(tracker(tmp_path / "notes"))
+    capture(origin.url, log_in)
+    origin.requests.clear()
+    account = explored(workspace)
+    assert not [line for line in origin.requests if not line.startswith("GET") or "logout" in line]
+    assert "end the session" in reasons_for("/logout", account)
+    assert Reader(workspace, origin.url)("tickets/Roof") is None
+    read = Reader(workspace, origin.url).logged_in()
+    assert read("tickets/Roof") == "Roof: "
+    assert read("?q=Well") == "1 found, 0 notes"
+    assert read("log?page=7") == "Log 7: 0 notes"
+    origin.requests.clear()
+    assert explored(workspace).pages == 0
+    assert origin.requests == ["GET /robots.txt"]
+
+
+def test_a_reset_opens_every_state_other_routes_and_free_fields(serve, capture, workspace, cli, tmp_path):
+    notes = tmp_path / "notes"
+    origin = serve(tracker(notes))
+    capture(origin.url, add_note)
+    slots = ["--slot", "password=open-sesame", "--slot", "ticket=Gate"]
+    cli("task", "add", "site", "--template", "Log in with {password}, and add a note to {ticket}.", *slots)
+
+    origin.requests.clear()
+    account = explored(workspace, allow_writes=True)
+    assert {line for line in origin.requests if line.startswith("POST")} <= {"POST /login"}
+    assert "--reset" in reasons_for("probe 1", account)
+    assert Reader(workspace, origin.url).logged_in()("log?page=1") is None  # the site shows the note by now
+
+    result = cli("explore", "site", "--reset", reset_command(notes), "--allow-writes")
+    assert not notes.exists()
+    assert len(result["states"]) >= 2
+    assert not [line for line in origin.requests if "sesame" in line]
+
+    def after(path, form):
+        read = Reader(workspace, origin.url).logged_in()
+        assert read("log?page=1") == "Log 1: 0 notes"
+        assert read(path, form) is not None
+        return read
+
+    assert after("tickets/Gate", "text=Oil+the+hinges")("log?page=1") == "Log 1: 1 notes"
+    assert after("tickets/Gate", "text=Oil+the+hinges&back=1")("tickets/Gate") == "Gate: Oil the hinges"
+    wrong = after("tickets/Roof", "text=Oil+the+hinges")
+    assert [wrong("tickets/Roof"), wrong("tickets/Gate")] == ["Roof: Oil the hinges", "Gate: "]
+    reworded = after("tickets/Gate", "text=It's+rust+%26+dust.")
+    assert [reworded("tickets/Gate"), reworded("")] == ["Gate: It&#39;s rust &amp; dust.", "3 found, 1 notes"]
+    assert not cli("task", "verify")["failed"]
+
+
+def test_what_is_read_after_a_get_that_acts_is_not_kept(serve, capture, workspace, tmp_path):
+    likes = tmp_path / "likes"
+    app = app_with("")
+    links = "<a href=/about>About</a> <a href=/x?id=1>+1</a> <a href=/cart/add?item=1>Tea</a> <a href=/lang/de>De</a>"
+    app.view_functions["home"] = lambda: page(f"<h1>{request.cookies.get('lang')} {likes.exists()}</h1>{links}")
+    app.add_url_rule("/about", "about", lambda: page(f"<h1>{likes.exists()}</h1>"))
+    app.add_url_rule("/x", "like", lambda: likes.touch() or redirect("/"))
+    app.add_url_rule("/lang/de", "lang", lambda: (page("<h1>Gut</h1>"), {"Set-Cookie": "lang=de; Path=/"}))
+    origin = serve(app)
+    capture(origin.url, open_home)
+
+    account = Account()
+    with pytest.raises(WobrecError, match="--reset"):
+        explore(workspace, "site", Settings(), account)
+    assert "GET /cart/add?item=1" not in origin.requests
+    assert "the site changed" in reasons_for("/x?id=1", account)
+    assert Reader(workspace, origin.url)("about") in (None, "False")
+
+    account = explored(workspace, reset=reset_command(likes), allow_writes=True)
+    read = Reader(workspace, origin.url)
+    assert [read("about"), read("x?id=1"), read("lang/de")] == ["False", None, None]
+    assert "cookie" in reasons_for("/lang/de", account)
+    assert not likes.exists()
+
+
+def test_only_pages_whose_scripts_fetch_something_are_loaded_in_a_browser(serve, capture, workspace):
+    links = "".join(f"<a href=/{kind}/{number}>{kind}</a> " for kind in ("plain", "live") for number in range(5))
+    app = app_with(f"<script src=/site.js></script>{links}<button onclick=\"fetch('/tab')\">More</button>")
+    app.add_url_rule("/site.js", "script", lambda: ("", {"Content-Type": "text/javascript"}))
+    app.add_url_rule("/tab", "tab", lambda: ["a tab"])
+    app.add_url_rule("/data/<number>", "data", lambda number: [number])
+    app.add_url_rule("/plain/<number>", "plain", lambda number: page(f"<script src=/site.js></script><h1>{number}"))
+    app.add_url_rule("/live/<number>", "live", lambda number: page(f"<script>fetch('/data/{number}')</script><p>"))
+    origin = serve(app)
+    capture(origin.url, open_home)
+    read = Reader(workspace, origin.url)
+    read("plain/77")
+    workspace.misses.add("site", read.client.episode.misses)
+
+    assert explored(workspace).misses_filled == 1
+    stored = [each.request.url.removeprefix(origin.url) for each in workspace.recording("site").exchanges]
+    assert {"tab", "plain/77", *(f"data/{number}" for number in range(5))} <= set(stored)
+    assert stored.count("site.js") == stored.count("plain/3") == 1
+    assert origin.requests.count("GET /plain/3") == 1
+
+
+def test_a_site_that_is_down_or_closed_to_robots_is_a_clear_error(serve, capture, workspace):
+    app = app_with("<a href=/a>A</a>")
+    app.add_url_rule("/robots.txt", "robots", lambda: "User-agent: *\nDisallow: /")
+    origin = serve(app)
+    capture(origin.url, open_home)
+    with pytest.raises(WobrecError, match="--ignore-robots"):
+        explored(workspace)
+    with pytest.raises(WobrecError, match="status 3"):
+        explored(workspace, reset="exit 3", allow_writes=True)
+    origin.stop()
+    with pytest.raises(WobrecError, match="Cannot reach"):
+        explored(workspace)
