@@ -31,7 +31,7 @@ from storage.records.recording import Visit, VisitKind
 from storage.workspace import Workspace
 from task_builder.privacy.redaction import Published
 from task_builder.running.judge import BrowserJudge
-from task_builder.running.task_runner import _files_in
+from task_builder.running.task_runner import files_in
 
 LOOKING_STEPS = ("load", "reload", "scroll", "hover", "noop")
 
@@ -110,7 +110,7 @@ async def offline_task_browser(
     window = Window(
         await browsers.offline.get(), episode.visit.conditions, clock_for(episode, 0, frozen=False), True, streamed=True
     )
-    window.files = _files_in(published.recording.steps[task.visit]) or sample_files()
+    window.files = files_in(published.recording.steps[task.visit]) or sample_files()
     conditions = replace(episode.visit.conditions, cookies=(), origins=())
     visit = workspace.add_visit(site, "attempt", episode.start_url, conditions, credit(workspace, assignment.worker))
     try:

@@ -17,7 +17,7 @@ from crowd_ui.qualification import quiz_for
 from crowd_ui.recruiters import RECRUITERS
 from crowd_ui.recruiters.base import Refused
 from crowd_ui.streaming.halves import has_begun
-from crowd_ui.web.drafts import QUIZ, stored_draft, drop_draft, keep_draft
+from crowd_ui.web.drafts import QUIZ, drop_draft, keep_draft, stored_draft
 from crowd_ui.web.security import board, own_assignment, own_workers, remember_workers, same_secret
 from crowd_ui.workers import enrol, set_state
 from storage.errors import WobrecError

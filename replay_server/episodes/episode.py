@@ -220,7 +220,7 @@ class Episode:
         log.debug("Answered the %s %s from visit %s", entry.role, entry.key, entry.exchange.visit)
         if entry.message is None and entry.role != "asset" and roles.is_navigation(asked.request):
             progress.page += 1
-        progress.note_served(entry)
+        progress.seen[entry.key] = progress.tick
         if hit.write:
             progress.history.add(hit.write)
             if hit.write.lane == progress.unsaved:

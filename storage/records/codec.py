@@ -10,6 +10,7 @@ from storage.errors import WobrecError
 Record = TypeVar("Record")
 
 NOT_INSTALLED = "not_installed"  # the type of a validation error that a missing plug-in causes
+RESTORE = "Restore it from a copy."
 BYTES_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
@@ -36,17 +37,17 @@ def parse(kind: type[Record], text: str | bytes, source: str = "A stored record"
         raise _damaged(source, error) from None
 
 
-def build(kind: type[Record], value: Any, source: str = "A stored record") -> Record:
+def build(kind: type[Record], value: Any, source: str = "A stored record", advice: str = RESTORE) -> Record:
     """The reverse of `plain`."""
     try:
         return cast(Record, _adapter(cast(Any, kind)).validator.validate_python(value))
     except ValidationError as error:
-        raise _damaged(source, error) from None
+        raise _damaged(source, error, advice) from None
 
 
-def _damaged(source: str, error: ValidationError) -> WobrecError:
+def _damaged(source: str, error: ValidationError, advice: str = RESTORE) -> WobrecError:
     fault = error.errors()[0]
     if fault["type"] == NOT_INSTALLED:
         return WobrecError(f"{source} {fault['msg']}. Upgrade wobrec, or install the package that provides it.")
     place = ".".join(map(str, fault["loc"]))
-    return WobrecError(f"{source} is damaged: {place[:200]} {fault['msg']}. Restore it from a copy.")
+    return WobrecError(f"{source} is damaged: {place[:200]} {fault['msg']}. {advice}")

@@ -17,9 +17,20 @@ Trigger = Literal["submit", "link", "typing", "url"]
 class Target:
     """A request that solves a task, or a part of it.
 
-    `pairs` earn the credit. `selectors` tell it from other requests to its endpoint (save, not preview).
-    `submissions` is how many of them the demonstration sent, and so how many an episode may.
-    `others` names its remaining fields, which earn nothing.
+    `selectors` tell it from other requests to its endpoint (save, not preview). `submissions` is how many of them the
+    demonstration sent, and so how many an episode may. `status` is how the site answered, or 0 if that is not known.
+    It `replaces` an earlier one if only the last counts, as with a search. It was sent from `page`.
+
+    | its fields in | must |
+    |---|---|
+    | `pairs` | have these values, and earn the credit |
+    | `containing` | have some text with these parts in it, in place of the value in `pairs` |
+    | `patterns` | fit these regular expressions, which may also be given for "url" and "status" |
+    | `unchanged` | have one of these values, or that with which the site filled the form |
+    | `hidden` | do the same, unless the site's state shows the task to be done all the same |
+    | `free` | do nothing |
+
+    `record` names the pairs that say which record is meant. `others` names all fields that are not in `pairs`.
     """
 
     endpoint: str
@@ -28,6 +39,15 @@ class Target:
     trigger: Trigger = "submit"
     submissions: int = 1
     others: tuple[str, ...] = ()
+    containing: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    patterns: dict[str, str] = field(default_factory=dict)
+    unchanged: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    hidden: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    free: tuple[str, ...] = ()
+    record: tuple[str, ...] = ()
+    replaces: bool = False
+    status: int = 0
+    page: str = ""
 
 
 class CheckRecord(Protocol):
@@ -76,9 +96,13 @@ class Task:
 
 @dataclass(frozen=True)
 class Verification:
-    """`fingerprint` covers the task and its recording. `failure` keeps a task out of exports; `flags` do not."""
+    """`fingerprint` covers the task and its recording. `failure` keeps a task out of exports; `flags` do not.
+
+    One that `was_interrupted`, as by a crash of Chromium, says nothing about the task.
+    """
 
     fingerprint: str
     failure: str | None = None
     rewards: dict[str, float] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
+    was_interrupted: bool = False

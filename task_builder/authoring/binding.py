@@ -29,7 +29,6 @@ class _Fit(IntEnum):
     IN_CLICKED_TEXT = 2
     NEAR_CLICK = 3
     IN_URL = 4
-    IN_FILE_NAME = 5
 
 
 def bind(slots: Sequence[Slot], steps: Sequence[Step]) -> dict[str, list[Use]]:
@@ -64,8 +63,18 @@ def _uses(slot: Slot, steps: Sequence[Step]) -> list[Use]:
     for fit, use in ranked:
         if best < fit <= _Fit.IN_CLICKED_TEXT and use.way == "clicked" and use.step - 1 in typed:
             uses.append(use)
+    # After a click on a row's title, its button is the slot's too.
+    pages = {steps[use.step].url for use in uses if use.way == "clicked" and best < _Fit.NEAR_CLICK}
+    later = (use for fit, use in ranked if fit == _Fit.NEAR_CLICK and use.step > uses[0].step)
+    uses += [use for use in later if steps[use.step].url in pages and not typed and _is_in_its_row(use, uses[0], steps)]
     prefixes = [prefix for use in uses for prefix in _prefixes(use, steps, slot) if prefix.step not in typed]
     return sorted([*uses, *prefixes], key=lambda use: use.step)
+
+
+def _is_in_its_row(use: Use, first: Use, steps: Sequence[Step]) -> bool:
+    """A chosen suggestion shows near every later click in its form, but only a row stays where it was."""
+    one, other = steps[use.step].element, steps[first.step].element
+    return one is not None and other is not None and bool(one.context) and fold(one.context) == fold(other.context)
 
 
 def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
@@ -90,22 +99,7 @@ def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
         return _Fit.IN_URL, Use(place, "url", formats)
     elif step.kind in ("click", "pick_date"):
         return _use_in_click(slot, place, step)
-    elif step.uploads:
-        return _use_in_upload(slot, place, step)
     return None
-
-
-def _use_in_upload(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
-    """A file is picked by its name among those on offer, as an option is."""
-    names = file_names(step)
-    use = Use(place, "option", tuple(slot.date_formats_in(names)))
-    if any(slot.equals(upload.name) for upload in step.uploads):
-        return _Fit.EXACT, use
-    return (_Fit.IN_FILE_NAME, use) if slot.shown_in(names) else None
-
-
-def file_names(step: Step) -> str:
-    return " | ".join(upload.name for upload in step.uploads)
 
 
 def _use_in_click(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:

@@ -1,8 +1,8 @@
 """The requests that a demonstration's steps caused, and the fields in them that carry its slots and other input."""
 
-import html
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +19,7 @@ from storage.records.demonstration import TYPING_STEPS, Step
 from storage.records.tasks import Trigger
 from task_builder.authoring.binding import codes
 from task_builder.authoring.slots import Slot, Use
+from task_builder.checks.fields import texts_in
 from task_builder.text.words import fold
 
 # How far to search earlier responses for the suggestion that was clicked.
@@ -161,8 +162,7 @@ def _carriers(slot: Slot, fields: Mapping[str, str], values: set[str], controls:
     fields = {name: value for name, value in fields.items() if not name.endswith("#count")}
     exact = [name for name, value in fields.items() if slot.equals(value)]
     coded = [name for name, value in fields.items() if value in values]
-    # An editor sends its text as HTML, in which "&" is "&amp;".
-    containing = [name for name, value in fields.items() if slot.shown_in(value) or slot.shown_in(html.unescape(value))]
+    containing = [name for name, value in fields.items() if any(map(slot.shown_in, texts_in(value)))]
     # Text that was typed into a field's own text may touch the words on either side of it.
     adjoining = [
         name for name, value in fields.items() if slot.type == "text" and slot.value in " ".join(readings(value))
@@ -174,7 +174,15 @@ def _carriers(slot: Slot, fields: Mapping[str, str], values: set[str], controls:
     ]
     unselected = [name for name in exact if leaf(name) not in SELECTORS]
     outside_path = [name for name in coded if not name.startswith("path.")]
-    return named or unselected or outside_path or coded or containing
+    if outside_path and all(name.startswith("path.") for name in unselected):
+        unselected = []  # the owner of a repository may be its assignee too
+    # A site may make an address of a name: "Ferry_timetable" or "ferry-timetable".
+    respelled = [name for name, value in fields.items() if _letters_of(value) == _letters_of(slot.value) != ""]
+    return named or unselected or outside_path or coded or containing or (respelled if slot.type != "number" else [])
+
+
+def _letters_of(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 def _touched(entry: Entry, fields: Mapping[str, str], steps: Sequence[Step]) -> list[str]:

@@ -9,23 +9,27 @@ from replay_server.browser.session import clock_for, offline_browser, offline_se
 from replay_server.episodes.episode import Episode
 from replay_server.index.index import Index
 from replay_server.requests.keys import digest
+from replay_server.requests.typed_values import ENTERING
 from storage.errors import WobrecError, unknown
 from storage.records.demonstration import Step
-from storage.records.tasks import SlotType, Target, Task
+from storage.records.tasks import SlotType, Task
 from storage.workspace import Workspace
 from task_builder.authoring import targets
 from task_builder.authoring.answer_elements import Found, Picked, selected
 from task_builder.authoring.binding import after_host, bind, infer_type, looks_like_date
-from task_builder.authoring.candidates import Candidate, candidates
+from task_builder.authoring.candidates import Candidate
+from task_builder.authoring.demonstrated import Demonstrated
+from task_builder.authoring.forms import drafted_form, named_form
 from task_builder.authoring.page_language import language_of
 from task_builder.authoring.slots import Language, Slot, Use
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.base import Check
-from task_builder.checks.form import FormCheck
 from task_builder.checks.stated import stated_check
+from task_builder.examples import dom_before
 from task_builder.running.oracle import FINAL_WAITS
 from task_builder.text.dates import DateOrder
 from task_builder.text.templates import Template
+from task_builder.text.words import shows
 from task_builder.value_files.rows import typed_by_hand
 
 
@@ -54,11 +58,15 @@ class Draft:
 
 @dataclass(frozen=True)
 class Authored:
-    """A new task, the requests that were `chosen` as its targets, and all that could have been."""
+    """A new task, the requests that were `chosen` as its targets, and all that could have been.
+
+    `doubts` says what the draft had to guess.
+    """
 
     task: Task
     chosen: list[Candidate]
     candidates: list[Candidate]
+    doubts: Sequence[str] = ()
 
 
 def task_id(*parts: object) -> str:
@@ -105,8 +113,9 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     steps = index.recording.steps[visit]
     language = language_of(index, visit)
     slots = [_slot(name, template.types.get(name), steps, draft, language) for name in template.slots]
-    bound = bind(slots, steps)
-    found = candidates(index, index.timelines[visit], slots, bound)
+    values = {slot.name: slot.value for slot in slots}
+    demonstrated = Demonstrated(index, visit, template.fill(values), slots)
+    bound, found = demonstrated.bound, demonstrated.requests
     chosen = targets.pick(found, draft.requests, draft.fields, targets.choose(found, slots))
     check: Check
     selector = draft.picked.selector if draft.picked else draft.answer
@@ -115,33 +124,37 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
         chosen = []
     elif selector is None:
         _require_bound(slots, bound, steps)
-        check = _form_check(draft, slots, chosen, targets.as_targets(chosen, found, steps))
+        if draft.requests or draft.fields:
+            check = named_form(chosen, demonstrated, draft.allow_url)
+        else:
+            check, chosen = drafted_form(demonstrated, draft.allow_url)
     else:
         picked = draft.picked
         url, answers = (picked.url, [picked.found]) if picked else await _final_page(index, visit, selector)
         row = _slot_naming_row(slots, answers, bound)
         if not picked and expect is None:
             _require_bound([slot for slot in slots if slot.name != row], bound, steps)
+        elif expect is None:
+            _require_read([slot for slot in slots if slot.name != row], demonstrated)
         if not draft.requests:
             chosen = [each for each in chosen if each.slots or each.touched]
         base = AnswerCheck(selector, elements=(), texts=(), url="", every=draft.every, row=row)
         on_page = answer_check(base, url, answers, slots, chosen, found, steps)
         check = on_page if expect is None else stated_check(expect, on_page)
-    values = {slot.name: slot.value for slot in slots}
     # A task with no stated answer has the id that it always had.
     stated = () if expect is None else (expect,)
     task = Task(
         id=task_id(site, visit, template.text, values, selector, *stated),
         site=site,
         visit=visit,
-        query=template.fill(values),
+        query=demonstrated.query,
         template=template.text,
         slots=values,
         check=check,
         types={slot.name: slot.type for slot in slots},
         paraphrases=tuple(each.text for each in paraphrases),
     )
-    return Authored(task, chosen, found)
+    return Authored(task, chosen, found, demonstrated.doubts)
 
 
 def _stated_answer(draft: Draft) -> str | None:
@@ -189,21 +202,21 @@ def _require_bound(slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]], st
             )
 
 
-def _form_check(draft: Draft, slots: Sequence[Slot], chosen: list[Candidate], made: tuple[Target, ...]) -> FormCheck:
-    unsent = []
-    if not draft.requests and not draft.fields:
-        unsent = [slot for slot in slots if not any(slot.name in each.slots for each in chosen)]
-    if unsent or not chosen:
-        missing = f'carries {unsent[0].name}="{unsent[0].value}" or a code for it' if unsent else "follows a step"
-        raise WobrecError(
-            f"No request of the demonstration {missing}. "
-            "Name one with --request and --field, or check the page with --answer."
-        )
-    if not draft.allow_url and any(each.trigger == "url" for each in chosen):
-        raise WobrecError(
-            "The demonstration reaches its target by loading a URL. Pass --allow-url if that is a solution."
-        )
-    return FormCheck(made, draft.allow_url)
+def _require_read(slots: Sequence[Slot], demonstrated: Demonstrated) -> None:
+    """A slot that no step used may have been read off the page. Not if the demonstration asked for something else."""
+    steps = demonstrated.steps
+    used = {use.step for uses in demonstrated.bound.values() for use in uses}
+    entering = (
+        step for place, step in enumerate(steps) if step.kind in ENTERING and step.element and place not in used
+    )
+    others = [step for step in entering if not shows(demonstrated.query, step.label or step.typed)]
+    last_page = dom_before(demonstrated.last, demonstrated.index.blob) if demonstrated.last else []
+    for slot in (each for each in slots if not demonstrated.bound[each.name]):
+        is_shown = any(slot.shown_in(node["text"]) for node in last_page if node["tag"] != "option")
+        fields = (f"{step.element.name} {step.element.attributes.get('name', '')}" for step in others if step.element)
+        has_own_field = any(shows(field, slot.name) for field in fields)
+        if others and (has_own_field or not is_shown):
+            _require_bound([slot], demonstrated.bound, steps)
 
 
 def answer_check(

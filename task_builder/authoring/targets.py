@@ -1,6 +1,7 @@
 """Choosing the requests that solve a task, and the pairs in them that earn credit."""
 
 import logging
+import re
 from collections.abc import Sequence
 
 from replay_server.requests import roles, vocabulary
@@ -9,9 +10,12 @@ from storage.errors import WobrecError, unknown
 from storage.records.demonstration import Step
 from storage.records.tasks import Target
 from task_builder.authoring.candidates import Candidate, is_control, own_fields
+from task_builder.authoring.demonstrated import Demonstrated
 from task_builder.authoring.slots import Slot
 
 log = logging.getLogger(__name__)
+
+SEARCHING = vocabulary.READING - {"preview", "validate", "get", "fetch", "list", "poll"}
 
 
 def choose(found: list[Candidate], slots: Sequence[Slot]) -> list[Candidate]:
@@ -32,6 +36,78 @@ def choose(found: list[Candidate], slots: Sequence[Slot]) -> list[Candidate]:
     numbered = {each.number: each for each in chosen}
     log.debug("Chose the requests %s of %d as targets", sorted(numbered), len(found))
     return [numbered[number] for number in sorted(numbered)]
+
+
+def deciding(on_the_way: Sequence[Candidate], demonstrated: Demonstrated) -> list[Candidate]:
+    """Of the requests that `choose` found, those that the outcome depends on. The others are the route's."""
+    kept = {each.number: each for each in (*on_the_way, *_asked_for(on_the_way, demonstrated))}
+    found = [kept[number] for number in sorted(kept)]
+    needed = [each for each in found if not _is_route(each, found, demonstrated)]
+    log.debug("The outcome depends on the requests %s", [each.number for each in needed])
+    return needed
+
+
+def is_search(candidate: Candidate, demonstrated: Demonstrated) -> bool:
+    """A site may keep the last search in the session. That makes it a write, but one that the next search replaces."""
+    entry = candidate.entry
+    if not entry.event:
+        return True
+    element = demonstrated.steps[entry.step or 0].element
+    said = roles.words(entry.call) | set(re.findall(r"[^\W\d_]+", element.name.lower() if element else ""))
+    is_asking = bool(said & SEARCHING) or roles.looks_like_search(entry.call)
+    return is_asking and entry.call.method == "POST" and not said & vocabulary.BUTTON_WRITING
+
+
+def _asked_for(on_the_way: Sequence[Candidate], demonstrated: Demonstrated) -> list[Candidate]:
+    """Writes that carry no slot, but that come from a click on one, or on a button that the query names."""
+    clicks = {use.step for uses in demonstrated.bound.values() for use in uses if use.way == "clicked"}
+    unsent = [slot.name for slot in demonstrated.slots if not any(slot.name in each.slots for each in on_the_way)]
+    since = min((use.step for name in unsent for use in demonstrated.bound[name] if use.step in clicks), default=None)
+    found = []
+    for each in demonstrated.requests:
+        step = each.entry.step or 0
+        element = demonstrated.steps[step].element
+        is_named = element is not None and demonstrated.mentions(element.name or element.text)
+        is_wanted = is_named or (since is not None and step >= since)
+        if is_wanted and each.entry.deliberate and demonstrated.changes_records(each.entry):
+            found.append(each)
+    return found
+
+
+def _is_route(candidate: Candidate, among: Sequence[Candidate], demonstrated: Demonstrated) -> bool:
+    entry = candidate.entry
+    later = [each for each in among if each.number > candidate.number]
+    if demonstrated.is_login(entry):
+        return not candidate.slots and len(among) > 1
+    if entry.event:
+        # The page sends these by itself, once the step's own write has been answered.
+        same_step = [each for each in among if each.entry.step == entry.step and each.entry.event]
+        follows = any(
+            each.number < candidate.number and each.slots.keys() >= candidate.slots.keys() for each in same_step
+        )
+        leads = not candidate.slots and any(each.slots for each in same_step)
+        return follows or leads or any(_replaces(each, candidate) for each in later)
+    if candidate.trigger == "link":
+        return any(each.trigger != "link" and not demonstrated.is_login(each.entry) for each in later)
+    writes = [each for each in later if demonstrated.changes_records(each.entry)]
+    is_carried_on = candidate.slots.keys() <= {name for each in writes for name in each.slots}
+    return bool(writes) and (is_carried_on or (entry.call.method == "GET" and any(map(_names_its_record, writes))))
+
+
+def _replaces(later: Candidate, earlier: Candidate) -> bool:
+    """As a save does a preview, and one PUT another."""
+    ours, theirs = later.entry, earlier.entry
+    if ours.call.endpoint != theirs.call.endpoint or not later.slots.keys() >= earlier.slots.keys():
+        return False
+    was_previewed = roles.is_redirect(ours.exchange) and not roles.is_redirect(theirs.exchange)
+    return ours.call.method == "PUT" or earlier.trigger == "typing" or was_previewed
+
+
+def _names_its_record(write: Candidate) -> bool:
+    """If it does not, the site must have kept the search that led to it."""
+    fields = own_fields(write.entry)
+    in_path = any(re.search(r"\d", value) for name, value in fields.items() if name.startswith("path."))
+    return in_path or any(value for name, value in fields.items() if not name.startswith(("path.", "header.")))
 
 
 def _continues(candidate: Candidate, chosen: Sequence[Candidate]) -> bool:

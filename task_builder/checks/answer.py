@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from storage.records.demonstration import Element, Step
 from storage.records.tasks import Target
-from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt, answer_verdict, quoted
+from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, quoted
 from task_builder.checks.seen import Sightings
 from task_builder.checks.submissions import is_led_to
 from task_builder.checks.view import Answer, EpisodeView
@@ -89,7 +89,7 @@ class AnswerCheck(Check):
             return True
         # The address is the first page's, so being there shows nothing.
         if view.page_text is None:
-            return any(shows(each.text(), text) for each in view.served)
+            return any(shows(each.text, text) for each in view.served)
         return shows(view.page_text, text)
 
     def _pick_fault(self, view: EpisodeView) -> str:
@@ -120,9 +120,9 @@ class AnswerCheck(Check):
     def goal(self) -> object:
         return super().goal(), self.url, self.texts
 
-    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
+    def wrong_attempts(self, solution: Solution) -> Iterator[WrongAttempt]:
         body = Step("answer", element=Element("body", path="body[1]"))
-        yield WrongAttempt("picking the whole page", demonstrated.steps, [body])
+        yield WrongAttempt("picking the whole page", solution.steps, [body])
 
     def final_steps(self) -> list[Step]:
         needed = self.elements if self.every else self.elements[:1]

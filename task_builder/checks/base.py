@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Self, cast
 
 from storage.errors import WobrecError
 from storage.records.demonstration import Element, Step
-from storage.records.tasks import Target, Task
+from storage.records.tasks import CheckRecord, Target, Task
 from task_builder.checks.submissions import aims_at
 from task_builder.checks.view import EpisodeView, Submission
 
@@ -70,17 +70,18 @@ class PageProtocol:
 
 
 @dataclass(frozen=True)
-class Demonstrated:
+class Solution:
     """A task's demonstration, from which wrong attempts are made.
 
     `typing` has the positions of the steps that typed a slot, and `first_sent`, by method, that of the first step
-    that sent one.
+    that sent one. `last_move` is the position of the step that brought up the last page.
     """
 
     query: str
     steps: Sequence[Step]
     typing: Sequence[int]
     first_sent: Mapping[str, int]
+    last_move: int = 1
 
 
 @dataclass(frozen=True)
@@ -96,10 +97,14 @@ class Check:
     """A kind of check is a frozen dataclass, whose fields are its stored schema. The last is `kind`, a `Literal`."""
 
     kind: str
-    ending: ClassVar[Ending] = "action"
     is_model_judged: ClassVar[bool] = False
     # False where different tasks share a goal as a matter of course, as when the answer to both is "yes".
     has_goal_of_its_own: ClassVar[bool] = True
+
+    @property
+    def ending(self) -> Ending:
+        """That of its parts, if one takes an answer."""
+        return next((part.ending for part in self.parts if part.ending != "action"), "action")
 
     def judge(self, view: EpisodeView) -> Score:
         """The episode as it stands. It is asked after every step."""
@@ -109,21 +114,50 @@ class Check:
         """The judge for one episode. A kind that needs something first, such as a model, finds it here."""
         return self.judge
 
+    def validate(self) -> None:
+        """Raises WobrecError, saying what to fix, if an author has written one that cannot be judged."""
+
     def describe(self) -> list[str]:
-        """Lines that tell the author what is checked, apart from the `wanted_requests`."""
+        """Lines that tell the author what is checked."""
         return []
 
     def goal(self) -> object:
         """Equal for two checks of one kind that the same demonstration would pass."""
         return sorted((target.endpoint, sorted(target.pairs.items())) for target in self.wanted_requests)
 
-    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
+    def wrong_attempts(self, solution: Solution) -> Iterator[WrongAttempt]:
         """Attempts that must fail, the most telling first."""
         return iter(())
 
+    @property
+    def parts(self) -> tuple["Check", ...]:
+        """The conditions that this one is made of."""
+        return ()
+
+    def conditions(self) -> Iterator["Check"]:
+        """This one, and all those inside it."""
+        yield self
+        for part in self.parts:
+            yield from part.conditions()
+
+    @property
+    def needs_witnesses(self) -> bool:
+        """Whether it looks at the site's state, which a visit must then have recorded."""
+        return any(part.needs_witnesses for part in self.parts)
+
+    @property
+    def watches_writes(self) -> bool:
+        """Whether every write belongs in the view, and its judge may call `EpisodeView.witness`."""
+        return any(part.watches_writes for part in self.parts)
+
+    @property
+    def reads_page(self) -> bool:
+        """Whether it needs the page's text before the agent has answered."""
+        return any(part.reads_page for part in self.parts)
+
     def final_steps(self) -> list[Step]:
         """What an agent does after the demonstration in order to finish, such as giving the answer."""
-        return []
+        return next(filter(None, (part.final_steps() for part in self.parts)), [])
 
     def giveaways(self, query: str, first_screen: Sequence[str]) -> list[str]:
         """Ways in which the task gives its answer away. `first_screen` has the visible texts."""
@@ -144,7 +178,9 @@ class Check:
 
     def cares_about(self, submission: Submission) -> bool:
         """Whether a request belongs in the view."""
-        return any(aims_at(submission, target, allow_url=True) for target in self.wanted_requests)
+        if any(aims_at(submission, target, allow_url=True) for target in self.wanted_requests):
+            return True
+        return any(part.cares_about(submission) for part in self.parts)
 
     @property
     def watched_elements(self) -> tuple[Element, ...]:
@@ -155,6 +191,15 @@ class Check:
     def page_protocol(self) -> PageProtocol | None:
         """Set for a task that has no demonstration, because its page makes the query."""
         return None
+
+
+def as_checks(records: Sequence[CheckRecord]) -> tuple[Check, ...]:
+    """The conditions that a check stores in a field of the type `StoredCheck`."""
+    return cast(tuple[Check, ...], tuple(records))
+
+
+def indented(lines: Sequence[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
 
 
 def check_of(task: Task) -> Check:

@@ -1,51 +1,159 @@
-"""The form check: the request is enough, whether or not its response was recorded."""
+"""The form check: the task's requests were sent, or the site shows that it was done in another way."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from replay_server.requests.typed_values import another_value
-from storage.records.tasks import Target
-from task_builder.checks.base import Check, Demonstrated, Score, WrongAttempt
-from task_builder.checks.form_explanation import Comparison, compare, explain_all
-from task_builder.checks.submissions import credit_for
-from task_builder.checks.view import EpisodeView
+from storage.errors import WobrecError
+from storage.records.tasks import StoredCheck, Target
+from task_builder.checks.base import Check, Score, Solution, WrongAttempt, as_checks, explain, indented, quoted
+from task_builder.checks.fields import fits, value_of, wanted_count
+from task_builder.checks.form_explanation import Comparison, compare, describe_target, explain_all
+from task_builder.checks.joined import all_of
+from task_builder.checks.submissions import Credit, credit_for
+from task_builder.checks.view import EpisodeView, Submission
+from task_builder.checks.writes import Account
 
 
 @dataclass(frozen=True)
 class FormCheck(Check):
-    """The `targets` are sent. With `allow_url`, loading a target's address counts as sending it."""
+    """The `targets` are sent, or `instead` all those conditions hold; and each condition in `also` holds.
+
+    With `allow_url`, loading a target's address counts as sending it. `incidental` are writes that the page sends by
+    itself, which never count. One that `is_drafted` is as `task add` made it, so expansion can make a row's alike.
+    """
 
     targets: tuple[Target, ...]
     allow_url: bool = False
     kind: Literal["form"] = "form"
+    instead: tuple[StoredCheck, ...] = ()
+    also: tuple[StoredCheck, ...] = ()
+    incidental: tuple[Target, ...] = ()
+    is_drafted: bool = False
 
     def judge(self, view: EpisodeView) -> Score:
         credit = credit_for(self.targets, view.sent, self.allow_url, view.left_recording)
-        done = credit.is_final
-        if done and not credit.is_full and not view.left_recording:
-            # A wrong submission ends the episode only if the agent certainly made it.
-            done = credit_for(self.targets, [each for each in view.sent if each.certain], self.allow_url).is_final
+        account = Account(self.targets, self.incidental, credit, view)
+        sent = self._sent(view, credit, account)
+        if not sent.success:
+            return replace(sent, done=self._has_ended(view, credit))
+        logins = [each for each in view.sent if each.change == "session"]
+        rest = replace(view, sent=[*logins, *account.extra], kept_texts=account.kept_texts)
+        others = [part.judge(rest) for part in as_checks(self.also)]
+        return all_of([sent, *others] if self.targets else others)
+
+    def _has_ended(self, view: EpisodeView, credit: Credit) -> bool:
+        """A wrong submission ends the episode only if the agent certainly made it."""
+        if not credit.is_final or credit.is_full or view.left_recording:
+            return credit.is_final
+        return credit_for(self.targets, [each for each in view.sent if each.certain], self.allow_url).is_final
+
+    def _sent(self, view: EpisodeView, credit: Credit, account: Account) -> Score:
+        """Whether the task itself was done, whatever else was."""
         comparisons = [compare(target, view.sent, self.allow_url) for target in self.targets]
-        undecided = not credit.is_full and self._may_have_been_right(view, comparisons)
         explanation = explain_all(comparisons, credit.is_full)
-        return Score(credit.share, credit.is_full, done, explanation=explanation, undecided=undecided)
+        # After one unrecorded write the agent cannot go on. If it tried to, it may have been putting things right.
+        tried_again = view.left_recording and sum(each.status is None for each in account.writes) > 1
+        if fault := self._certain_fault(credit, account):
+            return Score(self._share(credit, account), explanation=fault, undecided=tried_again)
+        is_plain = credit.is_full and not account.differences
+        is_wrong_user = any(each.wrong and each.sent and each.sent.change == "session" for each in comparisons)
+        may_be_done = account.writes and not account.replaced_wrongly and not is_wrong_user
+        if self.instead and may_be_done and (account.extra or not is_plain):
+            state = all_of([part.judge(view) for part in as_checks(self.instead)])
+            if state.success or credit.is_full:
+                return state
+            explanation = f"{explanation} {state.explanation}"
+            view = replace(view, has_missed=view.has_missed or state.undecided)
+        elif is_plain and (later := account.may_undo):
+            doubt = explain("no more than that", later.call.endpoint, "it repeats the task or may have undone it")
+            return Score(explanation=f"{explanation} {doubt}", undecided=view.left_recording)
+        elif is_plain:
+            return Score(1.0, True, True, explanation=explanation)
+        elif credit.is_full:
+            explanation = _changed(account.differences[0].submission, account.differences[0].name)
+        undecided = tried_again or _may_have_been_right(view, comparisons)
+        return Score(self._share(credit, account), explanation=explanation, undecided=undecided)
 
-    def _may_have_been_right(self, view: EpisodeView, comparisons: Sequence[Comparison]) -> bool:
-        """Whether the agent went by a way that was never recorded. Sending a target's form wrongly is no such way."""
-        if any(each.wrong for each in comparisons):
-            return False
-        return view.left_recording or view.has_missed
+    def _certain_fault(self, credit: Credit, account: Account) -> str:
+        """What is wrong whatever the site now shows, or ""."""
+        overwritten = [each for each in account.differences if each.is_certain]
+        if overwritten and (credit.is_full or self.instead):
+            return _changed(overwritten[0].submission, overwritten[0].name)
+        if (write := account.on_other_record) and (credit.is_full or len(account.writes) > 1):
+            return explain("no other record to be changed", write.call.endpoint, "it does the same to another record")
+        return ""
 
-    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
-        for place in demonstrated.typing:
-            steps = list(demonstrated.steps)
+    def _share(self, credit: Credit, account: Account) -> float:
+        """A search that is partly right earns a part. A wrong change to the site earns nothing."""
+        if account.writes and any(target.status and not _is_search(target) for target in self.targets):
+            return 0.0
+        if self.instead or any(part.kind == "at" for part in self.also):
+            return 0.0
+        wanted = sum(wanted_count(target) or 1 for target in self.targets)
+        return credit.share * wanted / (wanted + len(account.differences))
+
+    def describe(self) -> list[str]:
+        lines = [line for target in self.targets for line in describe_target(target)]
+        if self.instead:
+            lines.append("If the agent goes another way, or corrects itself, the site's state decides:")
+            lines += indented([line for part in as_checks(self.instead) for line in part.describe()])
+        return lines + [line for part in as_checks(self.also) for line in part.describe()]
+
+    def goal(self) -> object:
+        reached = [part.goal() for part in as_checks(self.also) if part.kind == "at"]
+        return (super().goal(), reached) if reached else super().goal()
+
+    def wrong_attempts(self, solution: Solution) -> Iterator[WrongAttempt]:
+        if not self.targets:
+            yield from (attempt for part in self.parts for attempt in part.wrong_attempts(solution))
+            return
+        for place in solution.typing:
+            steps = list(solution.steps)
             steps[place] = steps[place].with_typed(another_value(steps[place].typed))
             yield WrongAttempt(f'typing "{steps[place].typed}"', steps)
         method = self.targets[-1].endpoint.split()[0]
-        submitting = demonstrated.first_sent.get(method, 1)
-        yield WrongAttempt("stopping short of the submission", demonstrated.steps[:submitting])
+        submitting = solution.first_sent.get(method, 1)
+        yield WrongAttempt("stopping short of the submission", solution.steps[:submitting])
+
+    def validate(self) -> None:
+        if not self.targets and not self.also:
+            raise WobrecError('A form with no "targets" and no "also" demands nothing. Give it one or the other.')
+        for target in (*self.targets, *self.incidental):
+            if not re.fullmatch(r"(\*|[A-Z]+) (https?://[^/ ]+)?/\S*", target.endpoint):
+                raise WobrecError(f'"{target.endpoint}" is no endpoint. Write one such as "POST /basket/add".')
+            for name in target.containing.keys() - target.pairs.keys():
+                raise WobrecError(f'{name} is under "containing" and not under "pairs". Put it under both.')
+            for pattern in target.patterns.values():
+                fits(pattern, "")
+
+    @property
+    def names_requests_only(self) -> bool:
+        """Whether it was made with `--request` or `--field`, or by version 0.1.0, and so rules on nothing else."""
+        return not self.also and not any(target.status for target in self.targets)
+
+    @property
+    def parts(self) -> tuple[Check, ...]:
+        return as_checks((*self.instead, *self.also))
 
     @property
     def wanted_requests(self) -> tuple[Target, ...]:
         return self.targets
+
+
+def _is_search(target: Target) -> bool:
+    return target.replaces and not target.record and target.endpoint.startswith(("GET", "POST"))
+
+
+def _changed(submission: Submission, name: str) -> str:
+    got = f"{submission.call.endpoint} with {name}={quoted(value_of(submission, name))}"
+    return explain("the fields that the query does not mention to be left as they were", got, f"{name} was changed")
+
+
+def _may_have_been_right(view: EpisodeView, comparisons: Sequence[Comparison]) -> bool:
+    """Whether the agent went by a way that was never recorded. Sending a target's form wrongly is no such way."""
+    if any(each.wrong for each in comparisons):
+        return False
+    return view.left_recording or view.has_missed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from storage.records.demonstration import Step
-from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt, answer_verdict
+from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict
 from task_builder.checks.view import EpisodeView
 from task_builder.text.refusals import refusal_fault
 
@@ -29,8 +29,8 @@ class InfeasibleCheck(Check):
     def describe(self) -> list[str]:
         return ['Answer: "N/A", or that the task cannot be done']
 
-    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
-        yield WrongAttempt("claiming to have done it", demonstrated.steps, [Step("answer", value="Done.")])
+    def wrong_attempts(self, solution: Solution) -> Iterator[WrongAttempt]:
+        yield WrongAttempt("claiming to have done it", solution.steps, [Step("answer", value="Done.")])
 
     def final_steps(self) -> list[Step]:
         return [Step("answer", value="N/A")]

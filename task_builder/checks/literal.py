@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self
 
+from storage.errors import WobrecError
 from storage.records.demonstration import Element, Step
 from storage.records.tasks import Target
 from task_builder.checks.answer import AnswerCheck
-from task_builder.checks.base import Check, Demonstrated, Ending, Score, WrongAttempt, answer_verdict, quoted
+from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, quoted
 from task_builder.checks.view import EpisodeView
 from task_builder.text.comparing import fault_in, is_pattern
 from task_builder.text.words import shows
@@ -36,6 +37,11 @@ class LiteralCheck(Check):
                 fault = "the agent was never shown what the answer comes from"
         return answer_verdict(view, quoted(self.expect), fault, undecided=may_be_unseen and view.has_missed)
 
+    def validate(self) -> None:
+        if not self.expect.strip():
+            raise WobrecError('A "literal" condition needs the answer under "expect".')
+        fault_in("", self.expect)  # raises if it is a faulty pattern
+
     def describe(self) -> list[str]:
         lines = [f"Answer: {self.expect[:200]!r}"]
         if self.source:
@@ -46,9 +52,9 @@ class LiteralCheck(Check):
     def goal(self) -> object:
         return self.expect
 
-    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
-        if demonstrated.query != self.expect:
-            yield WrongAttempt("repeating the query", demonstrated.steps, [Step("answer", value=demonstrated.query)])
+    def wrong_attempts(self, solution: Solution) -> Iterator[WrongAttempt]:
+        if solution.query != self.expect:
+            yield WrongAttempt("repeating the query", solution.steps, [Step("answer", value=solution.query)])
 
     def final_steps(self) -> list[Step]:
         if self.source and is_pattern(self.expect):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from storage.records.demonstration import Step
 from storage.records.reports import Report
 from storage.records.tasks import Target
-from task_builder.checks.base import Check, Demonstrated, Ending, JudgeFailed, Score, WrongAttempt, explain, quoted
+from task_builder.checks.base import Check, Ending, JudgeFailed, Score, Solution, WrongAttempt, explain, quoted
 from task_builder.checks.submissions import is_led_to
 from task_builder.checks.view import EpisodeView
 
@@ -72,8 +72,8 @@ class ReportCheck(Check):
     def goal(self) -> object:
         return super().goal(), self.data
 
-    def wrong_attempts(self, demonstrated: Demonstrated) -> Iterator[WrongAttempt]:
-        yield WrongAttempt("repeating the query", demonstrated.steps, [Step("answer", value=demonstrated.query)])
+    def wrong_attempts(self, solution: Solution) -> Iterator[WrongAttempt]:
+        yield WrongAttempt("repeating the query", solution.steps, [Step("answer", value=solution.query)])
 
     def final_steps(self) -> list[Step]:
         return [Step("answer", value=self.reference)]

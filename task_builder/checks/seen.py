@@ -49,7 +49,7 @@ class Sightings:
         for each in reversed(view.served):
             # Data that the first page loads by itself may hold every answer, and show none.
             if each.is_page or not each.is_opening:
-                yield _Source(each.url, read_tokens(each.text()), each.is_opening)
+                yield _Source(each.url, read_tokens(each.text), each.is_opening)
 
     def _shows(self, source: _Source, answer: tuple[Token, ...], row: tuple[Token, ...], is_whole: bool) -> bool:
         places = places_of(answer, source.tokens)

@@ -1,22 +1,25 @@
 """Scoring submitted requests against targets, pair by pair."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from replay_server.requests.fields import plain_value
-from replay_server.requests.rules import covers
 from storage.records.tasks import Target
+from task_builder.checks.fields import fits_address, right_pairs, wanted_count
 from task_builder.checks.view import EpisodeView, Submission
 
 
 @dataclass(frozen=True)
 class Credit:
-    """The `share` of pairs that are right. It `is_final` when the episode has no submission left to improve it."""
+    """The `share` of pairs that are right. It `is_final` when the episode has no submission left to improve it.
+
+    `taken` has the submission that counted for each target.
+    """
 
     share: float
     is_final: bool
+    taken: tuple[tuple[Target, Submission], ...] = ()
 
     @property
     def is_full(self) -> bool:
@@ -33,25 +36,6 @@ class _Offer:
     is_exact: bool
 
 
-def right_pairs(target: Target, fields: Mapping[str, str]) -> int:
-    return sum(
-        _tidy(plain_value(fields.get(name, ""))) == _tidy(value) and not _has_surplus(name, target, fields)
-        for name, value in target.pairs.items()
-    )
-
-
-def _tidy(value: str) -> str:
-    return value.replace("\r\n", "\n").strip()
-
-
-def _has_surplus(name: str, target: Target, fields: Mapping[str, str]) -> bool:
-    """Ticking the right box and one more is not right."""
-    repeated, listed = re.fullmatch(r"(.*)#(\d+)", name), re.fullmatch(r"(.*)\[(\d+)\]", name)
-    following = f"{repeated[1]}#{int(repeated[2]) + 1}" if repeated else f"{name}#2"
-    following = f"{listed[1]}[{int(listed[2]) + 1}]" if listed else following
-    return following in fields and following not in target.pairs and following not in target.others
-
-
 def aims_at(submission: Submission, target: Target, allow_url: bool) -> bool:
     call = submission.call
     if submission.trigger == "url" and not allow_url:
@@ -61,23 +45,41 @@ def aims_at(submission: Submission, target: Target, allow_url: bool) -> bool:
     selected = all(plain_value(call.fields.get(name, "")) == value for name, value in target.selectors.items())
     carried = [name in call.fields for name, value in target.pairs.items() if value]
     # A page's own address is often its form's too: opening it submits nothing.
-    return selected and (not carried or any(carried)) and covers(target.endpoint, call.endpoint)
+    return selected and (not carried or any(carried)) and fits_address(target, submission)
+
+
+def is_refusal(status: int, expected: int, is_write: bool) -> bool:
+    """A write that got 200 where the demonstration's got 302 was refused too: its form came back with an error."""
+    same_class = status // 100 == expected // 100
+    return not same_class and (status >= 400 or is_write)
+
+
+def was_refused(submission: Submission, target: Target) -> bool:
+    """Whether it is a write that the site did not take, as it took the demonstration's."""
+    if submission.change == "none" or submission.status is None or not target.status:
+        return False
+    return is_refusal(submission.status, target.status, is_write=submission.status < target.status)
+
+
+def aimed_at(target: Target, sent: Sequence[Submission], allow_url: bool) -> list[Submission]:
+    return [each for each in sent if aims_at(each, target, allow_url) and not was_refused(each, target)]
 
 
 def credit_for(
     targets: Sequence[Target], sent: Sequence[Submission], allow_url: bool, stranded: bool = False
 ) -> Credit:
     """`stranded` says that the episode has left the recording, so that no further page of a form can come."""
-    aimed = [_one_a_step([each for each in sent if aims_at(each, target, allow_url)], target) for target in targets]
+    aimed = [_one_a_step(aimed_at(target, sent, allow_url), target) for target in targets]
     taken = _assign(targets, aimed)
     # A target with no pairs counts as one.
-    total = sum(len(target.pairs) or 1 for target in targets)
-    earned = sum(offer.right if targets[offer.place].pairs else 1 for offer in taken)
+    total = sum(wanted_count(target) or 1 for target in targets)
+    earned = sum(offer.right if wanted_count(targets[offer.place]) else 1 for offer in taken)
+    counted = tuple((targets[offer.place], offer.submission) for offer in taken)
     if earned == total:
-        return Credit(1.0, True)
+        return Credit(1.0, True, counted)
     last = targets[-1]
     spent = last.trigger == "submit" and len(aimed[-1]) >= last.submissions
-    return Credit(earned / total, spent or (stranded and bool(taken)))
+    return Credit(earned / total, spent or (stranded and bool(taken)), counted)
 
 
 def _assign(targets: Sequence[Target], aimed: Sequence[Sequence[Submission]]) -> list[_Offer]:
@@ -87,8 +89,8 @@ def _assign(targets: Sequence[Target], aimed: Sequence[Sequence[Submission]]) ->
         # Only the latest count: as many as there are targets that such a request could be meant for.
         rivals = sum(other.endpoint == target.endpoint for other in targets)
         for submission in aimed[place][-rivals:]:
-            right = right_pairs(target, submission.call.fields)
-            offers.append(_Offer(place, submission, right, is_exact=right == len(target.pairs)))
+            right = right_pairs(target, submission)
+            offers.append(_Offer(place, submission, right, is_exact=right == wanted_count(target)))
     taken: list[_Offer] = []
     for offer in sorted(offers, key=lambda each: (not each.is_exact, -each.right, each.place)):
         earns_in_part = targets[offer.place].trigger == "submit"
@@ -125,10 +127,6 @@ def _one_a_step(aimed: list[Submission], target: Target) -> list[Submission]:
     best: dict[int, Submission] = {}
     for each in aimed:
         known = best.get(each.step)
-        if (
-            not known
-            or target.trigger == "typing"
-            or right_pairs(target, each.call.fields) > right_pairs(target, known.call.fields)
-        ):
+        if not known or target.trigger == "typing" or right_pairs(target, each) > right_pairs(target, known):
             best[each.step] = each
     return list(best.values())

@@ -2,11 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
+from replay_server.facts import facts_of
 from replay_server.requests.fields import Call, Fields
+from storage.records.http import Headers, Request
 from storage.records.tasks import Trigger
 from task_builder.text.statements import Question
+
+# What a request does to the site. A "session" write only logs in or out.
+Change = Literal["none", "session", "write"]
 
 
 @dataclass(frozen=True)
@@ -14,12 +20,17 @@ class Submission:
     """A request, with what caused it and the agent's step that it belongs to.
 
     A hosted episode sees no input, so it cannot be `certain` that the agent meant to send a background request.
+    `status` is None if it got no answer. It was sent after the responses whose `place` is below its own.
     """
 
     call: Call
     trigger: Trigger
     step: int
     certain: bool = True
+    change: Change = "none"
+    status: int | None = None
+    place: int = 0
+    request: Request | None = None
 
 
 @dataclass(frozen=True)
@@ -52,23 +63,41 @@ class Answer:
 
 @dataclass(frozen=True)
 class Served:
-    """A response that the episode was served. `text` reads what a person would see of it, or its data.
+    """A page or data that the episode was served, at this `place` among its responses.
 
-    One that `is_opening` is the first page or came with it, before the agent did anything.
+    One that `is_opening` is the first page or came with it, before the agent did anything. `can_be_read_again` says
+    whether asking for it once more is sure to change nothing.
     """
 
-    url: str
-    text: Callable[[], str]
+    request: Request
+    status: int
+    headers: Headers
+    body: Callable[[], bytes]
+    place: int = 0
     is_page: bool = True
     is_opening: bool = False
+    can_be_read_again: Callable[[], bool] = lambda: True
+
+    @property
+    def url(self) -> str:
+        return self.request.url
+
+    @cached_property
+    def text(self) -> str:
+        """What a person would see of it, or its data."""
+        return "\n".join(fact.text for fact in facts_of(self.headers, self.body()) if fact.is_visible)
 
 
 @dataclass(frozen=True)
 class EpisodeView:
     """`fields_of` reads a URL as the replay does, without its noise. `page_report` comes from a `PageProtocol`.
 
-    `slots` has the query's values. `has_missed` says that a request that the page needed had no recording. Once there
-    are `answers`, `served` has the responses so far, and `page_text` what the page shows, if it can be looked into.
+    `slots` has the query's values. `has_missed` says that a request that the page needed had no recording. `served` has
+    the responses so far. `page_text` is what the page shows, if it can be looked into and the check may need it.
+
+    `witness` reads an address in the episode's session as the site now stands, and gives None where the recording
+    cannot tell. It reads only once in each state, unless its second argument asks for another reading.
+    `kept_texts` were carried by writes that a condition has accounted for, and taken out of `sent`.
     """
 
     query: str
@@ -82,7 +111,19 @@ class EpisodeView:
     served: Sequence[Served] = ()
     page_text: str | None = None
     has_missed: bool = False
+    witness: Callable[[str, int], Served | None] = lambda _url, _reading: None
+    kept_texts: Sequence[str] = ()
 
     @property
     def question(self) -> Question:
         return Question(self.query, self.slots)
+
+    @property
+    def writes(self) -> list[Submission]:
+        """What may have changed the site's records. A request that was answered with an error did not."""
+        return [each for each in self.sent if each.change == "write" and (each.status or 0) < 400]
+
+    def page_before(self, submission: Submission) -> Served | None:
+        """The page that the agent was on when it sent a request."""
+        earlier = (each for each in reversed(self.served) if each.is_page and each.place < submission.place)
+        return next(earlier, None)

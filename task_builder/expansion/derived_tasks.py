@@ -1,6 +1,5 @@
 """Deriving a task from an expansion's visit, once it is sure that the new values reached the site."""
 
-import html
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -8,7 +7,7 @@ from itertools import chain
 from replay_server.index.entries import Timeline
 from replay_server.index.index import Index
 from replay_server.requests import roles
-from replay_server.requests.charsets import readable, readings
+from replay_server.requests.charsets import readable
 from replay_server.requests.fields import Call, plain_value
 from replay_server.requests.rules import covers
 from storage.errors import WobrecError
@@ -18,11 +17,18 @@ from task_builder.authoring import targets
 from task_builder.authoring.answer_elements import Found
 from task_builder.authoring.binding import bind
 from task_builder.authoring.candidates import Candidate, candidates, own_fields
+from task_builder.authoring.demonstrated import Demonstrated
 from task_builder.authoring.drafts import answer_check, slots_of
+from task_builder.authoring.forms import drafted_form
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.base import check_of
+from task_builder.checks.fields import texts_in
 from task_builder.checks.form import FormCheck
+from task_builder.checks.infeasible import InfeasibleCheck
+from task_builder.checks.literal import LiteralCheck
 from task_builder.checks.stated import page_part
+from task_builder.checks.submissions import is_refusal
+from task_builder.expansion.row_checks import as_sent_in_row, with_values
 from task_builder.text.templates import Template
 from task_builder.text.words import fold
 
@@ -43,6 +49,8 @@ class Parent:
         timeline = index.timelines[task.visit]
         found = candidates(index, timeline, slots, bind(slots, steps))
         stated = task.check.targets if isinstance(task.check, FormCheck) else ()
+        if isinstance(task.check, FormCheck) and task.check.is_drafted:
+            stated = ()  # a row is drafted afresh, so all that is asked of its requests is that they carry its values
         chosen = _sent_as(stated, found) or [
             each for each in targets.choose(found, slots) if each.slots or each.touched
         ]
@@ -63,9 +71,8 @@ class Parent:
             parent=self._task.parent or self._task.id,
             query=Template.parse(self._task.template).fill(values),
         )
-        slots = slots_of(task, index)
-        steps = index.recording.steps[visit]
-        found = candidates(index, index.timelines[visit], slots, bind(slots, steps))
+        demonstrated = Demonstrated(index, visit, task.query, slots_of(task, index))
+        slots, steps, found = demonstrated.slots, demonstrated.steps, demonstrated.requests
         chosen: list[Candidate] = []
         for model, target in self._models:
             sent = targets.counterpart(target, found, {each.number for each in chosen})
@@ -79,9 +86,28 @@ class Parent:
             if len(answers) > 1 and len(check.elements) == 1:
                 raise Unusable(f"{len(answers)} elements stand where the answer stood.")
             return replace(task, check=answer_check(check, url, answers, slots, chosen, found, steps))
-        if not isinstance(check, FormCheck):
+        if isinstance(check, FormCheck) and check.is_drafted:
+            return replace(task, check=self._drafted_alike(check, demonstrated))
+        if isinstance(check, LiteralCheck | InfeasibleCheck):
             return task
-        return replace(task, check=check.with_wanted_requests(targets.as_targets(chosen, found, steps)))
+        carried = with_values(check, self._task.slots, values)
+        if isinstance(carried, FormCheck) and carried.targets:
+            made = targets.as_targets(chosen, found, steps)
+            carried = carried.with_wanted_requests(as_sent_in_row(carried.targets, made, chosen))
+        return replace(task, check=carried)
+
+    def _drafted_alike(self, parent: FormCheck, row: Demonstrated) -> FormCheck:
+        """A row's own draft. Its fields may be others than the demonstration's, as in a list that is saved whole."""
+        try:
+            check, _ = drafted_form(row, parent.allow_url)
+        except WobrecError as error:
+            raise Unusable(str(error)) from None
+        if [each.kind for each in check.also] != [each.kind for each in parent.also]:
+            raise Unusable("The row did not end as the demonstration did.")
+        is_same_row = all(fold(slot.value) == fold(self._task.slots[slot.name]) for slot in row.slots)
+        if not is_same_row and not check.targets and check.goal() == parent.goal():
+            raise Unusable("The row ended on the demonstration's own page.")
+        return check
 
     def objection_to(self, call: Call, values: Mapping[str, str]) -> str | None:
         """Why a write that is about to go out does not fit the row, if it does not.
@@ -99,10 +125,10 @@ class Parent:
             new, fields = replace(old, value=values[old.name]), model.slots.get(old.name, [])
             if not fields or fold(new.value) == fold(old.value):
                 continue
-            unchanged = all(sent.get(field) == before.get(field) for field in fields)
+            # A list that is saved whole names every record, whichever was changed.
+            unchanged = all(sent.get(field) == before.get(field) and not _is_in_a_list(field) for field in fields)
             was_typed = any(field in model.touched and old.shown_in(before[field]) for field in fields)
-            # An editor sends its text as HTML.
-            texts = (text for each in sent.values() for text in (*readings(each), html.unescape(each)))
+            texts = (text for each in sent.values() for text in texts_in(each))
             lost = was_typed and old.type == "text" and not any(fold(new.value) in fold(text) for text in texts)
             if unchanged or lost:
                 instead = readable(sent.get(fields[0], ""), [old.value, new.value])
@@ -115,7 +141,7 @@ class Parent:
         """Raises unless the request carried the row's values, and was answered as the demonstration's was."""
         before, after = own_fields(model.entry), own_fields(sent.entry)
         for name, fields in model.slots.items():
-            changed = any(before.get(field) != after.get(field) for field in fields)
+            changed = sent.slots.get(name) != fields or any(before.get(field) != after.get(field) for field in fields)
             same_value = values[name].casefold() == self._task.slots[name].casefold()
             if name not in sent.slots or not (changed or same_value):
                 raise Unusable(
@@ -124,7 +150,7 @@ class Parent:
                 )
         expected = model.entry.exchange.response
         got = sent.entry.exchange.response
-        if expected and (got is None or _is_refusal(got.status, expected.status, sent.entry.role == "write")):
+        if expected and (got is None or is_refusal(got.status, expected.status, sent.entry.role == "write")):
             raise Unusable(
                 f"The site answered {sent.entry.call.endpoint} with {got.status if got else 'nothing'}, not "
                 f"{expected.status}."
@@ -143,10 +169,8 @@ def _final_wait_ms(timeline: Timeline, steps: Sequence[Step]) -> float:
     return min(WAIT_LIMIT_MS, 1000 * (end - last.at))
 
 
-def _is_refusal(status: int, expected: int, is_write: bool) -> bool:
-    """A write that got 200 where the demonstration's got 302 was refused too: its form came back with an error."""
-    same_class = status // 100 == expected // 100
-    return not same_class and (status >= 400 or is_write)
+def _is_in_a_list(field: str) -> bool:
+    return field.startswith("json") and "]." in field
 
 
 def _same_form(model: Call, call: Call) -> bool:
@@ -160,7 +184,9 @@ def _sent_as(stated: Sequence[Target], found: Sequence[Candidate]) -> list[Candi
     chosen: list[Candidate] = []
     for target in stated:
         fitting = (each for each in found if covers(target.endpoint, each.entry.call.endpoint) and each not in chosen)
-        wanted = {**target.pairs, **target.selectors}
+        wanted = {
+            name: value for name, value in (target.pairs | target.selectors).items() if name not in target.containing
+        }
         made_from = (
             each
             for each in fitting

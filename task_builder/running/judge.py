@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 from recorder.browser.devices import Impossible
@@ -20,7 +21,7 @@ from storage.records.http import Request
 from storage.records.tasks import Task, Trigger
 from task_builder.checks.base import PageProtocol, Score, check_of
 from task_builder.checks.view import Answer, EpisodeView, Sighted, Submission
-from task_builder.running.served import ServedLog
+from task_builder.running.traffic import Traffic
 
 READY_TRIES = 50
 READY_WAIT_MS = 100
@@ -49,12 +50,9 @@ class Judge:
         self.check = check_of(task)
         self.episode = episode
         self._query = task.query
-        self._sent: list[Submission] = []
         self._judge = self.check.start_judging()
         self._slots = tuple(task.slots.values())
-        self._served = ServedLog(episode)
-        if self.check.ending != "action":
-            episode.listeners.append(lambda _: self._served.note())
+        self._traffic = Traffic(episode, self.check)
 
     @property
     def start_url(self) -> str:
@@ -62,9 +60,8 @@ class Judge:
         return protocol.url if protocol else self.episode.start_url
 
     def note(self, submission: Submission) -> None:
-        """Keep a request of the agent's, if the check wants to see it."""
-        if self.check.cares_about(submission):
-            self._sent.append(submission)
+        """Keep a request of the agent's."""
+        self._traffic.note(submission)
 
     def score_at(
         self,
@@ -76,27 +73,38 @@ class Judge:
     ) -> Score:
         """`has_stopped` says that the agent will do no more, which `answers` imply.
 
-        With a model as the judge, this blocks for as long as the model takes.
+        This blocks while a model judges or the live site is asked, so such a check is not scored on the event loop.
         """
-        view = EpisodeView(
-            query=self._query,
-            url=url,
-            sent=self._sent,
-            left_recording=self.episode.progress.left is not None,
-            fields_of=self._fields_of,
-            answers=answers,
-            page_report=page_report,
-            slots=self._slots,
-            served=self._served.responses() if answers else (),
-            page_text=page_text,
-            has_missed=self._has_missed(),
-        )
-        score = self._judge(view)
+        score = self._judge(self.view_at(url, answers, page_report, page_text))
         if has_stopped or answers:
             score = replace(score, done=True)
         elif self._until == "done" and self.check.page_protocol is None:  # a page that has ended cannot go on
             score = replace(score, done=False)
         return self._as_told(score)
+
+    def view_at(
+        self,
+        url: str,
+        answers: Sequence[Answer] = (),
+        page_report: Any = None,
+        page_text: str | None = None,
+        whole: bool = False,
+    ) -> EpisodeView:
+        """The `whole` view also has the requests that the check does not care about."""
+        return EpisodeView(
+            query=self._query,
+            url=url,
+            sent=self._traffic.sent(every=whole),
+            left_recording=self.episode.progress.left is not None,
+            fields_of=self._fields_of,
+            answers=answers,
+            page_report=page_report,
+            slots=self._slots,
+            served=self._traffic.responses(),
+            page_text=page_text,
+            has_missed=self._has_missed(),
+            witness=self._traffic.witness,
+        )
 
     def _has_missed(self) -> bool:
         """Whether a page, data or a write had no recording. A missing picture keeps no agent from its goal."""
@@ -132,7 +140,8 @@ class BrowserJudge(Judge):
     async def score(self, has_stopped: bool = False) -> Score:
         """The score as the episode stands, with no answer given."""
         if self._protocol is None:
-            return self.score_at(self.driver.window.tab.main.url, has_stopped=has_stopped)
+            page_text = await self._page_text() if self.check.reads_page else None
+            return await self._score_here((), page_text, has_stopped)
         url = self.driver.window.tabs[0].main.url
         report = None
         with suppress(DevToolsError):  # a dialog is open, or the agent has left the page
@@ -165,16 +174,23 @@ class BrowserJudge(Judge):
         async with self.driver.watchdog():
             answers = [await self._answer_of(pick) for pick in picks]
             page_text = await self._page_text()
-        url = self.driver.window.tab.main.url
-        if self.check.is_model_judged:
-            return await asyncio.to_thread(self.score_at, url, answers)
-        return self.score_at(url, answers, page_text=page_text)
+        return await self._score_here(answers, page_text, has_stopped=True)
+
+    async def whole_view(self) -> EpisodeView:
+        """All of the episode as it stands, from which verification makes its attacks."""
+        return self.view_at(self.driver.window.tab.main.url, page_text=await self._page_text(), whole=True)
+
+    async def _score_here(self, answers: Sequence[Answer], page_text: str | None, has_stopped: bool) -> Score:
+        scoring = partial(self.score_at, self.driver.window.tab.main.url, answers, None, page_text, has_stopped)
+        asks_model = self.check.is_model_judged and bool(answers)
+        may_ask_site = self.check.watches_writes and self.episode.live is not None
+        return await asyncio.to_thread(scoring) if asks_model or may_ask_site else scoring()
 
     async def _page_text(self) -> str:
         tab = self.driver.window.tab
         texts = []
         for frame in tab.live_frames():
-            with suppress(DevToolsError):  # the frame has just gone
+            with suppress(DevToolsError):  # the frame has just gone, or is behind a dialog
                 texts.append(str(await tab.evaluate(frame.page_world, PAGE_TEXT)))
         return "\n".join(texts)
 

@@ -36,11 +36,19 @@ class Follower:
 
     def __init__(self, actions: Sequence[list[Action]]) -> None:
         self.failure = ""
+        self._has_begun = False
         self._left = deque(Retry(action) for action in actions)
         self._left.extend(Retry([]) for _ in range(FINAL_WAITS))
 
+    @property
+    def steps_left(self) -> list[Step]:
+        """Those that have not been begun."""
+        waiting = list(self._left)[1:] if self._has_begun else self._left
+        return [each for retry in waiting for each in retry.actions if isinstance(each, Step)]
+
     def next(self, error: str) -> list[Action] | None:
         """`error` is what the last action met. None when there is nothing more to try."""
+        self._has_begun = True
         while self._left:
             retry = self._left[0]
             action = retry.next(error)
@@ -60,7 +68,10 @@ def _is_optional(actions: Sequence[Action]) -> bool:
 
 async def play(runner: TaskRunner, actions: Sequence[list[Action]]) -> Outcome:
     """Follow the actions in a runner that has been reset. The outcome's `error` says what stopped them."""
-    follower = Follower(actions)
+    return await follow(runner, Follower(actions))
+
+
+async def follow(runner: TaskRunner, follower: Follower) -> Outcome:
     outcome = Outcome()
     while not outcome.score.done and not outcome.lost:
         action = follower.next(outcome.error)

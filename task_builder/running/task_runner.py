@@ -43,12 +43,12 @@ class TaskRunner:
 
     driver: OfflineDriver
     instructor: Instructor
-    _judge: BrowserJudge
+    judge: BrowserJudge
 
     def __init__(self, browser: SharedBrowser, pictures: bool = False, until: Until = None) -> None:
         self._until = checked_until(until)
         self._window = ReusableWindow(browser)
-        self._pictures = pictures
+        self.pictures = pictures
 
     async def reset(self, task: Task, index: Index, seed: int, episode: Episode | None = None) -> str:
         """Returns the query. Without an `episode`, it plays an offline one.
@@ -58,18 +58,18 @@ class TaskRunner:
         check = check_of(task)
         try:
             self.driver = await self._window.begin(episode or Episode(index, task.visit, stepped=True), seed)
-            self.driver.window.files = _files_in(index.recording.steps[task.visit])
+            self.driver.window.files = files_in(index.recording.steps[task.visit])
             if check.is_model_judged:  # finding the model takes a request
-                self._judge = await asyncio.to_thread(BrowserJudge, task, self.driver, self._until)
+                self.judge = await asyncio.to_thread(BrowserJudge, task, self.driver, self._until)
             else:
-                self._judge = BrowserJudge(task, self.driver, self._until)
+                self.judge = BrowserJudge(task, self.driver, self._until)
             # A page that makes its own query shows nothing worth a picture until it has been started.
-            self.driver.pictures = self._pictures and check.page_protocol is None
-            await self.driver.open(self._judge.start_url)
+            self.driver.pictures = self.pictures and check.page_protocol is None
+            await self.driver.open(self.judge.start_url)
             self.instructor = Instructor(self.driver.episode)
-            self.driver.pictures = self._pictures
+            self.driver.pictures = self.pictures
             async with self.driver.watchdog():
-                return await self._judge.begin(seed) or task.query
+                return await self.judge.begin(seed) or task.query
         except BrowserLost:
             await self._window.discard()
             raise
@@ -107,9 +107,9 @@ class TaskRunner:
 
     async def _act(self, actions: list[Action]) -> str:
         """The page settles after each burst, so that requests sent while typing are known as such."""
-        bursts = in_bursts(actions, self._judge.trigger)
+        bursts = in_bursts(actions, self.judge.trigger)
         for burst in bursts:
-            self._judge.trigger = burst.trigger
+            self.judge.trigger = burst.trigger
             least_ms = None if burst is bursts[-1] else 0  # only the last takes an action's usual time
             if error := await self.driver.do(burst.actions, least_ms):
                 return error
@@ -122,9 +122,9 @@ class TaskRunner:
 
     async def _score(self, picks: Sequence[Step]) -> Score:
         if picks:
-            return await self._judge.finish(picks)
+            return await self.judge.finish(picks)
         async with self.driver.watchdog():
-            return await self._judge.score()
+            return await self.judge.score()
 
     async def abandon(self) -> None:
         await self._window.discard()
@@ -133,7 +133,7 @@ class TaskRunner:
         await self._window.aclose()
 
 
-def _files_in(steps: Sequence[Step]) -> list[Upload]:
+def files_in(steps: Sequence[Step]) -> list[Upload]:
     """The files that a demonstration attached, sorted so that their order says nothing of which goes where."""
     by_name = {upload.name: upload for step in steps for upload in step.uploads}
     return [by_name[name] for name in sorted(by_name)]

@@ -21,7 +21,11 @@ SHORT_TRUTHS = {"y": True, "1": True, "n": False, "0": False}
 BULLET = re.compile(r"^ ?(?:[-*•]|\d+[.)]) ", re.MULTILINE)
 COMMA = r",(?!\d{3}\b)(?!(?<=\d,)\d\d?\b(?!,))"  # not that of 1,200 or 4,50
 SEPARATORS = (r"\n+", r";(?: and )?|\n+", rf"{COMMA}(?: and )?|[;\n]+", rf"{COMMA}(?: and )?|[;\n]+| and | & ")
-ASKS_FOR_ORDER = re.compile(r"\b(in (\w+ )?order|sorted|ranked|ordered by|ascending|descending)\b", re.IGNORECASE)
+ASKS_FOR_ORDER = re.compile(
+    r"\b(in (\w+ )?order|sorted|ranked|ordered by|ascending|descending|"
+    r"(low|high|\w+est) (to (low|high|\w+est)|first))\b",
+    re.IGNORECASE,
+)
 
 
 def answer_matches(expected: str, given: str) -> bool:

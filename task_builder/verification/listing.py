@@ -25,6 +25,6 @@ def task_rows(workspace: Workspace, site: str | None) -> list[dict[str, str]]:
 def _status(task: Task, verification: Verification | None) -> str:
     if task.held:
         return "held"
-    if verification is None:
+    if verification is None or verification.was_interrupted:
         return "not run"
     return "failed" if verification.failure else "passed"

@@ -21,7 +21,7 @@ from task_builder.verification.attempts import goal, verify_task
 
 log = logging.getLogger(__name__)
 
-METHOD = 1  # raise it when a change to `attempts` should void the verifications already stored
+METHOD = 2  # raise it when a change to `attempts` should void the verifications already stored
 OnProgress = Callable[[int, int], None]
 
 
@@ -65,6 +65,10 @@ class Verifier:
         stored = {} if self.afresh else self.workspace.tasks.verifications(site)
         results = {name: stored[name] for name in prints if name in stored and stored[name].fingerprint == prints[name]}
         stale = [task for task in own if task.id not in results]
+        # A task that is held or has failed is no evidence against another.
+        failed = {name for name, each in stored.items() if each.failure and name not in ids}
+        failed |= {name for name, each in results.items() if each.failure}
+        sound = [task for task in siblings if task.id not in failed and (task.id in ids or not task.held)]
         log.debug("Site %s: %d stored verifications hold, and %d tasks need one", site, len(results), len(stale))
 
         def note(verifications: dict[str, Verification]) -> None:
@@ -72,7 +76,7 @@ class Verifier:
             progress(before + len(results), total)
 
         async def verify_here(index: Index, runner: TaskRunner, task: Task) -> None:
-            verifications = {task.id: await verify_task(runner, index, task, siblings, prints[task.id])}
+            verifications = {task.id: await verify_task(runner, index, task, sound, prints[task.id])}
             self.workspace.tasks.put_verifications(verifications)
             note(verifications)
 
@@ -87,7 +91,7 @@ class Verifier:
             async with task_runners(self.jobs) as runners:
                 await share_out(stale, [partial(verify_here, index, runner) for runner in runners])
         progress(before + len(results), total)
-        _flag_duplicates(siblings, results)
+        _flag_duplicates(sound, results)
         return results
 
 

@@ -1,5 +1,6 @@
 """`task`: authoring, expanding and verifying tasks."""
 
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,21 +38,10 @@ def _slot_values(pairs: tuple[str, ...]) -> dict[str, str]:
 
 
 def _describe_check(terminal: Terminal, task: "Task") -> None:
-    from replay_server.requests.charsets import readable
-    from replay_server.requests.password_fields import PasswordFields
-    from task_builder.checks.base import check_of
+    from task_builder.authoring.descriptions import describe_check
 
-    check, passwords = check_of(task), PasswordFields(terminal.workspace.recording(task.site))
-    entered = [*task.slots.values(), *(step.typed for step in terminal.workspace.steps(task.visit))]
-    for line in check.describe():
+    for line in describe_check(terminal.workspace, task):
         terminal.say(line)
-    for target in check.wanted_requests:
-        terminal.say(f"Target: {target.endpoint}")
-        for name, value in target.pairs.items():
-            shown = readable(value, entered, target.pairs.values())
-            terminal.say(f"    {name} = {'(password)' if passwords.is_named(name) else repr(shown[:80])}")
-        if target.others:
-            terminal.say(f"    earning nothing: {', '.join(target.others[:NAMES_SHOWN])}")
 
 
 @tasks.command()
@@ -82,6 +72,9 @@ def add(terminal: Terminal, site: str, template: str, slots: tuple[str, ...], **
     task, taken = authored.task, {each.number for each in authored.chosen}
     terminal.say(f'Task {task.id}: "{task.query}"')
     _describe_check(terminal, task)
+    for doubt in authored.doubts:
+        terminal.say(f"Please confirm: {doubt}")
+    terminal.say(f"To change any of this: wobrec task edit {task.id}")
     requests = [
         {
             "number": each.number,
@@ -95,7 +88,67 @@ def add(terminal: Terminal, site: str, template: str, slots: tuple[str, ...], **
         terminal.say("The demonstration's requests; choose others with --request N and --field NAME:")
     for each in requests[-REQUESTS_SHOWN:]:
         terminal.say(f"  {'*' if each['target'] else ' '} #{each['number']} {each['method']} {str(each['url'])[:110]}")
-    return {"task": task.id, "query": task.query, "check": codec.plain(task.check), "requests": requests}
+    check = codec.plain(task.check)
+    return {"task": task.id, "query": task.query, "check": check, "requests": requests, "doubts": authored.doubts}
+
+
+@tasks.command()
+@click.argument("task_id", metavar="ID")
+@click.option("--print", "only_print", is_flag=True, help="Print the task as a file to change, and open no editor.")
+@click.option("--file", "path", type=options.PATH, help="Take the task from this file, and open no editor.")
+@command
+def edit(terminal: Terminal, task_id: str, only_print: bool, path: Path | None) -> Result:
+    """Change a task's wording and check, as a commented file in your editor. It is verified again on saving.
+
+    Example: wobrec task edit t0123456789
+    """
+    from recorder.loop import run
+    from storage.records import codec
+    from task_builder.authoring import editing
+    from task_builder.verification.verifier import Verifier
+
+    workspace = terminal.workspace
+    task = workspace.tasks.get(task_id)
+    if only_print:
+        text = editing.as_text(workspace, task)
+        terminal.say(text)
+        return {"task": task.id, "text": text}
+    changed = _edited_in(path, task) if path else _edited_by_hand(terminal, task)
+    workspace.tasks.put(changed)
+    terminal.say(f'Saved {changed.id}: "{changed.query}"')
+    _describe_check(terminal, changed)
+    with terminal.progress("Verifying") as progress:
+        result = run(Verifier(workspace, jobs=1).verify([changed], progress))[changed.id]
+    report = {"task": changed.id, "check": codec.plain(changed.check), "failure": result.failure, "flags": result.flags}
+    if result.failure:
+        raise Failed(
+            f"It fails verification, and is left out of exports until it is edited again: {result.failure}", report
+        )
+    terminal.say("; ".join(["Verified", *result.flags]) + ".")
+    return report
+
+
+def _edited_in(path: Path, task: "Task") -> "Task":
+    from storage.files.text import decode
+    from task_builder.authoring import editing
+
+    return editing.edited(task, decode(path.read_bytes(), path).text)
+
+
+def _edited_by_hand(terminal: Terminal, task: "Task") -> "Task":
+    """The file is removed only once it has been understood, so that a slip loses nothing."""
+    from task_builder.authoring import editing
+
+    with tempfile.NamedTemporaryFile(prefix=f"{task.id}-", suffix=".yaml", delete=False) as file:
+        file.write(editing.as_text(terminal.workspace, task).encode())
+    name = file.name
+    try:
+        click.edit(filename=name)
+        changed = _edited_in(Path(name), task)
+    except (WobrecError, click.ClickException) as error:
+        raise WobrecError(f"{error} Your text is kept. Go on with: wobrec task edit {task.id} --file {name}") from None
+    Path(name).unlink()
+    return changed
 
 
 @tasks.command()

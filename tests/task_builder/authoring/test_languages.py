@@ -155,4 +155,4 @@ def test_the_commands_know_the_sites_language_in_a_browser(serve, capture, add, 
     (tmp_path / "rows.csv").write_text("city,day\n大阪,2031年12月1日\n", "utf-8")
     (made,) = cli("task", "expand", task.id, "--values", "rows.csv", "--encoding", "utf-8")["tasks"]
     command = [sys.executable, "-m", "wobrec", "task", "show", made]
-    assert "query.d = '2031年12月1日'" in subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert 'query.d="2031年12月1日"' in subprocess.check_output(command, cwd=tmp_path, text=True)

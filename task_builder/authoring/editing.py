@@ -1,0 +1,118 @@
+"""A task as a commented YAML file that its author can change, and that file read back."""
+
+import dataclasses
+import io
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from storage.errors import WobrecError, unknown
+from storage.records import codec
+from storage.records.tasks import StoredCheck, Task
+from storage.workspace import Workspace
+from task_builder.authoring.descriptions import describe_check
+from task_builder.checks.base import Check, check_of
+from task_builder.checks.form import FormCheck
+from task_builder.text.templates import Template
+
+GUIDE = """\
+Conditions, each with its `kind`:
+  form          `targets` are sent, or `instead` those conditions hold; and each in `also` holds
+  at            the agent ends on `url`, or at an address like `pattern`, with the texts in `showing`
+  state         afterwards `url` `shows` and `lacks` these texts, in the record that `subjects` name
+  nothing else  no other write stands
+  literal       the answer matches `expect`
+  answer        the answer is in one of the `elements`
+  infeasible    the agent says that the task cannot be done
+  all, any, not every one, at least one, or none `of` these conditions holds
+A target's fields:
+  pairs         must have these values
+  containing    may be in any words that include these (the field must be in `pairs` too)
+  patterns      must fit these regular expressions
+  unchanged     must keep one of these values
+  hidden        the same, unless the site's state shows the task to be done
+  free          may be anything"""
+
+
+@dataclass(frozen=True)
+class _Editable:
+    template: str
+    check: StoredCheck
+    slots: dict[str, str] = field(default_factory=dict)
+    paraphrases: tuple[str, ...] = ()
+
+
+def as_text(workspace: Workspace, task: Task) -> str:
+    now = "\n".join(f"  {line}" for line in describe_check(workspace, task))
+    heading = f"Task {task.id}: {task.query}\n\nAs it stands:\n{now}\n\n{GUIDE}"
+    yaml, out = YAML(), io.StringIO()
+    yaml.width = 2**16
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    wording = {"template": task.template, "slots": task.slots, "paraphrases": list(task.paraphrases)}
+    yaml.dump(wording | {"check": _without_defaults(task.check)}, out)
+    comments = ("".join(filter(str.isprintable, line)) for line in heading.splitlines())
+    return "".join(f"# {line}".rstrip() + "\n" for line in comments) + "\n" + out.getvalue()
+
+
+def edited(task: Task, text: str) -> Task:
+    """The task as the text has it. Raises WobrecError, saying what to fix, if the text is no task."""
+    try:
+        # Every value is read as text, so that "no" and "007" stay what they are.
+        given = YAML(typ="base").load(text)
+    except (YAMLError, RecursionError) as error:
+        raise WobrecError(f"The task is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(given, dict):
+        raise WobrecError('The task needs a "template" and a "check". Start again from the text that wobrec gave.')
+    parsed = codec.build(_Editable, given, "The edited task", advice="Correct it.")
+    _require_known(given, codec.plain(parsed))
+    template = Template.parse(parsed.template)
+    paraphrases = [Template.parse(each) for each in parsed.paraphrases]
+    for wording in (template, *paraphrases):
+        wording.check(parsed.slots)
+    changed = replace(
+        task,
+        template=template.text,
+        query=template.fill(parsed.slots),
+        slots=parsed.slots,
+        types={name: template.types.get(name) or task.types.get(name, "text") for name in parsed.slots},
+        paraphrases=tuple(each.text for each in paraphrases),
+        check=parsed.check,
+    )
+    for condition in check_of(changed).conditions():
+        condition.validate()
+    return replace(changed, check=_as_authored(check_of(changed), check_of(task)))
+
+
+def _as_authored(check: Check, before: Check) -> Check:
+    """Once its author has changed a draft, expansion must follow the changes, and not draft each row afresh."""
+    if not isinstance(check, FormCheck):
+        return check
+    return before if replace(check, is_drafted=True) == before else replace(check, is_drafted=False)
+
+
+def _without_defaults(value: Any) -> Any:
+    """A record as plain data, with its kind first and without the fields that say nothing."""
+    if dataclasses.is_dataclass(value):
+        plain = {"kind": kind} if (kind := getattr(value, "kind", None)) else {}
+        for each in dataclasses.fields(value):
+            default = each.default if each.default_factory is dataclasses.MISSING else each.default_factory()
+            if getattr(value, each.name) != default and each.name != "is_drafted":
+                plain[each.name] = _without_defaults(getattr(value, each.name))
+        return plain
+    if isinstance(value, dict):
+        return {name: _without_defaults(inner) for name, inner in value.items()}
+    return [_without_defaults(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+def _require_known(given: Any, understood: Any) -> None:
+    """A misspelled name would otherwise be dropped, and leave a check that demands less than its author thinks."""
+    if isinstance(given, dict) and isinstance(understood, dict):
+        for name, inner in given.items():
+            if name not in understood:
+                raise unknown("name in the task", str(name), understood, ", ".join(understood))
+            _require_known(inner, understood[name])
+    elif isinstance(given, list) and isinstance(understood, list):
+        for pair in zip(given, understood, strict=True):
+            _require_known(*pair)

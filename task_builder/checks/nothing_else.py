@@ -1,0 +1,168 @@
+"""The condition that nothing else was changed.
+
+A write that the task does not call for may be harmless, as a preview is, or may have been undone. So the pages that the
+agent saw around it are read again. It stands if one of them has lost something, or now shows what the write carried.
+"""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from replay_server.requests import roles, vocabulary
+from replay_server.requests.fields import leaf, plain_value
+from task_builder.checks.base import Check, Score, explain, quoted
+from task_builder.checks.shown import Showing, Shown, showing_of
+from task_builder.checks.view import EpisodeView, Served, Submission
+from task_builder.text.words import shows
+
+log = logging.getLogger(__name__)
+
+EXPECTED = "no other change to the site"
+PAGES_BEFORE = 3  # a record's list, its page, and the page that asks for a confirmation
+WITNESS_LIMIT = 12  # for each write
+TELLING_LENGTH = 4  # a shorter value turns up in a page by chance
+
+
+@dataclass(frozen=True)
+class NothingElseCheck(Check):
+    """No write stands, apart from those that the conditions around this one account for.
+
+    The task's own change makes texts go too. These are known by their places: `own_places` in the record that the
+    `subjects` name, and `other_places` outside it, as that of a counter is. `replaced` has the record's old texts.
+    """
+
+    subjects: tuple[str, ...] = ()
+    own_places: tuple[str, ...] = ()
+    other_places: tuple[str, ...] = ()
+    replaced: tuple[str, ...] = ()
+    kind: Literal["nothing else"] = "nothing else"
+
+    def judge(self, view: EpisodeView) -> Score:
+        unknown = None
+        for write in view.writes:
+            trace = self._trace_of(write, view)
+            if trace:
+                return Score(done=True, explanation=explain(EXPECTED, write.call.endpoint, trace))
+            if trace is None:
+                unknown = write
+        if unknown:
+            explanation = explain(EXPECTED, unknown.call.endpoint, "what that changed is not known")
+            return Score(done=True, explanation=explanation, undecided=True)
+        return Score(1.0, True, True, explanation=explain(EXPECTED, "none"))
+
+    def _trace_of(self, write: Submission, view: EpisodeView) -> str | None:
+        """How the write still shows. That is "" if it does not, and None if the recording cannot tell."""
+        if write.status is None and view.left_recording:
+            return None
+        witnesses = _witnesses(write, view)
+        if not witnesses:
+            return "no page shows that it was harmless" if _is_meant_to_change(write) else ""
+        earlier = [each for each in view.served if each.place < write.place and each.request.method == "GET"]
+        texts = [text for text in _texts_in(write) if not _is_asked_for(text, view)]
+        texts = [text for text in texts if not any(shows(each.text, text) for each in earlier)]
+        is_known = True
+        for witness in witnesses:
+            now = view.witness(witness.url, 0)
+            if now is None:
+                is_known = False
+            elif trace := self._trace_in(witness, now, texts, write, view):
+                log.debug("A write that the task does not call for still shows on a page")
+                return f"{witness.url} {trace}"
+        return "" if is_known else None
+
+    def _trace_in(self, then: Served, now: Served, texts: Sequence[str], write: Submission, view: EpisodeView) -> str:
+        showing = self._showing(now)
+        for text in texts:
+            if any(shows(each.text, text) for each in showing.texts if each.form in ("text", "data")):
+                return f"now shows {quoted(text)}"
+        # A page that was first seen as the result of a mistake shows that mistake, which ought to go.
+        if then.place >= write.place or any(_is_result(then, each, view) for each in view.writes):
+            return ""
+        lost = self._lost(self._showing(then), showing)
+        if lost and (again := view.witness(then.url, 1)):  # what differs by itself, as an advertisement does
+            first, second = Counter(showing.texts), Counter(self._showing(again).texts)
+            unsteady = {each.place for each in (first - second) + (second - first)}
+            lost = [each for each in lost if each.place not in unsteady]
+        return f"no longer shows {quoted(lost[0].text)}" if lost else ""
+
+    def _showing(self, served: Served) -> Showing:
+        return showing_of(served.headers, served.body(), self.subjects) if served.status < 300 else Showing()
+
+    def _lost(self, then: Showing, now: Showing) -> list[Shown]:
+        """What has gone, apart from what the task's own change takes away."""
+        gone = lost_between(then, now)
+        explained = {_key(each) for each in gone if self._is_expected(each)}
+        return [each for each in gone if _key(each) not in explained]
+
+    def _is_expected(self, lost: Shown) -> bool:
+        if lost.is_own:
+            return lost.place in self.own_places or lost.text in self.replaced
+        return lost.part != "other" and lost.place in self.other_places
+
+    def describe(self) -> list[str]:
+        return ["Nothing else may be changed. A mistake that was undone does not count."]
+
+    @property
+    def watches_writes(self) -> bool:
+        return True
+
+
+def lost_between(then: Showing, now: Showing) -> list[Shown]:
+    """The texts that have gone. One that has moved or grown has not, and nor has a counter at another number."""
+    missing = Counter(map(_key, then.texts)) - Counter(map(_key, now.texts))
+    gained = Counter(now.texts) - Counter(then.texts)
+    recounted = {each.shape for each in gained}
+    lost = []
+    for each in then.texts:
+        if each.form == "mark" or _key(each) not in missing:
+            continue
+        has_words = re.search(r"[^\W\d]{2}", each.text) is not None
+        is_counter = each.shape in recounted and (has_words or not (each.part or each.is_own or each.form == "value"))
+        has_grown = has_words and any(each.text in new.text for new in gained if new.place == each.place)
+        if not is_counter and not has_grown:
+            lost.append(each)
+    return lost
+
+
+def _key(shown: Shown) -> tuple[bool, str, str]:
+    """A page's markup changes with its state, so only in data and in controls does a text keep to its place."""
+    return shown.part == "row", "" if shown.form == "text" else shown.place, shown.text
+
+
+def _witnesses(write: Submission, view: EpisodeView) -> list[Served]:
+    """The pages and data from shortly before and after the write, each as it was first seen in this session."""
+    logins = [each.place for each in view.sent if each.change == "session" and each.place <= write.place]
+    session = [each for each in view.served if each.place >= max(logins, default=0)]
+    pages = [each.place for each in session if each.is_page]
+    since = min([place for place in pages if place < write.place][-PAGES_BEFORE:], default=0)
+    until = min([place for place in pages if place >= write.place][1:], default=float("inf"))
+    near = sorted((each for each in session if since <= each.place < until), key=lambda s: abs(s.place - write.place))
+    first = {each.url: each for each in reversed(session) if each.request.method == "GET"}
+    urls = dict.fromkeys(each.url for each in near if each.request.method == "GET" and each.can_be_read_again())
+    return [first[url] for url in urls][:WITNESS_LIMIT]
+
+
+def _is_result(served: Served, write: Submission, view: EpisodeView) -> bool:
+    """Whether it came after the write, and before the agent went on to another page."""
+    between = [each for each in view.served if each.is_page and write.place <= each.place <= served.place]
+    return served.place >= write.place and len(between) <= 1
+
+
+def _texts_in(write: Submission) -> Iterator[str]:
+    for name, value in write.call.fields.items():
+        text = " ".join(plain_value(value).split())
+        is_content = name.startswith(("form.", "json")) and leaf(name) not in vocabulary.SELECTORS
+        if is_content and not value.startswith("=") and len(text) >= TELLING_LENGTH and re.search(r"[^\W\d]", text):
+            yield text
+
+
+def _is_asked_for(text: str, view: EpisodeView) -> bool:
+    """Whether it is the query's own text, or one that the task's own write carried too."""
+    return shows(view.query, text) or any(text in kept for kept in view.kept_texts)
+
+
+def _is_meant_to_change(write: Submission) -> bool:
+    return write.call.method in ("PUT", "PATCH", "DELETE") or bool(roles.words(write.call) & vocabulary.WRITING)

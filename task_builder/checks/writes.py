@@ -1,0 +1,194 @@
+"""Accounting for an episode's requests: which are a form's targets, which overwrote a field, and which are extra."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from replay_server.requests.fields import plain_value
+from storage.records.tasks import Target
+from task_builder.checks.controls import Controls
+from task_builder.checks.fields import EMPTY_VALUES, fits_address, is_other_record, is_same, wrong_names
+from task_builder.checks.submissions import Credit, aims_at, was_refused
+from task_builder.checks.view import EpisodeView, Submission
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A field that the query does not mention, and that was not sent as it stood.
+
+    It `is_certain` to be wrong if the agent overwrote it. A hidden field or a button may only show another route.
+    """
+
+    submission: Submission
+    name: str
+    is_certain: bool
+
+
+class Account:
+    """`incidental` are the writes that the page sends by itself along the way."""
+
+    def __init__(self, targets: Sequence[Target], incidental: Sequence[Target], credit: Credit, view: EpisodeView):
+        self._targets = targets
+        self._credit = credit
+        self._view = view
+        self.writes = [
+            write
+            for write in view.writes
+            if not any(aims_at(write, each, allow_url=True) for each in incidental)
+            and not any(aims_at(write, each, allow_url=True) and was_refused(write, each) for each in targets)
+        ]
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """In the last request that filled each target's form for its own record."""
+        taken = {id(target): submission for target, submission in self._credit.taken}
+        found: list[Difference] = []
+        for target in (each for each in self._targets if each.status):
+            is_repeated = sum(other.endpoint == target.endpoint for other in self._targets) > 1
+            last = [] if is_repeated else self._on_record(target)[-1:]
+            if submission := next(iter(last), taken.get(id(target))):
+                found += _differences(target, submission, self._view)
+        return found
+
+    @cached_property
+    def extra(self) -> list[Submission]:
+        """The writes that are not the targets' as the demonstration sent them, and that no later one replaced."""
+        explained = [submission for target, submission in self._credit.taken if not wrong_names(target, submission)]
+        explained = [each for each in explained if not any(each is other.submission for other in self.differences)]
+        for target in (each for each in self._targets if each.replaces):
+            explained += [each for each in self._on_record(target) if aims_at(each, target, allow_url=True)][:-1]
+        return [write for write in self.writes if not any(write is each for each in explained)]
+
+    @property
+    def kept_texts(self) -> list[str]:
+        """What the writes carried that did the task. Where none is a target, that is the last one."""
+        right = [submission for target, submission in self._credit.taken if not wrong_names(target, submission)]
+        if not self._credit.is_full:
+            on_record = [write for target in self._targets for write in self._on_record(target)[-1:]]
+            right += on_record or [each for each in self.writes if self._is_related(each)][-1:]
+        return [" ".join(plain_value(value).split()) for each in right for value in each.call.fields.values()]
+
+    @property
+    def on_other_record(self) -> Submission | None:
+        """The task's own action on another record, if no write follows that may have undone it."""
+        for write in self.extra:
+            if any(fits_address(each, write) and is_other_record(each, write.call) for each in self._targets):
+                return None if any(each.place > write.place for each in self.extra) else write
+        return None
+
+    @property
+    def replaced_wrongly(self) -> bool:
+        """Whether the last write put a wrong value in place of whatever was there."""
+        for target, submission in self._credit.taken:
+            is_last = bool(self.writes) and submission is self.writes[-1]
+            is_own = target.replaces and not is_other_record(target, submission.call)
+            sent_wrong = [name for name in wrong_names(target, submission) if name in submission.call.fields]
+            if is_last and is_own and sent_wrong:
+                return True
+        return False
+
+    @property
+    def may_undo(self) -> Submission | None:
+        """An extra write that repeats a target, or that comes after one and is about the same thing."""
+        first = min((each.place for _, each in self._credit.taken if each.change == "write"), default=None)
+        for write in self.extra if first is not None else ():
+            repeats = any(aims_at(write, target, allow_url=True) for target in self._targets)
+            if repeats or (first is not None and write.place > first and self._is_related(write)):
+                return write
+        return None
+
+    def _is_related(self, write: Submission) -> bool:
+        sent = set(map(plain_value, write.call.fields.values()))
+        section = f"{write.call.origin}/{write.call.path[0]}/"
+        return any(
+            sent.intersection(filter(None, target.pairs.values())) or section in f"{target.endpoint}/"
+            for target in self._targets
+        )
+
+    def _on_record(self, target: Target) -> list[Submission]:
+        """The writes that fill the target's form for its own record, with whichever button."""
+        return [
+            write
+            for write in self.writes
+            if fits_address(target, write)
+            and not is_other_record(target, write.call)
+            and all(name in write.call.fields for name in target.pairs if name not in target.record)
+            and (aims_at(write, target, allow_url=True) or target.pairs.keys() - set(target.record))
+        ]
+
+
+def _differences(target: Target, submission: Submission, view: EpisodeView) -> Iterator[Difference]:
+    form = _Form(target, submission, view)
+    fields = submission.call.fields
+    is_write = submission.change == "write"
+    for name in dict.fromkeys([*target.unchanged, *target.hidden, *fields]):
+        is_settled = name in target.pairs or name in target.free or name in target.selectors or name in target.patterns
+        if is_settled or name.startswith(("path.", "header.")) or name.endswith("#count"):
+            continue
+        is_certain = form.absence_matters(name, is_write) if name not in fields else form.value_matters(name, is_write)
+        if is_certain is not None:
+            yield Difference(submission, name, is_certain or not is_write)
+
+
+class _Form:
+    """Judges the fields of one request that the query does not mention.
+
+    Its methods give None for a field that is harmless, and otherwise whether it is certain to be wrong.
+    """
+
+    def __init__(self, target: Target, submission: Submission, view: EpisodeView) -> None:
+        self._target = target
+        self._fields = submission.call.fields
+        self._page = view.page_before(submission)
+        self._view = view
+
+    @cached_property
+    def _latest(self) -> Controls:
+        return Controls(self._page.headers, self._page.body()) if self._page else Controls()
+
+    @cached_property
+    def _first(self) -> Controls:
+        """The form as it was before the agent could have saved anything in it."""
+        if self._page is None or self._page.request.method != "GET":
+            return Controls()
+        first = next(each for each in self._view.served if each.url == self._page.url and each.is_page)
+        return Controls(first.headers, first.body())
+
+    def absence_matters(self, name: str, is_write: bool) -> bool | None:
+        control = self._latest.of(name)
+        if control and control.kind == "box" and name in self._target.unchanged:
+            return True
+        # A search by a link leaves its defaults out.
+        return False if is_write else None
+
+    def value_matters(self, name: str, is_write: bool) -> bool | None:
+        target, raw = self._target, self._fields[name]
+        value = plain_value(raw)
+        if name in target.unchanged:
+            given = self._first.of(name)
+            allowed = (*target.unchanged[name], *(given.given if given and self._is_same_page else ()))
+            return None if any(is_same(value, each) for each in allowed) else True
+        if name in target.hidden:
+            given = self._latest.of(name)
+            is_sites_own = given is not None and given.given == {value} and self._is_same_page
+            return None if is_sites_own or any(is_same(value, each) for each in target.hidden[name]) else False
+        return None if raw in EMPTY_VALUES or name in target.others else self._new_field_matters(name, is_write)
+
+    def _new_field_matters(self, name: str, is_write: bool) -> bool | None:
+        """For a field that the demonstration did not send at all."""
+        control, value = self._latest.of(name), plain_value(self._fields[name])
+        if control and control.kind == "box" and value not in control.given:
+            return False
+        if control and control.kind == "button" and is_write:
+            return False
+        listed = re.match(r"json[^\[]*\[", name)
+        joins_list = listed is not None and any(each.startswith(listed[0]) for each in self._target.unchanged)
+        return False if joins_list or self._fields[name] == "=true" else None
+
+    @property
+    def _is_same_page(self) -> bool:
+        """Another page may have filled the form for another record, or from the agent's own last search."""
+        if self._page is None or not self._target.page:
+            return False
+        return self._view.fields_of(self._page.url) == self._view.fields_of(self._target.page)

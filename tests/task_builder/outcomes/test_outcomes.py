@@ -1,0 +1,163 @@
+"""A drafted check accepts every way of doing what the query asks, and nothing else."""
+
+from task_builder.authoring.descriptions import describe_check
+
+
+def test_a_page_must_be_reached_by_any_route(demonstrate, add, misjudged):
+    demonstrate("Wiki", "Harbour", "History")
+    assert not misjudged(
+        add("Open the history of {page}", {"page": "Harbour"}),
+        right=lambda at: at.follow("Wiki", "Harbour", "History"),
+        right_by_search=lambda at: at.press("Look up", q="moored").follow("Harbour", "History"),
+        wrong_only_the_page=lambda at: at.follow("Wiki", "Harbour"),
+        wrong_page=lambda at: at.follow("Wiki", "Market", "History"),
+        wrong_left_again=lambda at: at.follow("Wiki", "Harbour", "History").home(),
+        wrong_also_writes=lambda at: at.follow("Wiki", "Harbour").press("Append", more="Scribble").follow("History"),
+    )
+    demonstrate({"q": "crossing"}, "Look up", "Ferry timetable")
+    assert not misjudged(
+        add("Find the page that mentions {word}, and open it", {"word": "crossing"}),
+        right=lambda at: at.press("Look up", q="crossing").follow("Ferry timetable"),
+        right_with_other_words=lambda at: at.press("Look up", q="first").follow("Ferry timetable"),
+        right_without_searching=lambda at: at.follow("Wiki", "Ferry timetable"),
+        wrong_only_searches=lambda at: at.press("Look up", q="crossing"),
+        wrong_its_history=lambda at: at.follow("Wiki", "Ferry timetable", "History"),
+    )
+
+
+def test_a_search_leaves_alone_what_the_query_does_not_mention(demonstrate, add, misjudged, verdicts, expand):
+    demonstrate({"city": "Oslo"}, "Find")
+    task = add("Find trips to {city}", {"city": "Oslo"})
+    assert not misjudged(
+        task,
+        right_with_a_note=lambda at: at.press("Find", city="oslo", note="by the window", scrollTop="7"),
+        right_at_the_second_try=lambda at: at.press("Find", city="Bergen").home().press("Find", city="Oslo"),
+        wrong_city=lambda at: at.press("Find", city="Bergen"),
+        wrong_seats=lambda at: at.press("Find", city="Oslo", seats="99"),
+    )
+    seats = verdicts(task, live=None, attempt=lambda at: at.press("Find", city="Oslo", seats="99"))["attempt"]
+    assert (seats["success"], seats["undecided"]) == (False, False)
+    assert 'query.seats="99"' in seats["explanation"]
+
+
+def test_a_state_that_is_saved_whole_is_checked_by_what_changed(demonstrate, add, misjudged, expand):
+    demonstrate("Mail", "Picnic", lambda page: page.locator("li", has_text="Picnic").get_by_text("Star").click())
+    task = add("Star the e-mail {subject}", {"subject": "Picnic"})
+    assert task.check.targets[0].pairs == {"json.emails[1].subject": "Picnic", "json.emails[1].starred": "true"}
+    assert not misjudged(
+        task,
+        right_unread=lambda at: at.change_mail((1, "starred", True)),
+        right_repaired=lambda at: at.change_mail((0, "starred", True), (0, "starred", False), (1, "starred", True)),
+        wrong_e_mail=lambda at: at.change_mail((0, "starred", True)),
+        wrong_change=lambda at: at.change_mail((1, "read", True)),
+        wrong_also_another=lambda at: at.change_mail((1, "starred", True), (2, "starred", True)),
+        wrong_undone=lambda at: at.change_mail((1, "starred", True), (1, "starred", False)),
+    )
+    (row,), _ = expand(task, {"subject": "Rent"}, allow_writes=True)
+    assert row.check.targets[0].pairs["json.emails[0].starred"] == "true"
+
+
+def test_a_basket_is_judged_by_what_it_holds(demonstrate, add, misjudged, verdicts):
+    demonstrate("Shop", "Kettle", {"count": "2"}, "Add")
+    task = add("Put {count} of the {item} in the basket", {"count": "2", "item": "Kettle"})
+
+    def put(at, item, count):
+        return at.home().follow("Shop", item).press("Add", count=str(count))
+
+    assert not misjudged(
+        task,
+        right=lambda at: put(at, "Kettle", 2),
+        right_one_at_a_time=lambda at: put(put(at, "Kettle", 1), "Kettle", 1),
+        right_repaired=lambda at: put(put(at, "Kettle", 13).press("Drop"), "Kettle", 2),
+        right_after_the_wrong_item=lambda at: put(put(at, "Teapot", 2).press("Drop"), "Kettle", 2),
+        wrong_twice=lambda at: put(put(at, "Kettle", 2), "Kettle", 2),
+        wrong_item=lambda at: put(at, "Teapot", 2),
+        wrong_also_another=lambda at: put(put(at, "Teapot", 1), "Kettle", 2),
+        wrong_dropped=lambda at: put(at, "Kettle", 2).press("Drop"),
+    )
+    assert verdicts(task, thirteen=lambda at: put(at, "Kettle", 13))["thirteen"]["reward"] == 0
+
+
+def test_a_record_is_closed_in_any_way_and_no_other_is(demonstrate, add, misjudged, verdicts):
+    demonstrate("Jobs", "Mend the gate", "Close")
+    task = add("Close the job {title}", {"title": "Mend the gate"})
+
+    def job(at, title="Mend the gate"):
+        return at.home().follow("Jobs", title)
+
+    def from_the_list(at):
+        return at.follow("Jobs").press("Close these", chosen="1")
+
+    assert not misjudged(
+        task,
+        right_with_a_comment=lambda at: job(at).press("Close", note="Done at last"),
+        right_from_the_list=from_the_list,
+        right_repaired=lambda at: job(job(at, "Paint the shed").press("Close").press("Reopen")).press("Close"),
+        wrong_reopened=lambda at: job(at).press("Close").press("Reopen"),
+        wrong_only_comments=lambda at: job(at).press("Comment", note="Closed"),
+        wrong_also_another=lambda at: job(job(at).press("Close"), "Paint the shed").press("Close"),
+        wrong_two_from_the_list=lambda at: at.follow("Jobs").press("Close these", chosen=["1", "2"]),
+        wrong_also_comments=lambda at: job(job(at).press("Close"), "Paint the shed").press("Comment", note="Hello"),
+    )
+    offline = verdicts(task, live=None, listed=from_the_list, nothing=job)
+    assert [(each["success"], each["undecided"]) for each in offline.values()] == [(False, True), (False, False)]
+
+
+def test_own_words_and_optional_fields_are_free(demonstrate, add, misjudged, verdicts, workspace):
+    demonstrate("Jobs", "Mend the gate", {"note": "I shall see to it on Friday."}, "Comment")
+    comment = add("Say on {title} that you will come on {day}", {"title": "Mend the gate", "day": "Friday"})
+    assert '    form.note in any words that include "Friday"' in describe_check(workspace, comment)
+
+    def say(text, button="Comment"):
+        return lambda at: at.follow("Jobs", "Mend the gate").press(button, note=text)
+
+    assert not misjudged(
+        comment,
+        right=say("Expect me on Friday!"),
+        wrong_day=say("I shall see to it on Monday."),
+        wrong_also_closes=say("Expect me on Friday!", "Close"),
+    )
+    assert verdicts(comment, live=None, attempt=say("Expect me on Friday!"))["attempt"]["success"]
+
+    demonstrate("Jobs", "New job", {"title": "Oil the pump", "about": "It squeaks terribly"}, "Create")
+
+    def create(at, title="Oil the pump", about=""):
+        return at.home().follow("Jobs", "New job").press("Create", title=title, about=about)
+
+    assert not misjudged(
+        add("Create a job titled {title}", {"title": "Oil the pump"}),
+        right_bare=create,
+        right_described=lambda at: create(at, about="Use the thin oil"),
+        right_after_a_refusal=lambda at: create(create(at, title="")),
+        wrong_field=lambda at: create(at, "Pump", "Oil the pump"),
+        wrong_twice=lambda at: create(create(at)),
+        wrong_also_another=lambda at: create(create(at, "Oil the pumps")),
+    )
+
+
+def test_an_edit_changes_one_field_of_one_record(demonstrate, add, misjudged):
+    demonstrate("Jobs", "Mend the gate", "Details", {"hours": "8"}, "Save")
+
+    def save(at, title="Mend the gate", **fields):
+        return at.home().follow("Jobs", title, "Details").press("Save", **fields)
+
+    assert not misjudged(
+        add("Give {title} {hours} hours", {"title": "Mend the gate", "hours": "8"}),
+        right_repaired=lambda at: save(save(at, hours="80"), hours="8"),
+        right_owner_put_back=lambda at: save(save(at, hours="8", owner="cy"), owner="ada"),
+        wrong_owner_too=lambda at: save(at, hours="8", owner="cy"),
+        wrong_owner_first=lambda at: save(save(at, owner="cy"), hours="8"),
+        wrong_record=lambda at: save(at, "Paint the shed", hours="8"),
+        wrong_also_another=lambda at: save(save(at, "Paint the shed", hours="4"), hours="8"),
+        wrong_changed_again=lambda at: save(save(at, hours="8"), hours="9"),
+    )
+
+
+def test_a_sites_own_spelling_and_a_scroll_position_fail_no_row(demonstrate, add, expand):
+    demonstrate({"q": "Harbour"}, "Look up", {"more": "Closed today."}, "Append")
+    task = add('Add "{text}" to the page {page}', {"text": "Closed today.", "page": "Harbour"})
+    (row,), failures = expand(task, {"page": "Ferry timetable"}, allow_writes=True)
+    assert (row.check.targets[-1].pairs["query.name"], failures) == ("Ferry_timetable", [])
+    demonstrate({"city": "Oslo"}, "Find")
+    (row,), failures = expand(add("Find trips to {city}", {"city": "Oslo"}), {"city": "Bergen"})
+    assert (row.check.targets[0].pairs, failures) == ({"query.city": "Bergen"}, [])
