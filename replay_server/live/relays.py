@@ -188,6 +188,9 @@ class LiveRelay(ABC):
         except NotRelayed as refusal:
             log.debug("Did not relay the %s %s: %s", asked.call.method, asked.reduced.key, refusal)
             return self._episode.missed(asked, not_relayed=str(refusal))
+        except Exception as error:  # whatever went wrong, the page gets an answer and the miss is listed
+            log.debug("Relaying raised %s", type(error).__name__)
+            return self._episode.missed(asked, not_relayed=f"wobrec could not pass it on ({type(error).__name__})")
 
     async def _run(self, work: Coroutine[Any, Any, Result], lasts: bool) -> Result:
         """Work that `lasts` goes on if its caller is cancelled."""

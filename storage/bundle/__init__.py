@@ -1,7 +1,7 @@
 """The bundle format, which `layout` and `task_lines` define.
 
 `writing` lays a bundle out, with its traffic in `exchanges` and its descriptions in `card`. `reading` opens one, from
-any of the `sources`. `handling` checks, merges and imports whole bundles.
+any of the `sources`. `handling` checks, merges and imports whole bundles, and `revising` adds an audit to a card.
 """
 
 FORMAT_VERSION = 1

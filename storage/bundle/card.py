@@ -20,6 +20,9 @@ MADE_BY = {
     "crowd": "a person, in the crowd's pages",
     "model": "a model",
 }
+# The titles of the sections that an audit fills in.
+COVERAGE = "Coverage"
+AGREEMENT = "Agreement with the live site"
 TEXT_COLUMNS = ("id", "site", "split", "query", "template", "kind", "check", "visit", "campaign", "provenance")
 CROISSANT_TERMS = (
     "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath key md5 "
@@ -125,6 +128,8 @@ class Card:
             "demonstration solved its task under three seeds, while doing nothing and a wrong attempt did not. "
             "The flags name any exception."
         )
+        for title, flag in ((COVERAGE, ""), (AGREEMENT, " --live")):
+            lines += ["", f"## {title}", "", f"Not measured. `wobrec bundle audit PATH{flag}` states it here."]
         return "\n".join([*lines, ""])
 
     def croissant(self, tasks_checksum: str, credit: Credit) -> dict[str, Any]:

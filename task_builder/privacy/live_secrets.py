@@ -50,6 +50,7 @@ class LiveSecrets:
     def reveal(self, request: Request) -> Request:
         url = self._revealed(request.url.encode("latin-1", "replace"), _in_url).decode("latin-1")
         headers, plain = decompress(request.headers, request.body)
+        escape: Escape
         if plain.lstrip().startswith((b"{", b"[")) or (request.method == "SEND" and b'"' in plain):
             escape = _in_json
         else:

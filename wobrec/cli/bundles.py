@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wobrec.cli import options
+from wobrec.cli.auditing import audit
 from wobrec.cli.terminal import Failed, Result, Terminal, command, count
 
 if TYPE_CHECKING:
@@ -116,7 +117,10 @@ def _left_out(terminal: Terminal, reasons: dict[str, str]) -> list[dict[str, str
 
 @click.group("bundle")
 def bundles() -> None:
-    """Check, describe and merge bundles."""
+    """Check, describe, audit and merge bundles."""
+
+
+bundles.add_command(audit)
 
 
 @bundles.command()
