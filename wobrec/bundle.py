@@ -26,8 +26,8 @@ class Bundle(BundleContents):
     def env(self, **options: Any) -> "SyncEnvironment[Bundle]":
         """A Gymnasium environment. The options are `split`, `observe`, `max_steps`, `render_mode` and `until`.
 
-        With `live="fill"` or `live="only"` it uses the live site, as `allow_writes`, `reset`, `workspace` and `secrets`
-        say.
+        `hide_slots` keeps the template and the slots out of observations. With `live="fill"` or `live="only"` it uses
+        the live site, as `allow_writes`, `reset`, `workspace` and `secrets` say.
         """
         from wobrec.envs.single import SyncEnvironment
 

@@ -96,6 +96,11 @@ class Driver:
                 view.pixels = blank(self.window.conditions.width, self.window.conditions.height)
             return await self.overlay.draw_over(view)
 
+    @property
+    def last_read(self) -> View:
+        """The page as `look` last found it, without the widgets that are drawn over it."""
+        return self._view
+
     async def _read(self, dom: bool, with_attributes: bool) -> View:
         reading = asyncio.ensure_future(read_dom(self.window, with_attributes)) if dom else None
         view = View(self.window.tab.main.url)

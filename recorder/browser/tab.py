@@ -60,6 +60,7 @@ class Tab:
         self.file_request: FileRequest | None = None  # the latest, until its page is gone
         self.opened_over: Tab | None = None  # the tab that was in front until this one came
         self.crashed = False
+        self.paints = True  # if not, a frame is laid out but gets no pixels, which is several times faster
         self.ready = asyncio.Event()
         self.clock_script: asyncio.Future[Json] | None = None  # the call that added the script which sets the time
         self._loading: set[str] = set()
@@ -128,7 +129,7 @@ class Tab:
         """Have a frame drawn. The picture is empty if it was not asked for, or there is none yet."""
         if self.browser.frame_control:
             # Two tabs' frames at once crash Chromium's GPU process, so they take turns, unless one is stuck.
-            options = {"screenshot": JPEG} if picture else {}
+            options: Json = {"screenshot": JPEG} if picture else {"noDisplayUpdates": not self.paints}
             async with self.browser.drawing:
                 drawing = self.call("HeadlessExperimental.beginFrame", **options)
                 await asyncio.wait([drawing], timeout=TURN_SECONDS)

@@ -5,6 +5,7 @@ import mimetypes
 import wobrec
 from storage.bundle.task_lines import VerifiedTask
 from storage.bundle.writing import BundleWriter
+from storage.records.demonstration import Demonstration, Step
 from storage.records.http import Exchange, Request, Response
 from storage.records.recording import Conditions
 from storage.records.tasks import Target, Task
@@ -57,3 +58,12 @@ def text_of(observation, element_id="out"):
 def click_at(node):
     x, y, width, height = node["box"]
     return [wobrec.PointerEvent(x + width / 2, y + height / 2, buttons) for buttons in (1, 0)]
+
+
+def demonstrated(folder, bundle, steps):
+    """The bundle that `bundle_of` made in this folder, with these steps after the first page as its demonstration."""
+    with Workspace(folder / "pages") as workspace:
+        visit = workspace.visit(bundle.tasks[0].visit)
+        workspace.add_demonstration(visit, Demonstration((Step("load", value=f"{HOME}/"), *steps)))
+        write_unverified(workspace, bundle.tasks, folder / "demonstrated.wob")
+    return wobrec.load(folder / "demonstrated.wob")

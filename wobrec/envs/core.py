@@ -3,19 +3,18 @@
 import logging
 import os
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from recorder.browser import renderings
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserExited, BrowserLost
 from recorder.browser.observe import ELEMENT_LIMIT, Pixels, View, blank
 from recorder.loop import submit
 from replay_server.episodes.episode import Episode
-from storage.errors import WobrecError, unknown
+from storage.errors import WobrecError
 from storage.records.http import Miss
 from storage.records.tasks import Task
 from task_builder.checks.base import JUDGE_FAILED, check_of
@@ -26,15 +25,15 @@ from wobrec.contents import BundleContents
 from wobrec.envs.actions import as_actions
 from wobrec.envs.browsers import release_browser, take_browser
 from wobrec.envs.live import EpisodeSource, LiveOptions
+from wobrec.envs.observations import USUAL_PARTS, Observation, Observing, surroundings
+from wobrec.envs.snapshots import History, Turn
+
+__all__ = ["MAX_STEPS", "USUAL_PARTS", "EnvironmentCore", "Info", "Observation", "Transition"]
 
 log = logging.getLogger(__name__)
 
-Observation = dict[str, Any]
 Info = dict[str, Any]
 
-PARTS = ("screenshot", "dom", "axtree", "html", "marks")
-USUAL_PARTS = ("screenshot", "dom")
-PICTURE_PARTS = frozenset({"screenshot", "marks"})
 MAX_STEPS = 100
 SEEDS = 2**31
 
@@ -59,24 +58,23 @@ class EnvironmentCore:
         observe: Sequence[str] = USUAL_PARTS,
         max_steps: int = MAX_STEPS,
         until: Until = None,
+        hide_slots: bool = False,
         **live: Any,
     ) -> None:
         self._until = checked_until(until)
         self.episodes = EpisodeSource(bundle, LiveOptions(**live))
         self._episode: Episode | None = None
-        self.parts = (observe,) if isinstance(observe, str) else tuple(observe)
-        for part in self.parts:
-            if part not in PARTS:
-                raise unknown("part of an observation", part, PARTS, ", ".join(PARTS))
+        self.observing = Observing(observe)
+        self.hides_slots = hide_slots
         self.bundle = bundle
         self.tasks = bundle.split(split)
         self._max_steps = max_steps
         self._runner: TaskRunner | None = None
-        self._running = False
+        self.is_running = False
         self._start_failure = ""  # why the episode could not begin; its first step then truncates it
 
     def check_render_mode(self, render_mode: str | None) -> None:
-        if render_mode not in (None, "rgb_array") or (render_mode and "screenshot" not in self.parts):
+        if render_mode not in (None, "rgb_array") or (render_mode and "screenshot" not in self.observing.parts):
             raise WobrecError('The only render mode is "rgb_array", and it needs "screenshot" to be observed.')
 
     def close_when_dropped(self, owner: object) -> None:
@@ -102,47 +100,34 @@ class EnvironmentCore:
 
     async def reset(self, task: Task, seed: int, blocked_thread: int | None = None) -> tuple[Observation, Info]:
         """A synchronous caller gives its thread's id, so that it never waits for a live site that it has itself."""
-        if self._runner is None:
-            self._browser = take_browser(frozen=self.episodes.options.live != "only")
-            self._runner = TaskRunner(self._browser, not PICTURE_PARTS.isdisjoint(self.parts), self._until)
-        self._blocked_thread = blocked_thread
-        log.debug("Starting task %s with seed %d", task.id, seed)
-        self._task = _worded_for(seed, task)
-        self._query = self._task.query
-        self._seed = seed
-        self._steps = 0
-        self._view = View()
-        self._running = False
-        self._start_failure = ""
         try:
-            await self._start_in_a_live_browser(self._runner)
+            runner = await self._open(task, seed, blocked_thread)
+            await self._look(runner)
         except BrowserLost as lost:
             log.debug("Task %s could not begin: %s", task.id, type(lost).__name__)
+            assert self._runner
             await self._runner.abandon()
             self._start_failure = str(lost)
-        self._running = True
+            self.is_running = True
         return self._observation(self._start_failure), self._info(Outcome(lost=self._start_failure))
 
     async def step(self, action: object) -> Transition:
-        if not self._running or self._runner is None:
+        if not self.is_running or self._runner is None:
             raise WobrecError("No episode is running: it has ended, or has not begun. Call env.reset() first.")
         self._steps += 1
-        outcome = await self._act(self._runner, action)
-        if not outcome.lost:
-            try:
-                await self._look(self._runner)
-            except BrowserLost as lost:
-                await self._runner.abandon()
-                if not outcome.score.done:  # a verdict that was already reached stands
-                    outcome = Outcome(lost=str(lost))
+        try:
+            turn = Turn.of(as_actions(action))
+        except Impossible as impossible:
+            turn = Turn(error=str(impossible))
+        outcome = await self._act_and_look(self._runner, turn)
         terminated = outcome.score.done
         truncated = not terminated and (bool(outcome.lost) or self._steps >= self._max_steps)
-        self._running = not (terminated or truncated)
-        reward = 0.0 if self._running else float(outcome.score.reward)
+        self.is_running = not (terminated or truncated)
+        reward = 0.0 if self.is_running else float(outcome.score.reward)
         info = self._info(outcome)
         if truncated:
             info["cause"] = outcome.lost or f"It took {self._max_steps} steps."
-        if not self._running:
+        if not self.is_running:
             await self._close_episode()
             ending = "truncated" if truncated else "terminated"
             log.debug("Task %s %s after %d steps, with reward %.2f", self._task.id, ending, self._steps, reward)
@@ -156,7 +141,7 @@ class EnvironmentCore:
     async def aclose(self) -> None:
         runner = self._runner
         self._runner = None
-        self._running = False
+        self.is_running = False
         try:
             await self._close_episode()
         finally:
@@ -176,26 +161,55 @@ class EnvironmentCore:
         """The runner, unless the episode could not begin: then it has no page to report on."""
         return None if self._start_failure else self._runner
 
-    async def _start_in_a_live_browser(self, runner: TaskRunner) -> None:
-        """Chromium may have died since the last episode, which is no fault of this one. So it gets a second try."""
+    async def _open(self, task: Task, seed: int, blocked_thread: int | None) -> TaskRunner:
+        """Loads the first page of a new episode."""
+        if self._runner is None:
+            self._browser = take_browser(frozen=self.episodes.options.live != "only")
+            self._runner = TaskRunner(self._browser, self.observing.needs_picture, self._until)
+        runner = self._runner
+        self._blocked_thread = blocked_thread
+        log.debug("Starting task %s with seed %d", task.id, seed)
+        self._task = _worded_for(seed, task)
+        self._query = self._task.query
+        self._seed = seed
+        self._steps = 0
+        self._history = History()
+        self._view = View()
+        self.is_running = False
+        self._start_failure = ""
         try:
             await self._start(runner)
-        except BrowserExited:
+        except BrowserExited:  # it may have died since the last episode, which is no fault of this one
             log.debug("Chromium had exited, so task %s starts again in a new one", self._task.id)
             await runner.abandon()
             await self._start(runner)
+        self.is_running = True
+        return runner
 
     async def _start(self, runner: TaskRunner) -> None:
         await self._close_episode()
         self._episode = await self.episodes.open(self._task, stepped=True, blocked_thread=self._blocked_thread)
         self._query = await runner.reset(self._task, self._episode.index, self._seed, self._episode)
-        await self._look(runner)
 
-    async def _act(self, runner: TaskRunner, action: object) -> Outcome:
+    async def _act_and_look(self, runner: TaskRunner, turn: Turn) -> Outcome:
+        outcome = await self._act(runner, turn)
+        if not outcome.lost:
+            try:
+                await self._look(runner)
+            except BrowserLost as lost:
+                await runner.abandon()
+                if not outcome.score.done:  # a verdict that was already reached stands
+                    outcome = Outcome(lost=str(lost))
+        return outcome
+
+    async def _act(self, runner: TaskRunner, turn: Turn) -> Outcome:
         if self._start_failure:
             return Outcome(lost=self._start_failure)
+        self._history.turns.append(turn)
+        if turn.error:
+            return Outcome(error=turn.error)
         try:
-            outcome = await runner.step(as_actions(action))
+            outcome = await runner.step(turn.actions)
         except Impossible as impossible:
             return Outcome(error=str(impossible))
         if outcome.judge_failed:
@@ -204,37 +218,20 @@ class EnvironmentCore:
             return Outcome(lost=JUDGE_FAILED)
         return outcome
 
-    async def _look(self, runner: TaskRunner) -> None:
-        needs_dom = any(part != "screenshot" for part in self.parts)
-        self._view = await runner.driver.look(dom=needs_dom, with_attributes="html" in self.parts)
+    async def _look(self, runner: TaskRunner, needs_dom: bool = False) -> None:
+        window, observing = runner.driver.window, self.observing
+        first_uid = window.next_uid
+        self._view = await runner.driver.look(needs_dom or observing.needs_dom, observing.needs_attributes)
+        self._history.note_look(window.next_uid != first_uid, is_behind_dialog=bool(window.tab.dialog))
 
     def _observation(self, error: str) -> Observation:
-        view = self._view
-        observation: Observation = {
-            "query": self._query,
+        observation: Observation = {"query": self._query}
+        if not self.hides_slots:
             # A page that makes up its own query has no template apart from it.
-            "template": self._query if check_of(self._task).page_protocol else self._task.template,
-            "slots": dict(self._task.slots),
-            "url": view.url,
-            "tabs": (),
-            "downloads": (),
-            "error": error,
-            "chat": (),
-        }
-        runner = self._started_runner
-        if runner and runner.driver.window:
-            window = runner.driver.window
-            observation["tabs"] = tuple({"url": tab.main.url, "active": tab is window.tab} for tab in window.tabs)
-            observation["downloads"] = tuple(asdict(download) for download in window.downloads.announced)
-            observation["chat"] = tuple(dict(line) for line in runner.instructor.chat)
-        makers: dict[str, Callable[[], object]] = {
-            "screenshot": self._pixels,
-            "dom": lambda: tuple(view.dom),
-            "axtree": lambda: renderings.accessibility_tree(view.dom),
-            "html": lambda: renderings.pruned_html(view.dom),
-            "marks": lambda: renderings.set_of_marks(self._pixels(), view.dom),
-        }
-        return observation | {part: makers[part]() for part in self.parts}
+            observation["template"] = self._query if check_of(self._task).page_protocol else self._task.template
+            observation["slots"] = dict(self._task.slots)
+        observation |= {"url": self._view.url, "error": error}
+        return observation | surroundings(self._started_runner) | self.observing.page(self._view, self._pixels)
 
     def _pixels(self) -> Pixels:
         return blank(*self.bundle.screen(self._task)) if self._view.pixels is None else self._view.pixels
@@ -242,7 +239,7 @@ class EnvironmentCore:
     def _info(self, outcome: Outcome) -> Info:
         info: Info = {"task": self._task.id, "seed": self._seed, "success": outcome.score.success}
         # The explanation is empty until the episode is done, and `undecided` must not tell of a guess before its end.
-        info["undecided"] = outcome.score.undecided and not self._running
+        info["undecided"] = outcome.score.undecided and not self.is_running
         info["explanation"] = outcome.score.explanation
         info["repeatable"] = self.episodes.options.live is None
         if runner := self._started_runner:

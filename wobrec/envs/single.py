@@ -8,7 +8,8 @@ from gymnasium.utils import seeding
 
 from recorder.loop import run, run_async
 from wobrec.contents import AnyBundle
-from wobrec.envs.core import EnvironmentCore, Info, Observation
+from wobrec.envs.branching import BranchingCore
+from wobrec.envs.core import Info, Observation
 from wobrec.envs.spaces import spaces_of
 
 # Gymnasium's checker wants a plain tuple from `step`.
@@ -21,13 +22,15 @@ class SyncEnvironment(gymnasium.Env[Observation, Any], Generic[AnyBundle]):
     `reset(seed=, options={"task": ID})` starts a task, or one drawn by the seed. `step` takes a list of `KeyEvent`,
     `PointerEvent` and `Step`, or steps as text. The reward comes with the last step, and `info["success"]` says
     whether the task was solved. `observe` names the parts of an observation: screenshot, dom, axtree, html, marks.
+
+    `options={"step": 3}` starts after three steps of the demonstration, and `{"snapshot": saved}` is `restore(saved)`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
     def __init__(self, bundle: AnyBundle, render_mode: str | None = None, **options: Any) -> None:
         self.bundle = bundle
-        self._core = EnvironmentCore(bundle, **options)
+        self._core = BranchingCore(bundle, **options)
         self._core.check_render_mode(render_mode)
         self.render_mode = render_mode
         self.observation_space, self.action_space = spaces_of(self._core)
@@ -36,8 +39,17 @@ class SyncEnvironment(gymnasium.Env[Observation, Any], Generic[AnyBundle]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
         super().reset(seed=seed)
-        task, episode_seed = self._core.choose(self.np_random, seed, options)
-        observation, info = run(self._core.reset(task, episode_seed, threading.get_ident()))
+        observation, info = run(self._core.begin(self.np_random, seed, options, threading.get_ident()))
+        self._screenshot = observation.get("screenshot")
+        return observation, info
+
+    def snapshot(self) -> dict[str, Any]:
+        """The episode so far, as small data that JSON can hold."""
+        return run(self._core.snapshot())
+
+    def restore(self, saved: dict[str, Any]) -> tuple[Observation, Info]:
+        """Goes on from a snapshot, which any process may have taken. Raises if the page is not as it was."""
+        observation, info = run(self._core.restore(saved, threading.get_ident()))
         self._screenshot = observation.get("screenshot")
         return observation, info
 
@@ -58,7 +70,7 @@ class AsyncEnvironment(Generic[AnyBundle]):
 
     def __init__(self, bundle: AnyBundle, **options: Any) -> None:
         self.bundle = bundle
-        self._core = EnvironmentCore(bundle, **options)
+        self._core = BranchingCore(bundle, **options)
         self._random = seeding.np_random()[0]
         self._core.close_when_dropped(self)
 
@@ -67,8 +79,13 @@ class AsyncEnvironment(Generic[AnyBundle]):
     ) -> tuple[Observation, Info]:
         if seed is not None:
             self._random = seeding.np_random(seed)[0]
-        task, episode_seed = self._core.choose(self._random, seed, options)
-        return await run_async(self._core.reset(task, episode_seed))
+        return await run_async(self._core.begin(self._random, seed, options))
+
+    async def snapshot(self) -> dict[str, Any]:
+        return await run_async(self._core.snapshot())
+
+    async def restore(self, saved: dict[str, Any]) -> tuple[Observation, Info]:
+        return await run_async(self._core.restore(saved))
 
     async def step(self, action: Any) -> StepResult:
         transition = await run_async(self._core.step(action))

@@ -1,6 +1,5 @@
 """Gymnasium spaces for text, elements and actions, which its own cannot describe."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -82,20 +81,21 @@ def spaces_of(core: EnvironmentCore) -> tuple[spaces.Dict, Actions]:
     height = min(height for _, height in screens)
     has_one_size = len(screens) == 1 and len(sites) <= SITES_READ  # a site that was not read may have another
     picture = spaces.Box(0, 255, (height, width, 3), np.uint8) if has_one_size else Screens()
-    return _observation_space(core.parts, picture), Actions(width, height)
+    return _observation_space(core, picture), Actions(width, height)
 
 
-def _observation_space(parts: Sequence[str], picture: spaces.Space[Any]) -> spaces.Dict:
+def _observation_space(core: EnvironmentCore, picture: spaces.Space[Any]) -> spaces.Dict:
     always: dict[str, spaces.Space[Any]] = {
         "query": Anything(str),
-        "template": Anything(str),
-        "slots": Anything(dict),
         "url": Anything(str),
         "tabs": Anything(tuple),
         "downloads": Anything(tuple),
+        "files": Anything(tuple),
         "error": Anything(str),
         "chat": Anything(tuple),
     }
+    if not core.hides_slots:
+        always |= {"template": Anything(str), "slots": Anything(dict)}
     optional = {
         "screenshot": picture,
         "marks": picture,
@@ -103,4 +103,4 @@ def _observation_space(parts: Sequence[str], picture: spaces.Space[Any]) -> spac
         "axtree": Anything(str),
         "html": Anything(str),
     }
-    return spaces.Dict(always | {name: optional[name] for name in parts})
+    return spaces.Dict(always | {name: optional[name] for name in core.observing.parts})
