@@ -8,7 +8,7 @@ import importlib.metadata
 import importlib.resources
 import logging
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -31,7 +31,7 @@ NEEDS_CONTEXT = (
     "Target.createTarget", "Storage.getCookies", "Storage.setCookies", "Storage.clearCookies",
     "Browser.setDownloadBehavior", "Browser.grantPermissions", "Browser.resetPermissions",
 )  # fmt: skip
-ONE_CONTEXT = {"code": -32000, "message": "A second browser context would go unrecorded. Use page.context."}
+ONE_CONTEXT = "A second browser context would go unrecorded. Use page.context."
 NAVIGATIONS = ("Page.navigate", "Page.reload", "Page.navigateToHistoryEntry")
 # Playwright's actions that send no input events are known by the functions it calls in the page.
 PREPARING = ("injected.fill(", "injected.focusNode(", "injected.setInputFiles(")
@@ -40,6 +40,14 @@ SCRIPTED = ("injected.fill(", "injected.selectOptions(", ".dispatchEvent(", "inj
 ACTING_METHODS = (*NAVIGATIONS, "DOM.getContentQuads", "DOM.setFileInputFiles")
 CODE_LIMIT = 100_000  # longer text is data, or Playwright's whole injected script
 SUPPORTED_PLAYWRIGHT = "playwright>=1.44,<1.67"
+
+# Takes a command's method and parameters. It returns the reply to give in the browser's place, or None to send it on.
+Vet = Callable[[str, Json], Json | None]
+
+
+def refusal(reason: str) -> Json:
+    """A reply in the form of Chromium's own errors."""
+    return {"error": {"code": -32000, "message": reason}}
 
 
 def check_playwright() -> None:
@@ -69,7 +77,10 @@ class _Relay:
     Commands that act on the page wait in a queue, in order. All others go straight through.
     """
 
-    def __init__(self, window: Window, watcher: Watcher | None, link: ServerConnection, root: str) -> None:
+    def __init__(
+        self, window: Window, watcher: Watcher | None, link: ServerConnection, root: str, vet: Vet | None
+    ) -> None:
+        self._vet = vet
         self._window = window
         self._connection = window.browser.connection
         self._watcher = watcher
@@ -100,9 +111,9 @@ class _Relay:
     def _from_playwright(self, message: Json) -> None:
         method, params = message["method"], message.setdefault("params", {})
         message.setdefault("sessionId", self._root)
-        if method == "Target.createBrowserContext":  # it would not be behind this window's proxy
-            log.debug("Refused Playwright a second browser context")
-            self._from_browser({"id": message["id"], "sessionId": message["sessionId"], "error": ONE_CONTEXT})
+        if reply := self._own_reply(method, params, message["sessionId"]):
+            log.debug("Kept a client's %s from the browser", method)
+            self._from_browser({"id": message["id"], "sessionId": message["sessionId"], **reply})
             return
         if method in NEEDS_CONTEXT:
             params.setdefault("browserContextId", self._window.context)
@@ -112,6 +123,16 @@ class _Relay:
             self._actions.put_nowait((message, code))
         else:
             self._connection.send(message)
+
+    def _own_reply(self, method: str, params: Json, session: str) -> Json | None:
+        """The reply to a command that must not reach the browser."""
+        if session not in self._sessions:  # Chromium's answer would be taken for one to a call of ours
+            return refusal("Session with given id not found.")
+        if self._vet and (reply := self._vet(method, params)):
+            return reply
+        if method == "Target.createBrowserContext":  # it would not be behind this window's proxy
+            return refusal(ONE_CONTEXT)
+        return None
 
     def _is_users_own(self, message: Json, code: str) -> bool:
         """Whether it is a script's `evaluate`. Playwright's own calls run in a world apart from the page's."""
@@ -186,17 +207,29 @@ async def relay(window: Window, watcher: Watcher | None = None) -> AsyncIterator
     """Yields the address for `connect_over_cdp`."""
     if watcher:
         check_playwright()
-    path = f"/{secrets.token_urlsafe()}"
+    async with secret_endpoint(lambda link: lend(window, link, watcher)) as address:
+        yield address
+
+
+async def lend(window: Window, link: ServerConnection, watcher: Watcher | None = None, vet: Vet | None = None) -> None:
+    """Relays one client's commands until it goes. `vet` sees each first."""
     call = window.browser.connection.call
+    root = (await call("Target.attachToBrowserTarget"))["sessionId"]
+    try:
+        await _Relay(window, watcher, link, root, vet).run()
+    finally:
+        call("Target.detachFromTarget", sessionId=root)
 
-    async def lend(link: ServerConnection) -> None:
+
+@asynccontextmanager
+async def secret_endpoint(serve_client: Callable[[ServerConnection], Awaitable[None]]) -> AsyncIterator[str]:
+    """Yields a WebSocket address on loopback. Only a client that knows its path is served."""
+    path = f"/{secrets.token_urlsafe()}"
+
+    async def admit(link: ServerConnection) -> None:
         if link.request and secrets.compare_digest(link.request.path.encode(), path.encode()):
-            root = (await call("Target.attachToBrowserTarget"))["sessionId"]
-            try:
-                await _Relay(window, watcher, link, root).run()
-            finally:
-                call("Target.detachFromTarget", sessionId=root)
+            await serve_client(link)
 
-    async with serve(lend, "127.0.0.1", 0, max_size=None, ping_interval=None, compression=None) as server:
+    async with serve(admit, "127.0.0.1", 0, max_size=None, ping_interval=None, compression=None) as server:
         port = next(iter(server.sockets)).getsockname()[1]
         yield f"ws://127.0.0.1:{port}{path}"

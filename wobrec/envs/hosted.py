@@ -7,7 +7,8 @@ import re
 import threading
 import time
 from collections.abc import Awaitable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from functools import cached_property
 from itertools import count
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -27,9 +28,11 @@ from storage.records.tasks import Task, Trigger
 from task_builder.checks.base import JUDGE_FAILED, JudgeFailed, Score
 from task_builder.checks.view import Answer, Submission
 from task_builder.running.instructor import Instructor
-from task_builder.running.judge import PAGE_TEXT, Judge, Until, checked_until
+from task_builder.running.judge import Judge, Until, checked_until
 from task_builder.text.words import fold
 from wobrec.contents import BundleContents
+from wobrec.envs.hosted_browser import HostedBrowser, on_disk
+from wobrec.envs.hosted_pages import OwnPage, PlaywrightPage
 from wobrec.envs.live import EpisodeSource, LiveOptions
 
 log = logging.getLogger(__name__)
@@ -52,21 +55,9 @@ def _is_from_a_page(request: Request) -> bool:
     return any(header(request.headers, name) for name in PAGE_HEADERS)
 
 
-def _text_of(page: Any) -> str:
-    """What a Playwright page shows, in all its frames."""
-    from playwright.sync_api import Error  # slow to import, and whoever has a page has imported it
-
-    texts = []
-    for frame in page.frames:
-        # Playwright would wait for ever for a frame that has loaded nothing, such as a lazy one.
-        if frame.url:
-            with suppress(Error):  # the frame has just gone
-                texts.append(frame.evaluate(PAGE_TEXT))
-    return "\n".join(texts)
-
-
 class HostedEpisode:
     """Point a browser at `proxy` and open `start_url`. With Playwright, `context_options` and `begin` do the rest.
+    Or connect to `cdp_url`, which is a browser that is already there.
 
     The proxy sees requests and not input, so only a navigation can end an episode with a wrong submission, and an
     answer is given as text. In a dialogue, call `listen` after each action.
@@ -80,6 +71,8 @@ class HostedEpisode:
         self._requests = count()
         self._verdict: Score | None = None
         self._scoring = threading.Lock()
+        self._browser: HostedBrowser | None = None
+        self._is_closed = False
         episodes = EpisodeSource(bundle, LiveOptions(**live))
         with ExitStack() as resources:
             resources.callback(episodes.close)
@@ -94,6 +87,24 @@ class HostedEpisode:
         self.start_url = self._url = self._judge.start_url
         self.proxy = f"http://127.0.0.1:{listener.number}"
         self.chromium_args = [f"--ignore-certificate-errors-spki-list={passing_authority().key_hash}"]
+
+    @cached_property
+    def cdp_url(self) -> str:
+        """The DevTools address of a browser that shows the first page, with the recording's clock and conditions."""
+        self._check_open()
+        self._browser = browser = HostedBrowser(self._episode, self.start_url, self._seed, self.files)
+        address = self._resources.enter_context(held_open(browser.offered()))
+        if protocol := self._judge.check.page_protocol:  # its page makes the query, so it cannot wait for a client
+            self.query = OwnPage(run(browser.started())).begin(protocol, self._seed)
+        return address
+
+    @cached_property
+    def files(self) -> list[str]:
+        """The paths of the files that the task may need attached. They last as long as the episode."""
+        self._check_open()
+        steps = self._episode.index.recording.steps[self._episode.visit.id]
+        uploads = sorted({upload for step in steps for upload in step.uploads}, key=lambda upload: upload.name)
+        return self._resources.enter_context(on_disk(uploads))
 
     @property
     def context_options(self) -> dict[str, Any]:
@@ -154,16 +165,16 @@ class HostedEpisode:
         """
         known = len(self._instructor.chat)
         values = None
-        if page and self._instructor.awaits_values:
-            values = frozenset(map(fold, page.evaluate(FIELD_VALUES)))
+        if self._instructor.awaits_values and (shown := self._shown(page)):
+            values = frozenset(map(fold, shown.evaluate(FIELD_VALUES) or ()))
         self._instructor.hear([] if said is None else [said], acted=said is None, values=values)
         return [line["text"] for line in self._instructor.chat[known:] if line["speaker"] == "instructor"]
 
     def score(self, answer: str | None = None, page: Any = None) -> dict[str, Any]:
         """The episode as it stands, so a later wrong write undoes a success. The first `answer` settles it for good.
 
-        A page-checked task needs its Playwright `page`. `explanation` gives the target away, so it is empty until the
-        episode is `done`.
+        A page-checked task needs its Playwright `page`, unless it is played at `cdp_url`. `explanation` gives the
+        target away, so it is empty until the episode is `done`.
         """
         with self._scoring:
             score = self._verdict or self._score(answer, page)
@@ -181,6 +192,7 @@ class HostedEpisode:
         return verdict | self._episode.report_for_agent()
 
     def close(self) -> None:
+        self._is_closed = True
         self._resources.close()
 
     def __enter__(self) -> Self:
@@ -221,7 +233,19 @@ class HostedEpisode:
         trigger: Trigger = "url" if is_navigation and from_nowhere else "submit"
         self._judge.note(Submission(asked.call, trigger, next(self._requests), certain=is_navigation))
 
-    def _score(self, answer: str | None, page: Any) -> Score:
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise WobrecError("The episode has been closed. Host another with bundle.host().")
+
+    def _shown(self, page: Any) -> PlaywrightPage | OwnPage | None:
+        """The caller's Playwright page, or else that of the browser at `cdp_url` once it has come to rest."""
+        if page:
+            return PlaywrightPage(page)
+        driver = self._browser.driver if self._browser and not self._is_closed else None
+        return OwnPage.at_rest(driver) if driver else None
+
+    def _score(self, answer: str | None, playwright_page: Any) -> Score:
+        page = self._shown(playwright_page)
         url = page.url if page else self._url
         report = None
         if protocol := self._judge.check.page_protocol:
@@ -231,7 +255,7 @@ class HostedEpisode:
                 )
             report = page.evaluate(protocol.outcome) if url.partition("#")[0] == protocol.url else None
         answers = [] if answer is None else [Answer(answer)]
-        page_text = _text_of(page) if page else None
+        page_text = page.text() if page else None
         try:
             return self._judge.score_at(url, answers, report, page_text)
         except JudgeFailed as failure:  # its words may quote the task's facts
