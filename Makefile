@@ -16,7 +16,7 @@ demo: .venv/installed
 quick: lint
 	$(BIN)/pytest --quick -n 2 --dist worksteal --ignore tests/adapters --ignore tests/wobrec/training
 
-test: lint tools .venv/installed-adapters .venv/installed-readers
+test: lint tools .venv/installed-adapters .venv/installed-agents .venv/installed-readers
 	$(BIN)/wobrec doctor --install
 	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/adapters
 	.venv/adapters/bin/pytest tests/adapters
@@ -68,7 +68,14 @@ $(BIN)/uv:
 .venv/installed-adapters: setup.cfg | $(BIN)/uv
 	$(UV) venv --clear --python $(BIN)/python .venv/adapters
 	echo "greenlet>=3.1.1" | $(UV) pip install --python .venv/adapters --overrides - \
-		--editable ".[browsergym,openenv,postgres]" browsergym-core pytest pytest-timeout hypothesis
+		--editable ".[browsergym,mcp,openenv,postgres]" browsergym-core anthropic openai pytest pytest-timeout hypothesis
+	touch $@
+
+# Other people's agents, which connect to a hosted episode's browser. Outside CI, tests skip what npm could not install.
+.venv/installed-agents: Makefile | $(BIN)/uv
+	$(UV) venv --clear --python $(BIN)/python .venv/agents
+	$(UV) pip install --python .venv/agents "browser-use~=0.13.14"
+	-npm install --silent --no-save --ignore-scripts --prefix .venv/agents @playwright/mcp@0.0.86
 	touch $@
 
 # Other people's tools, which must be able to read our exports. pywb pins an old Werkzeug.

@@ -6,8 +6,9 @@ with bundle.env() as env:
     obs, reward, terminated, truncated, info = env.step("click(uid='e17')")
 
 `contents` reads a bundle, `envs` plays its tasks, and `bundle` joins the two. `environment`, `vector`, `hosting`,
-`browsergym` and `openenv` are the public ways in. `agents`, `evaluation` and `training` play many episodes. `cli` is
-the command line, with `importing` and `diagnosis` behind two of its commands and `sample_site` behind the demo.
+`browsergym`, `openenv`, `mcp` and `computer_use` are the public ways in. `agents`, `evaluation` and `training` play
+many episodes. `cli` is the command line, with `importing` and `diagnosis` behind two of its commands and
+`sample_site` behind the demo.
 """
 
 from importlib import import_module

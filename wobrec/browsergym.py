@@ -63,6 +63,8 @@ class BundleTask(AbstractBrowserTask):
         news = chat_messages[self._messages_seen :]
         self._messages_seen = len(chat_messages)
         message = next((each["message"] for each in reversed(news) if each["role"] == "assistant"), None)
+        if any(each["role"] == "infeasible" for each in news):
+            message = "N/A"
         is_answer = not self._episode.awaits_instructions
         lines = self._episode.listen(message, page)
         score = self._episode.score(message if is_answer else None, page)
@@ -81,11 +83,13 @@ class BundleEnv(BrowserEnv):
 
     _episode: HostedEpisode
 
-    def __init__(self, bundle: Bundle, task_id: str, **options: Any) -> None:
+    def __init__(self, bundle: Bundle, task_id: str, hosting: dict[str, Any] | None = None, **options: Any) -> None:
         super().__init__(lambda seed, **task_kwargs: BundleTask(seed, self._episode, **task_kwargs), **options)
-        self._host = partial(bundle.host, task_id)
+        self._host = lambda seed: bundle.host(task_id, seed, **(hosting or {}))
 
     def reset(self, seed: int | None = None, **options: Any) -> Any:
+        if self.task:  # its episode may have the live site to itself
+            self.task.teardown()
         self._episode = episode = self._host(seed or 0)
         own = {name: value for name, value in episode.context_options.items() if name not in OWNED_OPTIONS}
         self.pw_context_kwargs: dict[str, Any] = self.pw_context_kwargs | own
@@ -104,14 +108,15 @@ class BundleEnv(BrowserEnv):
             del chromium.launch
 
 
-def register(bundle: Bundle | str | os.PathLike[str]) -> list[str]:
+def register(bundle: Bundle | str | os.PathLike[str], **options: Any) -> list[str]:
     """Returns the task names, as AgentLab takes them. Gymnasium knows each as "browsergym/NAME".
 
+    `options` are those of `bundle.host`, such as `until` and `live`.
     The names are known only in this process, so call it in each worker too. Calling it again is harmless.
     """
     opened = as_bundle(bundle)
     for task in opened.tasks:
         name = f"browsergym/wobrec.{task.id}"
         gymnasium.registry.pop(name, None)  # or Gymnasium warns of each task that is registered again
-        gymnasium.register(name, partial(BundleEnv, opened, task.id), nondeterministic=True)
+        gymnasium.register(name, partial(BundleEnv, opened, task.id, options), nondeterministic=True)
     return [f"wobrec.{task.id}" for task in opened.tasks]

@@ -1,6 +1,8 @@
 """`env`: a bundle's episodes for other programs."""
 
+import json
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -28,6 +30,7 @@ def environments() -> None:
     "--observe", default="screenshot,dom", show_default=True, help="Any of screenshot, dom, axtree, html, marks."
 )
 @click.option("--sessions", type=click.IntRange(1), default=16, show_default=True, help="The most clients at once.")
+@click.option("--hide-slots", is_flag=True, help="Leave the template and the slots out of observations.")
 @options.until
 @options.live("fill", "only")
 @options.exported_secrets
@@ -66,7 +69,7 @@ def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, s
 @options.exported_secrets
 @command
 def host_episode(terminal: Terminal, bundle: str, task_id: str, port: int, **given: Any) -> None:
-    """Host one episode as a proxy, for an agent that brings its own browser.
+    """Host one episode: as a proxy for an agent that brings its own browser, and as a browser to connect to.
 
     Example: wobrec env host flights.wob --task t0123456789
     """
@@ -78,8 +81,43 @@ def host_episode(terminal: Terminal, bundle: str, task_id: str, port: int, **giv
 
     given = with_workspace(terminal, given)
     with load(bundle).host(task_id, port=port, **given) as episode, suppress(KeyboardInterrupt):
+        cdp_url = episode.cdp_url  # first, since a page that makes its own query does so here
         terminal.say(f'"{episode.query}"\nOpen {episode.start_url} through the proxy {episode.proxy}.')
+        terminal.say(f"Or connect to a browser that is already there, over DevTools: {cdp_url}")
         terminal.say(f"For the score: curl -x {episode.proxy} '{CONTROL_URL}score?answer=TEXT'")
-        facts = {"query": episode.query, "start_url": episode.start_url, "proxy": episode.proxy}
+        facts: dict[str, Any] = {"query": episode.query, "start_url": episode.start_url, "proxy": episode.proxy}
+        facts |= {"cdp_url": cdp_url, "files": episode.files}
         terminal.emit(facts | {"score_url": f"{CONTROL_URL}score", "chromium_args": episode.chromium_args})
         run(asyncio.Event().wait())
+
+
+@environments.command("mcp")
+@click.argument("bundle")
+@click.option("--split", help="Offer only the tasks of this split.")
+@click.option("--max-steps", type=click.IntRange(1), default=100, show_default=True, help="For each episode.")
+@click.option("--results", type=options.PATH, help="Append each episode's verdict to this file, as a line of JSON.")
+@options.live("fill", "only")
+@options.exported_secrets
+@command
+def serve_mcp(terminal: Terminal, bundle: str, results: Path | None, **given: Any) -> None:
+    """Serve a bundle's tasks to an MCP client, on standard input and output.
+
+    Example: wobrec env mcp flights.wob --results results.jsonl
+    """
+    from wobrec.bundle import load
+
+    try:
+        from wobrec.mcp import create_server
+    except ImportError:
+        raise missing_extra("mcp", "mcp") from None
+    if terminal.as_json:
+        raise click.UsageError("MCP has standard output to itself, so this command takes no --json.")
+    lines = terminal.resources.enter_context(results.open("a", encoding="utf-8")) if results else None
+
+    def keep(result: dict[str, Any]) -> None:
+        if lines:
+            print(json.dumps(result), file=lines, flush=True)
+
+    server = create_server(load(bundle), keep, **with_workspace(terminal, given))
+    with suppress(KeyboardInterrupt):
+        server.run()

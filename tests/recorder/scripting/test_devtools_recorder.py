@@ -6,8 +6,11 @@ import pytest
 from flask import redirect, request
 
 from recorder.scripting.script import Script
+from replay_server.browser import replaying
 from storage.errors import WobrecError
+from tests.support.manual import examples_under
 from tests.support.origins import app_with, page
+from wobrec.sample_site import running
 
 ELSEWHERE = "http://recorded.localhost:1"
 HOME = """<a href=/help target=_blank>Help</a><iframe src=/terms></iframe><div id=host></div>
@@ -88,8 +91,6 @@ def test_a_file_from_chromes_recorder_is_a_demonstration_and_replays_offline(sho
 
 
 def test_a_step_that_cannot_be_taken_is_named(shop, workspace, capture, replay, tmp_path):
-    from replay_server.browser import replaying
-
     capture(shop[0].url, lambda page, url: page.goto(url) and None, witness=False)
     script = Script.load(written(tmp_path, [{"type": "hover", "selectors": ["#gone"]}]))
     failure = replaying.replay(workspace, "site", None, script, seed=0, timeout=0.5).failure
@@ -112,3 +113,13 @@ def test_a_faulty_file_is_refused_before_anything_is_sent(name, text, complaint,
     with pytest.raises(WobrecError, match=complaint) as refusal:
         Script.load(tmp_path / name)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_the_manuals_example_is_captured(cli, workspace, tmp_path):
+    journey, commands = examples_under("docs/integrations.md", "Chrome's Recorder")
+    (tmp_path / "journey.json").write_text(journey)
+    with running() as url:
+        for command in commands.replace("http://127.0.0.1:8800/", url).splitlines():
+            cli(*command.split()[1:])
+    (visit,) = workspace.visits("flights")
+    assert [step.kind for step in workspace.steps(visit.id)] == ["load", "text_input", "click"]
