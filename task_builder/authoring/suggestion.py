@@ -7,6 +7,7 @@ The steps are read in order and divided into acts, each of which becomes a claus
 import logging
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count, islice, product
 from pathlib import Path
@@ -16,8 +17,10 @@ from storage.errors import WobrecError
 from storage.files.spreadsheets import as_csv
 from storage.records.demonstration import TYPING_STEPS, Element, Step
 from storage.records.passwords import is_password_input
-from task_builder.authoring.binding import bind, looks_like_date
-from task_builder.authoring.candidates import candidates
+from task_builder.authoring import targets
+from task_builder.authoring.binding import looks_like_date
+from task_builder.authoring.demonstrated import Demonstrated
+from task_builder.authoring.forms import drafted_form
 from task_builder.authoring.outline import Outline
 from task_builder.authoring.page_language import language_of
 from task_builder.authoring.slots import Language, Slot
@@ -26,9 +29,9 @@ from task_builder.authoring.suggested_fields import FIELD_ROLES, VALUE_LIMIT, Su
 from task_builder.authoring.suggested_names import WORD, identifier, member_of
 from task_builder.authoring.suggested_sentence import Act, Filled, is_empty_verb, sentence
 from task_builder.examples import dom_before
-from task_builder.text.templates import PIECE, literal
+from task_builder.text.templates import PIECE, Template, literal
 
-__all__ = ["Suggested", "suggest", "value_rows", "write_values"]
+__all__ = ["Suggested", "loads_its_target", "suggest", "value_rows", "write_values"]
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +44,7 @@ def suggest(index: Index, visit: str) -> tuple[str, list[Suggested]]:
     language = language_of(index, visit)
     reading = _Reading(index, visit, language)
     template, slots = sentence(reading.acts, reading.kinds, bool(reading.login)), reading.slots
-    lost = _untraceable(index, visit, slots, language)
+    lost = _untraceable(_demonstrated(index, visit, template, slots))
     for slot in slots:
         if slot.name in lost:
             log.debug("The slot %s is in no request, so it is not suggested", slot.name)
@@ -49,6 +52,12 @@ def suggest(index: Index, visit: str) -> tuple[str, list[Suggested]]:
         elif slot.type != "date" and looks_like_date(slot.value, language.locales):
             template = _rewritten(template, slot.name, f"{{{slot.name}:{slot.type}}}")
     return template, [slot for slot in slots if slot.name not in lost]
+
+
+def loads_its_target(index: Index, visit: str, template: str, slots: Sequence[Suggested]) -> bool:
+    """Whether the demonstration typed an address to get there, so that `task add` needs --allow-url."""
+    demonstrated = _demonstrated(index, visit, template, slots)
+    return any(each.trigger == "url" for each in targets.choose(demonstrated.requests, demonstrated.slots))
 
 
 def write_values(slots: Sequence[Suggested], path: Path) -> None:
@@ -218,12 +227,22 @@ def _joined(acts: Sequence[Act]) -> list[Act]:
     return joined
 
 
-def _untraceable(index: Index, visit: str, slots: Sequence[Suggested], language: Language) -> set[str]:
-    """The names of the slots that `task add` would not find in the steps, or in any of the requests."""
-    stated = [Slot(each.name, each.value, each.type, language) for each in slots]
-    bound = bind(stated, index.recording.steps[visit])
-    carried = {name for each in candidates(index, index.timelines[visit], stated, bound) for name in each.slots}
-    return {slot.name for slot in slots if not bound[slot.name] or (carried and slot.name not in carried)}
+def _demonstrated(index: Index, visit: str, template: str, slots: Sequence[Suggested]) -> Demonstrated:
+    language = language_of(index, visit)
+    query = Template.parse(template).fill({each.name: each.value for each in slots})
+    return Demonstrated(index, visit, query, [Slot(each.name, each.value, each.type, language) for each in slots])
+
+
+def _untraceable(demonstrated: Demonstrated) -> set[str]:
+    """The names of the slots for which `task add` would refuse: those in no step, or else those in no request."""
+    unbound = {name for name, uses in demonstrated.bound.items() if not uses}
+    with suppress(WobrecError):
+        if not unbound:
+            drafted_form(demonstrated, allow_url=True)
+            return set()
+    carried = {name for each in demonstrated.requests for name in each.slots}
+    # Where nothing is sent at all, the slots can still serve a task with --answer.
+    return unbound | (demonstrated.bound.keys() - carried if carried else set())
 
 
 def _rewritten(template: str, name: str, text: str) -> str:

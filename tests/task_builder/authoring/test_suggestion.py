@@ -5,8 +5,12 @@ import shlex
 import pytest
 from flask import redirect, request
 
+from replay_server.index.index import Index
+from storage.records.demonstration import Step
 from task_builder.authoring.suggested_names import member_of
+from task_builder.authoring.suggestion import loads_its_target, suggest
 from tests.support.origins import app_with, page
+from tests.support.recordings import ORIGIN, got, recording
 
 ISSUES = {41: "Leaking tap", 42: "Broken {gate}", 43: "Loose tile"}
 PICKER = (
@@ -119,6 +123,13 @@ def test_values_that_task_add_would_refuse_are_worded_so_that_it_accepts_them(su
         template == 'Create an issue with the due "{due:text}", the note to self "a {{note}}" and the title "{title}".'
     )
     assert slots == {"due": ("03/04/2031", []), "title": ("Roof", [])}
+
+
+def test_a_demonstration_that_types_its_address_needs_that_allowed():
+    html = [("content-type", "text/html")]
+    visit = [got("GET /", "Home", headers=html, step=0), got("GET /keys", "Keys", headers=html, step=1)]
+    index = Index(recording(visit, steps=[Step("load", value=f"{ORIGIN}/"), Step("load", value=f"{ORIGIN}/keys")]))
+    assert loads_its_target(index, "v0", *suggest(index, "v0"))
 
 
 @pytest.mark.parametrize(
