@@ -18,6 +18,7 @@ from task_builder.authoring.demonstrated import Demonstrated
 from task_builder.authoring.forms import drafted_form
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.base import Check
+from task_builder.checks.form import FormCheck
 from task_builder.checks.submissions import aims_at
 from task_builder.checks.view import Answer, EpisodeView, Submission
 from task_builder.examples import dom_before
@@ -40,10 +41,12 @@ class Attack:
 
 def attacks_on(check: Check, view: EpisodeView, demonstrated: Demonstrated) -> Iterator[Attack]:
     """`view` is that of the whole demonstration."""
-    # An altered episode was never played, so nothing is known of the state that it leaves.
-    view = replace(view, witness=lambda _url, _reading: None)
     if check.ending == "action":
-        yield from _on_requests(check, view, demonstrated)
+        # An episode with other values was never played, so nothing is known of the state that it leaves.
+        yield from _on_requests(check, replace(view, witness=lambda _url, _reading: None), demonstrated)
+        # Conditions that an author has joined stand as they are, with or without "nothing else".
+        if isinstance(check, FormCheck):
+            yield Attack("an extra write", _with_extra_write(view))
     if isinstance(check, AnswerCheck) and len(check.elements) == 1:
         yield from _on_answer(check, view, demonstrated)
 
@@ -65,7 +68,6 @@ def _on_requests(check: Check, view: EpisodeView, demonstrated: Demonstrated) ->
             if demonstrated.changes_records(candidate.entry) and not target.replaces:
                 again = replace(sent[-1], step=sent[-1].step + 1, status=None, place=sent[-1].place + 1)
                 yield Attack("doing it twice", replace(view, sent=[*view.sent, again], left_recording=True))
-    yield Attack("an extra write", _with_extra_write(view))
 
 
 def _wrong_values(target: Target, candidate: Candidate, sent: list[Submission], view: EpisodeView) -> Iterator[Attack]:
