@@ -1,4 +1,4 @@
-"""One demonstration and 100 rows on the sample site, timed. Leaves OUT/flights.wob for `check_errors.py`.
+"""One demonstration and 100 rows on the sample site, timed. Leaves OUT/flights.wob.
 
 python benchmarks/expansion.py OUT
 """

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from replay_server.index.effects import action_of
+from replay_server.requests import roles
+from replay_server.requests.fields import Call
 from replay_server.requests.rules import covers
 from storage.errors import WobrecError
 from storage.records.tasks import Target
@@ -112,8 +114,15 @@ def _incidental(chosen: Sequence[Candidate], ruled: Sequence[Target], demonstrat
         # One that got no answer is in no state, but the page will send it again.
         is_write = entry.role == "write" and not demonstrated.is_login(entry)
         is_other = is_write and not any(entry is each.entry for each in chosen)
-        if is_other and entry.message is None and not any(covers(each.endpoint, entry.call.endpoint) for each in ruled):
+        if is_other and entry.message is None and not any(_could_be(each, entry.call) for each in ruled):
             action = action_of(entry.call, entry.reduced)
             # With this trigger it is known whatever caused it.
             found[action] = Target(action.endpoint, {}, dict(action.selectors), trigger="typing")
     return tuple(found.values())
+
+
+def _could_be(target: Target, call: Call) -> bool:
+    """Where one address serves many actions, a call that names another action is none of the target's."""
+    named = roles.selectors(call)
+    names_another = any(target.selectors.get(name, value) != value for name, value in named.items())
+    return covers(target.endpoint, call.endpoint) and not names_another

@@ -8,6 +8,7 @@ from replay_server.episodes.episode import Episode
 from replay_server.matching.matching import Asked
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.rereading import can_be_read_again
+from replay_server.requests.risky_links import is_risky_link
 from storage.records.http import SAFE_METHODS, Exchange, Request, Response, media_type
 from task_builder.checks.base import Check
 from task_builder.checks.logins import is_login_or_logout
@@ -56,7 +57,11 @@ class Traffic:
     def _completed(self, submission: Submission) -> Submission:
         asked, place = self._asked[id(submission.call)]
         status = self._statuses.get(id(submission.call))
-        return replace(submission, change=self._change_by(asked), status=status, place=place, request=asked.request)
+        change = self._change_by(asked)
+        # Such a link acted only if it led on to another page. If it was a page itself, it asked for a confirmation.
+        if change == "write" and self._may_act(asked) and not 300 <= (status or 0) < 400:
+            change = "none"
+        return replace(submission, change=change, status=status, place=place, request=asked.request)
 
     def responses(self) -> list[Served]:
         """The pages and data, without scripts, styles and pictures."""
@@ -145,6 +150,14 @@ class Traffic:
         if is_file or call.method == "SEND":  # a socket's messages are mostly its own upkeep
             return "none"
         decision = index.decide(call, asked.request)
+        if decision.role == "read" and not decision.is_sure and self._may_act(asked):
+            return "write"
         if decision.role != "write" or (decision.effect and decision.effect.kind == "background"):
             return "none"
         return "session" if is_login_or_logout(call, index, self._episode.visit.id) else "write"
+
+    def _may_act(self, asked: Asked) -> bool:
+        """Whether it is a link that the recording never followed, and that looks like one to delete something."""
+        index = self._episode.index
+        is_new_link = asked.call.method == "GET" and asked.reduced.key not in index.by_key
+        return is_new_link and is_risky_link(index.rules, asked.request.url)

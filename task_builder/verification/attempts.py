@@ -11,6 +11,7 @@ from replay_server.index.index import Index
 from replay_server.requests.keys import digest
 from storage.records.demonstration import Step
 from storage.records.tasks import Task, Verification
+from task_builder.auditing.coverage import miss_avoiding_flags
 from task_builder.authoring.demonstrated import Demonstrated
 from task_builder.authoring.destinations import last_move
 from task_builder.authoring.drafts import slots_of
@@ -73,7 +74,12 @@ class _Attempts:
         await self._flag_giveaways()
         if (await self._play("nothing", [])).score.success:
             return "doing nothing solves it"
-        return await self._wrong_attempt_failure(siblings) if has_demonstration else None
+        if not has_demonstration:
+            return None
+        if failure := await self._wrong_attempt_failure(siblings):
+            return failure
+        self.flags += await miss_avoiding_flags(self._runner, self._index, self._task)
+        return None
 
     @cached_property
     def _demonstrated(self) -> Demonstrated:

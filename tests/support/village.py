@@ -65,6 +65,7 @@ class Village:
             "/mail/state": self.mail,
         }.items():
             app.add_url_rule(rule, view_func=view, endpoint=rule, methods=["GET", "POST", "PUT"])
+        app.add_url_rule("/jobs/<number>/trash", view_func=self.trash)
         app.add_url_rule("/basket/<verb>", view_func=self.change_basket, methods=["POST"])
 
     def reset(self):
@@ -122,7 +123,12 @@ class Village:
             f"<h1>{escape(job['title'])}</h1><b>{'Open' if job['open'] else 'Closed'}</b><ul>{notes}</ul>"
             f"<form method=post><textarea name=note></textarea><button>Comment</button>"
             f"<button name=turn value={turn}>{turn.title()}</button></form><a href=/jobs/{number}/form>Details</a>"
+            f"<a href=/jobs/{number}/trash>Bin</a>"
         )
+
+    def trash(self, number):
+        self.state["jobs"][number]["open"] = False
+        return redirect("/jobs")
 
     def job_form(self, number):
         job = self.state["jobs"][str(number)]

@@ -215,6 +215,7 @@ def _rows_of_file(
 @date_order
 @encoding_option
 @options.allow_writes
+@click.option("--reset", metavar="COMMAND", help="A shell command that puts the site back before each row that writes.")
 @click.option("--ignore-robots", is_flag=True, help="For a site of your own whose robots.txt forbids it.")
 @options.rate
 @options.wait
@@ -246,6 +247,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
         trust=Trust(given["ca_file"], given["insecure"]),
         ray=given["ray"],
         wait=given["wait"],
+        reset=given["reset"],
     )
     if path:
         rows, warnings = _rows_of_file(terminal, path, task, order, given["encoding"])

@@ -57,7 +57,9 @@ def test_a_check_that_holds_before_the_last_move_fails(demonstrate, add, verify,
 def test_checking_a_saved_state_by_its_subject_alone_fails(demonstrate, add, verify):
     demonstrate("Mail", lambda page: page.locator("li", has_text="Rent").get_by_text("Star").click())
     task = add("Star the e-mail {subject}", {"subject": "Rent"})
-    by_subject = changed(task, pairs={"json.emails[0].subject": "Rent"}, free=("json.emails[0].starred", "json.selected"))
+    by_subject = changed(
+        task, pairs={"json.emails[0].subject": "Rent"}, free=("json.emails[0].starred", "json.selected")
+    )
     assert verify(task, targets=by_subject).failure == "leaving json.emails[0].starred as it was solves it too"
 
 

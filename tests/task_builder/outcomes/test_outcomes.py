@@ -149,6 +149,7 @@ def test_an_edit_changes_one_field_of_one_record(demonstrate, add, misjudged):
         wrong_owner_first=lambda at: save(save(at, owner="cy"), hours="8"),
         wrong_record=lambda at: save(at, "Paint the shed", hours="8"),
         wrong_also_another=lambda at: save(save(at, "Paint the shed", hours="4"), hours="8"),
+        wrong_also_bins_another=lambda at: save(at, hours="8").follow("Clear the pond", "Bin"),
         wrong_changed_again=lambda at: save(save(at, hours="8"), hours="9"),
     )
 
