@@ -5,16 +5,16 @@ requester's review to "approved" or "rejected". It can also end early, as "retur
 One that was withdrawn before anybody took it is opened again if its obstacle goes.
 """
 
-import json
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 from crowd_ui.campaigns import Campaign
-from crowd_ui.obstacles import is_subject_gone, obstacle_to, task_obstacle
+from crowd_ui.choosing import add_gold_if_due, first_workable, free_for, subject_of
+from crowd_ui.obstacles import is_subject_gone, obstacle_to
 from storage.database.assignments import AssignmentTransaction
 from storage.errors import WobrecError
 from storage.records.crowd import Assignment as Assignment
@@ -33,8 +33,6 @@ DECIDED = ("approved", "rejected")
 HANDED_IN = ("submitted", *PAID, "rejected")
 MISTAKEN = ("wrong", "rejected")
 SUBMITTABLE = ("leased", "expired")
-GOLD_EVERY = 5
-OFFERS_READ = 500  # how far down the queue we look for one that a worker may have
 LONGEST_HOLD = 3  # in leases, for a worker who stays active
 SUBJECT_GONE = "What it was about was removed while it was in hand. It is paid all the same."
 
@@ -64,7 +62,7 @@ class Board:
         """
         if assignment.given.get("gold"):
             return
-        subject = _subject_of(assignment.key)
+        subject = subject_of(assignment.key)
         key = f"{subject}#after-{assignment.id}"
         given = assignment.given | {"replaces": assignment.id} if assignment.state == "rejected" else assignment.given
         with self._assignments.writing() as stored:
@@ -140,7 +138,7 @@ class Board:
             return [
                 kind
                 for kind in kinds
-                if any(not obstacle_to(stored, each) for each in _free(stored, campaign, worker, [kind]))
+                if any(not obstacle_to(stored, each) for each in free_for(stored, campaign, worker, [kind], HANDED_IN))
             ]
 
     def lease(self, campaign: Campaign, worker: str, kinds: list[str], limited: bool = True) -> Assignment:
@@ -159,10 +157,10 @@ class Board:
             done = [each for each in own if each.state in HANDED_IN]
             if limited and len(done) >= campaign.per_worker:
                 raise Unavailable("You have reached the limit for one worker. Thank you!")
-            chosen = _first_workable(stored, _free(stored, campaign, worker, kinds))
+            chosen = first_workable(stored, free_for(stored, campaign, worker, kinds, HANDED_IN))
             if chosen is None:
                 return None
-            if gold := _add_gold_if_due(stored, campaign, worker, chosen.kind, done):
+            if gold := add_gold_if_due(stored, campaign, worker, chosen.kind, done):
                 chosen = gold
             elif chosen.state == "leased":  # its holder keeps the old one, so that late work is still stored
                 log.debug("The lease of %s has run out, so a copy goes to %s", chosen.id, worker)
@@ -273,42 +271,3 @@ def _cut_short(stored: AssignmentTransaction, held: Assignment) -> Assignment:
 def _add_copy(stored: AssignmentTransaction, original: Assignment) -> Assignment:
     """Opens the same work again, at the same place in the queue."""
     return stored.add(original.campaign, original.kind, original.key, original.given, original.created)
-
-
-def _subject_of(key: str) -> str:
-    return key.partition("#")[0]
-
-
-def _free(stored: AssignmentTransaction, campaign: Campaign, worker: str, kinds: list[str]) -> Iterator[Assignment]:
-    """Those that this worker may have, oldest first. Nobody gets a subject twice, such as "t1#1" and "t1#2"."""
-    subjects_done = {_subject_of(key) for key in stored.keys_of(worker, HANDED_IN)}
-    for assignment_id, key, given in stored.free(campaign.name, kinds, OFFERS_READ):
-        barred = json.loads(given).get("not", ())
-        if worker not in barred and _subject_of(key) not in subjects_done and (free := stored.get(assignment_id)):
-            yield free
-
-
-def _first_workable(stored: AssignmentTransaction, free: Iterable[Assignment]) -> Assignment | None:
-    """The first that has no obstacle. The open ones before it are withdrawn."""
-    for each in free:
-        obstacle = obstacle_to(stored, each)
-        if not obstacle:
-            return each
-        if each.state == "open":
-            _move(stored, each, "withdrawn", obstacle)
-    return None
-
-
-def _add_gold_if_due(
-    stored: AssignmentTransaction, campaign: Campaign, worker: str, kind: str, done: list[Assignment]
-) -> Assignment | None:
-    """Opens a task with a known answer, which looks like any other, as a worker's 2nd, 7th, 12th... of a kind."""
-    alike = [each for each in done if each.kind == kind]
-    if kind not in ("check", "fill") or len(alike) % GOLD_EVERY != 1:
-        return None
-    tasks_done = {each.given.get("task") for each in alike}
-    for gold in campaign.gold:
-        gold_kind, _, task = gold.partition(":")
-        if gold_kind == kind and task not in tasks_done and not task_obstacle(stored, task):
-            return stored.add(campaign.name, kind, f"gold/{task}/{worker}", {"task": task, "gold": True})
-    return None

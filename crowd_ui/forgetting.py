@@ -23,9 +23,13 @@ SHORTEST_TEXT = 4  # a shorter one, such as "2", says nothing of who typed it
 
 @dataclass(frozen=True)
 class Forgotten:
-    """How much was deleted. If it `is_pending`, some pictures and pages wait until no visit is being recorded."""
+    """How much was deleted: the worker's own `visits`, and `other_visits` and `tasks` that rested on their work.
+
+    If it `is_pending`, some pictures and pages wait until no visit is being recorded.
+    """
 
     visits: int
+    other_visits: int
     tasks: int
     is_pending: bool
 
@@ -51,7 +55,9 @@ def forget(board: Board, worker_id: str) -> Forgotten:
     workspace.misses.forget(label)
     workspace.workers.remove(worker_id, author=label)
     log.debug("Deleted a worker, with %d visits and %d tasks", len(withdrawn.visits), len(withdrawn.tasks))
-    return Forgotten(len(withdrawn.visits), len(withdrawn.tasks), is_pending=not purge_erased(workspace, texts))
+    own_visits = withdrawn.visits.keys() & {*visits, *(each.result.get("visit") for each in own)}
+    other_visits = len(withdrawn.visits) - len(own_visits)
+    return Forgotten(len(own_visits), other_visits, len(withdrawn.tasks), is_pending=not purge_erased(workspace, texts))
 
 
 def _keep_released(board: Board, check: Assignment) -> None:

@@ -44,7 +44,8 @@ def task_obstacle(stored: AssignmentTransaction, task_id: str) -> str:
     task, verification = found
     if is_rejected(task):
         return "Its task was rejected."
-    return "Its task fails verification." if verification and verification.failure else ""
+    fails = verification and verification.failure and not verification.was_interrupted
+    return "Its task fails verification." if fails else ""
 
 
 def _follows_rejected_work(stored: AssignmentTransaction, assignment: Assignment) -> bool:

@@ -90,7 +90,7 @@ def _first_offers(workspace: Workspace, campaign: Campaign, gold: Sequence[str],
             for role in ("instruct", "navigate"):
                 yield role, f"dialogue-{number}#{role}", {"site": site, "url": url}
     for site in campaign.sites:
-        failing = {task for task, verification in workspace.tasks.verifications(site).items() if verification.failure}
+        failing = workspace.tasks.failing(site)
         for task in workspace.tasks.all(site):
             kind = solved_by(task)
             if kind in campaign.kinds and task.id not in gold and task.id not in failing and not task.held:

@@ -74,7 +74,7 @@ class Demonstrate(Kind):
             task, failure = await verified_task(workspace, given["site"], draft, provenance, campaign.name, held)
         except WobrecError as error:
             return _offer_again(board, assignment, _without_commands(str(error)), {})
-        if failure:
+        if failure and task.id in workspace.tasks.failing(task.site):  # after a crash, the export verifies it again
             return _offer_again(board, assignment, _without_commands(failure), {"task": task.id})
         if is_checked:
             to_check = {"task": task.id, "not": [assignment.worker], "demonstration": assignment.id}

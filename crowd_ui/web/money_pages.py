@@ -48,7 +48,8 @@ def _act_on_worker(campaign: Campaign, worker_id: str, action: str) -> str:
         raise WobrecError("Press Block, Unblock or Delete.")
     account = payments.account_of(board(), campaign, worker)
     forgotten = forget(board(), worker.id)
-    said = [f"The worker is deleted. Visits deleted: {forgotten.visits}. Tasks deleted: {forgotten.tasks}."]
+    visits = forgotten.visits + forgotten.other_visits
+    said = [f"The worker is deleted. Visits deleted: {visits}. Tasks deleted: {forgotten.tasks}."]
     if owed := account.owed + account.waiting:
         said.append(f"They were still owed {campaign.money(owed)}.")
     if forgotten.is_pending:

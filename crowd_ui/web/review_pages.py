@@ -12,7 +12,7 @@ from crowd_ui.kinds import KINDS
 from crowd_ui.payments import warning_on_rejecting
 from crowd_ui.web.security import board
 from storage.errors import WobrecError
-from task_builder.checks.base import check_of
+from task_builder.authoring.descriptions import describe_check
 from task_builder.export.withdrawal import withdrawn_with
 
 REASON_LIMIT = 500
@@ -100,7 +100,7 @@ def _work_to_show(campaign: Campaign, shown: Assignment) -> dict[str, object]:
         "visit": visit,
         "steps": steps,
         "task": task,
-        "checked": check_of(task).describe() if task else [],
+        "checked": describe_check(workspace, task) if task and not shown.result.get("explanation") else [],
         "report": report,
         "data": json.loads(report.data) if report else None,
         "dependent": withdrawn_with(workspace, [shown]),

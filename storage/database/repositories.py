@@ -65,6 +65,11 @@ class TaskRepository:
             rows = session.exec(query.where(TaskRow.site == site) if site else query)
             return {task: codec.parse(Verification, stored) for task, stored in rows if stored}
 
+    def failing(self, site: str) -> set[str]:
+        """The ids of the site's tasks that their last verification found fault with."""
+        verifications = self.verifications(site).items()
+        return {task for task, each in verifications if each.failure and not each.was_interrupted}
+
     def put_verifications(self, verifications: Mapping[str, Verification]) -> None:
         with self._database.writing() as session:
             for task, verification in verifications.items():

@@ -47,9 +47,7 @@ def _export_dialogues(
 
     def searched() -> Iterator[Recording]:
         for site in sites:
-            verifications = workspace.tasks.verifications(site.recording.name)
-            failing = {task for task, verification in verifications.items() if verification.failure}
-            left_out = failing | withdrawn.tasks.keys()
+            left_out = workspace.tasks.failing(site.recording.name) | withdrawn.tasks.keys()
             shipping = [task for task in site.tasks if not task.held and task.id not in left_out]
             recording = as_dialogues(site.recording, shipping)
             if dialogues := [visit for visit in recording.visits if visit.utterances]:

@@ -2,7 +2,7 @@
 
 | with | go |
 |---|---|
-| an assignment | its visit and task, and the assignments that followed from it, as demonstrations follow a question |
+| an assignment | its visit and fills, and those that followed from it, as demonstrations follow a question |
 | a visit | the tasks that it demonstrates |
 | a task | its expansions with their visits, the attempts at it, and the reports written from it |
 
@@ -44,6 +44,7 @@ def withdrawn_by_review(workspace: Workspace) -> Withdrawn:
 def withdrawn_with(workspace: Workspace, assignments: Iterable[Assignment], visits: Iterable[str] = ()) -> Withdrawn:
     """All that goes with these assignments, and with these further visits."""
     withdrawn = Withdrawn(visits=dict.fromkeys(visits, REJECTED))
+    attempts = []
     with workspace.assignments.reading() as stored:
         waiting = [(each, f"{REJECTED}: {each.reason}") for each in assignments]
         while waiting:
@@ -53,7 +54,10 @@ def withdrawn_with(workspace: Workspace, assignments: Iterable[Assignment], visi
             withdrawn.assignments[assignment.id] = reason
             if visit := assignment.result.get("visit"):
                 withdrawn.visits[visit] = reason
+            if assignment.worker and "task" in assignment.given:
+                attempts.append(assignment)
             waiting += [(each, reason) for each in stored.followers(assignment)]
+    _add_fills(workspace, attempts, withdrawn)
     withdrawn.sites = workspace.sites_of(withdrawn.visits)
     for site in withdrawn.sites:
         _add_tasks(workspace, site, withdrawn)
@@ -62,6 +66,18 @@ def withdrawn_with(workspace: Workspace, assignments: Iterable[Assignment], visi
             if report.task in withdrawn.tasks:
                 withdrawn.reports[report.id] = withdrawn.tasks[report.task]
     return withdrawn
+
+
+def _add_fills(workspace: Workspace, attempts: Sequence[Assignment], withdrawn: Withdrawn) -> None:
+    """Adds what was fetched from the live site for these attempts: the patches by their workers, in their time."""
+    tasks = workspace.tasks
+    sites = {tasks.get(each.given["task"]).site for each in attempts if tasks.has(each.given["task"])}
+    fills = [visit for site in sites for visit in workspace.visits(site) if visit.kind == "patch" and visit.by]
+    for attempt in attempts:
+        ended = attempt.submitted or attempt.expires
+        for fill in fills:
+            if fill.by == f"worker:{attempt.worker}" and attempt.leased <= fill.conditions.clock <= ended:
+                withdrawn.visits[fill.id] = withdrawn.assignments[attempt.id]
 
 
 def _add_tasks(workspace: Workspace, site: str, withdrawn: Withdrawn) -> None:

@@ -7,13 +7,14 @@ import pytest
 from crowd_ui.assignments import Unavailable
 from crowd_ui.campaigns import Campaign
 from crowd_ui.forgetting import forget
-from crowd_ui.kinds import KINDS
+from crowd_ui.kinds import KINDS, demonstrate
 from crowd_ui.kinds.solve import MOST_TURNS
 from crowd_ui.payments import account_of
 from crowd_ui.planning import create_campaign
 from crowd_ui.workers import figures_of, find_worker
 from storage.records.tasks import Verification
 from task_builder.checks.literal import LiteralCheck
+from tests.support.bench import stored_task
 
 FAILED = {"success": False, "reward": 0.33}
 
@@ -77,6 +78,17 @@ def test_a_task_that_fails_verification_is_not_offered_until_it_passes(bench):
     tasks.put_verifications({"question": Verification("")})
     bench.board.refresh_offers()
     assert bench.open_kinds() == ["check"]
+
+
+def test_a_crash_during_verification_is_not_the_demonstrators_fault(bench, monkeypatch):
+    async def crashing(workspace, *arguments):
+        task, _ = await stored_task(workspace, *arguments)
+        workspace.tasks.put_verifications({task.id: Verification("", "Chromium died", was_interrupted=True)})
+        return task, "Chromium died"
+
+    monkeypatch.setattr(demonstrate, "verified_task", crashing)
+    _, (demonstration, _) = bench.crowd_task()
+    assert (demonstration.state, bench.open_kinds()) == ("accepted", ["check"])
 
 
 def test_an_answer_that_cannot_be_picked_is_not_offered(bench):

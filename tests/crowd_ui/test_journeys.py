@@ -145,7 +145,7 @@ def test_four_assignments_end_in_a_bundle_that_the_oracle_solves(site, cli, work
     assert len(filled) == 2, "the script's demonstration, and the worker's"
 
     author = re.search(r"worker:(\w+)", task.provenance)[1]
-    assert cli("crowd", "forget", author, "--yes")["visits"] == 5, "two demonstrations, and three checks of them"
+    assert cli("crowd", "forget", author, "--yes")["visits"] == 2
     assert cli("export", "left.wob")["tasks"] == 1
     assert not any(
         "雪国".encode() in path.read_bytes() and b"1948" in path.read_bytes() and b"<h1>" in path.read_bytes()

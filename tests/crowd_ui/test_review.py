@@ -64,6 +64,16 @@ def test_what_follows_a_rejected_question_is_not_handed_out_until_that_is_undone
     assert bench.workspace.tasks.all()[-1].held == "it awaits another worker's check"
 
 
+def test_a_rejected_attempt_takes_what_was_filled_for_it_and_no_other_fills(bench):
+    ada, words = bench.join(), []
+    for _ in range(2):
+        bench.offer("fill", task="form")
+        attempt, word = bench.do("fill", ada, success=False, reward=0)
+        words.append(word)
+    assessing.review(bench.board, attempt.id, "Typed nonsense")
+    assert shipped(bench, words, "folder") == [True, False]
+
+
 def test_a_rejected_annotation_is_offered_again_while_it_is_rejected(bench):
     bench.offer("annotate", report="report")
     annotation, word = bench.do("annotate")

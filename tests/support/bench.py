@@ -112,6 +112,7 @@ class Bench:
             visit = self.visit("attempt", by, word, result["success"], task=task.id, query=task.query)
             miss = Miss(Request("GET", f"{HOME}/suggest?q={word[:-1]}"), "unrecorded", home=task.visit)
             self.workspace.misses.add("site", [(visit.id, miss)], author=by)
+            self.visit("patch", by, word)  # what was filled from the live site
             result["visit"] = visit.id
         self.board.submit(held, result)
         return word

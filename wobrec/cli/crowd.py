@@ -217,6 +217,8 @@ def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
     if yes and warnings:
         terminal.say(" ".join(warnings))
     terminal.say(f"Deleted {worker}, with {count(visits, 'visit')} and {count(tasks, 'task')}.")
+    if others := sum(each.other_visits for each in forgotten):
+        terminal.say(f"Also deleted: {count(others, 'visit')} by others that rested on their work.")
     if any(each.is_pending for each in forgotten):
         terminal.say("A visit is being recorded, so some pictures wait. Run `wobrec workspace gc` in an hour.")
     return {"forgotten": worker, "visits": visits, "tasks": tasks, "warnings": warnings}
