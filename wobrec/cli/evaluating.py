@@ -23,6 +23,7 @@ SHOWN_GROUPS = 20
 @click.option("--repeats", type=click.IntRange(1), default=1, show_default=True, help="Episodes for each task.")
 @click.option("--max-steps", type=click.IntRange(1), default=100, show_default=True)
 @options.until
+@click.option("--hide-slots", is_flag=True, help="Keep the template and the slots out of observations.")
 @options.live("fill", "only")
 @options.exported_secrets
 @click.option("--out", type=options.PATH, help="For the trajectories and the report [default: under ./wobrec-runs].")
@@ -62,6 +63,7 @@ def eval_(terminal: Terminal, bundle: str, agent: str, out: Path | None, turns: 
         seeds=seeds,
         max_steps=given["max_steps"],
         until=given["until"],
+        hide_slots=given["hide_slots"],
         live=LiveOptions(given["live"], given["allow_writes"], given["reset"], workspace, given["secrets"]),
     )
     plan.check_cluster(given["ray"])

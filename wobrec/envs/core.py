@@ -15,6 +15,7 @@ from recorder.browser.observe import ELEMENT_LIMIT, Pixels, View, blank
 from recorder.loop import submit
 from replay_server.episodes.episode import Episode
 from storage.errors import WobrecError
+from storage.records.demonstration import Step
 from storage.records.http import Miss
 from storage.records.tasks import Task
 from task_builder.checks.base import JUDGE_FAILED, check_of
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 Info = dict[str, Any]
 
 MAX_STEPS = 100
+NOT_DECLARED = "The outcome was right, but the agent did not call done()."
 SEEDS = 2**31
 
 
@@ -122,6 +124,8 @@ class EnvironmentCore:
         outcome = await self._act_and_look(self._runner, turn)
         terminated = outcome.score.done
         truncated = not terminated and (bool(outcome.lost) or self._steps >= self._max_steps)
+        if truncated and not outcome.lost:
+            outcome = await self._explained(self._runner, outcome)
         self.is_running = not (terminated or truncated)
         reward = 0.0 if self.is_running else float(outcome.score.reward)
         info = self._info(outcome)
@@ -217,6 +221,19 @@ class EnvironmentCore:
             log.warning("Task %s: %s", self._task.id, outcome.lost)
             return Outcome(lost=JUDGE_FAILED)
         return outcome
+
+    async def _explained(self, runner: TaskRunner, cut_short: Outcome) -> Outcome:
+        """Adds what the verdict would have said, had the agent stopped here. That never makes it a success."""
+        verdict = (await runner.step([Step("done")])).score
+        if not verdict.done:
+            return cut_short
+        score = replace(
+            cut_short.score,
+            reward=0.0 if verdict.undecided else cut_short.score.reward,
+            explanation=NOT_DECLARED if verdict.success else verdict.explanation,
+            undecided=verdict.undecided,
+        )
+        return replace(cut_short, score=score)
 
     async def _look(self, runner: TaskRunner, needs_dom: bool = False) -> None:
         window, observing = runner.driver.window, self.observing

@@ -22,7 +22,7 @@ from task_builder.models.errors import ModelFailed, Unreadable
 from wobrec.agents import Agent, AgentKind
 from wobrec.bundle import Bundle
 from wobrec.envs.actions import as_actions
-from wobrec.envs.core import EnvironmentCore, Info, Observation
+from wobrec.envs.core import NOT_DECLARED, EnvironmentCore, Info, Observation
 from wobrec.evaluation.acted_on import acted_on
 from wobrec.evaluation.trajectories import Moment, Played, StoppedBy, Trajectory
 
@@ -30,7 +30,6 @@ log = logging.getLogger(__name__)
 
 ACTION_CHARACTERS = 300  # kept of something that the agent gave and that is no action
 REASONING_CHARACTERS = 20_000  # kept for one step
-NOT_DECLARED = "The outcome was right, but the agent gave up instead of calling done()."
 
 
 class _Choice(NamedTuple):

@@ -40,6 +40,7 @@ class EvaluationPlan:
     seeds: range = range(1)
     max_steps: int = MAX_STEPS
     until: Until = None
+    hide_slots: bool = False
     live: LiveOptions = field(default_factory=LiveOptions)
 
     def check_cluster(self, ray: str | None) -> None:
@@ -59,9 +60,9 @@ def run_of(plan: EvaluationPlan, kind: AgentKind) -> Run:
         files = [checkpoint] if checkpoint.is_file() else sorted(checkpoint.glob("*.safetensors"))
         settings.append([sha256_of(file) for file in files])
     live = plan.live
-    if plan.until or live.live:  # otherwise the key is the first release's, so that its runs resume
+    if plan.until or plan.hide_slots or live.live:  # otherwise a run of the first release has the same key
         # The reset command's text is left out, so that a run resumes once a broken one has been mended.
-        settings.append([plan.until, live.live, live.allow_writes, bool(live.reset)])
+        settings.append([plan.until, plan.hide_slots, live.live, live.allow_writes, bool(live.reset)])
     key = digest(plan.bundle.files.manifest.files, *settings)
     return Run(
         key, str(plan.bundle.path), plan.agent, kind.label, until=plan.until, live=live.live, max_steps=plan.max_steps
@@ -117,7 +118,9 @@ async def _play_all(
         log.debug("Playing one episode at a time, since each has the live site to itself")
         jobs = 1
     cores = [
-        EnvironmentCore(plan.bundle, plan.split, parts, plan.max_steps, until=plan.until, **asdict(plan.live))
+        EnvironmentCore(
+            plan.bundle, plan.split, parts, plan.max_steps, plan.until, plan.hide_slots, **asdict(plan.live)
+        )
         for _ in range(min(jobs, len(episodes)))
     ]
     threads = ThreadPoolExecutor(jobs)  # agents may block

@@ -66,9 +66,8 @@ class PolicyAgent:
 
     def act(self, observation: dict[str, Any]) -> Step | None:
         self._steps += 1
-        sight = see(
-            observation["screenshot"], observation["dom"], observation["query"], observation["slots"], self._pointer
-        )
+        slots = observation.get("slots", {})  # they may be hidden
+        sight = see(observation["screenshot"], observation["dom"], observation["query"], slots, self._pointer)
         (drawn,) = draw(self._policy, [sight], self._chance)
         step = step_of(*drawn, sight)
         self._pointer = pointer_after(step, None, self._pointer)

@@ -95,6 +95,14 @@ def test_misses_are_counted_apart_shown_in_the_report_and_patched(site, cli, tmp
     assert cli("patch", "site", "--from", run["run"])["patched"] == 1
 
 
+def test_live_fill_answers_a_miss_and_the_next_run_does_not_ask_again(site, cli):
+    site.requests.clear()
+    for _ in range(2):
+        run = cli("eval", "a.wob", "--agent", "mine.py:Mine", "--live", "fill", TITLE="Ulysses")
+        assert (run["with_misses"], run["causes"]["wrong"], run["not_repeatable"]) == (0, 1, 1)
+    assert sum("Ulysses" in each for each in site.requests) == 1
+
+
 def test_a_language_model_solves_tasks_and_fills_a_campaign(site, serve, cli, monkeypatch, tmp_path):
     endpoint = Endpoint(browsing_model)
     monkeypatch.setenv("WOBREC_MODEL_URL", f"{serve(endpoint.app).url}v1")

@@ -27,6 +27,7 @@ class Fallible:
         self.moves, self.tokens = None, {"prompt": 0, "completion": 0}
 
     def act(self, observation):
+        assert "slots" not in observation
         if self.moves is None:
             self.moves = PLANS[observation["query"][:4]].pop(0)
         self.tokens = {"prompt": self.tokens["prompt"] + 1200, "completion": self.tokens["completion"] + 30}
@@ -37,10 +38,11 @@ class Fallible:
 
 def test_each_failure_has_its_cause_and_the_report_shows_and_compares_them(cli, tmp_path):
     (tmp_path / "mine.py").write_text(AGENT)
-    run = cli("eval", BUNDLE, "--agent", "mine:Fallible", "--repeats", 3, "--max-steps", 5, "--jobs", 1, "--out", "new")
+    options = ("--repeats", 3, "--max-steps", 5, "--jobs", 1, "--hide-slots", "--out", "new")
+    run = cli("eval", BUNDLE, "--agent", "mine:Fallible", *options)
     results = sorted(run["results"], key=lambda each: each["query"])
     assert [each["cause"] for each in results] == [None, "gave_up", "step_limit", "wrong", "agent_error", "gave_up"]
-    assert "South" in results[1]["explanation"]
+    assert ["South" in each["explanation"] for each in results[1:3]] == [True, True]
     assert (results[0]["prompt_tokens"], results[1]["completion_tokens"]) == (3600, 60)
     zipfile.ZipFile(RELEASED_RUN).extractall(tmp_path / "old")
     compared = cli("run", "compare", "old", "new")

@@ -76,3 +76,9 @@ def test_a_live_run_writes_only_with_consent_and_resets_the_site(serve, capture,
 def test_live_options_that_do_not_fit_are_refused_before_a_run_begins(cli, tmp_path, words, advice):
     assert advice in cli("eval", BUNDLE, "--agent", "noop", *words, status=1)["error"]
     assert not (tmp_path / "wobrec-runs").exists()
+
+
+def test_right_work_that_runs_into_the_step_limit_is_no_success_and_says_why(cli):
+    run = cli("eval", BUNDLE, "--agent", "oracle", "--until", "done", "--max-steps", 3, "--jobs", 1)
+    found, _ = sorted(run["results"], key=lambda each: each["query"])
+    assert (found["cause"], "did not call done()" in found["explanation"]) == ("step_limit", True)
