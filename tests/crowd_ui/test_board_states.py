@@ -37,8 +37,9 @@ class Walk:
         self.in_hand, self.pieces, self.lapsed = {}, {}, set()
         self.rejected, self.decided, self.deleted = set(), set(), set()
         self.paid, self.done = Counter(), Counter()
-        for kind, given in [("propose", {})] * 4 + [("fill", {"task": "form"}), ("annotate", {"report": "report"})] * 2:
+        for kind, given in [("propose", {})] * 4 + [("fill", {"task": "form"})] * 2:
             bench.offer(kind, **given)
+        bench.board.offer("pilot", [("annotate", f"report#{turn}", {"report": "report"}) for turn in range(2)])
         bench.offer("check", task="question")
 
     def step(self):

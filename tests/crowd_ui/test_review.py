@@ -1,5 +1,6 @@
 """What a decision withdraws from every export, and undoing it."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,9 @@ from crowd_ui import assessing
 from crowd_ui.workers import find_worker
 from storage.errors import WobrecError
 from storage.records.reports import Report
+from task_builder.export.export import NothingVerified, Selection, export
+from task_builder.export.splits import Splitter
+from task_builder.verification.verifier import Verifier
 
 
 def shipped(bench, words, *forms):
@@ -114,3 +118,19 @@ def test_the_command_lists_and_undoes_decisions_and_warns_of_paid_work(bench, cl
     assert [(each["id"], each["reason"]) for each in rejected["decided"]] == [(proposal.id, "Off topic")]
     undone = cli("crowd", "review", "pilot", "--undo", proposal.id)
     assert ([each["id"] for each in undone["queue"]], undone["decided"]) == ([proposal.id], [])
+
+
+def test_a_site_whose_only_visit_is_rejected_is_left_out_whole(bench):
+    _, navigator, _ = bench.dialogue()
+    for visit in bench.workspace.visits("site"):
+        if not visit.by:
+            bench.workspace.discard_visit(visit)
+    for task in ("form", "question"):
+        bench.workspace.tasks.remove(task)
+    assessing.review(bench.board, navigator.id, "Rude")
+    with pytest.raises(NothingVerified):
+        asyncio.run(
+            export(Verifier(bench.workspace), bench.workspace.folder / "out", "folder", Selection(), Splitter())
+        )
+    with pytest.raises(WobrecError, match="no dialogues"):
+        bench.exported("weblinx")
