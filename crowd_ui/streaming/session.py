@@ -191,7 +191,7 @@ class Session:
             self._active_at = time.monotonic()
             work = self.obey(browser, controls, sender, message)
         except TimeoutError:
-            work = browser.watcher.snapshot()  # a pause between messages is the time to observe the page
+            work = _rest(browser)
         try:
             async with browser.driver.watchdog():
                 result = await work
@@ -201,7 +201,7 @@ class Session:
         self._report_withheld(browser)
         if result is None and time.monotonic() - self._checked_at > min(LEASE_CHECK_SECONDS, self._idle_seconds):
             self.check_standing()
-        return result or await _form_result(browser)
+        return result
 
     def _report_withheld(self, browser: WorkerBrowser) -> None:
         """Tells the requester, once for each endpoint, about writes that were not let through."""
@@ -266,8 +266,12 @@ def _retries_first_page(browser: WorkerBrowser, message: Message) -> bool:
     return not browser.has_been_used and not browser.trouble.has_page(browser.driver.window.tab)
 
 
-async def _form_result(browser: WorkerBrowser) -> Json | None:
-    """The result of an offline task that has just ended by itself, as when its form was sent."""
+async def _rest(browser: WorkerBrowser) -> Json | None:
+    """Uses a pause between messages to observe the page, and to score it, so that neither holds up any input.
+
+    Returns the result of a task that has ended by itself, as when its form was sent.
+    """
+    await browser.watcher.snapshot()
     score = await browser.judge.score() if browser.judge else Score()
     return _scored(browser, score) if score.done else None
 
