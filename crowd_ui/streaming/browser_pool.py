@@ -21,7 +21,7 @@ class BrowserPool:
         self.workspace = workspace
         self.offline = SharedBrowser(partial(offline_browser, frozen=False))
         self._free = count
-        self._trust = trust
+        self.trust = trust
         self._queue: list[Callable[[int], None]] = []
         self._changed = asyncio.Condition()
         self._resources = AsyncExitStack()
@@ -32,7 +32,7 @@ class BrowserPool:
         """Starts the capture proxy and the live browser when they are first needed."""
         async with self._starting:
             if self._live is None:
-                proxy = await self._resources.enter_async_context(capture_proxy(self.workspace, self._trust))
+                proxy = await self._resources.enter_async_context(capture_proxy(self.workspace, self.trust))
                 browser = SharedBrowser(partial(launch, proxy.key_hash))
                 self._resources.push_async_callback(browser.aclose)
                 self._live = proxy, browser

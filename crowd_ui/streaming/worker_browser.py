@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from crowd_ui.assignments import Assignment
 from crowd_ui.campaigns import Campaign
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.sample_files import sample_files
+from crowd_ui.streaming.task_episodes import episode_for
 from crowd_ui.streaming.trouble import Trouble
 from crowd_ui.workers import REQUESTER, credit
 from recorder.browser.driver import Driver
@@ -19,11 +20,11 @@ from recorder.demonstration.watcher import Watcher
 from recorder.proxy.address_filter import AddressFilter, host_and_port
 from recorder.proxy.politeness import Politeness
 from replay_server.browser.session import OfflineDriver, clock_for
-from replay_server.episodes.episode import Episode
 from replay_server.http.certificates import passing_authority
 from replay_server.http.server import Only, listening
 from replay_server.index.index import Index
 from replay_server.live.consent import Consent
+from replay_server.live.keeping import Destination
 from replay_server.live.witnessing import witness
 from replay_server.live.write_guards import ReadsOnly
 from storage.records.http import Request
@@ -40,7 +41,7 @@ LOOKING_STEPS = ("load", "reload", "scroll", "hover", "noop")
 class WorkerBrowser:
     """The window in which one visit is made. If it closes with an error, the visit is discarded.
 
-    Only an offline one has a `judge`. `withheld` has the writes that were not let through to a live site.
+    Only a task's replay has a `judge`. `withheld` has the writes that were not let through to a live site.
     """
 
     visit: Visit
@@ -106,15 +107,21 @@ async def offline_task_browser(
     site = workspace.tasks.get(assignment.given["task"]).site
     published = await asyncio.to_thread(Published, workspace, site)
     task = next(each for each in published.tasks if each.id == assignment.given["task"])
-    episode = Episode(await asyncio.to_thread(Index, published.recording), task.visit)
+    by = credit(workspace, assignment.worker)
+    keep_in = Destination(workspace, site, by)
+    episode = await asyncio.to_thread(episode_for, task, published, keep_in, browsers.trust)
     window = Window(
         await browsers.offline.get(), episode.visit.conditions, clock_for(episode, 0, frozen=False), True, streamed=True
     )
     window.files = files_in(published.recording.steps[task.visit]) or sample_files()
     conditions = replace(episode.visit.conditions, cookies=(), origins=())
-    visit = workspace.add_visit(site, "attempt", episode.start_url, conditions, credit(workspace, assignment.worker))
+    visit = workspace.add_visit(site, "attempt", episode.start_url, conditions, by)
     try:
-        async with listening(Only(episode), passing_authority()) as port, opened(window, port.number):
+        async with (
+            aclosing(episode),
+            listening(Only(episode), passing_authority()) as port,
+            opened(window, port.number),
+        ):
             driver = OfflineDriver(window, episode)
             watcher = Watcher(window, workspace, visit)
             try:
@@ -126,5 +133,5 @@ async def offline_task_browser(
         workspace.discard_visit(visit)
         raise
     finally:
-        workspace.misses.add(site, list(episode.misses), author=visit.by)
+        workspace.misses.add(site, list(episode.misses), author=by)
     workspace.update_visit(replace(visit, task=task.id, query=task.query, last=watcher.last))

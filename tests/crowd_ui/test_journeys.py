@@ -333,6 +333,14 @@ def test_the_demo_serves_a_campaign_with_work_of_each_kind(tmp_path):
             ["Write a question", "Fill in a form", "Check an answer", "Work with a partner"]
         )
         ada.take("Fill in a form").ready()
+        for x, city in ((230, "Boston"), (430, "lisbon")):  # the recording has only "Bos" and "Lis"
+            ada.click(x, 263)
+            ada.page.keyboard.type(city)
+            ada.sees_white_at(x + 60, 342)  # the list of suggestions
+            ada.click(x, 318)
+        ada.click(630, 263)
+        ada.page.keyboard.type(re.search(r"[\d-]{10}", ada.page.locator(".query").inner_text())[0] + "\n")
+        expect(ada.page.locator(".query")).to_have_text("Your score: 100%")
         absent.page.route_web_socket("**/stream/*", lambda _: None)
         absent.take("Work with a partner")
         for partner in (bo.take("Work with a partner"), cy.take("Work with a partner")):

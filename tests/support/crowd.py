@@ -128,6 +128,11 @@ class Person:
         scale = canvas.bounding_box()["width"] / int(canvas.get_attribute("width"))
         canvas.click(position={"x": x * scale, "y": y * scale})
 
+    def sees_white_at(self, x, y):
+        """Waits for a pixel of the remote screen."""
+        pixel = f"document.querySelector('canvas').getContext('2d').getImageData({x}, {y}, 1, 1).data"
+        self.page.wait_for_function(f"() => {pixel}.every((value) => value > 250)")
+
     def pick(self, x, y, text):
         self.press("Pick the answer")
         expect(self.page.locator("#picking")).to_be_visible()
