@@ -30,6 +30,7 @@ REST_SECONDS = 0.25
 LEASE_CHECK_SECONDS = 5
 ABSENT_SECONDS = 60
 INBOX_LIMIT = 1000
+STARTING = "Starting the browser…"
 SALVAGED = "The browser had to close. That is not your fault, and what you did is kept."
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class Session:
         self._idle_seconds = idle_seconds
         self._inbox: asyncio.Queue[tuple[Assignment, Message]] = asyncio.Queue(INBOX_LIMIT)
         self._last_heard: dict[str, tuple[str, int]] = {}  # each assignment's page, and its last message's number
-        self._status: Json = {"type": "status", "text": "Starting the browser…"}
+        self._status: Json = {"type": "status", "text": STARTING}
         self._screen: Screen | None = None
         self._picker = Picker()
         self._withheld_seen = 0
@@ -156,7 +157,7 @@ class Session:
 
     async def _browse(self) -> Json:
         """One visit, from its start page to its result."""
-        self.announce("Starting the browser…")
+        self.announce(STARTING)
         open_browser = live_browser if KINDS[self.assignment.kind].browser == "live" else offline_task_browser
         async with open_browser(self._browsers, self.campaign, self.assignment) as browser:
             self._picker = Picker()
@@ -173,6 +174,7 @@ class Session:
                 self.announce("")
                 while (result := await self.turn(browser, controls)) is None:
                     screen.refresh()
+                self.announce("Saving…")
             finally:
                 watching.cancel()
                 self._screen = None
@@ -228,6 +230,7 @@ class Session:
         """Acts on one message. Returns the result, if that was the last."""
         picks = KINDS[sender.kind].picks_for(sender)
         if self.can_restart and (message.type == "restart" or _retries_first_page(browser, message)):
+            self.announce(STARTING)
             raise Restart
         if message.type == "pick" and picks != "never":
             self.tell_to(sender, await self._picker.freeze(browser))

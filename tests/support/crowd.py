@@ -112,6 +112,7 @@ class Person:
 
     def start_again(self):
         """The status shows too briefly to be polled for."""
+        self.page.evaluate("globalThis.restarted = false")
         self.page.locator("#status").evaluate(
             "(status) => new MutationObserver(() => (globalThis.restarted = true)).observe(status, {attributes: true})"
         )

@@ -12,7 +12,10 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from crowd_ui.assignments import ASSESSED
 from recorder.proxy.address_filter import is_public
+from task_builder.checks.base import check_of
+from tests.support import library
 from tests.support.crowd import Person, Server, audit, browser
 from tests.support.origins import app_with, eventually, page
 
@@ -230,3 +233,19 @@ def test_on_a_phone_the_site_is_readable_and_a_file_can_be_attached(demonstratin
     box = worker.page.locator("#widget").get_by_text("picture.png").bounding_box()
     worker.page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     assert eventually(lambda: received) == [("picture.png", True)]
+
+
+def test_a_thing_to_do_is_demonstrated_by_doing_it_and_finishing(board, campaign, serve, tmp_path):
+    given = {"site": "site", "url": serve(library.library()).url, "proposer": "", "goal": "do"}
+    given |= {"query": "Search for Emma", "template": "Search for {title}", "values": {"title": "Emma"}}
+    campaign([("demonstrate", "d#1", given)], sites={"site": given["url"]})
+    with Server(tmp_path) as server, browser() as chromium:
+        worker = Person(chromium, server.links["invite_url"]).qualify().take("Find an answer").ready()
+        worker.press("Finish")
+        expect(worker.page.get_by_role("alert")).to_contain_text("not used the site")
+        library.search(worker, "Emma")
+        worker.page.get_by_role("button", name="Finish").dblclick()
+        worker.saved()
+        (assessed,) = eventually(lambda: board.all(ASSESSED), 200)
+    assert (assessed.state, assessed.reason) == ("accepted", "")
+    assert check_of(board.workspace.tasks.get(assessed.result["task"])).ending == "action"
