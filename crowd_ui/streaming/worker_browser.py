@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -25,8 +25,10 @@ from replay_server.http.server import Only, listening
 from replay_server.index.index import Index
 from replay_server.live.consent import Consent
 from replay_server.live.keeping import Destination
+from replay_server.live.suggestions import record_suggestions
 from replay_server.live.witnessing import witness
 from replay_server.live.write_guards import ReadsOnly
+from storage.errors import WobrecError
 from storage.records.http import Request
 from storage.records.recording import Visit, VisitKind
 from storage.workspace import Workspace
@@ -34,6 +36,7 @@ from task_builder.privacy.redaction import Published
 from task_builder.running.judge import BrowserJudge
 from task_builder.running.task_runner import files_in
 
+SUGGESTIONS_SECONDS = 10
 LOOKING_STEPS = ("load", "reload", "scroll", "hover", "noop")
 
 
@@ -84,6 +87,10 @@ async def live_browser(
         yield WorkerBrowser(live.visit, url, live.driver, live.watcher, withheld=guard.withheld if guard else [])
         if is_requester:
             await witness(capture_session, site, live, Politeness())
+        # The work is not handed in yet, so this extra may neither fail it nor keep a worker waiting for long.
+        with suppress(TimeoutError, WobrecError):
+            async with asyncio.timeout(None if is_requester else SUGGESTIONS_SECONDS):
+                await record_suggestions(capture_session, site, live, Politeness())
 
 
 def _kind_of_visit(by: str) -> VisitKind:
