@@ -19,6 +19,7 @@ from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost
 from storage.errors import WobrecError
 from storage.records.demonstration import Utterance
+from task_builder.dialogues.demonstrations import ANSWER_PREFIX
 from task_builder.dialogues.queries import requests_in
 
 LINE_LIMIT = 1000  # characters in one line of chat
@@ -153,7 +154,7 @@ class Room(Session):
         if not requests_in(self._lines, work_in(browser.watcher.reader.steps, result)):
             raise Impossible("The instructor has not asked for anything yet. Ask them in the chat what they want.")
         if result["picked"]:
-            self._add_line(browser, "navigate", result["text"])
+            self._add_line(browser, "navigate", ANSWER_PREFIX + result["text"])
         elif not browser.has_been_used:
             raise Impossible("You have not used the site yet. Do what your partner asks, or pick the answer.")
         return result

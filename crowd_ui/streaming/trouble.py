@@ -9,8 +9,10 @@ from crowd_ui.assignments import Json
 from recorder.browser.devtools import BrowserLost, DevToolsError
 from recorder.browser.tab import Tab
 from recorder.loop import spawn
+from replay_server.episodes.episode import Episode
 from replay_server.http.replies import MISS_STATUS
-from storage.records.http import Request
+from replay_server.requests.fields import parse
+from storage.records.http import Miss, Request
 
 SLOW_SECONDS = 4
 STATUS = "performance.getEntriesByType('navigation')[0]?.responseStatus ?? 0"
@@ -18,6 +20,7 @@ STATUS = "performance.getEntriesByType('navigation')[0]?.responseStatus ?? 0"
 SLOW = "The site is slow to answer. You can wait, or report that it does not work."
 DOWN = "The site did not send this page, and may be down. That is not your fault. Try again, or report it."
 UNRECORDED = "Our copy of the site lacks this page. That is not your fault. Go back and try another way, or report it."
+INCOMPLETE = "Our copy of the site could not answer that. It is not your fault. Try another way, or report it."
 WITHHELD = "That form was not sent, because it might change the site. Go back and find another way, or report the task."
 
 
@@ -34,10 +37,12 @@ class _Loading:
 
 
 class Trouble:
-    """Follows each tab's navigations. `withheld` has the requests that we kept from the site ourselves."""
+    """Follows each tab's navigations, and the `episode` if there is one. `withheld` has what we kept from the site."""
 
-    def __init__(self, is_replay: bool, withheld: Sequence[Request]) -> None:
-        self._is_replay = is_replay
+    def __init__(self, episode: Episode | None, withheld: Sequence[Request]) -> None:
+        self._episode = episode
+        self._last_miss: Miss | None = None
+        self._missed_at_tick: int | None = None
         self._withheld = withheld
         self._tabs: dict[Tab, _Loading] = {}
 
@@ -76,8 +81,16 @@ class Trouble:
         if failed and any(request.url in failed for request in self._withheld):
             return WITHHELD
         if not self.is_broken(tab):
-            return ""
-        return UNRECORDED if self._is_replay and loading.status == MISS_STATUS else DOWN
+            return INCOMPLETE if self._episode and self._has_just_missed(self._episode) else ""
+        return UNRECORDED if self._episode and loading.status == MISS_STATUS else DOWN
+
+    def _has_just_missed(self, episode: Episode) -> bool:
+        """Whether the page has missed data that it needs, such as suggestions, since the worker last acted."""
+        if episode.misses and (miss := episode.misses[-1][1]) is not self._last_miss:
+            self._last_miss = miss
+            if miss.needed and episode.index.role_of(parse(miss.request), miss.request) != "asset":
+                self._missed_at_tick = episode.ticks
+        return self._missed_at_tick == episode.ticks
 
 
 async def _read_status(tab: Tab, loading: _Loading) -> None:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from crowd_ui.assignments import Assignment
 from crowd_ui.campaigns import Campaign
+from crowd_ui.kinds.demonstrate import is_to_do
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.sample_files import sample_files
 from crowd_ui.streaming.task_episodes import episode_for
@@ -56,7 +57,7 @@ class WorkerBrowser:
 
     @cached_property
     def trouble(self) -> Trouble:
-        return Trouble(self.judge is not None, self.withheld)
+        return Trouble(self.judge.episode if self.judge else None, self.withheld)
 
     @property
     def has_been_used(self) -> bool:
@@ -85,7 +86,7 @@ async def live_browser(
     async with capture_session.visit(site, kind, url, conditions, guard, address_filter, by) as live:
         live.driver.window.files = sample_files()
         yield WorkerBrowser(live.visit, url, live.driver, live.watcher, withheld=guard.withheld if guard else [])
-        if is_requester:
+        if is_requester or is_to_do(assignment):  # its check is drafted from what it is seen to change
             await witness(capture_session, site, live, Politeness())
         # The work is not handed in yet, so this extra may neither fail it nor keep a worker waiting for long.
         with suppress(TimeoutError, WobrecError):

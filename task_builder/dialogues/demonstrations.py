@@ -8,6 +8,7 @@ from storage.records.recording import Recording, Visit
 from storage.records.tasks import Task
 from task_builder.checks.base import check_of
 
+ANSWER_PREFIX = "Answer: "  # WebLINX scores a line of digits alone as wrong, even when it is right
 LINE_GAP = 0.001  # seconds between a line and the step next to it
 
 
@@ -38,10 +39,10 @@ def _lines(visit: Visit, steps: Sequence[Step], task: Task) -> tuple[Utterance, 
     """The visit's own lines or else the query, and then the answer unless the navigator has given it."""
     lines = visit.utterances or (Utterance(steps[0].at - LINE_GAP, "instructor", visit.query or task.query),)
     answer = ", ".join(filter(None, map(_answer_in, check_of(task).final_steps())))
-    replies = (line.text for line in lines if line.speaker == "navigator")
-    if not answer or any(" ".join(answer.split()) in reply for reply in replies):
+    has_answered = lines[-1].speaker == "navigator" and lines[-1].text.startswith(ANSWER_PREFIX)
+    if not answer or has_answered:
         return lines
-    return (*lines, Utterance(max(steps[-1].at, lines[-1].at) + LINE_GAP, "navigator", answer))
+    return (*lines, Utterance(max(steps[-1].at, lines[-1].at) + LINE_GAP, "navigator", ANSWER_PREFIX + answer))
 
 
 def _answer_in(step: Step) -> str:

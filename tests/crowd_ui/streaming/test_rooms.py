@@ -45,7 +45,7 @@ def test_two_instructors_are_paired_and_only_a_real_request_can_be_finished(talk
     eventually(lambda: len(board.all(["accepted"])) == 2, 200)
     (task,) = workspace.tasks.all("site")
     assert (task.query, task.held) == ("When did Emma come out?", "")
-    assert workspace.visit(task.visit).utterances[-1].text == "1815"
+    assert workspace.visit(task.visit).utterances[-1].text == "Answer: 1815"
 
 
 def test_who_stays_is_told_and_paid_and_a_killed_server_loses_no_dialogue(talks, board, cli, tmp_path):

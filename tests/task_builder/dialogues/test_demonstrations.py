@@ -29,15 +29,18 @@ def exported(site, tasks, folder):
 def test_a_demonstration_is_exported_as_a_dialogue_of_its_query_and_its_answer(tmp_path):
     tasks = [question("t1", "When did Emma come out?", "1815"), question("t2", "How long is Emma?", "474 pages")]
     assert exported(SITE, tasks, tmp_path) == {
-        "v0": ["load", ("instructor", "When did Emma come out?"), "scroll", ("navigator", "1815")],
-        "v0-t2": ["load", ("instructor", "How long is Emma?"), "scroll", ("navigator", "474 pages")],
+        "v0": ["load", ("instructor", "When did Emma come out?"), "scroll", ("navigator", "Answer: 1815")],
+        "v0-t2": ["load", ("instructor", "How long is Emma?"), "scroll", ("navigator", "Answer: 474 pages")],
     }
 
 
 def test_a_dialogue_ends_with_its_answer_once(tmp_path):
-    asked, answered = Utterance(START - 1, "instructor", "Which year?"), Utterance(START + 1, "navigator", "1815")
+    asked, answered = (
+        Utterance(START - 1, "instructor", "Which year?"),
+        Utterance(START + 1, "navigator", "Answer: 1815"),
+    )
     for name, lines in {"without": (asked,), "with": (asked, answered)}.items():
         site = replace(SITE, visits=[replace(SITE.visits[0], utterances=lines)])
         assert exported(site, [question("t1", "Which year?", "1815")], tmp_path / name) == {
-            "v0": ["load", ("instructor", "Which year?"), "scroll", ("navigator", "1815")]
+            "v0": ["load", ("instructor", "Which year?"), "scroll", ("navigator", "Answer: 1815")]
         }
