@@ -47,6 +47,7 @@ class Element:
 
     `context` is the text of its row or item, `path` its place in the tree, and `frames` the paths of the frames
     around it. `sought` is set when a slot's value has replaced the recorded one: only an element that shows it counts.
+    `card` is the text of the block that holds it, in a list that is built of plain blocks.
     """
 
     tag: str
@@ -59,6 +60,7 @@ class Element:
     frames: tuple[str, ...] = ()
     box: Box = (0, 0, 0, 0)
     sought: str = ""
+    card: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from replay_server.requests.charsets import spellings
-from storage.records.demonstration import TYPING_STEPS, Step
+from storage.records.demonstration import TYPING_STEPS, Element, Step
 from storage.records.tasks import SlotType
 from task_builder.authoring.slots import Slot, Use, as_typed_for
 from task_builder.text.dates import readings
@@ -99,7 +99,14 @@ def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
         return _Fit.IN_URL, Use(place, "url", formats)
     elif step.kind in ("click", "pick_date"):
         return _use_in_click(slot, place, step)
+    # A field or a list of choices in a record's row picks that record, as the row's button does.
+    if step.kind in (*TYPING_STEPS, "change") and element and not slot.shown_in(element.text):
+        return (_Fit.NEAR_CLICK, Use(place, "clicked")) if _is_beside(slot, element) else None
     return None
+
+
+def _is_beside(slot: Slot, element: Element) -> bool:
+    return slot.shown_in(element.context) or slot.shown_in(element.card)
 
 
 def _use_in_click(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
@@ -113,7 +120,7 @@ def _use_in_click(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None
         return _Fit.EXACT, Use(place, "clicked", formats)
     if slot.shown_in(f"{element.name} | {element.text}"):
         return _Fit.IN_CLICKED_TEXT, Use(place, "clicked", formats)
-    if slot.shown_in(element.context):
+    if _is_beside(slot, element):
         return _Fit.NEAR_CLICK, Use(place, "clicked", formats)
     return None
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 import regex
 
 from replay_server.requests.charsets import encoded
-from storage.records.demonstration import Element, Step
+from storage.records.demonstration import TYPING_STEPS, Element, Step
 from task_builder.authoring.binding import after_host
 from task_builder.authoring.slots import Slot, Use, as_typed_for
 from task_builder.text.date_formats import write_date
@@ -40,6 +40,12 @@ def substitute(
 
 def _rewritten(step: Step, here: list[tuple[Slot, Use]], values: Mapping[str, str]) -> Step:
     """One step with new values. `here` has the slots that it uses; the first decides in which way."""
+    in_row = [(slot, use) for slot, use in here if use.way == "clicked" and step.kind in (*TYPING_STEPS, "change")]
+    if in_row and step.element:
+        swaps = dict(_spelling(slot, use, values[slot.name], step) for slot, use in in_row)
+        step = replace(step, element=_seeking(step.element, swaps))
+        entered = [each for each in here if each not in in_row]
+        return _rewritten(step, entered, values) if entered else step
     slot, use = here[0]
     for each, _ in here:
         step = as_typed_for(each, step)

@@ -86,6 +86,8 @@ class _Fields:
     def _replaces(self) -> bool:
         if self._is_search or self._entry.call.method in ("PUT", "PATCH") or self._candidate.trigger == "typing":
             return True
+        if self._earlier_states:
+            return True
         # A form that comes filled with a record's own text edits that record. A quantity of 1 is only a default.
         given = (self._controls.of(name) for name in self._values)
         texts = (text for control in given if control and control.kind == "text" for text in control.given)
@@ -130,7 +132,7 @@ class _Fields:
         """Whether the step entered a slot's value and no more, perhaps only its start."""
         place = next(place for place, each in enumerate(self._demonstrated.steps) if each is step)
         for slot in self._demonstrated.slots:
-            ways = {use.way for use in self._demonstrated.bound[slot.name] if use.step == place}
+            ways = {use.way for use in self._demonstrated.bound[slot.name] if use.step == place} - {"clicked"}
             if ways - {"typed"} or (
                 ways and (slot.type != "text" or slot.equals(step.typed) or slot.equals(step.value))
             ):

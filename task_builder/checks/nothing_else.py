@@ -16,7 +16,7 @@ from replay_server.requests.fields import leaf, plain_value
 from task_builder.checks.base import Check, Score, explain, quoted
 from task_builder.checks.shown import Showing, Shown, showing_of
 from task_builder.checks.view import EpisodeView, Served, Submission
-from task_builder.text.words import shows
+from task_builder.text.words import fold, shows
 
 log = logging.getLogger(__name__)
 
@@ -161,7 +161,7 @@ def _texts_in(write: Submission) -> Iterator[str]:
 
 def _is_asked_for(text: str, view: EpisodeView) -> bool:
     """Whether it is the query's own text, or one that the task's own write carried too."""
-    return shows(view.query, text) or any(text in kept for kept in view.kept_texts)
+    return shows(view.query, text) or any(fold(text) in fold(kept) for kept in view.kept_texts)
 
 
 def _is_meant_to_change(write: Submission) -> bool:

@@ -1,6 +1,5 @@
 """Accounting for an episode's requests: which are a form's targets, which overwrote a field, and which are extra."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,7 +56,8 @@ class Account:
         explained = [submission for target, submission in self._credit.taken if not wrong_names(target, submission)]
         explained = [each for each in explained if not any(each is other.submission for other in self.differences)]
         for target in (each for each in self._targets if each.replaces):
-            explained += [each for each in self._on_record(target) if aims_at(each, target, allow_url=True)][:-1]
+            aimed = [each for each in self._on_record(target) if aims_at(each, target, allow_url=True)]
+            explained += [each for each in aimed[:-1] if _is_replaced_by(each, aimed[-1])]
         return [write for write in self.writes if not any(write is each for each in explained)]
 
     @property
@@ -116,6 +116,11 @@ class Account:
             and all(name in write.call.fields for name in target.pairs if name not in target.record)
             and (aims_at(write, target, allow_url=True) or target.pairs.keys() - set(target.record))
         ]
+
+
+def _is_replaced_by(earlier: Submission, later: Submission) -> bool:
+    """A PATCH leaves standing whatever it does not name."""
+    return earlier.call.method != "PATCH" or earlier.call.fields.keys() <= later.call.fields.keys()
 
 
 def _differences(target: Target, submission: Submission, view: EpisodeView) -> Iterator[Difference]:
@@ -178,13 +183,14 @@ class _Form:
     def _new_field_matters(self, name: str, is_write: bool) -> bool | None:
         """For a field that the demonstration did not send at all."""
         control, value = self._latest.of(name), plain_value(self._fields[name])
-        if control and control.kind == "box" and value not in control.given:
-            return False
+        if control and control.kind == "box":
+            # In a new record's form, a box is one more optional field.
+            return False if self._target.replaces and value not in control.given else None
         if control and control.kind == "button" and is_write:
             return False
-        listed = re.match(r"json[^\[]*\[", name)
-        joins_list = listed is not None and any(each.startswith(listed[0]) for each in self._target.unchanged)
-        return False if joins_list or self._fields[name] == "=true" else None
+        # A request that sends only what has changed says, with one more field, that something else has.
+        is_edit = name.startswith("json") and is_write and self._target.replaces
+        return False if is_edit or self._fields[name] == "=true" else None
 
     @property
     def _is_same_page(self) -> bool:

@@ -75,7 +75,7 @@ class Parent:
         slots, steps, found = demonstrated.slots, demonstrated.steps, demonstrated.requests
         chosen: list[Candidate] = []
         for model, target in self._models:
-            sent = targets.counterpart(target, found, {each.number for each in chosen})
+            sent = targets.counterpart(self._named_for(target, values), found, {each.number for each in chosen})
             if sent is None:
                 raise Unusable(f"The page did not send {target.endpoint}.")
             self._confirm(model, sent, values)
@@ -95,6 +95,15 @@ class Parent:
             made = targets.as_targets(chosen, found, steps)
             carried = carried.with_wanted_requests(as_sent_in_row(carried.targets, made, chosen))
         return replace(task, check=carried)
+
+    def _named_for(self, target: Target, values: Mapping[str, str]) -> Target:
+        """A site may file its records by name, so that a slot is a part of a field's name: `json.modes.Porch`."""
+        renamed = {old: values[name] for name, old in self._task.slots.items()}
+        pairs = {}
+        for name, value in target.pairs.items():
+            place, *parts = name.split(".")
+            pairs[".".join([place, *(renamed.get(part, part) for part in parts)]) if place == "json" else name] = value
+        return replace(target, pairs=pairs)
 
     def _drafted_alike(self, parent: FormCheck, row: Demonstrated) -> FormCheck:
         """A row's own draft. Its fields may be others than the demonstration's, as in a list that is saved whole."""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from recorder.browser.devices import Impossible
@@ -14,6 +14,7 @@ from replay_server.browser.session import OfflineDriver
 from replay_server.episodes.episode import Episode
 from replay_server.matching.matching import Asked
 from replay_server.requests.fields import Fields, parse
+from replay_server.requests.roles import opens_page
 from storage.errors import WobrecError, first_line
 from storage.records import codec
 from storage.records.demonstration import Element, Step
@@ -107,9 +108,22 @@ class Judge:
         )
 
     def _has_missed(self) -> bool:
-        """Whether a page, data or a write had no recording. A missing picture keeps no agent from its goal."""
-        needed = (miss.request for _, miss in list(self.episode.misses) if miss.needed)
-        return any(self.episode.index.role_of(parse(request), request) != "asset" for request in needed)
+        """Whether a page, data or a write had no recording."""
+        return any(self._may_have_stopped_it(miss.request) for _, miss in list(self.episode.misses) if miss.needed)
+
+    def _may_have_stopped_it(self, missed: Request) -> bool:
+        """A missing picture keeps no agent from its goal, and nor does data that the demonstration did without."""
+        call = parse(missed)
+        if self.episode.index.role_of(call, missed) == "asset":
+            return False
+        return opens_page(missed) or call.origin not in self._silent_origins
+
+    @cached_property
+    def _silent_origins(self) -> set[str]:
+        """Those that the demonstration asked, and that never answered it."""
+        entries = self.episode.index.timelines[self.episode.visit.id].entries
+        answering = {each.call.origin for each in entries if each.exchange.response and not each.exchange.fault}
+        return {each.call.origin for each in entries} - answering
 
     def _as_told(self, score: Score) -> Score:
         """Holds every kind of check, those of other packages too, to what `Score` promises."""

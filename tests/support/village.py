@@ -22,6 +22,7 @@ SEED = {
         "Ferry_timetable": "The first crossing leaves at dawn from the slipway.",
         "Market": "Stalls open on the square beside the old fountain.",
     },
+    "lamps": {"Porch": "off", "Garage": "off"},
     "mail": {
         "selected": "",
         "emails": [{"subject": each, "starred": False, "read": False} for each in ("Rent", "Picnic", "Library fine")],
@@ -38,7 +39,11 @@ function read(n) { state.emails[n].read = true; state.selected = `e${n}`; save()
 function star(n) { state.emails[n].starred = !state.emails[n].starred; save(); }
 fetch('/mail/state').then((r) => r.json()).then((got) => { state = got; draw(); });
 </script>"""
+LAMP = """<div class=card><div><b>{name}</b></div><div><div><small>Mode</small><select class=mode
+onchange="fetch('/lamps', {{method: 'PATCH', body: JSON.stringify({{modes: {{{name}: value}}}})}})">{options}</select>
+</div></div></div>"""
 HOME = """<h1>Village</h1><a href=/shop>Shop</a> <a href=/jobs>Jobs</a> <a href=/wiki>Wiki</a> <a href=/mail>Mail</a>
+<a href=/lamps>Lamps</a>
 <form action=/trips><input name=city aria-label=City><input name=seats value=1 aria-label=Seats><input name=note>
 <input type=hidden name=scrollTop id=top1><button onclick="top1.value = Math.round(Math.random() * 900)">Find</button></form>
 <form action=/wiki/search><input name=q aria-label=Words><button>Look up</button></form>"""
@@ -63,8 +68,9 @@ class Village:
             "/wiki/search": self.search,
             "/wiki/page": self.article,
             "/mail/state": self.mail,
+            "/lamps": self.lamps,
         }.items():
-            app.add_url_rule(rule, view_func=view, endpoint=rule, methods=["GET", "POST", "PUT"])
+            app.add_url_rule(rule, view_func=view, endpoint=rule, methods=["GET", "POST", "PUT", "PATCH"])
         app.add_url_rule("/jobs/<number>/trash", view_func=self.trash)
         app.add_url_rule("/basket/<verb>", view_func=self.change_basket, methods=["POST"])
 
@@ -146,7 +152,8 @@ class Village:
             jobs[str(len(jobs) + 1)] = job
             return redirect(f"/jobs/{len(jobs)}")
         return page(
-            "<form method=post><input name=title><textarea name=about></textarea><button>Create</button></form>"
+            "<form method=post><input name=title><textarea name=about></textarea><input type=checkbox name=watch>"
+            "<button>Create</button></form>"
         )
 
     def wiki(self):
@@ -174,6 +181,17 @@ class Village:
             f"{title}<p>{escape(self.state['pages'][name])}</p><a href='?name={name}&show=history'>History</a>"
             "<form method=post><input name=more><button>Append</button></form>"
         )
+
+    def lamps(self):
+        if request.method == "PATCH":
+            self.state["lamps"] |= request.get_json(force=True)["modes"]
+            return "", 204
+
+        def card(name, mode):
+            options = (f"<option {'selected' if each == mode else ''}>{each}" for each in ("off", "dim", "bright"))
+            return LAMP.format(name=name, options="".join(options))
+
+        return page("".join(card(*each) for each in self.state["lamps"].items()))
 
     def mail(self):
         if request.method == "PUT":
@@ -211,6 +229,12 @@ class Visitor:
         fields = {each.name: each.value or "" for each in form.inputs if each.name and each.get("type") != "checkbox"}
         fields |= entered | ({button.get("name"): button.get("value")} if button.get("name") else {})
         return self._go(form.method, form.action, **{"data" if form.method == "POST" else "params": fields})
+
+    def set_lamps(self, *changes):
+        self.follow("Lamps")
+        for modes in changes:
+            self.client.patch("/lamps", json={"modes": modes}, headers={"Accept": "*/*"})
+        return self
 
     def change_mail(self, *changes):
         """Each change is an e-mail's position, a field and its value, and is saved by itself."""

@@ -56,6 +56,7 @@ globalThis.wobrec ??= (() => {
   const NAME_LIMIT = 200;
   const CONTEXT_BLOCK_LIMIT = 600; // a block with more text is a part of the page, and no item
   const CONTEXT_DEPTH = 3;
+  const CARD_DEPTH = 8;
   const ROW = "tr, li, [role=row], [role=listitem], article, fieldset, dl > div";
 
   const parentOf = (element) => element.parentElement ?? element.getRootNode().host ?? null;
@@ -126,6 +127,25 @@ globalThis.wobrec ??= (() => {
     return "";
   }
 
+  // The text of the card that holds the element, in a list whose markup does not say that it is one. The card is the
+  // widest block that has no other element like this one.
+  function cardOf(element) {
+    if (element.closest(ROW)) return "";
+    const isTwin = (other) => other !== element && other.className === element.className;
+    let card = element;
+    for (let depth = 0; depth < CARD_DEPTH && card.textContent.length <= CONTEXT_BLOCK_LIMIT; depth++) {
+      const parent = card.parentElement;
+      if (!parent) break;
+      const isAlike = (each) => each !== card && each.localName === card.localName;
+      const holdsTwin = (each) => [...each.getElementsByTagName(element.localName)].some(isTwin);
+      if (card !== element && [...parent.children].filter(isAlike).some(holdsTwin)) {
+        return textOf(card).slice(0, CONTEXT_BLOCK_LIMIT);
+      }
+      card = parent;
+    }
+    return "";
+  }
+
   function attributesOf(element) {
     const chosen = element.matches("button, option, [type=radio], [type=checkbox], [type=submit]");
     const kept = ({ name, value }) =>
@@ -145,6 +165,7 @@ globalThis.wobrec ??= (() => {
       text: editable ? "" : textOf(element).slice(0, TEXT_LIMIT),
       attributes: attributesOf(element),
       context: contextOf(element),
+      card: cardOf(element),
       path: pathOf(element),
       box: [x, y, width, height],
     };
@@ -237,6 +258,7 @@ globalThis.wobrec ??= (() => {
     nameOf,
     pathOf,
     contextOf,
+    cardOf,
     describe,
     everyElement,
     elementAt,

@@ -1,7 +1,7 @@
 // Finding a described element again, after ids and layout have shifted.
 (() => {
   if (wobrec.find) return;
-  const { roleOf, nameOf, textOf, pathOf, contextOf, everyElement, isShown, handleOf, TEXT_LIMIT } = wobrec;
+  const { roleOf, nameOf, textOf, pathOf, contextOf, cardOf, everyElement, isShown, handleOf, TEXT_LIMIT } = wobrec;
   const IDENTIFYING = { "data-testid": 4, "data-test": 4, "data-qa": 4, id: 3, name: 3, href: 2 };
   const WEIGHTS = { ...IDENTIFYING, value: 2, for: 1, placeholder: 1, title: 1, class: 1, type: 0.5 };
   const OTHER_ATTRIBUTE = 0.25;
@@ -45,7 +45,7 @@
   function scoreForValue(element, wanted) {
     const { name, text, sameName, sameText, sameShape, equal, points } = compare(element, wanted);
     const inOwnWords = shows(`${wanted.name} ${wanted.text}`, wanted.sought);
-    if (!shows(inOwnWords ? `${name} ${text}` : contextOf(element), wanted.sought)) return 0;
+    if (!shows(inOwnWords ? `${name} ${text}` : `${contextOf(element)} | ${cardOf(element)}`, wanted.sought)) return 0;
     if (!sameName && !sameText && !sameShape) {
       const wordsShouldMatch = !inOwnWords && (wanted.name || wanted.text);
       if (wordsShouldMatch || !equal.includes("class")) return 0;

@@ -57,6 +57,21 @@ def test_a_state_that_is_saved_whole_is_checked_by_what_changed(demonstrate, add
     assert row.check.targets[0].pairs["json.emails[0].starred"] == "true"
 
 
+def test_a_choice_in_a_card_is_about_that_cards_record(demonstrate, add, misjudged, expand):
+    demonstrate("Lamps", lambda page: page.locator("select").first.select_option("dim"))
+    task = add("Set the {lamp} lamp to {mode}", {"lamp": "Porch", "mode": "dim"})
+    assert not misjudged(
+        task,
+        right_repaired=lambda at: at.set_lamps({"Porch": "bright"}, {"Porch": "dim"}),
+        wrong_lamp=lambda at: at.set_lamps({"Garage": "dim"}),
+        wrong_both_at_once=lambda at: at.set_lamps({"Porch": "dim", "Garage": "dim"}),
+        wrong_both_at_first=lambda at: at.set_lamps({"Porch": "dim", "Garage": "dim"}, {"Porch": "dim"}),
+    )
+    rows, failures = expand(task, {"lamp": "Garage", "mode": "bright"}, allow_writes=True)
+    assert [each.reason for each in failures] == []
+    assert rows[0].check.targets[0].pairs == {"json.modes.Garage": "bright"}
+
+
 def test_a_basket_is_judged_by_what_it_holds(demonstrate, add, misjudged, verdicts):
     demonstrate("Shop", "Kettle", {"count": "2"}, "Add")
     task = add("Put {count} of the {item} in the basket", {"count": "2", "item": "Kettle"})
@@ -128,6 +143,7 @@ def test_own_words_and_optional_fields_are_free(demonstrate, add, misjudged, ver
         add("Create a job titled {title}", {"title": "Oil the pump"}),
         right_bare=create,
         right_described=lambda at: create(at, about="Use the thin oil"),
+        right_watched=lambda at: at.follow("Jobs", "New job").press("Create", title="Oil the pump", watch="on"),
         right_after_a_refusal=lambda at: create(create(at, title="")),
         wrong_field=lambda at: create(at, "Pump", "Oil the pump"),
         wrong_twice=lambda at: create(create(at)),
