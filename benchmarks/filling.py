@@ -58,6 +58,8 @@ async def rounds(workspace, url, walks):
                 for each in range(walks):
                     await walk(driver, url, random.Random(f"{number}/{each}"), counts)
             results.append(counts)
+            for miss in (miss for _, miss in episode.misses if miss.needed):
+                print(f"  {miss.request.method} {miss.request.url} was not filled, because {miss.not_relayed}")
     return results
 
 
