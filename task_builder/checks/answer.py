@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
+from urllib.parse import urlsplit
 
 from storage.records.demonstration import Element, Step
 from storage.records.tasks import Target
@@ -93,6 +94,8 @@ class AnswerCheck(Check):
         return shows(view.page_text, text)
 
     def _pick_fault(self, view: EpisodeView) -> str:
+        if len(view.answers) == 1 and not self.every and self._is_shown_elsewhere(view.answers[0], view):
+            return ""
         places = range(len(self.texts))
         matched = [{place for place in places if self._gives(answer, place)} for answer in view.answers]
         if not all(matched):
@@ -101,7 +104,22 @@ class AnswerCheck(Check):
             return "some of the elements are missing"
         if not self.every and len(matched) > 1:
             return "it picks more than one element"
-        return "" if is_led_to(view, self.url, self.targets) else "the page is not one that the query leads to"
+        # The page may have been found with other words than the demonstration's.
+        is_about_it = all(shows(view.page_text or "", slot) for slot in view.slots) and is_led_to(view, self.url, ())
+        is_right_page = is_led_to(view, self.url, self.targets) or (is_about_it and self._has_own_address)
+        return "" if is_right_page else "the page is not one that the query leads to"
+
+    @property
+    def _has_own_address(self) -> bool:
+        """Results that are fetched into a page, or that follow a POST, have one address whatever was asked."""
+        path = urlsplit(self.url).path
+        return all(each.endpoint.startswith("GET") and not each.endpoint.endswith(path) for each in self.targets)
+
+    def _is_shown_elsewhere(self, pick: Answer, view: EpisodeView) -> bool:
+        """Whether it is the same value in a row that names all that the query does, as in a list of results."""
+        right = {normalise_answer(each) for text in self.texts for each in (text, *asked_values(text, view.question))}
+        is_named = bool(view.slots) and all(shows(pick.around, slot) for slot in view.slots)
+        return is_named and normalise_answer(pick.picked) in right
 
     def _gives(self, answer: Answer, place: int) -> bool:
         expected = normalise_answer(self.texts[place])

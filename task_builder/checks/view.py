@@ -46,7 +46,7 @@ class Sighted:
 
 @dataclass(frozen=True)
 class Answer:
-    """A `text`, or with None a picked element, whose own text is `picked`.
+    """A `text`, or with None a picked element, whose own text is `picked`, and whose row's is `around`.
 
     `sighted` has an item for each of the check's `watched_elements`, which is None if that is not on the page. It is
     None as a whole where the page cannot be looked into.
@@ -55,6 +55,7 @@ class Answer:
     text: str | None
     sighted: Sequence[Sighted | None] | None = None
     picked: str = ""
+    around: str = ""
 
     @property
     def words(self) -> str:

@@ -233,7 +233,8 @@ class BrowserJudge(Judge):
         sighted = [await self._sight(element, located) for element in self.check.watched_elements]
         if located is None:
             return Answer(pick.value, sighted)
-        return Answer(None, sighted, picked=(await located.ask("picked"))["text"])
+        picked = await located.ask("picked")
+        return Answer(None, sighted, picked["text"], f"{picked['element']['context']} | {picked['element']['card']}")
 
     async def _sight(self, element: Element, pick: Located | None) -> Sighted | None:
         """The text of an element that the check watches, and that of the pick if one contains the other."""

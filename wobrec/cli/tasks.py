@@ -169,9 +169,12 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     from task_builder.authoring.drafts import demonstrated_visit
 
     index = Index(terminal.workspace.recording(site))
-    template, slots = suggestion.suggest(index, demonstrated_visit(index, visit))
+    visit_id = demonstrated_visit(index, visit)
+    template, slots = suggestion.suggest(index, visit_id)
     line = ["wobrec", "task", "add", site, *(("--visit", visit) if visit else ()), "--template", template]
     line += [word for slot in slots for word in ("--slot", f"{slot.name}={slot.value}")]
+    if suggestion.loads_its_target(index, visit_id, template, slots):
+        line.append("--allow-url")
     terminal.say(f"Reword the template as you like, and run:\n\n    {shlex.join(line)}\n")
     for slot in (each for each in slots if each.values):
         more = ", ..." if len(slot.values) > NAMES_SHOWN else ""

@@ -168,3 +168,18 @@ def test_stated_and_impossible_tasks_are_added_and_verified(serve, capture, cli)
     added = [cli(*adding, *each) for each in options]
     assert [each["check"]["kind"] for each in added] == ["literal", "literal", "infeasible"]
     assert cli("task", "verify")["verified"] == 3
+
+
+def test_a_pick_counts_in_the_results_and_on_a_page_found_with_other_words(tmp_path):
+    price = replace(PRICE, targets=(Target(f"GET {HOME}/s", {"query.q": "kettle"}),))
+    task = replace(bundle_of(tmp_path, SHOP, price).tasks[0], slots={"item": "Kettle"})
+    with Workspace(tmp_path / "pages") as workspace:
+        write_unverified(workspace, [task], tmp_path / "shop.wob")
+    with wobrec.load(tmp_path / "shop.wob").env(observe=("dom",)) as env:
+
+        def succeeds(path):
+            env.reset()
+            picked = find(env.step(f"load('{path}')")[0], text="£19.25")
+            return env.step(f"answer(uid='{picked['uid']}')")[4]["success"]
+
+        assert [succeeds(path) for path in ("/s?q=kitchen", "/kettle", "/s?q=garden")] == [True, True, False]
