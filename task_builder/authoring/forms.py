@@ -32,7 +32,10 @@ def drafted_form(demonstrated: Demonstrated, allow_url: bool) -> tuple[FormCheck
         _require_sent(on_the_way, writes, demonstrated)
     _require_no_loading(on_the_way, allow_url)
     plain = targets.as_targets(chosen, demonstrated.requests, demonstrated.steps)
-    ruled = tuple(with_field_rules(*each, demonstrated) for each in zip(plain, chosen, strict=True))
+    ruled = tuple(
+        with_field_rules(target, candidate, demonstrated, is_last=candidate is chosen[-1])
+        for target, candidate in zip(plain, chosen, strict=True)
+    )
     instead: tuple[Check, ...] = ()
     nothing_else = NothingElseCheck()
     if writes:
@@ -40,6 +43,10 @@ def drafted_form(demonstrated: Demonstrated, allow_url: bool) -> tuple[FormCheck
         # A state can stand only for writes. A login is implied by them, but a form sent beside them is not.
         if all(each.entry.event for each in chosen):
             instead = state.conditions()
+        last = ruled[-1]
+        if instead and len(writes) > 1 and last.pairs.keys() <= set(last.record):
+            # The pages may show the values as soon as they are entered, and so cannot stand for a confirmation.
+            instead += (FormCheck((Target(last.endpoint, last.pairs, last.selectors),)),)
         nothing_else = state.nothing_else()
     also = (reached, nothing_else) if reached else (nothing_else,)
     incidental = _incidental(chosen, ruled, demonstrated)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from replay_server.requests import vocabulary
 from replay_server.requests.charsets import spellings
 from replay_server.requests.fields import leaf, parse, plain_value
 from replay_server.requests.typed_values import ENTERING
@@ -17,7 +18,7 @@ from storage.records.tasks import Target
 from task_builder.authoring.binding import looks_like_date
 from task_builder.authoring.candidates import Candidate, is_control, own_fields
 from task_builder.authoring.demonstrated import Demonstrated
-from task_builder.authoring.targets import is_search
+from task_builder.authoring.targets import is_search, words_of
 from task_builder.checks.controls import Controls
 from task_builder.checks.fields import EMPTY_VALUES, holds
 from task_builder.examples import dom_before, target_of
@@ -30,13 +31,16 @@ POINTER_NAMES = re.compile(r"scroll|^(client|page|offset|mouse)?[xy]$|viewport|c
 QUOTED = re.compile(r'["“«„「]([^"“”«»„「」]{2,})["”»“」]')
 
 
-def with_field_rules(target: Target, candidate: Candidate, demonstrated: Demonstrated) -> Target:
+def with_field_rules(target: Target, candidate: Candidate, demonstrated: Demonstrated, is_last: bool) -> Target:
     """`target` demands the slots' fields and all that was touched. This frees some, and rules on the others."""
     response = candidate.entry.exchange.response
     target = replace(target, status=response.status if response else 0)
     if demonstrated.is_login(candidate.entry):
         return replace(target, replaces=True, free=target.others)
-    return _Fields(target, candidate, demonstrated).ruled()
+    ruled = _Fields(target, candidate, demonstrated).ruled()
+    # An early page of a long form may be sent again after going back. "Add" before a checkout may not.
+    is_early_page = not is_last and not words_of(candidate, demonstrated) & vocabulary.BUTTON_WRITING
+    return replace(ruled, replaces=True) if is_early_page else ruled
 
 
 class _Fields:

@@ -52,10 +52,15 @@ def is_search(candidate: Candidate, demonstrated: Demonstrated) -> bool:
     entry = candidate.entry
     if not entry.event:
         return True
-    element = demonstrated.steps[entry.step or 0].element
-    said = roles.words(entry.call) | set(re.findall(r"[^\W\d_]+", element.name.lower() if element else ""))
+    said = words_of(candidate, demonstrated)
     is_asking = bool(said & SEARCHING) or roles.looks_like_search(entry.call)
     return is_asking and entry.call.method == "POST" and not said & vocabulary.BUTTON_WRITING
+
+
+def words_of(candidate: Candidate, demonstrated: Demonstrated) -> frozenset[str]:
+    """Those of a request's address, and of the button that sent it."""
+    element = demonstrated.steps[candidate.entry.step or 0].element
+    return roles.words(candidate.entry.call) | vocabulary.words_in(element.name if element else "")
 
 
 def _asked_for(on_the_way: Sequence[Candidate], demonstrated: Demonstrated) -> list[Candidate]:

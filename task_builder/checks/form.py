@@ -35,7 +35,9 @@ class FormCheck(Check):
 
     def judge(self, view: EpisodeView) -> Score:
         credit = credit_for(self.targets, view.sent, self.allow_url, view.left_recording)
-        account = Account(self.targets, self.incidental, credit, view)
+        # A check that only names requests has always asked no more than that the last ones be right.
+        accounted = replace(view, sent=()) if self.names_requests_only and not self.instead else view
+        account = Account(self.targets, self.incidental, credit, accounted)
         sent = self._sent(view, credit, account)
         if not sent.success:
             return replace(sent, done=self._has_ended(view, credit))
@@ -88,9 +90,8 @@ class FormCheck(Check):
 
     def _share(self, credit: Credit, account: Account) -> float:
         """A search that is partly right earns a part. A wrong change to the site earns nothing."""
-        if account.writes and any(target.status and not _is_search(target) for target in self.targets):
-            return 0.0
-        if self.instead or any(part.kind == "at" for part in self.also):
+        changes_site = any(target.status and not _is_search(target) for target in self.targets)
+        if changes_site or self.instead or any(part.kind == "at" for part in self.also):
             return 0.0
         wanted = sum(wanted_count(target) or 1 for target in self.targets)
         return credit.share * wanted / (wanted + len(account.differences))

@@ -87,10 +87,10 @@ class Village:
         )
 
     def change_basket(self, verb):
-        basket, item = self.state["basket"], request.form["item"]
+        basket, item = self.state["basket"], request.form.get("item")
         if verb == "add":
             basket[item] = basket.get(item, 0) + int(request.form["count"])
-        else:
+        elif verb == "drop":
             del basket[item]
         return redirect("/basket")
 
@@ -100,7 +100,8 @@ class Village:
             f"<button name=item value={item}>Drop</button></form>"
             for item, count in self.state["basket"].items()
         )
-        return page(f"<h1>Basket</h1><table>{''.join(rows)}</table>")
+        reserve = "<form method=post action=/basket/confirm><button>Reserve</button></form>"
+        return page(f"<h1>Basket</h1><table>{''.join(rows)}</table>{reserve}")
 
     def jobs(self):
         jobs = self.state["jobs"]

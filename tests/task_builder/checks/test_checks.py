@@ -73,3 +73,9 @@ def test_every_element_may_be_required(play):
     for text, success in (("$5", False), ("$7\\n$5", True), ("$5\\n$7\\n$9", False)):
         env.reset()
         assert env.step(f"answer(text='{text}')")[4]["success"] == success
+
+
+def test_a_check_that_only_names_requests_takes_the_last_write_as_it_always_has():
+    bodies = ("name=Bob&tags=a", "name=Ada&tags=a&seats=99")
+    sent = [Submission(parse(request("POST /who", each)), "submit", n, change="write") for n, each in enumerate(bodies)]
+    assert FormCheck((WHO,)).judge(EpisodeView("", ORIGIN, sent, False, dict)).success

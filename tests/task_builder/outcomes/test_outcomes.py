@@ -92,6 +92,13 @@ def test_a_basket_is_judged_by_what_it_holds(demonstrate, add, misjudged, verdic
     )
     assert verdicts(task, thirteen=lambda at: put(at, "Kettle", 13))["thirteen"]["reward"] == 0
 
+    demonstrate("Shop", "Kettle", {"count": "2"}, "Add", "Reserve")
+    assert not misjudged(
+        add("Reserve {count} of the {item}", {"count": "2", "item": "Kettle"}),
+        right_one_at_a_time=lambda at: put(put(at, "Kettle", 1), "Kettle", 1).press("Reserve"),
+        wrong_not_confirmed=lambda at: put(at, "Kettle", 2),
+    )
+
 
 def test_a_record_is_closed_in_any_way_and_no_other_is(demonstrate, add, misjudged, verdicts):
     demonstrate("Jobs", "Mend the gate", "Close")
