@@ -48,9 +48,9 @@ class BundleEnvironment(Environment):
         self._state = State()
 
     def reset(
-        self, seed: int | None = None, episode_id: str | None = None, task: str | None = None, **_: Any
+        self, seed: int | None = None, episode_id: str | None = None, task: str | None = None, step: int | None = None, **_: Any
     ) -> WebObservation:
-        observation, info = self._env.reset(seed=seed, options={"task": task})
+        observation, info = self._env.reset(seed=seed, options={"task": task, "step": step})
         self._state = State(episode_id=episode_id or f"{info['task']}/{info['seed']}")
         return WebObservation(page=_portable(observation), info=_for_agent(info))
 

@@ -15,6 +15,7 @@ from storage.records.tasks import Target
 from storage.workspace import Workspace
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.form import FormCheck
+from task_builder.checks.infeasible import InfeasibleCheck
 from tests.support.bundles import CLOCK, HOME, bundle_of, write_unverified
 
 pytest.importorskip("browsergym.core")
@@ -177,3 +178,13 @@ def test_browsergym_plays_a_dialogue(dialogue):
         assert step("noop(0)") == (everything, 0, False)
         assert step("noop(0)") == (everything, 0, False)  # nor does the earlier message become one
         assert step("send_msg_to_user('Austen')") == (everything, 1, True)
+
+
+def test_browsergym_can_report_that_a_task_is_infeasible(tmp_path):
+    from wobrec.browsergym import register
+
+    (name,) = register(bundle_of(tmp_path, {"/": "Books"}, InfeasibleCheck()), until="done")
+    with gymnasium.make(f"browsergym/{name}") as env:
+        for _ in range(2):
+            env.reset(seed=0)
+            assert env.step("report_infeasible('There are only books.')")[1:3] == (1, True)

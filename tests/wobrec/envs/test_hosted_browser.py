@@ -65,6 +65,14 @@ def test_the_browser_reaches_nothing_but_the_replay(tmp_path, serve):
             with pytest.raises(Error, match=complaint):
                 client.send(method, params)
 
+        # Chromium itself refuses a page's own ways to a file.
+        blank = page.context.new_page()
+        blank.evaluate("(url) => { location = url }", answers.as_uri())
+        blank.route("**/moved", lambda route: route.fulfill(status=302, headers={"Location": answers.as_uri()}))
+        assert blank.url == "about:blank"
+        with pytest.raises(Error, match="ERR_UNSAFE_REDIRECT"):
+            blank.goto(f"{HOME}/moved")
+
         # Without these headers, the episode's other proxy would take the request for a program's.
         page.route("**/score", lambda route: route.continue_(headers={}))
         for url in (outside.url, "http://wobrec.invalid/score", f"{episode.proxy}/score"):
