@@ -75,7 +75,7 @@ class BranchingCore(EnvironmentCore):
     async def _repeat(self, task: Task, snapshot: Snapshot, blocked_thread: int | None, paints: bool) -> Outcome:
         """Takes the snapshot's turns again. Most of a step's time goes on its picture, so only the last has one."""
         history = snapshot.history
-        runner = await self._open(task, snapshot.seed, blocked_thread)
+        runner = await self._open(task, snapshot.seed, blocked_thread, is_seen=history.last_drawn == 0)
         outcome = Outcome()
         for moment in range(len(history.turns) + 1):
             is_seen = moment >= history.last_drawn

@@ -165,12 +165,13 @@ class EnvironmentCore:
         """The runner, unless the episode could not begin: then it has no page to report on."""
         return None if self._start_failure else self._runner
 
-    async def _open(self, task: Task, seed: int, blocked_thread: int | None) -> TaskRunner:
-        """Loads the first page of a new episode."""
+    async def _open(self, task: Task, seed: int, blocked_thread: int | None, is_seen: bool = True) -> TaskRunner:
+        """Loads the first page of a new episode. Unless it `is_seen`, it gets no picture."""
         if self._runner is None:
             self._browser = take_browser(frozen=self.episodes.options.live != "only")
-            self._runner = TaskRunner(self._browser, self.observing.needs_picture, self._until)
+            self._runner = TaskRunner(self._browser, until=self._until)
         runner = self._runner
+        runner.pictures = is_seen and self.observing.needs_picture
         self._blocked_thread = blocked_thread
         log.debug("Starting task %s with seed %d", task.id, seed)
         self._task = _worded_for(seed, task)

@@ -29,6 +29,7 @@ from task_builder.checks.base import JUDGE_FAILED, JudgeFailed, Score
 from task_builder.checks.view import Answer, Submission
 from task_builder.running.instructor import Instructor
 from task_builder.running.judge import Judge, Until, checked_until
+from task_builder.running.task_runner import files_in
 from task_builder.text.words import fold
 from wobrec.contents import BundleContents
 from wobrec.envs.hosted_browser import HostedBrowser, on_disk
@@ -102,8 +103,7 @@ class HostedEpisode:
     def files(self) -> list[str]:
         """The paths of the files that the task may need attached. They last as long as the episode."""
         self._check_open()
-        steps = self._episode.index.recording.steps[self._episode.visit.id]
-        uploads = sorted({upload for step in steps for upload in step.uploads}, key=lambda upload: upload.name)
+        uploads = files_in(self._episode.index.recording.steps[self._episode.visit.id])
         return self._resources.enter_context(on_disk(uploads))
 
     @property
