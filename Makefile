@@ -65,10 +65,12 @@ $(BIN)/uv:
 
 # BrowserGym pins an old Playwright, so the adapters are tested in an environment of their own.
 # That Playwright pins a greenlet that does not build on Python 3.13, and works as well with a later one.
+# Later clients of the two vendors conflict with mitmproxy on Python 3.11, which takes long to find out.
 .venv/installed-adapters: setup.cfg | $(BIN)/uv
 	$(UV) venv --clear --python $(BIN)/python .venv/adapters
 	echo "greenlet>=3.1.1" | $(UV) pip install --python .venv/adapters --overrides - \
-		--editable ".[browsergym,mcp,openenv,postgres]" browsergym-core anthropic openai pytest pytest-timeout hypothesis
+		--editable ".[browsergym,mcp,openenv,postgres]" browsergym-core "anthropic<1" "openai<3" \
+		pytest pytest-timeout hypothesis
 	touch $@
 
 # Other people's agents, which connect to a hosted episode's browser. Outside CI, tests skip what npm could not install.
