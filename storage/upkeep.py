@@ -12,7 +12,7 @@ from functools import cache
 
 from sqlmodel import SQLModel, insert, select
 
-from storage.database.tables import ExchangeRow, SettingRow, StepRow, VisitRow
+from storage.database.tables import ExchangeRow, SettingRow, StepRow, TaskRow, VisitRow
 from storage.errors import WobrecError
 from storage.files.blobs import EMPTY, KEPT, TRASH, key_of
 from storage.workspace import ADDING_SITE, Workspace
@@ -37,9 +37,9 @@ def referenced(workspace: Workspace) -> set[str]:
     """The digests of all the blobs that any record refers to."""
     digests: set[str] = set()
     with workspace.database.reading() as session:
-        for column in (ExchangeRow.record, StepRow.record, VisitRow.record):
+        for column in (ExchangeRow.record, StepRow.record, VisitRow.record, TaskRow.verification):
             for record in session.exec(select(column).execution_options(yield_per=BATCH)):
-                digests.update(REFERENCE.findall(record))
+                digests.update(REFERENCE.findall(record or ""))
     return digests - {EMPTY}
 
 

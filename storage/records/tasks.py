@@ -95,6 +95,20 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """How the attempt that failed a verification ended.
+
+    `explanation` says what was expected and what came. `screenshot` is the digest of a picture of the page at `url`,
+    and `missed` has the requests that the attempt needed and that had no recording.
+    """
+
+    explanation: str
+    url: str = ""
+    screenshot: str = ""
+    missed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Verification:
     """`fingerprint` covers the task and its recording. `failure` keeps a task out of exports; `flags` do not.
 
@@ -106,3 +120,4 @@ class Verification:
     rewards: dict[str, float] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     was_interrupted: bool = False
+    evidence: Evidence | None = None

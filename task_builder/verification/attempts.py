@@ -11,22 +11,26 @@ from replay_server.index.index import Index
 from replay_server.requests.keys import digest
 from storage.records.demonstration import Step
 from storage.records.tasks import Task, Verification
+from storage.workspace import Workspace
 from task_builder.auditing.coverage import miss_avoiding_flags
 from task_builder.authoring.demonstrated import Demonstrated
 from task_builder.authoring.destinations import last_move
 from task_builder.authoring.drafts import slots_of
-from task_builder.checks.base import Solution, WrongAttempt, check_of
+from task_builder.checks.base import Score, Solution, WrongAttempt, check_of, explain
 from task_builder.checks.form import FormCheck
 from task_builder.models.client import ModelFailed
 from task_builder.running.oracle import Follower, as_actions, follow, play, solution
 from task_builder.running.task_runner import Outcome, TaskRunner
 from task_builder.verification.attacks import attacks_on
+from task_builder.verification.evidence import Scene
 
 log = logging.getLogger(__name__)
 
 SEEDS = (0, 1, 2)
 TRIES = 2  # when Chromium crashes, or a model does not answer
 WRONG_TRIES = 3  # wrong attempts that are begun, until one can be carried out
+TOO_LAX = explain("a wrong attempt to fail", "a success", "the check demands too little")
+TOO_STRICT = explain("a harmless variation to succeed", "a failure", "the check demands too much")
 
 
 def goal(task: Task) -> str:
@@ -35,7 +39,7 @@ def goal(task: Task) -> str:
 
 
 async def verify_task(
-    runner: TaskRunner, index: Index, task: Task, siblings: list[Task], fingerprint: str
+    workspace: Workspace, runner: TaskRunner, index: Index, task: Task, siblings: list[Task], fingerprint: str
 ) -> Verification:
     """Plays the attempts at one task. `siblings` are the site's sound tasks, of which one may be a wrong attempt."""
     cause = ""
@@ -48,17 +52,19 @@ async def verify_task(
             cause = str(lost)
             await runner.abandon()
         else:
-            return Verification(fingerprint, failure, attempts.rewards, tuple(attempts.flags))
+            evidence = attempts.scene.keep(workspace, task.site) if failure and attempts.scene else None
+            return Verification(fingerprint, failure, attempts.rewards, tuple(attempts.flags), evidence=evidence)
     # With no fingerprint, the task is tried again next time.
     return Verification("", f"it could not be verified, which says nothing of the task: {cause}", was_interrupted=True)
 
 
 class _Attempts:
-    """Plays right and wrong attempts at a task, and keeps their rewards and what is worth flagging."""
+    """Plays right and wrong attempts at a task, and keeps their rewards, the flags, and the scene of a failure."""
 
     def __init__(self, runner: TaskRunner, index: Index, task: Task) -> None:
         self.rewards: dict[str, float] = {}
         self.flags: list[str] = []
+        self.scene: Scene | None = None
         self._runner = runner
         self._index = index
         self._task = task
@@ -73,6 +79,7 @@ class _Attempts:
         await self._runner.reset(self._task, self._index, 0)
         await self._flag_giveaways()
         if (await self._play("nothing", [])).score.success:
+            self.scene = await Scene.of(self._runner, TOO_LAX)
             return "doing nothing solves it"
         if not has_demonstration:
             return None
@@ -99,7 +106,9 @@ class _Attempts:
             follower = Follower(solution(self._task, self._steps))
             outcome = self._noted(name, await follow(self._runner, follower))
             if not outcome.score.success:
-                return f"its demonstration does not solve it with seed {seed}: {await self._cause(outcome)}"
+                score = outcome.score if outcome.score.done else await self._runner.judge.score(has_stopped=True)
+                self.scene = await Scene.of(self._runner, score.explanation)
+                return f"its demonstration does not solve it with seed {seed}: {self._cause(outcome, score)}"
             if seed == SEEDS[0] and (failure := await self._attack_failure(follower)):
                 return failure
         if self._runner.instructor.has_more_to_ask:
@@ -112,9 +121,9 @@ class _Attempts:
         """Call it when the demonstration has just succeeded. `follower` has the steps that it did not need."""
         if self._check.is_model_judged or self._index.recording.visit(self._task.visit).utterances:
             return None
-        found = []
+        found: dict[str, str] = {}  # each fault, with its explanation
         if self._check.ending == "action" and (step := self._deciding_step_among(follower.steps_left)):
-            found.append(f'stopping before "{step}" solves it too')
+            found[f'stopping before "{step}" solves it too'] = TOO_LAX
         outcome = Outcome()
         while (
             self._check.ending == "action"
@@ -125,15 +134,18 @@ class _Attempts:
             self._raise_if_lost(outcome)
         view = await self._runner.judge.whole_view()
         if self._check.ending == "action" and not (score := self._check.judge(view)).success:
-            found.append(f"the demonstration's last steps undo it. {score.explanation}")
+            found[f"the demonstration's last steps undo it. {score.explanation}"] = score.explanation
         for attack in attacks_on(self._check, view, self._demonstrated):
             if self._check.judge(attack.view).success != attack.is_harmless:
-                found.append(f"{attack.name} {'fails' if attack.is_harmless else 'solves it too'}")
+                fault = f"{attack.name} {'fails' if attack.is_harmless else 'solves it too'}"
+                found[fault] = TOO_STRICT if attack.is_harmless else TOO_LAX
         # Its author chose what it demands, or an earlier version did, so it stays in their exports.
         if isinstance(self._check, FormCheck) and self._check.names_requests_only:
-            self.flags += found[:2]
+            self.flags += list(found)[:2]
             return None
-        return next(iter(found), None)
+        if failure := next(iter(found), None):
+            self.scene = await Scene.of(self._runner, found[failure])
+        return failure
 
     def _deciding_step_among(self, left: Sequence[Step]) -> Step | None:
         """A step that changes a record, uses a slot, or in a task that changes nothing, leads to another page."""
@@ -154,8 +166,10 @@ class _Attempts:
             tried += 1
             await self._runner.reset(self._task, self._index, 0)
             outcome = await self._play("wrong", as_actions(wrong.steps, wrong.ending))
-            if outcome.score.success and (sibling is None or await self._solves_its_own(sibling)):
-                return f"{wrong.name} solves it too"
+            if outcome.score.success:
+                self.scene = await Scene.of(self._runner, TOO_LAX)
+                if sibling is None or await self._solves_its_own(sibling):
+                    return f"{wrong.name} solves it too"
             if not outcome.score.success and not outcome.error:
                 return None
             log.debug("Task %s: a wrong attempt showed nothing, so another is tried", self._task.id)
@@ -203,9 +217,8 @@ class _Attempts:
             raise BrowserLost(outcome.lost)
         return outcome
 
-    async def _cause(self, outcome: Outcome) -> str:
+    def _cause(self, outcome: Outcome, score: Score) -> str:
         """Why an attempt failed, with the last request that it needed and that had no recording."""
-        score = outcome.score if outcome.score.done else await self._runner.judge.score(has_stopped=True)
         ending = f"it scored {score.reward:.2f}" if outcome.score.done else "the episode never ended"
         cause = outcome.error or f"{ending}. {score.explanation}"
         miss = next((miss for _, miss in reversed(self._runner.driver.episode.misses) if miss.needed), None)

@@ -76,7 +76,7 @@ class Verifier:
             progress(before + len(results), total)
 
         async def verify_here(index: Index, runner: TaskRunner, task: Task) -> None:
-            verifications = {task.id: await verify_task(runner, index, task, sound, prints[task.id])}
+            verifications = {task.id: await verify_task(self.workspace, runner, index, task, sound, prints[task.id])}
             self.workspace.tasks.put_verifications(verifications)
             note(verifications)
 
