@@ -113,7 +113,7 @@ class Episode:
             return None
         if self.live != "only":
             asked = self.read(with_session_cookies(request, list(self.served)))
-            hit = self._derivations.match(asked, self.progress)
+            hit = self._match(asked)
             if hit and hit.entry.role != "write" and hit.entry.exchange.response and not is_held_back(hit, request):
                 return self.as_served(asked, hit, self._echoes_for(asked, hit.entry))
         if self.relay is None:
@@ -161,7 +161,7 @@ class Episode:
         return answer
 
     def _recorded_answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
-        if hit := self._derivations.match(asked, self.progress):
+        if hit := self._match(asked):
             return hit, self.accept(asked, hit)
         for posing in self._with_recorded_tokens(asked):
             if hit := match(posing, self.index, self.progress):
@@ -174,7 +174,7 @@ class Episode:
             return hit, []
         for call in self._equivalents(asked):
             equivalent = Asked(asked.request, call, self.index.reducer.reduce(call, self.present))
-            hit = self._derivations.match(equivalent, self.progress)
+            hit = self._match(equivalent)
             if hit and not hit.write:
                 log.debug("Answered a %s from the equivalent request %s", asked.call.method, hit.entry.key)
                 return hit, self._echoes_for(equivalent, hit.entry)
@@ -190,6 +190,10 @@ class Episode:
         for each in (asked, *self._with_recorded_tokens(asked)):
             self.progress.seen[each.reduced.key] = self.progress.tick
         self.pacing.wake()
+
+    def _match(self, asked: Asked) -> Hit | None:
+        """Where the site itself can be asked, no answer is derived."""
+        return match(asked, self.index, self.progress) if self.live else self._derivations.match(asked, self.progress)
 
     def _regrouped(self, asked: Asked) -> Hit | None:
         """The answer to GraphQL queries that were recorded in other company."""

@@ -20,7 +20,7 @@ from replay_server.index.index import Index
 from replay_server.learning.learning import learn, with_evidence
 from replay_server.live.expecting import TooSlow
 from replay_server.live.exploring.account import Account
-from replay_server.live.exploring.caution import Caution
+from replay_server.live.exploring.caution import HAS_ACTED, Caution
 from replay_server.live.exploring.crawler import Crawler
 from replay_server.live.exploring.keeping import Halted
 from replay_server.live.exploring.survey import Scope
@@ -122,7 +122,9 @@ def capture(workspace: Workspace, plan: CapturePlan, status: Status) -> Captured
             if plan.crawl:
                 status.crawl = crawl = Account("Crawling")
                 run(_crawl_last_state(recording, plan, live, crawl))
-        if crawl:
+        if crawl and HAS_ACTED in crawl.skipped:
+            crawl.skip("the first state", "the crawl may have changed the site")
+        elif crawl:
             run(_crawl_first_state(recording, plan, live.visit, crawl))
     status.crawl = None
     status.activity = "Calibrating"

@@ -20,6 +20,7 @@ from replay_server.live.expecting import TooSlow
 from replay_server.live.exploring.account import Account
 from replay_server.live.exploring.caution import Caution
 from replay_server.live.exploring.crawler import Crawler
+from replay_server.live.exploring.keeping import ChangedForGood
 from replay_server.live.exploring.survey import Scope
 from replay_server.live.exploring.trips import State, Trip, Trips, Unfit, only_logs_in
 from replay_server.live.patching import Patching, open_misses
@@ -31,7 +32,7 @@ from storage.workspace import Workspace
 from task_builder.exploration.ledger import Ledger
 from task_builder.exploration.route_recorder import RouteRecorder
 from task_builder.exploration.routes import Route, lasting_writes, routes_of
-from task_builder.exploration.starts import Start, demonstrations, starts_of
+from task_builder.exploration.starts import Demonstrated, Start, demonstrations, starts_of
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +87,10 @@ class _Exploration:
         self._politeness = Politeness(settings.rate)
         self._can_undo = settings.allow_writes and settings.reset is not None
         self._demonstrated = demonstrations(self._index, workspace.tasks.all(site))
+        if self._ledger.outdated and settings.reset is None:
+            self._demonstrated = [each for each in self._demonstrated if not self._is_outdated(each)]
+            if not self._demonstrated:
+                raise ChangedForGood
         self._misses = [miss for _, _, miss in open_misses(workspace, site, self._index) if miss.needed]
         self._patching = Patching(self._index, [each for each in self._misses if not _is_page(each)], self._can_undo)
         self._starts = starts_of(self._index, self._demonstrated, list(filter(_is_page, self._misses)))
@@ -130,6 +135,12 @@ class _Exploration:
             async with site_alone(self._index.recording.url):
                 await reset_site(trips.reset)
 
+    def _is_outdated(self, demonstrated: Demonstrated) -> bool:
+        visit = demonstrated.timeline.visit.id
+        if visit in self._ledger.outdated:
+            self._account.skip(f"visit {visit}", "an earlier exploration changed the site, which takes --reset")
+        return visit in self._ledger.outdated
+
     def _after(self, share: float) -> float:
         """The moment at which this share of the remaining time is used up."""
         now = time.monotonic()
@@ -140,6 +151,7 @@ class _Exploration:
             await trips.put_back()
         await self._read_robots(trips)
         caution = Caution(self._index, self._politeness, self._account, self._can_undo)
+        caution.have_acted = self._ledger.have_acted
         for start in self._starts:
             scope = Scope(DEPTH, wanted=start.wanted, notes=self._ledger.seen.setdefault(start.name, {}))
             crawler = self._crawlers[start.name] = Crawler(trips, start.state, caution, scope)
@@ -198,6 +210,11 @@ class _Exploration:
             self._account.activity = f"Exploring state {place + 1} of {len(waiting)}"
             try:
                 await self._crawl_state(trips, start, seconds)
+                while self._crawlers[start.name].was_just_spoiled and trips.reset is None:
+                    await self._crawl_state(trips, start, 0)  # to see whether the other states can still be trusted
+            except ChangedForGood:
+                self._ledger.outdated = list(self._index.timelines)
+                raise
             except BrowserExited:
                 raise
             except (Unfit, TooSlow, BrowserLost) as error:

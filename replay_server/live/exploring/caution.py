@@ -30,7 +30,10 @@ Shape = tuple[str, ...]
 
 
 class Caution:
-    """Decides for one site. If it `can_undo` what a request does, a word for writing is no reason to leave that out."""
+    """Decides for one site. If it `can_undo` what a request does, a word for writing is no reason to leave that out.
+
+    `have_acted` has the shapes of the requests after which the site has changed.
+    """
 
     def __init__(self, index: Index, politeness: Politeness, account: Account, can_undo: bool) -> None:
         self._index = index
@@ -38,7 +41,7 @@ class Caution:
         self._politeness = politeness
         self._account = account
         self._can_undo = can_undo
-        self._have_acted: set[Shape] = set()
+        self.have_acted: set[Shape] = set()
         self._verdicts: dict[tuple[str, str, bool], str | None] = {}
         reads = (each for each in index.entries() if each.role == "read" and each.step is not None)
         self._demonstrated = {shape_of(each.call) for each in reads if not roles.is_redirect(each.exchange)}
@@ -64,7 +67,7 @@ class Caution:
         call = parse(request)
         if self._consent.is_needed_for(call, request) or self._index.role_of(call, request) == "write":
             return NEEDS_CONSENT
-        if shape_of(call) in self._have_acted:
+        if shape_of(call) in self.have_acted:
             return HAS_ACTED
         if _is_for_a_file(request):
             return None
@@ -94,7 +97,7 @@ class Caution:
 
     def blame(self, call: Call) -> None:
         """Send nothing like this again."""
-        self._have_acted.add(shape_of(call))
+        self.have_acted.add(shape_of(call))
 
     def _is_known_to_read(self, call: Call) -> bool:
         return shape_of(call) in self._demonstrated or self._index.decider.rule_for(call) is not None

@@ -9,7 +9,7 @@ from recorder.browser.devtools import BrowserExited, BrowserLost, DevToolsError
 from replay_server.live.exploring.browsing import Browsing, Seen
 from replay_server.live.exploring.caution import Caution
 from replay_server.live.exploring.errands import Errand
-from replay_server.live.exploring.keeping import Halted, Keeper, Spoiled
+from replay_server.live.exploring.keeping import ChangedForGood, Halted, Keeper, Spoiled
 from replay_server.live.exploring.reader import Requests
 from replay_server.live.exploring.sentinel import Sentinel
 from replay_server.live.exploring.survey import Fetch, Scope, Survey
@@ -28,7 +28,10 @@ SPOILED_LIMIT = 4  # trips that may end with the session in another state
 
 
 class Crawler:
-    """`pages` counts those that it has asked the site for."""
+    """`pages` counts those that it has asked the site for.
+
+    If it `was_just_spoiled`, its last trip changed the site, and its next begins by seeing whether that has lasted.
+    """
 
     def __init__(self, trips: Trips, state: State, caution: Caution, scope: Scope) -> None:
         self.state = state
@@ -45,7 +48,7 @@ class Crawler:
         self._browser_seconds = 0.0
         self._reader_seconds = 0.0
         self._times_spoiled = 0
-        self._was_just_spoiled = False
+        self.was_just_spoiled = False
 
     def seed(self, url: str, chance: float) -> None:
         """Name a page on which agents find themselves in this state."""
@@ -80,7 +83,7 @@ class Crawler:
                     return
         except Spoiled:
             self._times_spoiled += 1
-            self._was_just_spoiled = True
+            self.was_just_spoiled = True
             self._trips.is_changed = True
         except BrowserLost as lost:
             if isinstance(lost, BrowserExited):
@@ -106,13 +109,14 @@ class Crawler:
         pages = [each for each in pages if each.is_page and not roles.ends_session(each.exchange)]
         here = [each for each in pages if each.writes == self.state.writes] or pages
         urls = dict.fromkeys(each.exchange.request.url for each in (*here[-1:], *here[:1]))
-        return [self._requests.for_page(url) for url in urls]
+        requests = (self._requests.for_page(url) for url in urls)
+        return [each for each in requests if not self._caution.against(each)]
 
     async def _begin(self, trip: Trip) -> None:
-        is_unrepaired = self._was_just_spoiled and self._trips.reset is None
-        self._was_just_spoiled = False
+        is_unrepaired = self.was_just_spoiled and self._trips.reset is None
+        self.was_just_spoiled = False
         if is_unrepaired and await self._sentinel.has_changed(trip.reader, is_suspected=True):
-            raise Halted("The site changed while it was read, and a new session did not undo that. Give it a --reset.")
+            raise ChangedForGood
         await self._sentinel.begin(trip.reader)
 
     async def _fetch(self, trip: Trip, batch: list[Fetch]) -> None:

@@ -31,6 +31,16 @@ class Halted(WobrecError):
     """Nothing more may be asked of the site."""
 
 
+class ChangedForGood(Halted):
+    """A request that should only have read has changed the site, and there is no way to put that back."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The site changed while it was read, and a new session did not undo that. "
+            "Pass --reset, or capture the site again as it is now."
+        )
+
+
 class Keeper:
     """Knows what the recording has for one state, and adds to that."""
 
@@ -64,7 +74,9 @@ class Keeper:
             raise Halted("The site asks for fewer requests (status 429). Run it again with a lower --rate.")
         reads = [(each, call) for each, call in answered if not roles.is_asset(call, each)]
         suspects = [(each, call) for each, call in reads if has_clicked or self._may_have_acted(each, call)]
-        if reads and await sentinel.has_changed(trip.reader, is_suspected=bool(suspects)):
+        pages = (each for each, call in reads if call.method == "GET" and (each, call) not in suspects)
+        harmless = [each.request for each in pages if roles.opens_page(each.request)]
+        if reads and await sentinel.has_changed(trip.reader, bool(suspects), harmless):
             log.debug("The site changed during a batch with %d suspects, so the batch is dropped", len(suspects))
             for exchange, call in suspects:
                 self._caution.blame(call)

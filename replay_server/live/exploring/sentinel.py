@@ -14,6 +14,7 @@ from storage.records.http import Request
 
 log = logging.getLogger(__name__)
 
+REREAD_LIMIT = 3
 REGION_DEPTH = 3  # levels that changed facts must share to count as one part of a page, such as html/body/nav
 
 
@@ -33,8 +34,11 @@ class Sentinel:
     async def begin(self, reader: Reader) -> None:
         self._last = {page.url: reading for page in self._pages if (reading := await _read(reader, page))}
 
-    async def has_changed(self, reader: Reader, is_suspected: bool) -> bool:
-        """Whether a page has changed since the last look. One that no longer answers has."""
+    async def has_changed(self, reader: Reader, is_suspected: bool, harmless: Sequence[Request] = ()) -> bool:
+        """Whether a page has changed since the last look. One that no longer answers has.
+
+        Before a suspect is blamed, some `harmless` pages are read again, to see whether that changes the same parts.
+        """
         readings = {}
         for page in (each for each in self._pages if each.url in self._last):
             before, now = self._last[page.url], await _read(reader, page)
@@ -45,8 +49,8 @@ class Sentinel:
                 if stranger and distance(now, stranger) < distance(before, stranger) - distance(now, stranger):
                     log.debug("A page now looks as it does to a stranger, so the session has ended")
                     return True
-                if is_suspected and (again := await _read(reader, page)):
-                    self._learn(self._changed_places(now, again))
+                if is_suspected:
+                    await self._learn_from_looking(reader, page, now, harmless)
                 if is_suspected and self._changed_places(before, now):
                     return True
                 self._learn(self._changed_places(before, now))
@@ -62,6 +66,14 @@ class Sentinel:
             if without and given and self._changed_places(without, given):
                 return True
         return False
+
+    async def _learn_from_looking(
+        self, reader: Reader, page: Request, now: facts.Reading, harmless: Sequence[Request]
+    ) -> None:
+        for request in harmless[:REREAD_LIMIT]:
+            await reader.read(request)
+        if again := await _read(reader, page):
+            self._learn(self._changed_places(now, again))
 
     def _changed_places(self, before: facts.Reading, after: facts.Reading) -> set[str]:
         change = facts.change_between(before, after)

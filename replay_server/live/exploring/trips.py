@@ -27,6 +27,7 @@ from replay_server.live.resetting import reset_site
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.cookies import cookies_after, cookies_of
 from replay_server.requests.fields import Call, parse
+from replay_server.requests.risky_links import is_risky_link
 from storage.errors import WobrecError
 from storage.records.demonstration import Step
 from storage.records.http import Exchange, Request
@@ -236,6 +237,7 @@ class Trips:
     async def _require_session(self, trip: Trip, state: State) -> None:
         """Raises unless the visit's last page is as it was, or at least more so than it is for a stranger."""
         pages = [each for each in state.entries if each.is_page and each.call.method == "GET" and each.role == "read"]
+        pages = [each for each in pages if not is_risky_link(self.index.rules, each.exchange.request.url)]
         if not pages:
             raise Unfit("no page shows whether its session still holds")
         request, then = pages[-1].exchange.request, visible_facts(pages[-1].exchange, self.index.body)

@@ -90,13 +90,15 @@ def test_what_is_read_after_a_get_that_acts_is_not_kept(serve, capture, workspac
         explore(workspace, "site", Settings(), account)
     assert "GET /cart/add?item=1" not in origin.requests
     assert "the site changed" in reasons_for("/x?id=1", account)
+    with pytest.raises(WobrecError, match="--reset"):
+        explored(workspace)
     assert Reader(workspace, origin.url)("about") in (None, "False")
 
     account = explored(workspace, reset=reset_command(likes), allow_writes=True)
     read = Reader(workspace, origin.url)
     assert [read("about"), read("x?id=1"), read("lang/de")] == ["False", None, None]
     assert "cookie" in reasons_for("/lang/de", account)
-    assert not likes.exists()
+    assert origin.requests.count("GET /x?id=1") == 1
 
 
 def test_only_pages_whose_scripts_fetch_something_are_loaded_in_a_browser(serve, capture, workspace):
@@ -132,3 +134,13 @@ def test_a_site_that_is_down_or_closed_to_robots_is_a_clear_error(serve, capture
     origin.stop()
     with pytest.raises(WobrecError, match="Cannot reach"):
         explored(workspace)
+
+
+def test_an_expansion_with_a_reset_starts_each_row_from_the_same_site(serve, capture, workspace, add, expand, tmp_path):
+    notes = tmp_path / "notes"
+    origin = serve(tracker(notes))
+    capture(origin.url, add_note)
+    task = add("Log in with {password}, and note {text}.", {"password": "open-sesame", "text": "Oil the hinges"})
+    tasks, _ = expand(task, {"text": "Paint it"}, {"text": "Lock it"}, allow_writes=True, reset=reset_command(notes))
+    assert [Reader(workspace, origin.url, each.visit).logged_in()("") for each in tasks] == ["3 found, 0 notes"] * 2
+    assert not notes.exists()

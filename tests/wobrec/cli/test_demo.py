@@ -49,6 +49,13 @@ def test_a_form_earns_credit_by_pair_even_where_no_response_was_recorded(env, bu
     assert by_enter[1:3] == (1, True)
 
 
+@pytest.mark.parametrize("typed", ["Boston", "bosTON "])
+def test_a_whole_name_brings_its_suggestion(env, bundle, typed):
+    _, observation = begin(env, bundle, "form")
+    field = find(observation, id="from")["uid"]
+    assert find(env.step(f"text_input(uid='{field}', text='{typed}')")[0], text="Boston (BOS)")
+
+
 def test_only_the_answer_on_the_right_page_succeeds(env, bundle):
     def attempt(answer):
         task, observation = begin(env, bundle, "answer")
