@@ -21,6 +21,9 @@ from replay_server.requests.keys import digest
 log = logging.getLogger(__name__)
 
 
+Place = tuple[str, int]  # a request's key, and the number of writes before it
+
+
 @dataclass(frozen=True)
 class Probed:
     """A recorded write whose `field` holds a `probe`, between the texts `before` and `after`."""
@@ -39,10 +42,10 @@ class Probed:
 
 @dataclass(frozen=True)
 class FreeField:
-    """`probes` are its evidence, the shortest first. `agreed` has the keys of the reads that were alike after each."""
+    """`probes` are its evidence, the shortest first. `agreed` has the requests that were answered alike after each."""
 
     probes: tuple[Probed, ...]
-    agreed: frozenset[str]
+    agreed: frozenset[Place]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +67,7 @@ class Derivations:
             return self._write_with_other_text(asked, progress) if progress.left is None else None
         for event, (text, free) in self._texts.items():
             if event in progress.history.events and self._comes_after(event, hit.entry):
-                return self._derived(hit, text) if hit.entry.key in free.agreed else None
+                return self._derived(hit, text) if (hit.entry.key, hit.entry.writes) in free.agreed else None
         return hit
 
     def _write_with_other_text(self, asked: Asked, progress: EpisodeProgress) -> Hit | None:
@@ -133,8 +136,8 @@ def _probed_writes(index: Index) -> Iterator[Probed]:
 
 
 def _free_field(index: Index, probes: list[Probed]) -> FreeField | None:
-    """None unless the writes were answered alike, and a later read was too."""
-    first, *others = (_reads_after(index, each.write) for each in probes)
+    """None unless the writes were answered alike, and a later request was too."""
+    first, *others = (_answers_after(index, each.write) for each in probes)
     if not all(_are_alike(index, probes[0].write, each.write) for each in probes[1:]):
         return None
     agreed = {
@@ -142,17 +145,17 @@ def _free_field(index: Index, probes: list[Probed]) -> FreeField | None:
         for key, entry in first.items()
         if all(key in other and _are_alike(index, entry, other[key]) for other in others)
     }
-    log.debug("%d of %d reads were alike after the probes of %s", len(agreed), len(first), probes[0].field)
+    log.debug("%d of %d answers were alike after the probes of %s", len(agreed), len(first), probes[0].field)
     return FreeField(tuple(probes), frozenset(agreed)) if agreed else None
 
 
-def _reads_after(index: Index, write: Entry) -> dict[str, Entry]:
-    """The first answer to each read between a write and the next."""
-    reads: dict[str, Entry] = {}
+def _answers_after(index: Index, write: Entry) -> dict[Place, Entry]:
+    """The first answer to each later request in each state. One click may send several writes."""
+    answers: dict[Place, Entry] = {}
     for entry in index.timeline_of(write).entries:
-        if entry.writes == write.writes + 1 and entry.role == "read" and entry.servable and entry.exchange.response:
-            reads.setdefault(entry.key, entry)
-    return reads
+        if entry.writes > write.writes and not entry.stateless and entry.servable and entry.exchange.response:
+            answers.setdefault((entry.key, entry.writes), entry)
+    return answers
 
 
 def _are_alike(index: Index, one: Entry, other: Entry) -> bool:

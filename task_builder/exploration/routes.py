@@ -68,6 +68,8 @@ class _Variations:
         writes = lasting_writes(index, demonstrated)
         self.write = next((each for each in reversed(writes) if each.deliberate), None)
         end = self.write.step if self.write and self.write.step is not None else len(demonstrated.steps) - 1
+        # One click may send several writes.
+        self._sent = [field for each in writes if each.step == end for field in each.call.fields.items()]
         self._moves = [Move(place, step) for place, step in enumerate(demonstrated.steps[: end + 1])]
         self._final = self._moves[-1]
         start = end
@@ -130,13 +132,12 @@ class _Variations:
 
     def _typed(self) -> list[Move]:
         """The typing whose text the write carried. The last at each field is what counts."""
-        assert self.write
         by_field = {}
         for move in self._form:
             step = move.step
             if step.kind != "text_input" or not step.element or is_password_input(step.element.attributes):
                 continue
-            if step.typed.strip() and any(step.typed.strip() in each for each in self.write.call.fields.values()):
+            if step.typed.strip() and any(step.typed.strip() in each for _, each in self._sent):
                 by_field[step.element.path] = move
         return list(by_field.values())
 
@@ -156,8 +157,7 @@ class _Variations:
                 yield f"probe {number + 1} of the field at step {move.place}", self._with(move, probe)
 
     def _probes_of_empty_fields(self) -> Iterator[Variation]:
-        assert self.write
-        empty = {leaf(name) for name, value in self.write.call.fields.items() if not value}
+        empty = {leaf(name) for name, value in self._sent if not value}
         fields = [
             node
             for node in self._controls_of_the_form()
