@@ -93,6 +93,8 @@ class Decider:
             return Decision("read", "a WebSocket's messages are replayed in their order")
         if call.method == "OPTIONS":
             return Decision("read", "its method is safe")
+        if entry.exchange.witness and not known and not roles.is_safe_by_protocol(call):
+            return Decision("read", "an exploration got data for it, and the pages that it watched were unchanged")
         if roles.is_safe_by_protocol(call) or not (known or self.effects.at_endpoint(call)):
             return self._guessed(entry)
         if call.method == "POST" and not entry.deliberate and not self._may_store(entry):

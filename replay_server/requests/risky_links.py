@@ -10,8 +10,8 @@ from storage.records.http import SAFE_METHODS
 
 log = logging.getLogger(__name__)
 
-# A value that nobody could guess: long, in one piece, and with both letters and digits.
-UNGUESSABLE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=\\-]{10,}", re.ASCII)
+# A value that nobody could guess: long, in one piece, and with both letters and digits. A path is none.
+UNGUESSABLE = re.compile(r"(?!/[a-z]+/)(?=.*\d)(?=.*[A-Za-z])[\w+/=\\-]{10,}", re.ASCII)
 
 
 def is_risky_link(rules: Rules, url: str, label: str = "", nofollow: bool = False) -> bool:

@@ -131,7 +131,7 @@ class _Exploration:
         await learn(self._workspace, self._site)
         if self._misses:
             self._account_for_misses()
-        if trips and trips.reset and trips.is_changed and trips.writes_sent:  # the run was cut short
+        if trips and trips.reset and trips.is_changed and self._account.resets:  # the run was cut short
             async with site_alone(self._index.recording.url):
                 await reset_site(trips.reset)
 
@@ -153,7 +153,7 @@ class _Exploration:
         caution = Caution(self._index, self._politeness, self._account, self._can_undo)
         caution.have_acted = self._ledger.have_acted
         for start in self._starts:
-            scope = Scope(DEPTH, wanted=start.wanted, notes=self._ledger.seen.setdefault(start.name, {}))
+            scope = Scope(DEPTH, wanted=start.wanted, notes=self._ledger.notes_for(start.name, self._can_undo))
             crawler = self._crawlers[start.name] = Crawler(trips, start.state, caution, scope)
             for url, chance in start.seeds.items():
                 crawler.seed(url, chance)

@@ -25,6 +25,12 @@ class Ledger:
         stored = workspace.store.get(_key(site))
         return cls() if stored is None else codec.parse(cls, stored, workspace.store.where(_key(site)))
 
+    def notes_for(self, state: str, can_undo: bool) -> dict[str, Seen]:
+        """An errand whose requests were held back is run again once they can be sent."""
+        notes = self.seen.get(state, {})
+        self.seen[state] = {errand: each for errand, each in notes.items() if not (can_undo and each.lacked_consent)}
+        return self.seen[state]
+
     def save(self, workspace: Workspace, site: str) -> None:
         """An errand that failed is left out, so that the next run tries it again."""
         seen = {

@@ -25,6 +25,25 @@
     return link ? describe(link) : null;
   };
 
+  // Clicks the links to these addresses without following any, until the page's own script takes a click.
+  // Returns that link's place in the list, or -1.
+  wobrec.clickUntilTaken = (urls) => {
+    const links = anchors().filter((element) => isShown(element));
+    return urls.findIndex((url) => {
+      const link = links.find((element) => element.href === url);
+      if (!link) return false;
+      let isTaken = true; // a script may stop the event before it gets to the window
+      const stay = (event) => {
+        isTaken = event.defaultPrevented;
+        event.preventDefault();
+      };
+      addEventListener("click", stay);
+      link.click();
+      removeEventListener("click", stay);
+      return isTaken;
+    });
+  };
+
   // Menus and tabs come first. A form's own buttons and lists are left to the form.
   wobrec.controls = () => {
     const menus = shown(MENUS).filter((element) => !element.matches("input, select"));

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from recorder.browser.devtools import Json
 from recorder.capture import LiveVisit
@@ -33,6 +34,7 @@ class Seen:
     has_box: bool = False
     stays: bool = False
     has_failed: bool = False
+    lacked_consent: bool = False  # a request was held back that a reset and consent might let through
 
 
 class Browsing:
@@ -65,7 +67,7 @@ class Browsing:
         return seen
 
     async def use_controls(self, url: str) -> Seen:
-        """Open the page's menus and tabs, press its plain buttons, and choose from its lists."""
+        """Open the page's menus and tabs, press its plain buttons, choose from its lists, and try its links."""
         await self._load(url)
         steps = [step for control in (await self._ask("controls"))[:CONTROL_LIMIT] for step in self._uses_of(control)]
         seen = Seen()
@@ -82,7 +84,27 @@ class Browsing:
                 seen.shown.append(Link(reached))
             if not is_on_page or (tab.main.own_world, tab.main.url) != (document, here):
                 await self._load(url)
+        await self._click_scripted_links(url, seen)
         return seen
+
+    async def _click_scripted_links(self, url: str, seen: Seen) -> None:
+        """A script may take a link's click, and fetch a part of the page in place of the link's address."""
+        here = Seen()
+        await self._note_links(here)
+        own = (link for link in here.shown if urlsplit(link.url).netloc == urlsplit(url).netloc)
+        risky = {link.url for link in here.shown if self._caution.against_link(link)}
+        left = list(dict.fromkeys(link.url for link in own if link.url not in risky))
+        for _ in range(CONTROL_LIMIT):
+            if self._live.tap.has_socket:  # a message on it cannot be held back
+                return
+            with self._noting_data() as caused:
+                taken = await self._ask("clickUntilTaken", left)
+                if taken < 0:
+                    return
+                await self._driver.settler.settle()
+            seen.data += caused.data
+            left = left[taken + 1 :]
+            await self._load(url)
 
     async def search(self, url: str, words: str) -> Seen:
         """Type into the page's search box and press Enter. The link that is `shown` first is where that led."""

@@ -30,7 +30,7 @@ Shape = tuple[str, ...]
 
 
 class Caution:
-    """Decides for one site. If it `can_undo` what a request does, a word for writing is no reason to leave that out.
+    """Decides for one site. If it `can_undo` what a request does, it lets through some that may write.
 
     `have_acted` has the shapes of the requests after which the site has changed.
     """
@@ -42,7 +42,9 @@ class Caution:
         self._account = account
         self._can_undo = can_undo
         self.have_acted: set[Shape] = set()
+        self.lacked_consent = 0  # requests that were held back for that
         self._verdicts: dict[tuple[str, str, bool], str | None] = {}
+        self._writes = {roles.action_of(each.call) for each in index.entries() if each.role == "write"}
         reads = (each for each in index.entries() if each.role == "read" and each.step is not None)
         self._demonstrated = {shape_of(each.call) for each in reads if not roles.is_redirect(each.exchange)}
 
@@ -65,7 +67,7 @@ class Caution:
     def against(self, request: Request) -> str | None:
         """Why a request is not sent, whoever makes it."""
         call = parse(request)
-        if self._consent.is_needed_for(call, request) or self._index.role_of(call, request) == "write":
+        if self.is_doubtful(call, request) and not (self._can_undo and self._may_only_ask(call, request)):
             return NEEDS_CONSENT
         if shape_of(call) in self.have_acted:
             return HAS_ACTED
@@ -81,10 +83,24 @@ class Caution:
         """As a tap's `admit`: holds back what it has a reason against, and keeps the rest to the rate."""
         if reason := self.against(request):
             log.debug("Withheld a %s, because %s", request.method, reason)
+            self.lacked_consent += not self._can_undo and reason in (NEEDS_CONSENT, SOUNDS_ACTIVE)
             self._account.skip(f"{request.method} {request.url}", reason)
             return False
         await self._politeness.wait_turn(request)
         return True
+
+    def is_doubtful(self, call: Call, request: Request) -> bool:
+        """Whether a request may be a write, for all that the recording shows."""
+        return self._consent.is_needed_for(call, request) or self._index.role_of(call, request) == "write"
+
+    def _may_only_ask(self, call: Call, request: Request) -> bool:
+        """Whether it is a script's POST with no sign of writing. Many sites load a tab or a folder's content so."""
+        if call.method != "POST" or roles.is_navigation(request) or roles.graphql_role(call):
+            return False
+        if roles.words(call) & WRITING or roles.is_about_session(call) or roles.action_of(call) in self._writes:
+            return False
+        is_known = self._index.decider.known(call, self._index.reducer.reduce(call)) is not None
+        return not is_known and self._index.role_of(call, request) != "beacon"
 
     def sounds_active(self, call: Call) -> bool:
         """`/cart/add?item=7` does. `/books/add` names nothing to add, so it can only show a form."""

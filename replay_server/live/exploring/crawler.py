@@ -15,6 +15,7 @@ from replay_server.live.exploring.sentinel import Sentinel
 from replay_server.live.exploring.survey import Fetch, Scope, Survey
 from replay_server.live.exploring.trips import State, Trip, Trips
 from replay_server.requests import roles
+from replay_server.requests.fields import parse
 from storage.errors import first_line
 from storage.records.http import Exchange, Request
 
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 FIRST_BATCH = 4
 LARGEST_BATCH = 32
 BROWSER_SHARE = 0.3  # of the time, while there are pages to fetch too
-SPOILED_LIMIT = 4  # trips that may end with the session in another state
+SPOILED_LIMIT = 8  # trips that may end with the session in another state
 
 
 class Crawler:
@@ -64,7 +65,7 @@ class Crawler:
         """Go on until all is recorded, the monotonic clock reaches `deadline`, or the session leaves the state."""
         tap, browsed = trip.live.tap, list[Exchange]()
         store, began = tap.store, time.time()
-        tap.admit = self._caution.admit
+        tap.admit = self._admit
         tap.keep = lambda _exchange: True
         tap.store = lambda exchange: (browsed.append if exchange.started > began else store)(exchange)
         await self._begin(trip)
@@ -99,8 +100,14 @@ class Crawler:
             if not self._keeper.recorded(self._requests.for_page(lead.url)):
                 self._account.skip(lead.url, reason)
         for errand in self._survey.errands.waiting():
-            if errand.kind != "look" or not errand.template.is_plain:
+            if not errand.is_needless:
                 self._account.skip(errand.lead.url, f"{reason} before a browser had tried its scripts and controls")
+
+    async def _admit(self, request: Request) -> bool:
+        is_admitted = await self._caution.admit(request)
+        if is_admitted and self._caution.is_doubtful(parse(request), request):
+            self._trips.is_changed = True
+        return is_admitted
 
     def _watched_pages(self) -> list[Request]:
         """The first and the last page that the visit read, by the time that it left this state."""
@@ -138,7 +145,7 @@ class Crawler:
     async def _browse(self, trip: Trip, browsing: Browsing, errand: Errand, browsed: list[Exchange]) -> None:
         """An errand that fails is noted as having seen nothing, so that it is not tried for ever."""
         began = time.monotonic()
-        seen = Seen(has_failed=True)
+        seen, refusals = Seen(has_failed=True), self._caution.lacked_consent
         try:
             seen = await errand.run(browsing)
         except (DevToolsError, BrowserLost) as error:
@@ -147,10 +154,8 @@ class Crawler:
                 self._scope.notes[errand.name] = seen
                 raise
         batch = [browsed.pop(0) for _ in range(len(browsed))]
-        try:
-            await self._keeper.keep(trip, batch, self._sentinel, has_clicked=errand.kind == "controls")
-        except Spoiled:
-            self._scope.notes[errand.name] = Seen()
-            raise
+        # If this finds the trip spoiled, the errand is run again on the next, with the culprits held back.
+        await self._keeper.keep(trip, batch, self._sentinel, has_clicked=errand.kind == "controls")
+        seen.lacked_consent = self._caution.lacked_consent > refusals
         self._scope.notes[errand.name] = seen
         self._browser_seconds += time.monotonic() - began

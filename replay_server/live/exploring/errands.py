@@ -14,12 +14,13 @@ from replay_server.live.exploring.pages import Link
 class Template:
     """Pages with the same layout and scripts. If two of them needed no browser, or needed it alike, none does.
 
-    `hidden_places` are where its links are out of sight. It `has_active_controls` if using them fetched something.
+    `hidden_places` are where its links are out of sight. It `has_active_controls` if using them fetched something,
+    which is None until they have been tried.
     """
 
     looks: int = 0
     is_plain: bool = False
-    has_active_controls: bool = False
+    has_active_controls: bool | None = None
     hidden_places: set[str] = field(default_factory=set)
     _scripts_added: set[str] = field(default_factory=set)
     _varies: bool = False
@@ -53,6 +54,13 @@ class Errand:
     @property
     def name(self) -> str:
         return f"{self.kind} {self.lead.url} {self.text}".strip()
+
+    @property
+    def is_needless(self) -> bool:
+        """Whether other pages of the template have shown that it would record nothing."""
+        if self.kind == "controls":
+            return self.template.has_active_controls is False and self.lead.moves > 0
+        return self.kind == "look" and not self.is_urgent and self.template.is_plain and "#" not in self.lead.url
 
     async def run(self, browsing: Browsing) -> Seen:
         if self.kind == "follow":

@@ -3,8 +3,10 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NoReturn
 
 from replay_server.episodes.episode import Episode
+from replay_server.learning.sightings import BARE_BODY
 from replay_server.live.exploring.caution import HAS_ACTED, Caution, Shape, shape_of
 from replay_server.live.exploring.sentinel import Sentinel
 from replay_server.live.exploring.trips import State, Trip, Trips
@@ -73,15 +75,16 @@ class Keeper:
         if any(each.response and each.response.status == TOO_MANY_REQUESTS for each, _ in answered):
             raise Halted("The site asks for fewer requests (status 429). Run it again with a lower --rate.")
         reads = [(each, call) for each, call in answered if not roles.is_asset(call, each)]
-        suspects = [(each, call) for each, call in reads if has_clicked or self._may_have_acted(each, call)]
+        doubtful = [(each, call) for each, call in reads if self._caution.is_doubtful(call, each.request)]
+        if unanswered := [(each, call) for each, call in doubtful if not self._brings_data(each)]:
+            self._drop_for(unanswered)
+        unknown = [(each, call) for each, call in reads if not self.recorded(each.request)]
+        suspects = [(each, call) for each, call in unknown if has_clicked or self._may_have_acted(each, call)]
+        suspects += doubtful
         pages = (each for each, call in reads if call.method == "GET" and (each, call) not in suspects)
         harmless = [each.request for each in pages if roles.opens_page(each.request)]
         if reads and await sentinel.has_changed(trip.reader, bool(suspects), harmless):
-            log.debug("The site changed during a batch with %d suspects, so the batch is dropped", len(suspects))
-            for exchange, call in suspects:
-                self._caution.blame(call)
-                self._account.skip(exchange.request.url, HAS_ACTED)
-            raise Spoiled
+            self._drop_for(suspects)
         new = []
         for exchange, call in answered:
             if self.recorded(exchange.request) or self._trips.has_file(exchange):
@@ -94,6 +97,19 @@ class Keeper:
             self._kept[self.key_of(exchange.request)] = exchange
             self._account.pages += roles.is_navigation(exchange.request)
         self._trips.session.workspace.add_exchanges(trip.visit, new)
+
+    def _drop_for(self, suspects: Sequence[tuple[Exchange, Call]]) -> NoReturn:
+        log.debug("Dropping a batch with %d requests that may have changed the site", len(suspects))
+        for exchange, call in suspects:
+            self._caution.blame(call)
+            self._account.skip(exchange.request.url, HAS_ACTED)
+        raise Spoiled
+
+    def _brings_data(self, exchange: Exchange) -> bool:
+        """A POST that is answered with less than this is taken to have written, whatever the sentinel sees."""
+        body = self._index.body(exchange)
+        is_accepted = exchange.response is not None and exchange.response.status == 200
+        return is_accepted and len(body) >= BARE_BODY and not roles.only_acknowledges(exchange, body)
 
     def _may_have_acted(self, exchange: Exchange, call: Call) -> bool:
         return roles.may_act(exchange, self._index.body(exchange)) or self._caution.sounds_active(call)

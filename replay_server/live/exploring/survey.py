@@ -170,9 +170,8 @@ class Survey:
             self.errands.add(Errand("look", lead, template, lead.chance))
             if self._needs_clicks and lead.referer:
                 self.errands.add(Errand("follow", lead, template, lead.chance))
-            if goes_on and template.has_active_controls:
-                self.errands.add(Errand("controls", lead, template, lead.chance * CONTROL_CHANCE))
         if goes_on:
+            self.errands.add(Errand("controls", lead, template, lead.chance * CONTROL_CHANCE))
             self._moves[lead.url] = self._moves_from(lead, page, template)
             self._spread(lead, self._moves[lead.url])
 
@@ -232,11 +231,10 @@ class Survey:
 
     def _finish_known_errands(self) -> None:
         while errand := self.errands.peek():
-            is_needless = errand.kind == "look" and not errand.is_urgent and errand.template.is_plain
             if errand.name in self._scope.notes:
                 self.errands.pop()
                 self._note_seen(errand, self._scope.notes[errand.name])
-            elif is_needless and "#" not in errand.lead.url:
+            elif errand.is_needless:
                 self.errands.pop()
             else:
                 return
@@ -257,7 +255,7 @@ class Survey:
         elif errand.kind == "follow" and errand.is_urgent:
             self._needs_clicks = seen.stays and bool(set(seen.data) - {lead.url})
         elif errand.kind == "controls":
-            errand.template.has_active_controls |= bool(seen.data)
+            errand.template.has_active_controls = errand.template.has_active_controls or bool(seen.data)
             added += self._followed((link for link in seen.hidden if link.url not in known), lead.url)
             self._spread(lead, link_moves(added, (), self._scope.wanted), cost=2)
         else:
@@ -265,7 +263,6 @@ class Survey:
 
     def _queue_after_sample(self, errand: Errand, seen: Seen) -> None:
         lead, template = errand.lead, errand.template
-        self.errands.add(Errand("controls", lead, template, lead.chance * CONTROL_CHANCE))
         links = (each.url for each in self._followed(seen.shown, lead.url) if self._requests.knows(each.url))
         allowed = (url for url in links if not self._caution.against(self._requests.for_page(url)))
         if not self._has_tried_a_link and (url := next(allowed, None)):

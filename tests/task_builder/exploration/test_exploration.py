@@ -122,6 +122,23 @@ def test_only_pages_whose_scripts_fetch_something_are_loaded_in_a_browser(serve,
     assert origin.requests.count("GET /plain/3") == 1
 
 
+def test_a_scripts_post_is_sent_only_with_a_reset_and_kept_only_if_it_brings_data(serve, capture, workspace):
+    posting = "onclick=\"fetch(this.pathname, {method: 'POST'}); return false\""
+    app = app_with(f"<a href=/folder {posting}>Folder</a> <a href=/star {posting}>Star</a>")
+    app.add_url_rule("/folder", "folder", lambda: "<li>A file" * 9, methods=["POST"])
+    app.add_url_rule("/star", "star", lambda: {"ok": True}, methods=["POST"])
+    origin = serve(app)
+    capture(origin.url, open_home)
+    assert "may change the site" in reasons_for("/folder", explored(workspace))
+    assert not [line for line in origin.requests if line.startswith("POST")]
+
+    explored(workspace, reset="exit 0", allow_writes=True)
+    offline = Reader(workspace, origin.url).client
+    assert offline(f"POST {origin.url}folder") == "<li>A file" * 9
+    assert offline.episode.progress.history.writes == []
+    assert offline(f"POST {origin.url}star").reason == "unrecorded"
+
+
 def test_a_site_that_is_down_or_closed_to_robots_is_a_clear_error(serve, capture, workspace):
     app = app_with("<a href=/a>A</a>")
     app.add_url_rule("/robots.txt", "robots", lambda: "User-agent: *\nDisallow: /")
