@@ -47,12 +47,13 @@ def find_secrets(recording: Recording, passwords: PasswordFields) -> Iterator[Se
         yield from _cookies({cookie["name"]: cookie.get("value", "") for cookie in visit.conditions.cookies})
         for origin in visit.conditions.origins:
             yield from (Secret(each, "key") for each in stored_keys(origin, sent))
+    pages = _plain_addresses(recording)
     for exchange in recording.exchanges:
         yield from _basic_password(exchange)
         for fields in _sent_fields(recording, exchange):
             yield from _in_fields(exchange, fields, passwords)
-        yield from _cookies(cookies_of(exchange.request))
-        yield from _cookies(cookies_set(exchange))
+        for cookies in (cookies_of(exchange.request), cookies_set(exchange)):
+            yield from _cookies({name: value for name, value in cookies.items() if _decoded(value) not in pages})
         yield from _issued_keys(recording, exchange)
     yield from _signatures(recording)
     yield from _in_unnamed_logins(recording, passwords)
@@ -70,6 +71,19 @@ def typed_secrets(recording: Recording, attempts: bool) -> Iterator[Secret]:
 
 def is_password_step(step: Step) -> bool:
     return step.kind == "text_input" and step.element is not None and is_password_input(step.element.attributes)
+
+
+def _plain_addresses(recording: Recording) -> set[str]:
+    """The recorded paths, with their queries, that hold nothing like a token.
+
+    A cookie often names the page to return to after logging in. Replacing that would break the links to the page.
+    """
+    addresses = {_decoded("/" + each.request.url.split("/", 3)[-1]) for each in recording.exchanges}
+    return {each for each in addresses if all(map(is_preference, re.split(r"[/?&=]", each)))}
+
+
+def _decoded(text: str) -> str:
+    return unquote(unquote(text.strip('"'))).replace("+", " ")
 
 
 def _words_in_headers(recording: Recording) -> set[str]:

@@ -160,3 +160,9 @@ def test_a_page_that_checks_its_nonce_and_sends_the_token_back_works_in_an_expor
     cli("task", "add", "site", "--template", "Find {item}", "--slot", "item=honey")
     exported = cli("export", "out.wob")
     assert (exported["tasks"], exported["replaced"]) == (1, {"key": 1})
+
+
+def test_a_cookie_that_names_the_page_to_return_to_is_no_secret(publish):
+    cookie = ("Set-Cookie", "back=%2Fada%2Fgarden%2Fissues%2F1; HttpOnly")
+    link = "/login?back=%2Fada%2Fgarden%2Fissues%2F1"
+    assert body_of(publish("GET /ada/garden/issues/1", link, [cookie])) == link
