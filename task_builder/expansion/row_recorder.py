@@ -174,7 +174,7 @@ class RowRecorder:
                 except WobrecError as error:  # what the row has sent by now is witnessed all the same
                     failure = error
                 picture = await _picture_of(live)
-                if guard.variants or getattr(check_of(self._task), "needs_witnesses", False):
+                if guard.variants or check_of(self._task).needs_witnesses:
                     await witness(session, site, live, self._politeness)
                 if guard.variants:
                     wrote = writes_among(guard.variants, self._workspace.recording(site, only=live.visit))

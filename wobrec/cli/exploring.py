@@ -19,7 +19,7 @@ EXAMPLE_LENGTH = 120
 
 @click.command()
 @click.argument("site")
-@click.option("--reset", metavar="COMMAND", help="A shell command that puts the site back as the tasks found it.")
+@options.reset
 @options.allow_writes
 @click.option(
     "--minutes",

@@ -251,6 +251,7 @@ class Trips:
     @asynccontextmanager
     async def _reading(self, live: LiveVisit) -> AsyncIterator[Trip]:
         reader = Reader(self.session.workspace.blobs, self.politeness, live.patience.limit)
+        reader.tap.address_filter = live.tap.address_filter
         self.account.taps.append(reader.tap)
         async with self.session.proxy.tapped(reader.tap):
             yield Trip(live, reader, live.visit)
