@@ -63,20 +63,22 @@ def _reindexed(index: Index, learned: Learned) -> Index:
     return index if learned == index.recording.learned else Index(replace(index.recording, learned=learned))
 
 
-async def learn(workspace: Workspace, site: str, calibrated: Iterable[str] = ()) -> Learned:
-    """Learn from a site's recording, and calibrate the named visits.
+async def learn(
+    workspace: Workspace, site: str, calibrated: Iterable[str] = (), noise: Iterable[Noise] = ()
+) -> Learned:
+    """Learn from a site's recording, and calibrate the named visits. `noise` has been found elsewhere.
 
     What needs no browser is stored first, in case there is none.
     """
-    index = _update(workspace, site)
+    index = _update(workspace, site, noise)
     if visits := list(calibrated):
         async with offline_browser() as browser:
             for visit in visits:
                 unneeded = await _unneeded_in(browser, index, visit)
                 if unneeded:
                     index = _update(workspace, site, unneeded=unneeded)
-                if noise := await calibrate(browser, index, visit):
-                    index = _update(workspace, site, noise)
+                if found := await calibrate(browser, index, visit):
+                    index = _update(workspace, site, found)
     return index.recording.learned
 
 

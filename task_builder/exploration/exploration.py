@@ -128,7 +128,8 @@ class _Exploration:
             crawler.account_for_the_rest(self._why_unfinished)
         for route in self._routes:
             self._account.skip(str(route), self._why_unfinished)
-        await learn(self._workspace, self._site)
+        noise = await trips.samples.noise(self._workspace, self._site) if trips else set()
+        await learn(self._workspace, self._site, noise=noise)
         if self._misses:
             self._account_for_misses()
         if trips and trips.reset and trips.is_changed and self._account.resets:  # the run was cut short

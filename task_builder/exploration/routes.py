@@ -137,6 +137,9 @@ class _Variations:
             step = move.step
             if step.kind != "text_input" or not step.element or is_password_input(step.element.attributes):
                 continue
+            following = self._moves[move.place + 1].step.element
+            if following and following is not self._final.step.element and step.typed and step.typed in following.text:
+                continue  # it was typed to get a suggestion
             if step.typed.strip() and any(step.typed.strip() in each for _, each in self._sent):
                 by_field[step.element.path] = move
         return list(by_field.values())

@@ -7,5 +7,6 @@
 rest are `errands`, which `browsing` runs.
 
 `caution` names the requests that are left alone. `keeping` stores the answers, once `sentinel` has seen that none of
-them changed the site. `account` has what was reached and what was skipped.
+them changed the site. `samples` finds the noise in what the browser met, and `account` has what was reached and
+what was skipped.
 """

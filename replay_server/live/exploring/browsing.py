@@ -1,5 +1,6 @@
 """The part of exploring that needs a browser: what a page's scripts add to it, its menus, and its search boxes."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from storage.records.demonstration import Step
 
 CONTROL_LIMIT = 12  # menus, tabs and buttons that are tried on one page
 OPTION_LIMIT = 6  # of one list
-DEBOUNCE_MS = 400  # a field may wait this long before it asks for suggestions
+DEBOUNCE_MS = 700  # a field may wait this long before it asks for suggestions
 DATA_TYPES = ("XHR", "Fetch")
 
 
@@ -38,9 +39,10 @@ class Seen:
 
 
 class Browsing:
-    """Whatever it clicks, the visit's `admit` has to keep writes from reaching the site."""
+    """Whatever it clicks, the visit's `admit` has to keep writes from reaching the site. It lists its `steps`."""
 
     def __init__(self, live: LiveVisit, caution: Caution, account: Account) -> None:
+        self.steps: list[Step] = []
         self._live = live
         self._driver = live.driver
         self._caution = caution
@@ -60,7 +62,7 @@ class Browsing:
         document = self._driver.window.tab.main.own_world
         with self._noting_data() as seen:
             if link := await self._ask("linkTo", url):
-                await self._driver.do([Step("click", element=element_of(link, frames=()))], 0)
+                await self._do([Step("click", element=element_of(link, frames=()))], 0)
                 main = self._driver.window.tab.main
                 seen.stays = main.own_world == document and address(main.url, "") != referer
                 await self._note_links(seen)
@@ -75,7 +77,7 @@ class Browsing:
             tab = self._driver.window.tab
             document, here = tab.main.own_world, tab.main.url
             with self._noting_data() as caused:
-                await self._driver.do([Step("press", value="Escape"), step], 0)
+                await self._do([Step("press", value="Escape"), step], 0)
             seen.data += caused.data
             is_on_page = self._driver.window.tab is tab and not tab.dialog
             if is_on_page and tab.main.own_world == document:
@@ -112,8 +114,8 @@ class Browsing:
         with self._noting_data() as seen:
             if box := await self._ask("searchBox"):
                 element = element_of(box, frames=())
-                await self._driver.do([Step("text_input", element=element, value=words, pasted=True)], DEBOUNCE_MS)
-                await self._driver.do([Step("press", element=element, value="Enter")], 0)
+                await self._do([Step("text_input", element=element, value=words)], DEBOUNCE_MS)
+                await self._do([Step("press", element=element, value="Enter")], 0)
                 if reached := address(self._driver.window.tab.main.url, ""):
                     seen.shown.append(Link(reached))
                 await self._note_links(seen)
@@ -143,10 +145,15 @@ class Browsing:
                 closing = Step("dialog", value="accept" if dialog["type"] == "beforeunload" else "dismiss")
             else:
                 closing = Step("close_tab")
-            await self._driver.do([closing], 0)
+            await self._do([closing], 0)
         # The files of one page are the next one's too, and the recording has them by then.
         await window.tab.call("Network.setCacheDisabled", cacheDisabled=False)
-        await self._driver.do([Step("load", value=url)], 0)
+        await self._do([Step("load", value=url)], 0)
+
+    async def _do(self, steps: list[Step], quiet_ms: float) -> None:
+        for step in steps:
+            self.steps.append(replace(step, at=time.time()))
+            await self._driver.do([step], quiet_ms)
 
     async def _note_links(self, seen: Seen) -> None:
         for found in await self._ask("links"):

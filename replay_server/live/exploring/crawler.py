@@ -146,6 +146,7 @@ class Crawler:
         """An errand that fails is noted as having seen nothing, so that it is not tried for ever."""
         began = time.monotonic()
         seen, refusals = Seen(has_failed=True), self._caution.lacked_consent
+        browsing.steps = []
         try:
             seen = await errand.run(browsing)
         except (DevToolsError, BrowserLost) as error:
@@ -156,6 +157,7 @@ class Crawler:
         batch = [browsed.pop(0) for _ in range(len(browsed))]
         # If this finds the trip spoiled, the errand is run again on the next, with the culprits held back.
         await self._keeper.keep(trip, batch, self._sentinel, has_clicked=errand.kind == "controls")
+        self._trips.samples.consider(trip.visit, browsing.steps, batch)
         seen.lacked_consent = self._caution.lacked_consent > refusals
         self._scope.notes[errand.name] = seen
         self._browser_seconds += time.monotonic() - began

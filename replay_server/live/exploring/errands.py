@@ -1,6 +1,7 @@
 """The work that is waiting for the browser, and what its results show about the pages of each template."""
 
 import heapq
+from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
@@ -73,10 +74,11 @@ class Errand:
 
 
 class Errands:
-    """A queue with the urgent first, and then the likeliest. It takes each errand once."""
+    """A queue that takes each errand once. Those that are `done` come first, then the urgent, then the likeliest."""
 
-    def __init__(self) -> None:
-        self._heap: list[tuple[bool, float, int, Errand]] = []
+    def __init__(self, done: Container[str]) -> None:
+        self._done = done
+        self._heap: list[tuple[tuple[bool, bool, float, int], Errand]] = []
         self._order = count()
         self._taken: set[str] = set()
 
@@ -85,7 +87,8 @@ class Errands:
         if errand.name in self._taken:
             return False
         self._taken.add(errand.name)
-        heapq.heappush(self._heap, (not errand.is_urgent, -errand.chance, next(self._order), errand))
+        rank = (errand.name not in self._done, not errand.is_urgent, -errand.chance, next(self._order))
+        heapq.heappush(self._heap, (rank, errand))
         return True
 
     def peek(self) -> Errand | None:

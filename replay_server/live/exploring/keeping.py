@@ -109,6 +109,8 @@ class Keeper:
         """A POST that is answered with less than this is taken to have written, whatever the sentinel sees."""
         body = self._index.body(exchange)
         is_accepted = exchange.response is not None and exchange.response.status == 200
+        if is_accepted and not body and roles.looks_like_search(parse(exchange.request)):
+            return True  # it found nothing
         return is_accepted and len(body) >= BARE_BODY and not roles.only_acknowledges(exchange, body)
 
     def _may_have_acted(self, exchange: Exchange, call: Call) -> bool:

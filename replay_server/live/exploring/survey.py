@@ -55,7 +55,7 @@ class Survey:
         self, index: Index, keeper: Keeper, requests: Requests, caution: Caution, account: Account, scope: Scope
     ) -> None:
         self.frontier = Frontier()
-        self.errands = Errands()
+        self.errands = Errands(scope.notes)
         self._index = index
         self._keeper = keeper
         self._requests = requests

@@ -22,6 +22,7 @@ from replay_server.live.consent import Consent
 from replay_server.live.expecting import expected_from
 from replay_server.live.exploring.account import Account
 from replay_server.live.exploring.reader import Reader, distance, visible_facts
+from replay_server.live.exploring.samples import Samples
 from replay_server.live.repeating import Repeater
 from replay_server.live.resetting import reset_site
 from replay_server.requests import roles, vocabulary
@@ -93,6 +94,7 @@ class Trips:
     is_changed: bool = True
     writes_sent: int = 0
     writes_withheld: int = 0
+    samples: Samples = field(default_factory=Samples)
     _files: set[str] = field(default_factory=set)  # the keys of those that these trips have stored
 
     @property

@@ -1,5 +1,7 @@
 """`wobrec explore`, on sites that are small enough to be explored to the end."""
 
+import uuid
+
 import pytest
 from flask import redirect, request
 
@@ -108,7 +110,11 @@ def test_only_pages_whose_scripts_fetch_something_are_loaded_in_a_browser(serve,
     app.add_url_rule("/tab", "tab", lambda: ["a tab"])
     app.add_url_rule("/data/<number>", "data", lambda number: [number])
     app.add_url_rule("/plain/<number>", "plain", lambda number: page(f"<script src=/site.js></script><h1>{number}"))
-    app.add_url_rule("/live/<number>", "live", lambda number: page(f"<script>fetch('/data/{number}')</script><p>"))
+    app.add_url_rule(
+        "/live/<number>",
+        "live",
+        lambda number: page(f"<script>fetch('/data/{number}?id=' + crypto.randomUUID())</script><p>"),
+    )
     origin = serve(app)
     capture(origin.url, open_home)
     read = Reader(workspace, origin.url)
@@ -116,7 +122,10 @@ def test_only_pages_whose_scripts_fetch_something_are_loaded_in_a_browser(serve,
     workspace.misses.add("site", read.client.episode.misses)
 
     assert explored(workspace).misses_filled == 1
-    stored = [each.request.url.removeprefix(origin.url) for each in workspace.recording("site").exchanges]
+    assert Reader(workspace, origin.url).client(f"GET {origin.url}data/0?id={uuid.uuid4()}").strip() == '["0"]'
+    stored = [
+        each.request.url.removeprefix(origin.url).partition("?")[0] for each in workspace.recording("site").exchanges
+    ]
     assert {"tab", "plain/77", *(f"data/{number}" for number in range(5))} <= set(stored)
     assert stored.count("site.js") == stored.count("plain/3") == 1
     assert origin.requests.count("GET /plain/3") == 1
