@@ -103,7 +103,8 @@ class Page:
         level = list(self._root.iter("body"))
         layout = set()
         for depth in range(TEMPLATE_DEPTH + 1):
-            layout |= {(depth, _name_of(each)) for each in level}
+            # The outermost elements' classes often say which kind of page it is.
+            layout |= {(depth, _name_of(each, all_classes=depth < TEMPLATE_DEPTH)) for each in level}
             level = [child for each in level for child in each if isinstance(child.tag, str)]
         return digest(sorted(set(scripts)), sorted(layout))
 
@@ -200,7 +201,7 @@ def _options_of(select: HtmlElement) -> tuple[str | None, list[str]]:
     return chosen, [value for value in values if value != chosen][:OPTION_LIMIT]
 
 
-def _name_of(element: HtmlElement) -> str:
+def _name_of(element: HtmlElement, all_classes: bool = False) -> str:
     """Its tag and its first class. Later classes often say what it holds, or whether it is selected."""
-    first_class = next(iter(element.get("class", "").split()), "")
-    return re.sub(r"\d+", "", f"{element.tag!s}.{first_class}")
+    classes = element.get("class", "").split()
+    return re.sub(r"\d+", "", ".".join([str(element.tag), *(classes if all_classes else classes[:1])]))
