@@ -71,7 +71,8 @@
     const shapeOf = (each) => wobrec.shapeOf(wobrec.pathOf(each));
     const all = shown(element.localName).filter((each) => !each.disabled && shapeOf(each) === shapeOf(element));
     const distance = (each) => Math.abs(all.indexOf(each) - all.indexOf(element) - 0.1);
-    const others = all.filter((each) => each !== element && (!each.href || each.href !== element.href));
+    const leadsAlike = (each) => each.href && !each.href.endsWith("#") && each.href === element.href;
+    const others = all.filter((each) => each !== element && !leadsAlike(each));
     return others.sort((one, other) => distance(one) - distance(other)).slice(0, PEER_LIMIT).map(describe);
   };
 
