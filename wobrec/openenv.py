@@ -48,7 +48,12 @@ class BundleEnvironment(Environment):
         self._state = State()
 
     def reset(
-        self, seed: int | None = None, episode_id: str | None = None, task: str | None = None, step: int | None = None, **_: Any
+        self,
+        seed: int | None = None,
+        episode_id: str | None = None,
+        task: str | None = None,
+        step: int | None = None,
+        **_: Any,
     ) -> WebObservation:
         observation, info = self._env.reset(seed=seed, options={"task": task, "step": step})
         self._state = State(episode_id=episode_id or f"{info['task']}/{info['seed']}")
