@@ -17,13 +17,14 @@ from replay_server.requests.cookies import cookies_of, cookies_set
 from replay_server.requests.fields import Call, plain_value
 from replay_server.requests.keys import Reducer, digest
 from replay_server.requests.password_fields import PasswordFields
+from replay_server.requests.risky_links import is_risky_link
 from replay_server.requests.roles import Role
 from replay_server.requests.rules import Rules, covers
 from replay_server.requests.sites import is_same_site
 from replay_server.requests.timestamps import Periods
 from replay_server.requests.typed_values import values_entered
-from replay_server.requests.vocabulary import CREDENTIAL_HEADERS, LEAVING
-from storage.records.http import SAFE_METHODS, Exchange, Request
+from replay_server.requests.vocabulary import ASSET_NAMES, CREDENTIAL_HEADERS, LEAVING
+from storage.records.http import SAFE_METHODS, Exchange, Request, header
 from storage.records.recording import Comparison, Noise, Recording, Visit
 
 log = logging.getLogger(__name__)
@@ -106,6 +107,14 @@ class Index:
         if known is None and self._goes_to_a_tracker(call, request):
             return Decision("beacon", "it is sent as a beacon, or to another site that takes only reports")
         return known or Decision("write", "its method is not safe, and nothing shows that it changes nothing")
+
+    def may_act(self, call: Call, request: Request) -> bool:
+        """Whether it is a link that may change something, of a form that the recording has not shown to be a read."""
+        if call.method != "GET" or roles.form_of(call) in self._action_entries or self.decider.rule_for(call):
+            return False
+        # A script or an icon may well be named after what its button does.
+        is_file = header(request.headers, "sec-fetch-dest") not in ("", "empty", "document", "iframe", "frame")
+        return not is_file and not ASSET_NAMES.fullmatch(call.path[-1]) and is_risky_link(self.rules, request.url)
 
     def _decide_safe(self, call: Call, request: Request) -> Decision:
         recorded = self._action_entries.get(roles.form_of(call))

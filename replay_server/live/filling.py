@@ -68,7 +68,8 @@ class _FillRelay(LiveRelay):
             self._check_write(asked.request)
             if not self._site.reset:
                 raise NotRelayed(NO_RESET)
-        is_write = self._site.index.role_of(asked.call, asked.request) == "write" or self._site.may_act(asked)
+        index = self._site.index
+        is_write = index.role_of(asked.call, asked.request) == "write" or index.may_act(asked.call, asked.request)
         with self._episode.pacing.filling():
             if may_change or is_write:
                 async with self._shadows.turn():
@@ -128,7 +129,8 @@ class _FillRelay(LiveRelay):
         except NotRelayed:  # nobody knows what the site has done
             self._shadows.discard()
             raise
-        if answer.rest or self._site.may_act(asked):  # a later replay would not know that there was a write
+        # A later replay would not know that there was a write.
+        if answer.rest or self._site.index.may_act(asked.call, asked.request):
             self._is_keepable = False
         return answer
 

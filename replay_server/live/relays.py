@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from recorder.proxy.address_filter import host_and_port
-from recorder.proxy.politeness import STATIC_DESTINATIONS, Politeness
+from recorder.proxy.politeness import Politeness
 from recorder.trust import Trust
 from replay_server.episodes.episode import Episode
 from replay_server.episodes.relaying import LiveMode, Relayed, RelayedSocket
@@ -19,10 +19,8 @@ from replay_server.index.index import Index
 from replay_server.live.consent import Consent
 from replay_server.live.site_client import NotRelayed, SiteClient
 from replay_server.matching.matching import Asked
-from replay_server.requests import roles
-from replay_server.requests.risky_links import is_risky_link
 from replay_server.requests.sites import is_same_site
-from storage.records.http import SAFE_METHODS, Headers, Miss, Request, header, media_type
+from storage.records.http import SAFE_METHODS, Headers, Miss, Request, media_type
 
 log = logging.getLogger(__name__)
 
@@ -73,20 +71,8 @@ class LiveSite:
     politeness: Politeness = field(default_factory=Politeness)
 
     def needs_consent(self, asked: Asked) -> bool:
-        return Consent(self.index).is_needed_for(asked.call, asked.request) or self.may_act(asked)
-
-    def may_act(self, asked: Asked) -> bool:
-        """Whether it is a link that may change something, of a form that the recording has not shown to be a read."""
-        if asked.call.method != "GET" or roles.form_of(asked.call) in self._recorded_forms:
-            return False
-        # A script or an icon may well be named after what its button does.
-        is_file = header(asked.request.headers, "sec-fetch-dest") in STATIC_DESTINATIONS
-        is_ruled = self.index.decider.rule_for(asked.call) is not None
-        return not is_file and not is_ruled and is_risky_link(self.index.rules, asked.request.url)
-
-    @cached_property
-    def _recorded_forms(self) -> set[tuple[str, ...]]:
-        return {roles.form_of(entry.call) for entry in self.index.entries() if entry.call.method == "GET"}
+        call, request = asked.call, asked.request
+        return Consent(self.index).is_needed_for(call, request) or self.index.may_act(call, request)
 
     @cached_property
     def polled(self) -> set[str]:

@@ -12,10 +12,7 @@ from replay_server.live.consent import ways_to_consent
 from storage.errors import WobrecError
 from storage.records.tasks import Task
 from storage.workspace import Workspace
-from task_builder.checks.answer import AnswerCheck
-from task_builder.checks.form import FormCheck
-from task_builder.checks.infeasible import InfeasibleCheck
-from task_builder.checks.literal import LiteralCheck
+from task_builder.checks.base import check_of
 from task_builder.expansion.row_recorder import RowRecorder
 from task_builder.expansion.rows import (
     NAMED_LIMIT,
@@ -41,7 +38,7 @@ class Expansion:
     def __init__(self, workspace: Workspace, task: Task, settings: Settings, progress: OnProgress) -> None:
         if not task.slots:
             raise WobrecError(f"Task {task.id} has no slots to fill. Add one whose template has some.")
-        if not isinstance(task.check, FormCheck | AnswerCheck | LiteralCheck | InfeasibleCheck):
+        if check_of(task).page_protocol or check_of(task).is_model_judged:
             raise WobrecError(f"Task {task.id} cannot be expanded. Choose one that sends a form or gives an answer.")
         self._workspace = workspace
         self._task = task

@@ -8,7 +8,6 @@ from replay_server.episodes.episode import Episode
 from replay_server.matching.matching import Asked
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.rereading import can_be_read_again
-from replay_server.requests.risky_links import is_risky_link
 from storage.records.http import SAFE_METHODS, Exchange, Request, Response, media_type
 from task_builder.checks.base import Check
 from task_builder.checks.logins import is_login_or_logout
@@ -59,7 +58,11 @@ class Traffic:
         status = self._statuses.get(id(submission.call))
         change = self._change_by(asked)
         # Such a link acted only if it led on to another page. If it was a page itself, it asked for a confirmation.
-        if change == "write" and self._may_act(asked) and not 300 <= (status or 0) < 400:
+        if (
+            change == "write"
+            and self._episode.index.may_act(asked.call, asked.request)
+            and not 300 <= (status or 0) < 400
+        ):
             change = "none"
         return replace(submission, change=change, status=status, place=place, request=asked.request)
 
@@ -150,14 +153,8 @@ class Traffic:
         if is_file or call.method == "SEND":  # a socket's messages are mostly its own upkeep
             return "none"
         decision = index.decide(call, asked.request)
-        if decision.role == "read" and not decision.is_sure and self._may_act(asked):
+        if decision.role == "read" and index.may_act(call, asked.request):
             return "write"
         if decision.role != "write" or (decision.effect and decision.effect.kind == "background"):
             return "none"
         return "session" if is_login_or_logout(call, index, self._episode.visit.id) else "write"
-
-    def _may_act(self, asked: Asked) -> bool:
-        """Whether it is a link that the recording never followed, and that looks like one to delete something."""
-        index = self._episode.index
-        is_new_link = asked.call.method == "GET" and asked.reduced.key not in index.by_key
-        return is_new_link and is_risky_link(index.rules, asked.request.url)
