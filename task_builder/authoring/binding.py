@@ -29,6 +29,7 @@ class _Fit(IntEnum):
     IN_CLICKED_TEXT = 2
     NEAR_CLICK = 3
     IN_URL = 4
+    IN_FILE_NAME = 5
 
 
 def bind(slots: Sequence[Slot], steps: Sequence[Step]) -> dict[str, list[Use]]:
@@ -99,6 +100,8 @@ def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
         return _Fit.IN_URL, Use(place, "url", formats)
     elif step.kind in ("click", "pick_date"):
         return _use_in_click(slot, place, step)
+    elif step.uploads:
+        return _use_in_upload(slot, place, step)
     # A field or a list of choices in a record's row picks that record, as the row's button does.
     if step.kind in (*TYPING_STEPS, "change") and element and not slot.shown_in(element.text):
         return (_Fit.NEAR_CLICK, Use(place, "clicked")) if _is_beside(slot, element) else None
@@ -107,6 +110,19 @@ def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
 
 def _is_beside(slot: Slot, element: Element) -> bool:
     return slot.shown_in(element.context) or slot.shown_in(element.card)
+
+
+def _use_in_upload(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
+    """A file is picked by its name among those on offer, as an option is."""
+    names = file_names(step)
+    use = Use(place, "option", tuple(slot.date_formats_in(names)))
+    if any(slot.equals(upload.name) for upload in step.uploads):
+        return _Fit.EXACT, use
+    return (_Fit.IN_FILE_NAME, use) if slot.shown_in(names) else None
+
+
+def file_names(step: Step) -> str:
+    return " | ".join(upload.name for upload in step.uploads)
 
 
 def _use_in_click(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:

@@ -10,7 +10,7 @@ import regex
 
 from replay_server.requests.charsets import encoded
 from storage.records.demonstration import TYPING_STEPS, Element, Step
-from task_builder.authoring.binding import after_host
+from task_builder.authoring.binding import after_host, file_names
 from task_builder.authoring.slots import Slot, Use, as_typed_for
 from task_builder.text.date_formats import write_date
 from task_builder.text.locales import date_order_of, has_decimal_comma
@@ -51,6 +51,8 @@ def _rewritten(step: Step, here: list[tuple[Slot, Use]], values: Mapping[str, st
         step = as_typed_for(each, step)
     value = values[slot.name]
     swaps = dict(_spelling(each, its_use, values[each.name], step) for each, its_use in here)
+    if step.uploads:  # a row names no file on disk, so the demonstration's content goes under the new name
+        return replace(step, uploads=tuple(replace(each, name=_swap(each.name, swaps)) for each in step.uploads))
     if use.way == "calendar":
         return replace(step, kind="pick_date", value=value, label=value)
     if use.way == "prefix":
@@ -97,7 +99,7 @@ def _number_spelling(slot: Slot, use: Use, value: str, step: Step) -> tuple[str,
     elif use.way == "clicked" and element:
         written = f"{element.name} | {element.text} | {element.context}"
     else:
-        written = f"{step.label} | {step.typed}"
+        written = f"{step.label} | {step.typed} | {file_names(step)}"
     old = slot.number_in(written) or slot.value
     # Addresses and the browser's own number fields have a point in every locale.
     takes_point = use.way == "url" or (element is not None and element.attributes.get("type") in ("number", "range"))
