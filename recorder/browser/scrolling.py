@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Literal
 
 from recorder.browser.devtools import Json
 from recorder.browser.locate import Absent, Located, described, frames_for, on_screen
@@ -42,7 +41,7 @@ async def _scroll_at(tab: Tab, frame: Frame, x: float, y: float, dx: float, dy: 
 
 
 class ListSearch:
-    """Looks for an element among rows that are not drawn yet: up to the list's start, and then down to its end."""
+    """Looks for an element among rows that are not drawn yet: back to the list's start, and then on to its end."""
 
     def __init__(self, window: Window, settle: Callable[[], Awaitable[object]], element: Element) -> None:
         self.has_scrolled = False
@@ -56,36 +55,39 @@ class ListSearch:
 
     async def run(self) -> Located | None:
         """The element, or None with the list back where it was."""
-        found = await self._search("up") or await self._search("down")
+        found = None
+        for axis, direction in (("y", "back"), ("y", "on"), ("x", "back"), ("x", "on")):
+            found = found or await self._search(axis, direction)
         if self.has_scrolled:
             log.debug("Scrolled through a list, and the target was %s", "in it" if found else "not in it")
         return found
 
-    async def _search(self, direction: Literal["up", "down"]) -> Located | None:
-        rows = await self._list()
+    async def _search(self, axis: str, direction: str) -> Located | None:
+        rows = await self._list(axis)
         if not rows or not rows[direction]:
             return None
         unchanged = 0
         while unchanged < UNCHANGED_ROUNDS and time.monotonic() < self._deadline:
-            await self._move(rows, rows["down"] if direction == "down" else -rows["up"])
+            await self._move(rows, axis, rows["on"] if direction == "on" else -rows["back"])
             with suppress(Absent):
                 return await described(self._tab, self._element)
             # While a list waits for its next rows, it may draw none.
-            latest = await self._list() or rows | {direction: 0}
+            latest = await self._list(axis) or rows | {direction: 0}
             unchanged = unchanged + 1 if latest["rows"] == rows["rows"] else 0
             rows = latest
-        await self._move(rows, -self._travelled)
+        await self._move(rows, axis, -self._travelled)
         return None
 
-    async def _list(self) -> Json | None:
-        rows: Json | None = await self._tab.ask(self._frame, "listFor", codec.plain(self._element))
+    async def _list(self, axis: str) -> Json | None:
+        rows: Json | None = await self._tab.ask(self._frame, "listFor", codec.plain(self._element), axis)
         return rows
 
-    async def _move(self, rows: Json, distance: float) -> None:
+    async def _move(self, rows: Json, axis: str, distance: float) -> None:
         if distance:
+            dx, dy = (distance, 0) if axis == "x" else (0, distance)
             x, y = await on_screen(self._tab, self._frame, rows["x"], rows["y"])
-            self._window.on_scroll(PointerEvent(x, y, wheel_y=distance))
-            await self._tab.ask(self._frame, "scrollFrom", rows["uid"], 0, distance)
+            self._window.on_scroll(PointerEvent(x, y, wheel_x=dx, wheel_y=dy))
+            await self._tab.ask(self._frame, "scrollFrom", rows["uid"], dx, dy)
             # A page hears of a scroll with its next frame. Under frame control, settling draws that.
             if not self._tab.browser.frame_control:
                 await self._tab.draw()

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import orjson
 
 from recorder.browser.devtools import BrowserLost, DevToolsError, Json, loads
-from recorder.browser.locate import frame_path
+from recorder.browser.locate import frame_path, on_screen
 from recorder.browser.observe import read_dom
 from recorder.browser.tab import Tab
 from recorder.browser.uploads import choosing_input
@@ -71,6 +71,7 @@ class Watcher:
         self._commanded = False
         self._stopped_at = math.inf
         self._tab: Tab | None = None
+        self._frame_origins: dict[str, tuple[float, float]] = {}  # on the screen, at the last snapshot
         self._history: dict[Tab, Json] = {}
         window.watchers.append(self._on_event)
         window.on_scroll = self._on_scroll
@@ -125,6 +126,7 @@ class Watcher:
                     if attempt == SNAPSHOT_TRIES or await self._version(tab) == version:
                         dom = orjson.dumps(view.dom)
                         self._snapshots.append(Snapshot(time.time(), version, picture, dom, view.url))
+                        await self._place_frames(tab)
                         return
 
     async def keep_watching(self) -> None:
@@ -152,6 +154,12 @@ class Watcher:
     async def _version(self, tab: Tab) -> str:
         return str([await tab.ask(frame, "changes") for frame in tab.live_frames()])
 
+    async def _place_frames(self, tab: Tab) -> None:
+        """A frame reports the pointer from its own corner, and cannot tell where that is if its parent is foreign."""
+        frames = [each for each in tab.live_frames() if each.parent]
+        origins = await asyncio.gather(*(on_screen(tab, each, 0, 0) for each in frames))
+        self._frame_origins = {frame.id: origin for frame, origin in zip(frames, origins, strict=True)}
+
     def _on_event(self, tab: Tab, method: str, params: Json) -> None:
         if method == "Runtime.bindingCalled":
             self._on_report(tab, params["executionContextId"], loads(params["payload"]))
@@ -172,6 +180,9 @@ class Watcher:
                 return
             self._scripted_until = 0
         frame = next((frame for frame in tab.frames.values() if frame.own_world_id == world), tab.main)
+        if "x" in report:
+            left, top = self._frame_origins.get(frame.id, (0, 0))
+            report = report | {"x": report["x"] + left, "y": report["y"] + top}
         if report["type"] in ("down", "keydown", "input", "change"):
             self._turn_to(tab, report["at"])
         self.reader.read(report | {"url": tab.main.url, "tab": self._place(tab), "frames": frame_path(tab, frame)})

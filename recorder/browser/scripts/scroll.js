@@ -33,29 +33,41 @@
     return { id, x: x - left, y: y - top };
   };
 
-  // The list whose rows stand where the described element stood, or null. `up` and `down` are how far to scroll to
-  // see past the rows that are drawn, and are 0 where those end within sight. `rows` differs once others are drawn.
-  wobrec.listFor = (wanted) => {
+  // What the DOM calls each measure, along each axis.
+  const AXES = {
+    y: { start: "top", end: "bottom", size: "height", at: "scrollTop", whole: "scrollHeight", shown: "clientHeight" },
+    x: { start: "left", end: "right", size: "width", at: "scrollLeft", whole: "scrollWidth", shown: "clientWidth" },
+  };
+
+  // The list whose rows stand where the described element stood, or null. `back` and `on` are how far to scroll along
+  // the axis to see past the rows that are drawn, and are 0 where those end within sight. `rows` differs once others
+  // are drawn.
+  wobrec.listFor = (wanted, axis) => {
+    const { start, end, size, at, whole, shown } = AXES[axis];
     const shape = shapeOf(wanted.path);
     const rows = wobrec.everyElement().filter(
       (element) => element.localName === wanted.tag && isShown(element) && shapeOf(pathOf(element)) === shape,
     );
     if (rows.length < LEAST_ROWS) return null;
-    const panel = panelsAround(parentOf(rows[0])).find((each) => each.scrollHeight > each.clientHeight);
+    const panel = panelsAround(parentOf(rows[0])).find((each) => each[whole] > each[shown]);
     const view = panel?.getBoundingClientRect() ?? new DOMRect(0, 0, innerWidth, innerHeight);
     const scroller = panel ?? document.scrollingElement;
-    const boxes = rows.map((row) => row.getBoundingClientRect()).sort((one, other) => one.top - other.top);
+    const boxes = rows.map((row) => row.getBoundingClientRect()).sort((one, other) => one[start] - other[start]);
     const [first, last] = [boxes[0], boxes.at(-1)];
-    const spacing = 2 * Math.max(last.height, (last.top - first.top) / (boxes.length - 1));
-    const roomBelow = scroller.scrollHeight - scroller.clientHeight - scroller.scrollTop;
-    const up = first.top < view.top + spacing ? view.bottom - first.bottom : 0;
-    const down = last.bottom > view.bottom - spacing ? last.top - view.top : 0;
+    if (first[start] === last[start]) return null; // it runs along the other axis
+    const spacing = 2 * Math.max(last[size], (last[start] - first[start]) / (boxes.length - 1));
+    const room = scroller[whole] - scroller[shown];
+    // From right to left, `scrollLeft` counts down from 0.
+    const isMirrored = axis === "x" && getComputedStyle(scroller).direction === "rtl";
+    const roomBack = isMirrored ? room + scroller[at] : scroller[at];
+    const back = first[start] < view[start] + spacing ? view[end] - first[end] : 0;
+    const on = last[end] > view[end] - spacing ? last[start] - view[start] : 0;
     return {
       uid: wobrec.handleOf(scroller),
       x: (Math.max(view.left, 0) + Math.min(view.right, innerWidth)) / 2,
       y: (Math.max(view.top, 0) + Math.min(view.bottom, innerHeight)) / 2,
-      up: Math.max(0, Math.floor(Math.min(up, scroller.scrollTop))),
-      down: Math.max(0, Math.floor(Math.min(down, roomBelow))),
+      back: Math.max(0, Math.floor(Math.min(back, roomBack))),
+      on: Math.max(0, Math.floor(Math.min(on, room - roomBack))),
       rows: rows.map((row) => textOf(row) + wobrec.contextOf(row)).join("\n"),
     };
   };

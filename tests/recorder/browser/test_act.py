@@ -60,6 +60,12 @@ def test_controls_in_closed_shadow_roots_are_observed_and_stay_closed_to_the_pag
     assert text_of(click(env, seen, tag="button")[0]) == "wren null"
 
 
+def test_a_closed_shadow_root_is_found_on_a_div_with_content_of_its_own(play):
+    _, seen = play("""<div id=card>Wren <b>small</b></div>
+        <script>card.attachShadow({mode: "closed"}).innerHTML = "<slot></slot><button>Spot</button>"</script>""")
+    assert find(seen, tag="button")["name"] == "Spot"
+
+
 def test_typing_in_a_closed_shadow_root_is_recorded_on_its_field_and_expanded(serve, capture, workspace):
     app = app_with(CLOSED)
     app.add_url_rule("/spot", "spot", lambda: request.args["bird"])
@@ -108,6 +114,30 @@ def test_a_row_that_is_not_drawn_yet_is_scrolled_to_and_the_scroll_is_kept(serve
     for task in map(workspace.tasks.get, result.tasks):
         _, scroll, _ = workspace.steps(task.visit)
         assert 0 <= int(task.slots["crate"][1:]) * 50 - scroll.dy <= 200
+
+
+@pytest.mark.parametrize(("direction", "side"), [("ltr", "left"), ("rtl", "right")])
+def test_a_list_that_runs_sideways_is_searched_too(play, direction, side):
+    sideways = WINDOWED.replace("height: 3000px", "width: 3000px; height: 9px").replace("top: $", f"{side}: $")
+    sideways = sideways.replace("panel.scrollTop", "Math.abs(panel.scrollLeft)")
+    env, _ = play({"/": sideways.replace("id=panel", f"id=panel dir={direction}"), "/crate?id=c14": "<p>Found"})
+    row = Element("a", "link", "c14", "c14", path="body[1]/div[1]/div[1]/a[1]", sought="c14")
+    assert env.step(Step("click", element=row))[0]["url"] == f"{HOME}/crate?id=c14"
+
+
+def test_a_wheel_in_a_frame_is_recorded_where_it_was_on_the_screen(serve, capture, workspace):
+    inner = serve(app_with("<p style='height: 900px'>")).url.replace("127.0.0.1", "localhost")
+    framed = f'<iframe src={inner} style="position: fixed; left: 400px; top: 200px"></iframe>'
+
+    def journey(page, url):
+        page.goto(url)
+        page.mouse.move(450, 250)
+        page.mouse.wheel(0, 100)
+        page.frames[1].wait_for_function("scrollY > 0")
+
+    capture(serve(app_with(framed)).url, journey)
+    scroll = workspace.steps(workspace.visits("site")[0].id)[-1]
+    assert (scroll.kind, scroll.x, scroll.y, scroll.dy) == ("scroll", 450, 250, 100)
 
 
 def test_a_list_that_lacks_the_row_is_left_where_it_was(play):
@@ -176,6 +206,27 @@ def test_an_agent_attaches_the_demonstrations_files_by_pointer_by_name_or_as_rec
 
     env.reset(seed=0)
     assert env.step(steps)[-1]["success"]
+
+
+def test_an_uploaded_files_name_is_a_slot(serve, capture, workspace):
+    received = []
+    app = app_with("<form method=post action=/scans enctype=multipart/form-data><input type=file name=scan><button>Go")
+
+    @app.post("/scans")
+    def keep():
+        received.append((request.files["scan"].filename, request.files["scan"].read()))
+        return page("Kept")
+
+    def journey(page, url):
+        page.goto(url)
+        page.set_input_files("input", {"name": "lease.txt", "mimeType": "text/plain", "buffer": b"signed"})
+        with page.expect_navigation():
+            page.click("button")
+
+    capture(serve(app).url, journey)
+    result = expanded(workspace, "Hand in {file}", {"file": "lease.txt"}, {"file": "deed.txt"})
+    assert (len(result.tasks), result.failures) == (1, [])
+    assert received == [("lease.txt", b"signed"), ("deed.txt", b"signed")]
 
 
 def test_a_download_is_shown_once_and_its_blank_tab_is_left(play):
