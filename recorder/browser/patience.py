@@ -16,6 +16,7 @@ from statistics import median_low
 from recorder.browser.devtools import Json
 from recorder.browser.pending_requests import Pending, PendingRequests
 from storage.records.demonstration import TYPING_STEPS, Step
+from storage.records.http import is_sent_again_at_once
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,6 @@ PASSIVE_STEPS = ("load", "reload", "back", "forward", "new_tab", "scroll", "hove
 LATENCY_SAMPLES = 20
 USUAL_LATENCIES = 3  # an answer that takes more than this many times the usual is slow
 STREAM_PAUSE_SECONDS = 0.12
-REPOLL_SECONDS = 0.5
 DEBOUNCE_SECONDS = 0.6
 
 
@@ -112,7 +112,7 @@ class Patience:
         shape = shape_of(url)
         self._first_sent.setdefault(shape, at)
         released = self._released.pop(shape, 0)
-        if at - released < REPOLL_SECONDS and not self._follows_step(released, at):
+        if is_sent_again_at_once(released, at) and not self._follows_step(released, at):
             log.debug("Taking a request for a long poll, since it was held across a step and then sent again")
             self._background.add(shape)
 

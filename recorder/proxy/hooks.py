@@ -12,7 +12,7 @@ from recorder.proxy.flow_recorder import Failure, OpenFlow, Tap
 from recorder.proxy.upstream import bypasses_proxy, upstream_proxies
 from recorder.trust import Trust
 from storage.formats.mitmproxy_dumps import request_of
-from storage.records.http import SAFE_METHODS
+from storage.records.http import SAFE_METHODS, SOCKET_STATUS
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +118,7 @@ class RecordingHooks:
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         tap, response = self._tap(flow), flow.response
-        if tap and response and flow.id in tap.open and response.status_code != 101:
+        if tap and response and flow.id in tap.open and response.status_code != SOCKET_STATUS:
             # A short body is held until it is stored, so that what the page has seen survives a crash.
             length = response.headers.get("content-length", "")
             if not length.isdigit() or int(length) > HELD_BODY_LIMIT:

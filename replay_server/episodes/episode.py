@@ -224,7 +224,7 @@ class Episode:
         log.debug("Answered the %s %s from visit %s", entry.role, entry.key, entry.exchange.visit)
         if entry.message is None and entry.role != "asset" and roles.is_navigation(asked.request):
             progress.page += 1
-        progress.seen[entry.key] = progress.tick
+        progress.note_served(entry)
         if hit.write:
             progress.history.add(hit.write)
             if hit.write.lane == progress.unsaved:

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from replay_server.index.entries import Entry, Timeline
 from replay_server.matching.matching import Hit
@@ -13,6 +13,8 @@ from storage.records.http import Request
 
 REPEAT_LIMIT = 25  # times that a page may send one request within a step
 PAUSE_LIMIT_SECONDS = 1.0
+TURN_SECONDS = 3.0  # after which a response no longer waits for requests that the page may never send
+HEAD_START_SECONDS = 0.1  # for the answers to those requests, which travel on other connections
 NO_HEADERS_YET = -1
 
 
@@ -23,7 +25,8 @@ def is_streamed(entry: Entry, request: Request) -> bool:
 
 def is_held_back(hit: Hit, request: Request) -> bool:
     """Whether the response has to wait for its turn."""
-    return hit.exhausted or bool(hit.entry.awaits) or hit.entry.long_poll or is_streamed(hit.entry, request)
+    entry = hit.entry
+    return hit.exhausted or bool(entry.awaits or entry.waits_for) or entry.long_poll or is_streamed(entry, request)
 
 
 class Pacing:
@@ -86,6 +89,21 @@ class Pacing:
             self.held[url] = sent
             await self._news.wait()
         self.note_activity()
+
+    async def comes_within(self, seconds: float, condition: Callable[[], bool], url: str = "") -> bool:
+        """Wait for a condition, for no longer than this, and say whether it holds."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.until(condition, url)
+        self.held.pop(url, None)
+        return condition()
+
+    async def in_turn(self, entry: Entry, url: str) -> None:
+        """Wait until the page has sent what the entry `waits_for`."""
+        if entry.waits_for:
+            await self.comes_within(TURN_SECONDS, lambda: Counter(entry.waits_for) <= self._progress.sent_by_page, url)
+            await asyncio.sleep(HEAD_START_SECONDS)
+            self.note_activity()
 
     async def pause(self, seconds: float, url: str = "", sent: int = NO_HEADERS_YET) -> None:
         """Let a recorded gap pass: briefly in real time, or, if it was long, until the agent's next step."""

@@ -262,9 +262,8 @@ class _Client(asyncio.Protocol):
     def _serve(self, episode: Episode, asked: Asked, hit: Hit, echoes: list[Echo], keep_alive: bool) -> Reply | None:
         entry, request = hit.entry, asked.request
         exchange, response = entry.exchange, entry.exchange.response
-        if response and response.status == 101:
-            self._accept_socket(asked, recorded_headers(entry, response, echoes))
-            self._socket = SocketReplay(episode, asked, entry, self._write, self._transport.close)
+        if exchange.is_socket:
+            self._answer_later(self._serve_socket(episode, asked, entry, echoes))
         elif response is None or is_held_back(hit, request):
             self._answer_later(self._serve_slowly(episode, asked, hit, echoes, keep_alive))
         else:
@@ -272,6 +271,12 @@ class _Client(asyncio.Protocol):
             reply = recorded_reply(request, entry, response, body, echoes)
             return as_derived(reply) if isinstance(hit, DerivedHit) else reply
         return None
+
+    async def _serve_socket(self, episode: Episode, asked: Asked, entry: Entry, echoes: list[Echo]) -> None:
+        assert entry.exchange.response
+        await episode.pacing.in_turn(entry, asked.request.url)
+        self._accept_socket(asked, recorded_headers(entry, entry.exchange.response, echoes))
+        self._socket = SocketReplay(episode, asked, entry, self._write, self._transport.close)
 
     async def _serve_slowly(
         self, episode: Episode, asked: Asked, hit: Hit, echoes: list[Echo], keep_alive: bool
@@ -284,6 +289,7 @@ class _Client(asyncio.Protocol):
                 lambda: bool(response) and not hit.exhausted and episode.pacing.has_made(entry.awaits), url
             )
             assert response
+            await episode.pacing.in_turn(entry, url)
             if entry.long_poll and not entry.awaits:
                 await episode.pacing.pause(exchange.answered - exchange.started, url)
             if is_streamed(entry, request):

@@ -10,13 +10,17 @@ from websockets.protocol import Protocol, Side, State
 from replay_server.episodes.echoes import Echo, echoed
 from replay_server.episodes.episode import Episode
 from replay_server.index.entries import Entry
+from replay_server.index.timelines import REACTION_SECONDS
 from replay_server.matching.matching import Asked
+from replay_server.matching.misses import unsent_message
 from replay_server.requests.fields import parse_message
+from replay_server.requests.keys import digest
 from replay_server.requests.vocabulary import HEARTBEAT
 from storage.records.http import Request
 
 ECHO_LIMIT = 50  # earlier messages' echoes that still apply
 MISS_CODE = 4504  # the status of a miss, among the close codes that are left to applications
+STALL_SECONDS = 8.0  # long enough for a busy machine, and within the time that a script gives an action
 MESSAGE_LIMIT = 2**26
 
 
@@ -103,7 +107,7 @@ class SocketReplay(PageSocket):
         for place, (message, data) in list(enumerate(self._pieces))[start:]:
             if message.from_client:
                 if not self._is_heartbeat(place):
-                    await episode.pacing.until(lambda place=place: place not in self._unsaid)  # type: ignore[misc]
+                    await self._until_said(place)
                     since = message.at
                 continue
             if not (place and self._pieces[place - 1][0].from_client):
@@ -112,6 +116,27 @@ class SocketReplay(PageSocket):
             self._say(data, message.binary)
         if exchange.fault is None:
             self._end(1000)
+
+    async def _until_said(self, place: int) -> None:
+        """Wait for one of the page's messages. If it was due at once and does not come, the page has stalled."""
+        episode = self._episode
+
+        def is_said() -> bool:
+            return place not in self._unsaid
+
+        is_due = not is_said() and self._is_due_at_once(place)
+        if is_due and not await episode.pacing.comes_within(STALL_SECONDS, is_said):
+            entry = self._unsaid[place]
+            miss = unsent_message(entry, self._asked.request.url, episode.index, episode.progress)
+            episode.miss_log.add(digest(entry.key, "unsent", miss.home), miss)
+        await episode.pacing.until(is_said)
+
+    def _is_due_at_once(self, place: int) -> bool:
+        """Whether the recorded page sent it while loading, straight after the last message, and was sent more later."""
+        entry = self._unsaid[place]
+        since = self._pieces[place - 1][0].at if place else self._socket.exchange.answered
+        holds_back_more = any(not message.from_client for message, _ in self._pieces[place:])
+        return entry.on_load and entry.at - since < REACTION_SECONDS and holds_back_more
 
     def _say(self, data: bytes, binary: bool) -> None:
         if self._wire.state is State.OPEN:

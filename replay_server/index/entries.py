@@ -22,7 +22,8 @@ class Entry:
     visit's page loads so far, and `writes` its writes before this call. `event` is set for a write. A long poll
     `awaits` the event that released it. `follows` is the last read that the user caused before it. A `stateless`
     entry may be served in any state. `why` is the reason for its role, and `effect` what that rests on. A read that
-    background writes affect `needs` each of their lanes to stand as it did.
+    background writes affect `needs` each of their lanes to stand as it did. One that `waits_for` the keys of other
+    calls is answered once its page has sent those.
     """
 
     exchange: Exchange
@@ -44,6 +45,7 @@ class Entry:
     why: str = ""
     effect: Effect | None = None
     needs: tuple[tuple[str, str], ...] = ()
+    waits_for: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:

@@ -11,6 +11,7 @@ from itertools import pairwise
 from replay_server.index.deciding import Decider
 from replay_server.index.effects import without_places
 from replay_server.index.entries import Entry, Timeline
+from replay_server.index.handovers import order_handovers
 from replay_server.index.write_history import BackgroundLanes, History, Write, root_of
 from replay_server.requests import roles
 from replay_server.requests.fields import Call, parse, parse_message, plain_value
@@ -18,7 +19,7 @@ from replay_server.requests.keys import MARK, Reduced, Reducer, digest
 from replay_server.requests.rules import Rules
 from replay_server.requests.typed_values import values_entered
 from storage.records.demonstration import Step
-from storage.records.http import SAFE_METHODS, Exchange, media_type
+from storage.records.http import SAFE_METHODS, Exchange, is_sent_again_at_once, media_type
 from storage.records.recording import Recording, Visit
 
 log = logging.getLogger(__name__)
@@ -27,8 +28,7 @@ UNATTENDED_STEPS = ("load", "reload", "back", "forward", "new_tab", "text_input"
 IDLE_SECONDS = 3.0  # a request that comes this long after a step has played out was not caused by it
 TIMER_REPEATS = 3  # nor was one that comes this often within the step
 HELD_SECONDS = 0.25  # a read that was open this long before a write was waiting for it
-LONG_POLL_SECONDS = 1.0  # a read that took this long, and was sent again within REPOLL_SECONDS, is a long poll
-REPOLL_SECONDS = 0.5
+LONG_POLL_SECONDS = 1.0  # a read that took this long, and was sent again at once, is a long poll
 REACTION_SECONDS = 0.5  # a request that comes this soon after a step, or after one of its answers, may be its doing
 CHAIN_SECONDS = 0.15  # a request that comes this soon after an answer was waiting for it
 CLOCK_SLACK_SECONDS = 0.01
@@ -88,6 +88,7 @@ class TimelineBuilder:
         self._assign_roles(timeline, values_entered(steps))
         self._assign_states(timeline)
         _find_long_polls(timeline)
+        order_handovers(timeline)
         return timeline
 
     def _messages(self, socket: Entry, steps: Sequence[Step]) -> list[Entry]:
@@ -111,6 +112,10 @@ class TimelineBuilder:
             call = entry.call
             decision = self._decider.recorded(entry)
             entry.role, entry.why, entry.effect = decision.role, decision.why, decision.effect
+            is_greeting = entry.message is not None and entry.on_load
+            if is_greeting and entry.role == "write" and not self._decider.rule_for(call):
+                # One socket carries both the user's changes and what opens the conversation.
+                entry.role, entry.why = "read", "the page sends it as it connects"
             if entry.on_load and entry.role in ("read", "write") and call.method not in SAFE_METHODS:
                 on_load[call.endpoint].append(entry)
                 if call.method != "POST" and entry.role == "write" and not decision.is_sure:
@@ -253,7 +258,7 @@ def _find_long_polls(timeline: Timeline) -> None:
         # A page that polls always has one request open. An import may have left that one out.
         never_ends = sent[-1].exchange.response is None or timeline.visit.kind == "import"
         for before, entry in pairwise(sent):
-            if 0 <= entry.at - before.exchange.answered < REPOLL_SECONDS:
+            if before.exchange.answered <= entry.at and is_sent_again_at_once(before.exchange.answered, entry.at):
                 is_same_question = never_ends or before.key == entry.key
                 was_released = any(_write_across(timeline, each) and was_held(each, 0) for each in (before, entry))
                 is_left_open = entry.exchange.response is None and entry.exchange.fault == "open"

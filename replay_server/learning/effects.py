@@ -212,8 +212,7 @@ class _WitnessedVisit:
             return None
         texts = [text for text in sightings.typed_into(entry, self._index) if len(text) >= QUOTED_LENGTH]
         for later in self._timeline.entries:
-            is_socket = later.message is None and later.exchange.response and later.exchange.response.status == 101
-            if not is_socket or later.page <= entry.page:
+            if later.message is not None or not later.exchange.is_socket or later.page <= entry.page:
                 continue
             if any(sightings.was_told_unasked(later, text, self._index) for text in texts):
                 return later

@@ -15,7 +15,7 @@ from replay_server.requests.keys import Reduced
 from replay_server.requests.rules import offer
 from replay_server.requests.typed_values import ENTERING, values_entered
 from replay_server.requests.vocabulary import OPTIONAL_FILES
-from storage.records.http import SAFE_METHODS, Difference, Miss, MissReason, header
+from storage.records.http import SAFE_METHODS, Difference, Miss, MissReason, Request, header
 
 SHOWN_LENGTH = 200
 SHOWN_FIELDS = 20
@@ -51,6 +51,14 @@ def explain(asked: Asked, index: Index, progress: EpisodeProgress, candidates: I
     if progress.left:
         return replace(miss, reason="left the recording", rule=None)
     return miss if miss.needed else replace(miss, rule=None)
+
+
+def unsent_message(entry: Entry, url: str, index: Index, progress: EpisodeProgress) -> Miss:
+    """The miss for a socket that cannot go on, because the page has not sent the recorded message that comes next."""
+    name, value = next(reversed(entry.call.fields.items()))
+    writes = tuple(write.key for write in progress.history.writes)
+    differing = (_difference(name, None, value, index),)
+    return Miss(Request("SEND", url), "other state", True, _label(entry), differing, home=progress.home, writes=writes)
 
 
 def _explain_unusable(asked: Asked, index: Index, progress: EpisodeProgress, same: list[Entry], miss: Miss) -> Miss:

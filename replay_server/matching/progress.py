@@ -1,5 +1,6 @@
 """How far one episode has come."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from replay_server.index.entries import Entry
@@ -36,6 +37,7 @@ class EpisodeProgress:
     tick at which each key was last served. `cursors` are filed by key, state and `Accept`. `echoes` maps recorded
     noise to this episode's, and `first_uses` maps it back. `lanes` has the background writes. If the
     episode has left only by autosaving unfinished text, `unsaved` is that lane, and a recorded save puts it right.
+    `sent_by_page` counts the keys that the present page has been served.
     """
 
     home: str
@@ -46,6 +48,7 @@ class EpisodeProgress:
     tick: int = 0
     page: int = 0
     seen: dict[str, int] = field(default_factory=dict)
+    sent_by_page: Counter[str] = field(default_factory=Counter)
     cursors: dict[tuple[str, int, str], Cursor] = field(default_factory=dict)
     echoes: dict[str, str] = field(default_factory=dict)
     first_uses: dict[str, FirstUse] = field(default_factory=dict)
@@ -55,6 +58,12 @@ class EpisodeProgress:
         self.history, self.lanes = History(self.history.root), BackgroundLanes()
         self.left = self.unsaved = None
         self.cursors.clear()
+
+    def note_served(self, entry: Entry) -> None:
+        self.seen[entry.key] = self.tick
+        if entry.opens_page:
+            self.sent_by_page.clear()
+        self.sent_by_page[entry.key] += 1
 
     def bind(self, entry: Entry, sent: Reduced) -> None:
         """Remember the ids that the page made up, because later responses may quote them."""

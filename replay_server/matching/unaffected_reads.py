@@ -57,10 +57,9 @@ def _cannot_undo_each_other(writes: list[Entry], made: list[Write], index: Index
 
 def _elsewhere(read: Entry, timeline: Timeline, index: Index) -> Iterator[Write]:
     """The writes that cannot bear on a read, because of when or where they were made."""
-    response = read.exchange.response
     for write, made in zip(timeline.writes, timeline.made, strict=True):
         # A WebSocket that is opened beside other requests wins or loses the race with them by chance.
-        is_race = response is not None and response.status == 101 and write.step == read.step and write.at > read.at
+        is_race = read.exchange.is_socket and write.step == read.step and write.at > read.at
         if is_race or _is_for_another_record(write, read, timeline, index):
             yield made
 

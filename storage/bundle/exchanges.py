@@ -98,7 +98,7 @@ class _Writer:
     def _response(self, exchange: Exchange, response: Response, fields: dict[str, str]) -> Any:
         body = self._recording.blob(response.body)
         self.offsets[response.body] = self._file.tell()
-        if response.status == 101:  # a WebSocket's messages, end to end, are not an HTTP body
+        if exchange.is_socket:  # a WebSocket's messages, end to end, are not an HTTP body
             return self._record(exchange.request.url, "resource", body, fields, None)
         if exchange.fault:
             fields["WARC-Truncated"] = "unspecified"

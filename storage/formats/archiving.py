@@ -50,8 +50,7 @@ def _entry(exchange: Exchange, recording: Recording) -> dict[str, Any]:
     response = exchange.response
     assert response
     body = recording.blob(response.body)
-    is_socket = response.status == 101
-    is_whole = exchange.fault in (None, "open") and not is_socket
+    is_whole = exchange.fault in (None, "open") and not exchange.is_socket
     milliseconds = round(1000 * max(0, exchange.answered - exchange.started), 3)
     common = {"httpVersion": exchange.protocol, "cookies": [], "headersSize": -1}
     entry = {
@@ -62,7 +61,7 @@ def _entry(exchange: Exchange, recording: Recording) -> dict[str, Any]:
         "cache": {},
         "timings": {"send": 0, "wait": milliseconds, "receive": 0},
     }
-    if is_socket:
+    if exchange.is_socket:
         entry["_webSocketMessages"] = [_socket_message(message, data) for message, data in exchange.pieces(body)]
     return entry
 

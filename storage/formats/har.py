@@ -27,7 +27,7 @@ from storage.formats.source import (
     timestamp,
 )
 from storage.records.compression import decompress
-from storage.records.http import Exchange, Headers, Message, Request, Response, header, without
+from storage.records.http import SOCKET_STATUS, Exchange, Headers, Message, Request, Response, header, without
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ def _exchange(entry: Entry, source: Source, attachments: Attachments, previous: 
     if status == 304 and body:  # the browser saved what it had in its cache
         status = 200
     messages: tuple[Message, ...] = ()
-    if status == 101:
+    if status == SOCKET_STATUS:
         sent = entry.get("_webSocketMessages") or [json.loads(line) for line in (attached or b"").splitlines()]
         messages, body = _socket_messages(sent, started)
         fault = "open"

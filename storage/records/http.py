@@ -14,6 +14,9 @@ Headers = tuple[tuple[str, str], ...]
 # "open": still unanswered or streaming when the visit ended. The others are never served.
 Fault = Literal["open", "incomplete", "no body", "no response"]
 
+SOCKET_STATUS = 101
+REPOLL_SECONDS = 0.5
+
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding", "connection", "keep-alive", "trailer"})
 
@@ -31,6 +34,11 @@ def media_type(headers: Headers) -> str:
     """The content type without its parameters, such as "text/html"."""
     # Replay asks this of every exchange. Werkzeug's parser took about 9 microseconds a call, and this 0.3.
     return header(headers, "content-type").partition(";")[0].strip().lower()
+
+
+def is_sent_again_at_once(answered: float, sent: float) -> bool:
+    """Whether a request followed the last answer from its address as promptly as a long poll's does."""
+    return sent - answered < REPOLL_SECONDS
 
 
 @with_config(BYTES_AS_BASE64)
@@ -80,6 +88,11 @@ class Exchange:
     visit: str = ""
     scripted: bool = False
     witness: bool = False
+
+    @property
+    def is_socket(self) -> bool:
+        """Whether it is a WebSocket that the site accepted."""
+        return self.response is not None and self.response.status == SOCKET_STATUS
 
     def pieces(self, body: bytes) -> Iterator[tuple[Message, bytes]]:
         offset = 0
