@@ -142,7 +142,7 @@
       const mayBeHidden = !(state & VISIBLE) && !listed && display !== "contents";
       if (mayBeHidden && !element.checkVisibility({ visibilityProperty: true })) row[STATE] |= HIDDEN;
       else if (!control) row[FLOW] = flowOf(element, hasChildren && Boolean(row[TEXT]), withAttributes && sized) ?? 0;
-      if (!row[TEXT] || tag.includes("-")) wobrec.considerHost(element, tag, width, height);
+      wobrec.considerHost(element, tag, width, height, Boolean(state & VISIBLE));
     }
 
     const root = document.body ?? document.documentElement;
