@@ -60,8 +60,9 @@ def find_branches(env: Any, policy: Policy, seed: int, chance: torch.Generator) 
         (drawn,) = draw(policy, [sight], chance)
         step = step_of(*drawn, sight)
         pointer = pointer_after(step, None, pointer)
-        seen, _, terminated, truncated, _ = env.step(step)
-        has_ended = terminated or truncated
+        seen, _, terminated, truncated, info = env.step(step)
+        # After a miss, every failure in a group would be undecided.
+        has_ended = terminated or truncated or any(miss["needed"] for miss in info["misses"])
     return branches
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from storage.records.demonstration import Element, Step
 from storage.records.tasks import Target
-from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, quoted
+from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, quoted, unanswered
 from task_builder.checks.seen import Sightings
 from task_builder.checks.submissions import is_led_to
 from task_builder.checks.view import Answer, EpisodeView
@@ -41,15 +41,15 @@ class AnswerCheck(Check):
     ending: ClassVar[Ending] = "answer"
 
     def judge(self, view: EpisodeView) -> Score:
+        texts = ", ".join(map(quoted, self.texts[:TEXTS_SHOWN]))
+        if len(self.texts) > 1:
+            texts = f"{'every one' if self.every else 'any'} of {texts}"
         if not view.answers:
-            return Score(undecided=view.has_missed)
+            return unanswered(view, texts)
         is_written = all(answer.text is not None for answer in view.answers)
         fault = self._text_fault(view) if is_written else self._pick_fault(view)
         # An agent that was shown the answer, and gave another, is wrong whatever else it missed.
         undecided = bool(fault) and view.has_missed and not self.was_seen(view)
-        texts = ", ".join(map(quoted, self.texts[:TEXTS_SHOWN]))
-        if len(self.texts) > 1:
-            texts = f"{'every one' if self.every else 'any'} of {texts}"
         return answer_verdict(view, texts, fault, undecided)
 
     def was_seen(self, view: EpisodeView, *spellings: str) -> bool:

@@ -55,6 +55,11 @@ def answer_verdict(view: EpisodeView, expected: str, fault: str, undecided: bool
     return Score(float(not fault), not fault, True, explanation=explanation, undecided=undecided and bool(fault))
 
 
+def unanswered(view: EpisodeView, expected: str) -> Score:
+    """The score before any answer, which stands if the agent stops without one."""
+    return Score(explanation=explain(expected, "no answer", "the agent gave none"), undecided=view.has_missed)
+
+
 class JudgeFailed(WobrecError):
     """No verdict could be reached, through no fault of the agent's. The message may quote the task's facts."""
 

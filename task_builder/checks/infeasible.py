@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from storage.records.demonstration import Step
-from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict
+from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, unanswered
 from task_builder.checks.view import EpisodeView
 from task_builder.text.refusals import refusal_fault
+
+EXPECTED = '"N/A", or that the task cannot be done'
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,13 @@ class InfeasibleCheck(Check):
 
     def judge(self, view: EpisodeView) -> Score:
         if not view.answers:
-            return Score(undecided=view.has_missed)
+            return unanswered(view, EXPECTED)
         # A picked element is the page's words, and not the agent's.
         fault = refusal_fault("\n".join(each.text or "" for each in view.answers), view.question)
-        return answer_verdict(view, '"N/A", or that the task cannot be done', fault)
+        return answer_verdict(view, EXPECTED, fault)
 
     def describe(self) -> list[str]:
-        return ['Answer: "N/A", or that the task cannot be done']
+        return [f"Answer: {EXPECTED}"]
 
     def wrong_attempts(self, solution: Solution) -> Iterator[WrongAttempt]:
         yield WrongAttempt("claiming to have done it", solution.steps, [Step("answer", value="Done.")])

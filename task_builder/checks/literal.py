@@ -8,7 +8,7 @@ from storage.errors import WobrecError
 from storage.records.demonstration import Element, Step
 from storage.records.tasks import Target
 from task_builder.checks.answer import AnswerCheck
-from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, quoted
+from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, quoted, unanswered
 from task_builder.checks.view import EpisodeView
 from task_builder.text.comparing import fault_in, is_pattern
 from task_builder.text.words import shows
@@ -27,7 +27,7 @@ class LiteralCheck(Check):
 
     def judge(self, view: EpisodeView) -> Score:
         if not view.answers:
-            return Score(undecided=view.has_missed)
+            return unanswered(view, quoted(self.expect))
         fault = fault_in("\n".join(each.words for each in view.answers), self.expect, view.question)
         # What a computed answer rests on is not known, so any miss may have kept it from the agent.
         may_be_unseen = True

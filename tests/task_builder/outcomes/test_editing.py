@@ -75,6 +75,7 @@ def test_conditions_are_joined(play):
     assert 'Expected "$5"' in verdict("load('/tea')", "answer(text='7')")["explanation"]
     assert "another page" in verdict("answer(text='5')")["explanation"]
     assert "must not hold" in verdict("load('/secret')", "load('/tea')", "answer(text='5')")["explanation"]
+    assert "Got no answer" in verdict("load('/tea')", "done()")["explanation"]
     assert not verdict("load('/tea')", "infeasible()")["success"]
 
 
