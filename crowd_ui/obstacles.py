@@ -24,6 +24,8 @@ def obstacle_to(stored: AssignmentTransaction, assignment: Assignment) -> str:
     given = assignment.given
     if given.get("erased"):
         return "The work that it rested on was deleted."
+    if assignment.kind == "try":  # the requester may try a task that fails, in order to see why
+        return ""
     if "task" in given and (obstacle := task_obstacle(stored, given["task"])):
         return obstacle
     if "report" in given and not stored.has_report(given["report"]):

@@ -5,8 +5,8 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,7 @@ from crowd_ui.forgetting import finish_purging
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.hub import Hub
 from crowd_ui.streaming.socket import WorkerSocket
+from crowd_ui.studio.reach import Reach
 from crowd_ui.web.app import create_app
 from crowd_ui.web.security import BODY_LIMIT, socket_assignment
 from recorder.listening import listening_socket
@@ -37,7 +38,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Hosting:
-    """How the server listens. `url` is the address that workers use, where a proxy stands in front."""
+    """How the server listens. `url` is the address that workers use, where a proxy stands in front.
+
+    `resets` has the shell command that puts a site back, by the site's name.
+    """
 
     host: str = "127.0.0.1"
     port: int = 0
@@ -45,6 +49,7 @@ class Hosting:
     browsers: int = 10
     idle_seconds: float = 300
     trust: Trust = field(default_factory=Trust)
+    resets: Mapping[str, str] = field(default_factory=dict)
 
 
 def serve(workspace: Workspace, hosting: Hosting, ready: Callable[[str], None]) -> None:
@@ -54,9 +59,9 @@ def serve(workspace: Workspace, hosting: Hosting, ready: Callable[[str], None]) 
     port = listener.getsockname()[1]
     url = hosting.url.rstrip("/") or f"http://{host}:{port}"
     board = Board(workspace)
-    app = create_app(board, url)
+    app = create_app(board, url, Reach(hosting.trust, hosting.resets))
     threading.Thread(target=lambda: asyncio.run(_keep_assessing(board)), name="assessing", daemon=True).start()
-    with listener, suppress(KeyboardInterrupt):
+    with listener, suppress(KeyboardInterrupt), closing(app.extensions["jobs"]):
         ready(url)
         run(_serve(board, app, hosting, listener))
 

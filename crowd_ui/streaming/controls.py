@@ -21,7 +21,7 @@ class Message(BaseModel, allow_inf_nan=False):
 
     type: Literal[
         "pointer", "key", "text", "back", "forward", "reload", "switch_tab", "close_tab",
-        "pick", "choose", "say", "restart", "finish", "leave",
+        "pick", "choose", "say", "restart", "finish", "answer", "leave",
     ]  # fmt: skip
     number: int = 0
     page: str = Field("", max_length=40)

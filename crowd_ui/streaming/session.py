@@ -10,6 +10,7 @@ from typing import Any
 from crowd_ui.assignments import Assignment, Board, Json
 from crowd_ui.campaigns import Campaign
 from crowd_ui.kinds import KINDS
+from crowd_ui.kinds.trying import Try
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.controls import Controls, Message
 from crowd_ui.streaming.picking import Picker
@@ -149,9 +150,10 @@ class Session:
         """Wait for whoever else is needed."""
 
     def hand_in(self, result: Json) -> None:
-        """Submits the result. A successful attempt becomes a demonstration, unless its task is gold."""
+        """Submits the result. A successful attempt becomes a demonstration, unless it is gold or a try."""
         visit = self.board.workspace.visit(result["visit"])
-        if visit and result.get("success") and not self.assignment.given.get("gold"):
+        is_a_test = self.assignment.given.get("gold") or self.assignment.kind == Try.name
+        if visit and result.get("success") and not is_a_test:
             self.board.workspace.finish_visit(visit)
         self.board.submit(self.assignment, result)
 
@@ -238,6 +240,8 @@ class Session:
             self.tell_to(sender, await self._picker.choose(browser, message.text))
         elif message.type == "finish":
             return await self.finish(browser, message.text)
+        elif message.type == "answer" and sender.kind == Try.name and browser.judge:
+            return _scored(browser, await browser.judge.finish([Step("answer", value=message.text)]))
         else:
             await controls.obey(message)
         return None
@@ -249,7 +253,7 @@ class Session:
     async def finish(self, browser: WorkerBrowser, uid: str) -> Json:
         """The result of a worker who says that they are done. `uid` is the element that they picked, or ""."""
         picks = KINDS[self.assignment.kind].picks_for(self.assignment)
-        if picks == "never" and not browser.has_been_used:
+        if picks == "never" and not browser.has_been_used and self.assignment.kind != Try.name:
             raise Impossible("You have not used the site yet. Do what is asked, and then finish.")
         result: Json = {"picked": None}
         ending = Step("done")

@@ -21,6 +21,7 @@ from recorder.demonstration.watcher import Watcher
 from recorder.proxy.address_filter import AddressFilter, host_and_port
 from recorder.proxy.politeness import Politeness
 from replay_server.browser.session import OfflineDriver, clock_for
+from replay_server.episodes.episode import Episode
 from replay_server.http.certificates import passing_authority
 from replay_server.http.server import Only, listening
 from replay_server.index.index import Index
@@ -117,7 +118,10 @@ async def offline_task_browser(
     task = next(each for each in published.tasks if each.id == assignment.given["task"])
     by = credit(workspace, assignment.worker)
     keep_in = Destination(workspace, site, by)
-    episode = await asyncio.to_thread(episode_for, task, published, keep_in, browsers.trust)
+    if by == REQUESTER:  # who tries a task wants the verdict that an agent would get
+        episode = Episode(await asyncio.to_thread(Index, published.recording), task.visit)
+    else:
+        episode = await asyncio.to_thread(episode_for, task, published, keep_in, browsers.trust)
     window = Window(
         await browsers.offline.get(), episode.visit.conditions, clock_for(episode, 0, frozen=False), True, streamed=True
     )

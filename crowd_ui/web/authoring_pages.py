@@ -1,118 +1,58 @@
-"""The requester's sites and tasks, and recording and authoring with no crowd."""
+"""The routes of the studio, where the requester makes campaigns, recordings, tasks and exports."""
 
-import secrets
-
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from crowd_ui.assignments import Assignment
-from crowd_ui.campaigns import SOLO, Campaign, put_campaign
-from crowd_ui.kinds.demonstrate import draft_of, verified_task
-from crowd_ui.web.requester_pages import explain, require_login
-from crowd_ui.web.security import board
-from crowd_ui.workers import REQUESTER
-from recorder.capture import complete_url, name_for
-from recorder.conditions import DEVICES
-from recorder.loop import run
-from replay_server.index.index import Index
+from crowd_ui.web import campaign_page, drafting_pages, export_page, job_pages, live_pages, site_pages, task_pages
+from crowd_ui.web.fields import LABELS
+from crowd_ui.web.requester_pages import require_login
+from crowd_ui.web.security import is_requester
+from crowd_ui.web.wording import in_page_words, sides_of
 from storage.errors import WobrecError
-from storage.workspace import check_new_site_name
-from task_builder.authoring.suggestion import suggest
+from task_builder.value_files.rows import FILE_LIMIT
+
+GET, POST, BOTH = ["GET"], ["POST"], ["GET", "POST"]
+ROUTES = (
+    ("/new-campaign", campaign_page.new_campaign, BOTH),
+    ("/sites", site_pages.sites, BOTH),
+    ("/sites/<site>", site_pages.site, GET),
+    ("/sites/<site>/visits/<visit_id>", drafting_pages.visit, BOTH),
+    ("/sites/<site>/explore", live_pages.explore, BOTH),
+    ("/author/<name>", drafting_pages.author, BOTH),
+    ("/tasks/<task_id>", task_pages.task, GET),
+    ("/tasks/<task_id>/edit", task_pages.edit, BOTH),
+    ("/tasks/<task_id>/verify", task_pages.verify, POST),
+    ("/tasks/<task_id>/try", task_pages.try_task, POST),
+    ("/tasks/<task_id>/remove", task_pages.remove, BOTH),
+    ("/tasks/<task_id>/expand", live_pages.expand, BOTH),
+    ("/tasks/<task_id>/values.csv", live_pages.suggested_values, GET),
+    ("/export", export_page.export, BOTH),
+    ("/jobs", job_pages.jobs, GET),
+    ("/jobs/<job_id>", job_pages.job, BOTH),
+    ("/jobs/<job_id>/progress", job_pages.job_progress, GET),
+    ("/jobs/<job_id>/files/<name>", job_pages.job_file, GET),
+)
+LARGE_FORMS = ("authoring.expand", "authoring.edit")
 
 pages = Blueprint("authoring", __name__, url_prefix="/requester")
 pages.before_request(require_login)
-pages.register_error_handler(WobrecError, explain)
-PAGE_SIZE = 200
-RECORDINGS_SHOWN = 10
+pages.add_app_template_filter(in_page_words)
+pages.add_app_template_filter(sides_of)
+for path, view, methods in ROUTES:
+    pages.add_url_rule(path, view_func=view, methods=methods)
 
 
-@pages.route("/sites", methods=["GET", "POST"])
-def sites() -> ResponseReturnValue:
-    if request.method == "POST":
-        return redirect(url_for("worker.assignment", name=_start_recording().id), 303)
-    workspace = board().workspace
-    newest_first = [each for each in reversed(board().all(worker=REQUESTER)) if "visit" in each.result]
-    return render_template(
-        "sites.html",
-        sites=workspace.sites(),
-        tasks=workspace.tasks.sites(),
-        devices=DEVICES,
-        recorded=newest_first[:RECORDINGS_SHOWN],
-    )
+@pages.app_template_global()
+def label_of(field: str) -> str:
+    return LABELS[field]
 
 
-def _start_recording() -> Assignment:
-    """Leases the requester an assignment for the posted address, in place of any that they hold."""
-    workspace = board().workspace
-    url = complete_url(request.form["url"])
-    device = request.form["device"] if request.form.get("device") in DEVICES else "desktop"
-    site = request.form.get("name", "").strip() or name_for(url)
-    if site not in workspace.sites():
-        check_new_site_name(site)
-    solo = Campaign(SOLO, lease_minutes=120)
-    put_campaign(workspace, solo)
-    for earlier in board().all(["leased"], worker=REQUESTER):
-        board().release(earlier, reoffer=False)
-    board().offer(SOLO, [("record", secrets.token_hex(8), {"site": site, "url": url, "device": device})])
-    return board().lease(solo, REQUESTER, ["record"], limited=False)
+@pages.errorhandler(WobrecError)
+def explain(error: WobrecError) -> ResponseReturnValue:
+    return render_template("message.html", title="That did not work", text=in_page_words(str(error))), 400
 
 
-@pages.get("/sites/<site>")
-def site(site: str) -> ResponseReturnValue:
-    workspace = board().workspace
-    first = max(0, request.args.get("first", 0, int))
-    url = workspace.start_url(site)
-    verifications = workspace.tasks.verifications(site)
-    failing = {task_id for task_id, verification in verifications.items() if verification.failure}
-    # Those that need attention come first.
-    tasks = sorted(workspace.tasks.all(site), key=lambda task: not task.held and task.id not in failing)
-    misses = [(count, miss) for _, count, miss in workspace.misses.all(site) if miss.needed][:PAGE_SIZE]
-    more = first + PAGE_SIZE if first + PAGE_SIZE < len(tasks) else None
-    return render_template(
-        "site.html",
-        site=site,
-        url=url,
-        tasks=tasks[first : first + PAGE_SIZE],
-        more=more,
-        verifications=verifications,
-        misses=misses,
-    )
-
-
-@pages.route("/author/<name>", methods=["GET", "POST"])
-def author(name: str) -> ResponseReturnValue:
-    """Makes a task of one of the requester's recordings."""
-    workspace = board().workspace
-    recorded = board().get(name)
-    error = ""
-    visit = workspace.visit(recorded.result.get("visit", "")) if recorded else None
-    if not recorded or not visit:
-        abort(404, "There is no such recording.")
-    site = recorded.given["site"]
-    if request.method == "POST":
-        template = request.form["template"]
-        lines = request.form.get("values", "")
-        try:
-            draft = draft_of(recorded, template, _slot_values(lines))
-            task, failure = run(verified_task(workspace, site, draft, provenance="made by the requester"))
-            flash(f"Task {task.id} fails verification: {failure}" if failure else f"Task {task.id} is verified.")
-            return redirect(url_for(".site", site=site), 303)
-        except WobrecError as refusal:
-            error = str(refusal)
-    else:
-        template, slots = suggest(Index(workspace.recording(site, only=visit)), visit.id)
-        lines = "\n".join(f"{slot.name}={slot.value}" for slot in slots)
-    steps = [*workspace.steps(visit.id), *filter(None, [visit.last])]
-    return render_template(
-        "author.html", shown=recorded, visit=visit, steps=steps, template=template, values=lines, error=error
-    )
-
-
-def _slot_values(lines: str) -> dict[str, str]:
-    """Reads lines such as "city=Oslo"."""
-    values = {}
-    for line in lines.splitlines():
-        slot, _, value = line.partition("=")
-        if slot.strip():
-            values[slot.strip()] = value.strip()
-    return values
+def admit_large_forms() -> None:
+    """Lets the requester, and nobody else, send a file. It must run before the form is read for its token."""
+    if request.endpoint in LARGE_FORMS and is_requester():
+        request.max_content_length = request.max_form_memory_size = 2 * FILE_LIMIT

@@ -197,6 +197,8 @@ def assignment_draft(name: str) -> ResponseReturnValue:
 def skip(name: str) -> ResponseReturnValue:
     found, _ = _assignment(name)
     _give_up(found)
+    if found.campaign == SOLO and "task" in found.given:
+        return redirect(url_for("authoring.task", task_id=found.given["task"]), 303)
     return redirect(url_for("authoring.sites"), 303) if found.campaign == SOLO else _go("home")
 
 

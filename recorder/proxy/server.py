@@ -17,6 +17,7 @@ from mitmproxy import master, options
 from mitmproxy.addons import core, disable_h2c, next_layer, proxyserver, tlsconfig
 from mitmproxy.proxy.mode_servers import ServerInstance
 
+from recorder.proxy.address_filter import AddressFilter
 from recorder.proxy.flow_recorder import Tap
 from recorder.proxy.hooks import RecordingHooks
 from recorder.proxy.interim import skip_interim_responses
@@ -62,6 +63,8 @@ class CaptureProxy:
     @asynccontextmanager
     async def tapped(self, tap: Tap, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[Tap]:
         """Listen on a port for this visit, and set `tap.port`. Port 0 takes any that is free."""
+        if tap.address_filter is None and self._trust.private_hosts is not None:
+            tap.address_filter = AddressFilter(self._trust.private_hosts)
         server = await self._on_proxy_thread(self._listen(tap, host, port))
         try:
             yield tap

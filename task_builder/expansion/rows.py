@@ -66,6 +66,11 @@ def rows_left(workspace: Workspace, parent: Task, rows: Sequence[ValueRow]) -> l
     return [row for row in rows if id_of_row(parent, row) not in known]
 
 
+def picture_key(parent: Task, row: ValueRow) -> str:
+    """Where the workspace's store has the last page of a row that failed."""
+    return f"sites/{parent.site}/failures/{id_of_row(parent, row)}.jpg"
+
+
 def failure_of(
     workspace: Workspace, parent: Task, row: ValueRow, reason: str, picture: bytes, wrote: Sequence[str]
 ) -> Failure:
@@ -76,6 +81,6 @@ def failure_of(
         reason += f" This row has already written to the site: {', '.join(wrote[:NAMED_LIMIT])}."
     if not picture:
         return Failure(row, reason, None, wrote)
-    key = f"sites/{parent.site}/failures/{id_of_row(parent, row)}.jpg"
+    key = picture_key(parent, row)
     workspace.store.put(key, picture)
     return Failure(row, reason, workspace.store.where(key), wrote)

@@ -114,16 +114,27 @@ def create(
     "--idle-seconds", type=click.FloatRange(1), default=300, show_default=True, help="When an unused one closes."
 )
 @click.option("--new-token", is_flag=True, help="Replace the requester's link, and log the old one out.")
+@click.option(
+    "--reset",
+    "resets",
+    nargs=2,
+    multiple=True,
+    metavar="SITE COMMAND",
+    help="A shell command that puts a site back, for expanding and exploring from the pages.",
+)
 @options.trust
 @command
 def serve(terminal: Terminal, new_token: bool, ca_file: Path | None, insecure: bool, **given: Any) -> None:
-    """Serve the workers' and the requester's pages.
+    """Serve the workers' and the requester's pages. An empty workspace will do.
 
     Example: wobrec crowd serve --port 8000 --url https://crowd.example.org
     """
     from crowd_ui.serving import Hosting
     from recorder.trust import Trust
 
+    given["resets"] = dict(given["resets"])
+    if not all(each.strip() for each in given["resets"].values()):
+        raise click.UsageError("--reset takes a site's name and the command that puts it back, and one is empty.")
     serve_crowd(terminal, Hosting(**given, trust=Trust(ca_file, insecure)), new_token)
 
 

@@ -132,5 +132,9 @@ $("#report")?.addEventListener("click", () => {
   $("[name=problem][value=broken]").click();
   $("#note").focus();
 });
+$("#answering")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  send({ type: "answer", text: event.target.elements.answer.value });
+});
 $("#resume").onclick = resume;
 $("#again").onclick = () => location.reload();
