@@ -6,6 +6,7 @@ env = gymnasium.make(f"browsergym/{names[0]}")
 
 import os
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -85,7 +86,7 @@ class BundleEnv(BrowserEnv):
 
     def __init__(self, bundle: Bundle, task_id: str, hosting: dict[str, Any] | None = None, **options: Any) -> None:
         super().__init__(lambda seed, **task_kwargs: BundleTask(seed, self._episode, **task_kwargs), **options)
-        self._host = lambda seed: bundle.host(task_id, seed, **(hosting or {}))
+        self._host: Callable[[int], HostedEpisode] = lambda seed: bundle.host(task_id, seed, **(hosting or {}))
 
     def reset(self, seed: int | None = None, **options: Any) -> Any:
         if self.task:  # its episode may have the live site to itself
