@@ -62,41 +62,50 @@ class BranchingCore(EnvironmentCore):
             raise WobrecError(f"The snapshot is at step {snapshot.steps}. Restore it where max_steps is larger.")
         try:
             try:
-                outcome = await self._repeat(task, snapshot, blocked_thread, paints=False)
+                outcome = await self._repeat(task, snapshot, blocked_thread, in_full=False)
             except Diverged:
-                log.debug("Task %s came out differently unpainted, so it is repeated with every frame", task.id)
-                outcome = await self._repeat(task, snapshot, blocked_thread, paints=True)
+                log.debug("Task %s came out differently without pictures, so it is repeated in full", task.id)
+                outcome = await self._repeat(task, snapshot, blocked_thread, in_full=True)
         except BaseException:
             await self._give_up()
             raise
         self._steps = snapshot.steps
         return self._observation(outcome.error), self._info(outcome)
 
-    async def _repeat(self, task: Task, snapshot: Snapshot, blocked_thread: int | None, paints: bool) -> Outcome:
-        """Takes the snapshot's turns again. Most of a step's time goes on its picture, so only the last has one."""
+    async def _repeat(self, task: Task, snapshot: Snapshot, blocked_thread: int | None, in_full: bool) -> Outcome:
+        """Takes the snapshot's turns again. Most of a step's time goes on its picture, so only the last has one.
+
+        `in_full`, every step is drawn and observed, as when it was first taken.
+        """
         history = snapshot.history
-        runner = await self._open(task, snapshot.seed, blocked_thread, is_seen=history.last_drawn == 0)
+        first_seen = 0 if in_full else history.last_drawn
+        runner = await self._open(task, snapshot.seed, blocked_thread, is_seen=first_seen == 0)
         outcome = Outcome()
         for moment in range(len(history.turns) + 1):
-            is_seen = moment >= history.last_drawn
+            is_seen = moment >= first_seen
             if moment:
                 turn, *following = history.turns[moment - 1 : moment + 1]
                 runner.driver.pictures = is_seen and self.observing.needs_picture
                 for tab in runner.driver.window.tabs:
-                    tab.paints = paints or is_seen or any(each.needs_paint for each in (turn, *following))
+                    tab.paints = is_seen or any(each.needs_paint for each in (turn, *following))
                 outcome = await self._act(runner, turn)
             if outcome.lost:
                 raise BrowserLost(f"The snapshot could not be restored: {outcome.lost}")
             if outcome.score.done:
                 raise _diverged(snapshot, f"the episode ended after {moment} of its {len(history.turns)} steps")
-            if is_seen or moment in history.numbered:
+            # An environment that observed only screenshots gave no uids on the way, and a look now would.
+            is_looked_at = is_seen and (0 in history.numbered or moment >= history.last_drawn)
+            if is_looked_at or moment in history.numbered:
                 await self._look(runner, needs_dom=moment in history.numbered)
         if await self._digest(runner) != snapshot.digest:
             raise _diverged(snapshot, "the same actions led to another page")
         return outcome
 
     async def _digest(self, runner: TaskRunner) -> str:
-        """Of all that the agent could observe but the picture, the page's time, and the replay's state."""
+        """Of all that the agent could observe but the picture, and of whether it has left the recording.
+
+        Not of the page's clock, which on a busy machine can end a page's load a frame sooner or later.
+        """
         driver = runner.driver
         window, dialog = driver.window, driver.window.tab.dialog
         dom = [] if dialog else driver.last_read.dom
@@ -105,9 +114,8 @@ class BranchingCore(EnvironmentCore):
             async with driver.watchdog():
                 dom = (await read_dom(window)).dom
             self._history.note_look(window.next_uid != first_uid, is_behind_dialog=False)
-        now = window.clock.now if window.clock else None
         has_left = driver.episode.progress.left is not None
-        return digest_of(dom, self._query, surroundings(runner), dialog and dialog["message"], now, has_left)
+        return digest_of(dom, self._query, surroundings(runner), dialog and dialog["message"], has_left)
 
     async def _reset_to_step(
         self, task: Task, seed: int, step: object, blocked_thread: int | None
