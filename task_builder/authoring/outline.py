@@ -11,6 +11,7 @@ ROW_ROLES = ("row", "listitem", "option", "article", "treeitem")
 CELL_TAGS = ("td", "th")
 MENU_BAR_ROLES = ("navigation", "tablist", "menubar", "toolbar")
 ROW_DEPTH = 6  # how many levels above an element its row may be
+GROUP_DEPTH = 4  # how many levels above a row the block may be that is repeated for each list
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,16 @@ class Outline:
             if block is declared and block["role"] != "row":  # a table's only row may just lay out the page
                 return Row(block, ())
         return Row(declared, ()) if declared else None
+
+    def rows_of_other_lists(self, row: Row) -> Iterator[Node]:
+        """Where the block around the row's list is repeated, as a board's columns are, the rows of those blocks."""
+        way_down: list[Node] = []
+        for group in islice(self.lineage(row.node), 1, GROUP_DEPTH + 1):
+            for sibling in self._children[group["parent"]]:
+                is_repeat = sibling is not group and _is_repeat(sibling, group)
+                if other_list := self._follow(sibling, way_down) if is_repeat else None:
+                    yield from (each for each in self._children[other_list["uid"]] if _is_repeat(each, row.node))
+            way_down.insert(0, group)
 
     def column(self, node: Node, row: Row) -> list[Node]:
         """The node and its counterparts in the other rows, in the page's order."""

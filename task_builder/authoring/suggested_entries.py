@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, urljoin, urlsplit
 
 from recorder.browser.observe import Node
 from storage.records.demonstration import Element, Step
@@ -14,6 +14,7 @@ from task_builder.examples import target_of
 from task_builder.text.words import fold, shows
 
 CHOICE_ROLES = ("option", "menuitemradio", "menuitemcheckbox")
+CONTROL_ROLES = ("link", "button", "checkbox", *FIELD_ROLES)
 CODE_ATTRIBUTE = re.compile(r"data-(.*-)?(id|value|code|key)")
 
 
@@ -54,8 +55,9 @@ def opened_record(click: Seen, after: Outline, kind: str) -> Suggested | None:
     """The record that a link in a list leads to. `kind` is what the way there called such records, or ""."""
     node, page = click.node, click.page
     row = page.row_of(node) if node and node["role"] == "link" and not page.is_site_menu(node) else None
-    if node is None or row is None:
+    if node is None or row is None or _stays_with_record(node, click.step.url):
         return None
+    row = _across_lists(page, row)
     title, listed = page.title(node), _kind_in_heading(page, row)
     entries = [each for each in page.column(node, row) if _address_shape(each) == _address_shape(node)]
     titles = _titles(page, entries)
@@ -65,7 +67,10 @@ def opened_record(click: Seen, after: Outline, kind: str) -> Suggested | None:
     if len(titles) > 1:
         is_record = is_headed or is_numbered
     else:
-        is_record = len(entries) == 1 and is_headed and (is_numbered or bool(listed))
+        # A link with no row around it only stands beside other links, and "New book" under "Books" is a command.
+        is_entry = len(entries) == 1 and row.node is not node
+        is_of_kind = bool(listed) and not fold(title).endswith(f" {listed}")
+        is_record = is_entry and is_headed and (is_numbered or is_of_kind)
     if not title or not is_record:
         return None
     name = _field_holding(node, title) or kind or listed or page.column_heading(node) or "page"
@@ -80,6 +85,7 @@ def record_of_control(click: Seen, kind: str) -> Suggested | None:
     row = page.row_of(node)
     if row is None:
         return None
+    row = _across_lists(page, row)
     if not _is_in_each_row(page, node, row):
         return _named_in_button(page, node, row, kind)
     worded = [each for each in page.within(row.node) if each["text"] and each["tag"] not in ("option", "label")]
@@ -89,6 +95,16 @@ def record_of_control(click: Seen, kind: str) -> Suggested | None:
             name = kind or _kind_in_heading(page, row) or page.column_heading(naming) or "item"
             return Suggested(identifier(name), title, "choice", titles)
     return None
+
+
+def chooses_list(change: Seen, slot: Suggested) -> bool:
+    """Whether a row's select moves it: it offers the heading that the row is under, and another heading was chosen."""
+    node, page = change.node, change.page
+    row = page.row_of(node) if node else None
+    if row is None:
+        return False
+    headings = {page.title(each) for each in page.dom if each["role"] == "heading"}
+    return _heading_over(page, row) in slot.values and slot.value in headings
 
 
 def listed_with(value: str, pages: Iterable[Outline]) -> tuple[str, ...]:
@@ -133,15 +149,45 @@ def _titles(page: Outline, nodes: Iterable[Node]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(page.title, nodes))))[:VALUE_LIMIT]
 
 
+def _across_lists(page: Outline, row: Row) -> Row:
+    """Adds the rows of the page's other lists that are built alike, unless their heading names another kind."""
+    parts, kind = _parts(page, row.node), _kind_in_heading(page, row)
+    alike = (each for each in page.rows_of_other_lists(row) if _parts(page, each) == parts)
+    same_kind = (each for each in alike if not kind or _kind_in_heading(page, Row(each, ())) in ("", kind))
+    return Row(row.node, (*row.others, *same_kind))
+
+
+def _parts(page: Outline, row: Node) -> set[tuple[str, str]]:
+    """The roles of a row's controls, and where its links lead."""
+    return {(each["role"], _without_numbers(each)) for each in page.within(row) if each["role"] in CONTROL_ROLES}
+
+
 def _kind_in_heading(page: Outline, row: Row) -> str:
+    return member_of(_heading_over(page, row))
+
+
+def _heading_over(page: Outline, row: Row) -> str:
     rows = {each["uid"] for other in row.others for each in page.within(other)}
     headings = (each for each in page.before(row.node) if each["role"] == "heading" and each["uid"] not in rows)
     heading = next(headings, None)
-    return member_of(heading["text"] or heading["name"]) if heading else ""
+    return (heading["text"] or heading["name"]) if heading else ""
 
 
 def _address(link: Node) -> str:
     return link["attributes"].get("href", "")
+
+
+def _stays_with_record(link: Node, page_url: str) -> bool:
+    """Whether the link leads to a tab or a form of the record that is open, as from /books/7 to /books/7/edit."""
+    record = re.match(r".*/\d+(?=/|$)", urlsplit(page_url).path)
+    if record is None or _address(link).startswith("#"):
+        return False
+    try:
+        target = urlsplit(urljoin(page_url, _address(link)))
+    except ValueError:
+        return False
+    is_part = re.fullmatch(rf"{re.escape(record[0])}(/[^/\d]*)?/?", target.path)
+    return bool(is_part) and not re.search(r"=\d", target.query)
 
 
 def _field_holding(link: Node, title: str) -> str:

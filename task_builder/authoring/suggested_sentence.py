@@ -21,11 +21,20 @@ class Filled:
     step: Step
 
 
+@dataclass(frozen=True)
+class Tick:
+    """A click on a checkbox."""
+
+    label: str
+    was_ticked: bool
+
+
 @dataclass
 class Act:
     """What one clause says: the `record` acted on, the `fields` filled, and the words of the controls used.
 
     `opener` led to the form, and `button` ended it. `within` are the records that were opened on the way.
+    `tick` is the last click on a checkbox. An act `moves` its record to another list.
     """
 
     within: list[Suggested] = field(default_factory=list)
@@ -33,6 +42,8 @@ class Act:
     fields: list[Filled] = field(default_factory=list)
     opener: str = ""
     button: str = ""
+    tick: Tick | None = None
+    moves: bool = False
     writes: bool = False
 
 
@@ -56,6 +67,8 @@ def _clause(act: Act, kinds: set[str]) -> str:
 
 def _without_fields(act: Act, record: str, kinds: set[str]) -> str:
     words = act.button if act.button and not (is_empty_verb(act.button) and act.opener) else act.opener
+    if act.tick and (not words or is_empty_verb(words)):
+        return _ticking(act.tick, record)
     if not words:
         return f"open {record}" if record else ""
     if not act.writes and not act.button:
@@ -77,6 +90,8 @@ def _with_fields(act: Act, record: str, kinds: set[str]) -> str:
     names_kind = any(act.opener.lower().endswith(f" {kind}") for kind in kinds)
     verb = _verb(act.button if is_named else act.opener, kinds) if is_named or names_kind else ""
     only = act.fields[0] if len(act.fields) == 1 else None
+    if only and act.moves:
+        return f"move {record} to {_placeholder(only.slot)}"
     if only and only.step.edit and only.step.element and only.step.element.tag == "textarea":
         return _edit(only, record or f"the {_noun(only.slot)}")
     if only and not act.writes and _is_search(only, verb):
@@ -89,6 +104,13 @@ def _with_fields(act: Act, record: str, kinds: set[str]) -> str:
     if act.record and verb.partition(" ")[2] == f"{_article(_noun(act.record))} {_noun(act.record)}":
         return f"{verb.split()[0]} {record} {details}"
     return f"{verb or 'search'} {details}" + (f" in {record}" if record else "")
+
+
+def _ticking(tick: Tick, record: str) -> str:
+    verb = "untick" if tick.was_ticked else "tick"
+    if not tick.label:
+        return f"{verb} {record or 'the checkbox'}"
+    return f'{verb} "{literal(tick.label)}"' + (f" for {record}" if record else "")
 
 
 def _edit(filled: Filled, place: str) -> str:

@@ -24,12 +24,20 @@ from task_builder.authoring.forms import drafted_form
 from task_builder.authoring.outline import Outline
 from task_builder.authoring.page_language import language_of
 from task_builder.authoring.slots import Language, Slot
-from task_builder.authoring.suggested_entries import Seen, listed_with, menu_choice, opened_record, record_of_control
+from task_builder.authoring.suggested_entries import (
+    Seen,
+    chooses_list,
+    listed_with,
+    menu_choice,
+    opened_record,
+    record_of_control,
+)
 from task_builder.authoring.suggested_fields import FIELD_ROLES, VALUE_LIMIT, Suggested, field_slot
 from task_builder.authoring.suggested_names import WORD, identifier, member_of
-from task_builder.authoring.suggested_sentence import Act, Filled, is_empty_verb, sentence
+from task_builder.authoring.suggested_sentence import Act, Filled, Tick, is_empty_verb, sentence
 from task_builder.examples import dom_before
 from task_builder.text.templates import PIECE, Template, literal
+from task_builder.text.words import fold, shows
 
 __all__ = ["Suggested", "loads_its_target", "suggest", "value_rows", "write_values"]
 
@@ -123,11 +131,16 @@ class _Reading:
         if slot:
             if not is_click and (record := record_of_control(seen, self._kind)):
                 self._set_record(record)
+                if chooses_list(seen, slot):
+                    self.acts[-1].moves, slot = True, replace(slot, name="list")
             self._fill(place, slot)
             return True
         if not is_click:
             return False
         if record := opened_record(seen, self._seen[place + 1].page, self._kind):
+            if len(record.values) == 1:  # a search may have left only this one of a list that was seen before
+                listed = listed_with(record.value, (each.page for each in self._seen[:place]))
+                record = replace(record, values=listed or record.values)
             self._set_record(record)
             self._kind = ""
             return True
@@ -136,8 +149,11 @@ class _Reading:
         return False
 
     def _read_control(self, place: int, element: Element) -> None:
-        """Notes the words of a button or a link, which may say what is being done."""
+        """Notes the words of a button, a link or a checkbox, which may say what is being done."""
         act, words = self.acts[-1], element.text or element.name
+        if element.role == "checkbox":
+            self._read_tick(place, words)
+            return
         if element.role not in ("button", "link", "menuitem", "tab", "switch") or not WORD.search(words):
             return
         words = element.name if element.name.casefold() == words.casefold() else words  # not as a style writes them
@@ -150,6 +166,13 @@ class _Reading:
         if self._kind:
             self.kinds.add(self._kind)
 
+    def _read_tick(self, place: int, label: str) -> None:
+        act, node = self.acts[-1], self._seen[place].node
+        names_record = act.record is not None and shows(label, act.record.value)
+        act.tick = Tick("" if names_record else label, was_ticked=node is not None and "checked" in node["state"])
+        if place in self._writing and not act.fields:  # the links and buttons before it were only the way there
+            act.opener, act.button = "", ""
+
     def _set_record(self, record: Suggested, is_control: bool = False) -> None:
         act = self.acts[-1]
         if act.record and act.record.value == record.value:
@@ -160,7 +183,7 @@ class _Reading:
         elif act.record and not is_of_same_list:
             act.within.append(act.record)
         act.record = None  # its name is free again
-        act.record, act.opener, act.button = self._named_apart(record), "", ""
+        act.record, act.opener, act.button, act.tick = self._named_apart(record), "", "", None
         self.kinds.add(record.name.replace("_", " "))
 
     def _fill(self, place: int, slot: Suggested) -> None:
@@ -212,7 +235,10 @@ def _login_steps(steps: Sequence[Step], sending: Collection[int | None]) -> set[
 
 
 def _joined(acts: Sequence[Act]) -> list[Act]:
-    """A confirmation belongs to the act before it, and so do fields that were saved one by one, with no button."""
+    """A confirmation belongs to the act before it, and so do fields that were saved one by one, with no button.
+
+    A search for a record belongs to the act on that record.
+    """
     joined: list[Act] = []
     for act in acts:
         last = joined[-1] if joined else None
@@ -222,9 +248,20 @@ def _joined(acts: Sequence[Act]) -> list[Act]:
             last.writes |= act.writes
         elif last and last.writes and last.fields and not last.button and is_only_fields:
             last.fields += act.fields
+        elif last and _is_search_for(last, act.record):
+            act.within = [*last.within, *filter(None, [last.record]), *act.within]
+            joined[-1] = act
         elif act.record or act.fields or act.writes or not (last and last.writes):  # a look at the result is no act
             joined.append(act)
     return joined
+
+
+def _is_search_for(act: Act, record: Suggested | None) -> bool:
+    """Whether the act only typed the start of the record's name to find it. The record's slot then stands for both."""
+    if record is None or act.writes or len(act.fields) != 1:
+        return False
+    only = act.fields[0]
+    return only.step.kind in TYPING_STEPS and fold(record.value).startswith(fold(only.slot.value))
 
 
 def _demonstrated(index: Index, visit: str, template: str, slots: Sequence[Suggested]) -> Demonstrated:

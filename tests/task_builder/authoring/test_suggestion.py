@@ -13,6 +13,8 @@ from tests.support.origins import app_with, page
 from tests.support.recordings import ORIGIN, got, recording
 
 ISSUES = {41: "Leaking tap", 42: "Broken {gate}", 43: "Loose tile"}
+GUESTS = {7: "Kim Aro", 8: "Noor Bell"}
+BOARD = {"Today": ["Sweep", "Dust"], "Soon": ["Weed"], "Past": ["Rake"]}
 PICKER = (
     """<div><span class=opener onclick="this.nextElementSibling.hidden = false">%s</span><div hidden>%s</div></div>"""
 )
@@ -24,9 +26,39 @@ def picker(title, entries):
     return PICKER % (title, "".join(ENTRY % (code, title.lower(), name) for code, name in entries.items()))
 
 
+def guest_pages():
+    rows = "".join(f"<tr><td><a href=/people/{number}>{name}</a>" for number, name in GUESTS.items())
+    form = "<form method=post><label>Phone <input name=phone></label><button>Save</button></form>"
+    pages = {
+        "/people": f"""<h1>Guests</h1><form><input type=search name=q><button>Go</button></form>
+            <a href=/people/new>New guest</a><table>{rows}</table><a href=/people?page=2>Next</a>""",
+        "/people/new": f"<h1>New guest</h1>{form}",
+    }
+    for number, name in GUESTS.items():
+        tabs = f"<a href=/people/{number}/stays>Stays</a> <a href=/people/{number}/edit>Edit</a>"
+        pages[f"/people/{number}"] = f"<h1>{name}</h1>{tabs}"
+        pages[f"/people/{number}/stays"] = f"<h1>Stays of {name}</h1>"
+        pages[f"/people/{number}/edit"] = f"<h1>Edit guest</h1>{form}"
+    return pages
+
+
+def board():
+    def row(title, own):
+        send = f"fetch('/board', {{method: 'POST', body: new URLSearchParams({{job: '{title}', to: this.value}})}})"
+        options = "".join(f"<option {'selected' * (name == own)}>{name}</option>" for name in BOARD)
+        return f"""<li><input type=checkbox aria-label=Done {"checked" * (own == "Past")} onchange="{send}">
+            <span>{title}</span> <select aria-label=Move onchange="{send}">{options}</select></li>"""
+
+    return "".join(
+        f"<section><h2>{name}</h2><ul>{''.join(row(title, name) for title in titles)}</ul></section>"
+        for name, titles in BOARD.items()
+    )
+
+
 def tracker():
     app = app_with(
         "<nav><a href=/issues>Issues</a> <a href=/keys>Keys</a> <a href=/extras>Extras</a> <a href=/login>Sign in</a></nav>"
+        "<nav><a href=/people>Guests</a> <a href=/board>Board</a></nav>"
     )
     cards = "".join(
         f"<div class=card><div><a href=/issues/{number}>{title}</a></div><a href=/people/7>Kim</a></div>"
@@ -47,6 +79,7 @@ def tracker():
         "/keys": f"""<form><input type=search name=place><button>Go</button></form>
             <table><tr><th>No.<th>Name<th>Place<th>{keys}</table>""",
     }
+    pages |= guest_pages() | {"/board": board()}
     for number, title in ISSUES.items():
         pages[f"/issues/{number}"] = (
             f"<h1>{title}</h1><form method=post><button name=state value=closed>Close Issue</button></form>"
@@ -71,6 +104,8 @@ def suggested(serve, capture, cli):
             for step in steps:
                 if isinstance(step, tuple):
                     tab.fill(*step)
+                elif callable(step):
+                    step(tab)
                 else:
                     tab.click(step)
                 tab.wait_for_load_state()
@@ -102,6 +137,33 @@ def test_a_table_gives_values_for_typed_text_and_for_the_row_of_a_button(suggest
     template, slots = suggested("text=Keys", ("[name=place]", "Lima"), "text=Go", "[value=kiosk]")
     assert template == 'Search for "{place}", and delete the key "{key}".'
     assert slots == {"place": ("Lima", ["Oslo", "Lima"]), "key": ("kiosk", ["laptop", "kiosk", "phone"])}
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        (("text=New guest", ("[name=phone]", "555-0142"), "button"), 'Create a guest with the phone "{phone}".'),
+        (
+            ("text=Noor Bell", "text=Edit", ("[name=phone]", "555-0142"), "button"),
+            'Set the phone of the guest "{guest}" to "{phone}".',
+        ),
+        ((("[name=q]", "Noor"), "button", "text=Noor Bell", "text=Stays"), 'Open "Stays" for the guest "{guest}".'),
+    ],
+)
+def test_the_way_to_a_form_or_a_tab_gives_no_slot_but_the_record(suggested, steps, expected):
+    assert suggested("text=Guests", *steps)[0] == expected
+
+
+def test_controls_in_a_boards_rows_are_worded_and_offer_the_rows_of_every_list(suggested):
+    def untick_and_move(tab):
+        with tab.expect_response("**/"):
+            tab.click("li:has-text('Rake') input")
+        with tab.expect_response("**/"):
+            tab.select_option("li:has-text('Dust') select", "Soon")
+
+    template, slots = suggested("text=Board", untick_and_move)
+    assert template == 'Untick "Done" for the item "{item}", and move the item "{item_2}" to "{list}".'
+    assert slots["item"] == ("Rake", ["Sweep", "Dust", "Weed", "Rake"])
 
 
 def test_buttons_that_share_a_verb_name_records(suggested):
