@@ -1,6 +1,7 @@
 """Deleting a worker, with all that they wrote and all that quotes it."""
 
 import logging
+import secrets
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,7 @@ from task_builder.export.withdrawal import Withdrawn, relearned, withdrawn_with
 log = logging.getLogger(__name__)
 
 PURGE_PENDING = "purge pending"  # a setting: the bytes of deleted work are not all gone yet
+LAST_DELETION = "last deletion"  # a setting that changes with each, which tells servers to drop their exports
 SHORTEST_TEXT = 4  # a shorter one, such as "2", says nothing of who typed it
 
 
@@ -54,6 +56,7 @@ def forget(board: Board, worker_id: str) -> Forgotten:
             workspace.tasks.put(replace(task, provenance=task.provenance.replace(label, "a worker")))
     workspace.misses.forget(label)
     workspace.workers.remove(worker_id, author=label)
+    workspace.put_setting(LAST_DELETION, secrets.token_hex(8))
     log.debug("Deleted a worker, with %d visits and %d tasks", len(withdrawn.visits), len(withdrawn.tasks))
     own_visits = withdrawn.visits.keys() & {*visits, *(each.result.get("visit") for each in own)}
     other_visits = len(withdrawn.visits) - len(own_visits)

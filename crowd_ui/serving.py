@@ -20,6 +20,7 @@ from crowd_ui.forgetting import finish_purging
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.hub import Hub
 from crowd_ui.streaming.socket import WorkerSocket
+from crowd_ui.studio.jobs import Jobs
 from crowd_ui.studio.reach import Reach
 from crowd_ui.web.app import create_app
 from crowd_ui.web.security import BODY_LIMIT, socket_assignment
@@ -60,13 +61,14 @@ def serve(workspace: Workspace, hosting: Hosting, ready: Callable[[str], None]) 
     url = hosting.url.rstrip("/") or f"http://{host}:{port}"
     board = Board(workspace)
     app = create_app(board, url, Reach(hosting.trust, hosting.resets))
-    threading.Thread(target=lambda: asyncio.run(_keep_assessing(board)), name="assessing", daemon=True).start()
-    with listener, suppress(KeyboardInterrupt), closing(app.extensions["jobs"]):
+    jobs: Jobs = app.extensions["jobs"]
+    threading.Thread(target=lambda: asyncio.run(_keep_assessing(board, jobs)), name="assessing", daemon=True).start()
+    with listener, suppress(KeyboardInterrupt), closing(jobs):
         ready(url)
         run(_serve(board, app, hosting, listener))
 
 
-async def _keep_assessing(board: Board) -> None:
+async def _keep_assessing(board: Board, jobs: Jobs) -> None:
     """Runs on a thread of its own, so that verifying does not hold up the streams."""
     swept = False
     tidy_at = time.monotonic()
@@ -75,6 +77,7 @@ async def _keep_assessing(board: Board) -> None:
             if not swept:
                 sweep(board)
                 swept = True
+            jobs.withdraw_outdated()
             await assess_submitted(board)
             if time.monotonic() >= tidy_at:
                 tidy_at = time.monotonic() + TIDY_EVERY_SECONDS

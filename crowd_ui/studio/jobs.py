@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Literal
 
+from crowd_ui.forgetting import LAST_DELETION
 from storage.errors import WobrecError, first_line
 from storage.workspace import Workspace
 
@@ -26,7 +27,8 @@ CLEANUP_SECONDS = 30
 MOST_RUNNING = 3
 ENDED_KEPT = 20
 STOPPED = "It was stopped. What had finished is kept."
-State = Literal["running", "done", "partly done", "failed", "stopped"]
+WITHDRAWN = "A worker has been deleted since this began. Its files and lists may have held their work, and are gone."
+State = Literal["running", "done", "partly done", "failed", "stopped", "withdrawn"]
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,10 @@ Work = Callable[[Desk], Result]  # it is pickled
 
 @dataclass
 class Job:
-    """`form` has the fields from which it was started, on the page at `form_path`."""
+    """`form` has the fields from which it was started, on the page at `form_path`.
+
+    With a `task`, its result tells of that task alone. `last_deletion` is the workspace's when it started.
+    """
 
     id: str
     title: str
@@ -82,6 +87,8 @@ class Job:
     form_path: str
     form: Mapping[str, list[str]]
     folder: Path
+    task: str
+    last_deletion: str
     started: float = field(default_factory=time.time)
     progress: Progress = field(default_factory=Progress)
     result: Result | None = None
@@ -96,8 +103,8 @@ class Job:
 class Jobs:
     """One server's jobs. The latest are remembered, with their files, until it stops."""
 
-    def __init__(self, location: str) -> None:
-        self._location = location
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._jobs: dict[str, Job] = {}
         self._lock = threading.Lock()
 
@@ -109,8 +116,11 @@ class Jobs:
         with self._lock:
             return list(reversed(self._jobs.values()))
 
-    def start(self, work: Work, title: str, site: str, form_path: str, form: Mapping[str, list[str]]) -> Job:
+    def start(
+        self, work: Work, title: str, site: str, form_path: str, form: Mapping[str, list[str]], task: str = ""
+    ) -> Job:
         """`site` is the live site that it uses, if any. Raises if that is in use, or the server is busy enough."""
+        last_deletion = self._workspace.setting(LAST_DELETION)
         with self._lock:
             running = [each for each in self._jobs.values() if not each.result]
             for other in running:
@@ -120,17 +130,34 @@ class Jobs:
                 raise WobrecError(f"{MOST_RUNNING} jobs are running. Wait for one, or stop one under Jobs.")
             for old in [each for each in self._jobs.values() if each.result][:-ENDED_KEPT]:
                 shutil.rmtree(self._jobs.pop(old.id).folder, ignore_errors=True)
-            job = Job(secrets.token_hex(6), title, site, form_path, form, Path(tempfile.mkdtemp(prefix="wobrec-job-")))
+            folder = Path(tempfile.mkdtemp(prefix="wobrec-job-"))
+            job = Job(secrets.token_hex(6), title, site, form_path, form, folder, task, last_deletion)
             self._jobs[job.id] = job
         threading.Thread(target=self._follow, args=(job, work), name=f"job {job.id}", daemon=True).start()
         return job
+
+    def withdraw_outdated(self) -> None:
+        """Removes what ended jobs may keep of a worker who has been deleted, by any process, since they started."""
+        ended = [job for job in self.all() if job.state not in ("running", "withdrawn")]
+        if not ended:
+            return
+        last_deletion = self._workspace.setting(LAST_DELETION)
+        for job in ended:
+            if job.last_deletion == last_deletion or (job.task and self._workspace.tasks.has(job.task)):
+                continue
+            log.debug("Withdrawing job %s, because a worker was deleted after it started", job.id)
+            job.result = Result("withdrawn", WITHDRAWN)
+            shutil.rmtree(job.folder, ignore_errors=True)
+            if job.task:
+                with self._lock:
+                    self._jobs.pop(job.id, None)  # even its title quotes the task
 
     def _follow(self, job: Job, work: Work) -> None:
         """Starts the job's process, and keeps what it reports."""
         result = Result("failed", "Its process ended unexpectedly. What had finished is kept. Start it again.")
         context = multiprocessing.get_context("spawn")  # a fork would copy the server's threads' locks
         ours, theirs = context.Pipe()
-        process = context.Process(target=_carry_out, args=(work, self._location, job.folder, theirs))
+        process = context.Process(target=_carry_out, args=(work, self._workspace.location, job.folder, theirs))
         try:
             with theirs:
                 process.start()

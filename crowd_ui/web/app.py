@@ -23,7 +23,7 @@ def create_app(board: Board, url: str, reach: Reach | None = None) -> Flask:
     requester_token(board.workspace)
     app.config["PUBLIC_URL"] = url
     app.extensions["board"] = board
-    app.extensions["jobs"] = Jobs(board.workspace.location)
+    app.extensions["jobs"] = Jobs(board.workspace)
     app.extensions["reach"] = reach or Reach()
     app.jinja_env.globals.update(kinds=KINDS, problems=PROBLEMS, error_types=ERROR_TYPES)
     app.before_request(authoring_pages.admit_large_forms)

@@ -11,12 +11,13 @@ from crowd_ui.studio.jobs import Job, Jobs, Work
 
 def _jobs() -> Jobs:
     found: Jobs = current_app.extensions["jobs"]
+    found.withdraw_outdated()
     return found
 
 
-def start_job(work: Work, title: str, site: str = "") -> ResponseReturnValue:
+def start_job(work: Work, title: str, site: str = "", task: str = "") -> ResponseReturnValue:
     """Starts what the posted form asks for, and goes to its page."""
-    started = _jobs().start(work, title, site, request.path, request.form.to_dict(flat=False))
+    started = _jobs().start(work, title, site, request.path, request.form.to_dict(flat=False), task)
     return redirect(url_for(".job", job_id=started.id), 303)
 
 

@@ -75,7 +75,7 @@ def expand(task_id: str) -> ResponseReturnValue:
         if request.method == "POST" and upload and fields.text("step") == "start":
             settings = expanding.Settings(**_live_options(task.site))
             title = f"Expanding “{task.query}”"
-            return start_job(partial(work.expand, task.id, upload.rows, settings), title, task.site)
+            return start_job(partial(work.expand, task.id, upload.rows, settings), title, task.site, task.id)
         if request.method == "POST":
             upload = _uploaded(task)
     except WobrecError as error:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from crowd_ui.campaigns import campaign_named
+from crowd_ui.forgetting import forget
 from crowd_ui.studio.jobs import Jobs, Progress, Result
 from crowd_ui.studio.reach import Reach
 from crowd_ui.web import drafting_pages
@@ -140,6 +141,36 @@ def test_an_export_of_nothing_fails_in_the_pages_words(requester):
     requester.client.application.extensions["jobs"].close()
 
 
+def test_deleting_a_worker_withdraws_the_jobs_that_may_hold_their_work(bench, requester, workspace, monkeypatch):
+    monkeypatch.setattr(Jobs, "_follow", lambda *_: None)
+    jobs = requester.client.application.extensions["jobs"]
+    (proposal, question), _ = bench.crowd_task()
+    theirs = next(task for task in workspace.tasks.all() if question in task.query)
+
+    def end(job):
+        (job.folder / "tasks.zip").write_text(question)
+        job.result = Result("done", "Done.", download="tasks.zip")
+        job.ended.set()
+        return job
+
+    def download(job):
+        return requester.get(f"/requester/jobs/{job.id}/files/tasks.zip").status_code
+
+    earlier = end(jobs.start(None, "Exporting", "", "/", {}))
+    of_theirs = end(jobs.start(None, f"Expanding {question}", "", "/", {}, theirs.id))
+    of_mine = end(jobs.start(None, "Expanding mine", "", "/", {}, "form"))
+    meanwhile = jobs.start(None, "Exporting", "", "/", {})
+    assert download(earlier) == 200
+    forget(bench.board, proposal.worker)
+    later = end(jobs.start(None, "Exporting", "", "/", {}))
+    for job in (earlier, of_theirs, end(meanwhile)):
+        assert download(job) == 404 and not job.folder.exists()
+    assert download(of_mine) == download(later) == 200
+    assert "A worker has been deleted" in requester.get(f"/requester/jobs/{earlier.id}").text
+    assert question not in requester.get("/requester/jobs").text
+    jobs.close()
+
+
 def endless(desk):
     desk.progress = lambda: Progress("Waiting")
     try:
@@ -149,7 +180,7 @@ def endless(desk):
 
 
 def test_a_job_that_is_stopped_cleans_up_and_has_its_site_alone(workspace):
-    jobs = Jobs(workspace.location)
+    jobs = Jobs(workspace)
     job = jobs.start(endless, "Waiting", "site", "/", {})
     with pytest.raises(WobrecError, match="is using this site"):
         jobs.start(endless, "Another", "site", "/", {})
