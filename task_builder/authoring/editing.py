@@ -3,13 +3,13 @@
 import dataclasses
 import io
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from storage.errors import WobrecError, unknown
-from storage.records import codec
+from storage.records import check_kinds, codec
 from storage.records.tasks import StoredCheck, Task
 from storage.workspace import Workspace
 from task_builder.authoring.descriptions import describe_check
@@ -17,6 +17,7 @@ from task_builder.checks.base import Check, check_of
 from task_builder.checks.form import FormCheck
 from task_builder.text.templates import Template
 
+HOLD_CONDITIONS = ("check", "of", "instead", "also")
 GUIDE = """\
 Conditions, each with its `kind`:
   form          `targets` are sent, or `instead` those conditions hold; and each in `also` holds
@@ -33,7 +34,10 @@ A target's fields:
   patterns      must fit these regular expressions
   unchanged     must keep one of these values
   hidden        the same, unless the site's state shows the task to be done
-  free          may be anything"""
+  free          may be anything
+  record        are those pairs that say which record is meant
+With `replaces`, only the last such request counts. A state's text may be given alone, or as `text` with its `place` in
+the page and its number of `times`. The rest was read from the recording, and seldom needs a change."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,19 @@ def edited(task: Task, text: str) -> Task:
         # Every value is read as text, so that "no" and "007" stay what they are.
         given = YAML(typ="base").load(text)
     except (YAMLError, RecursionError) as error:
-        raise WobrecError(f"The task is not valid YAML: {' '.join(str(error).split())}") from None
+        fault = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise WobrecError(f"The task is not valid YAML: {fault}") from None
     if not isinstance(given, dict):
         raise WobrecError('The task needs a "template" and a "check". Start again from the text that wobrec gave.')
-    parsed = codec.build(_Editable, given, "The edited task", advice="Correct it.")
+    given = _normalised(given)
+    parsed = codec.build(_Editable, given, "The edited task", advice="Correct that, and check the names beside it.")
     _require_known(given, codec.plain(parsed))
+    for name, value in parsed.slots.items():
+        if task.slots.get(name, value) != value:
+            raise WobrecError(
+                f'The demonstration used {name}="{task.slots[name]}", so that must stay. '
+                f"For another value, run: wobrec task expand {task.id} --slot {name}=VALUE"
+            )
     template = Template.parse(parsed.template)
     paraphrases = [Template.parse(each) for each in parsed.paraphrases]
     for wording in (template, *paraphrases):
@@ -104,6 +116,22 @@ def _without_defaults(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _without_defaults(inner) for name, inner in value.items()}
     return [_without_defaults(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+def _normalised(given: Any, is_condition: bool = False) -> Any:
+    """A state's text may be written by itself. A condition of no known kind is named, which its schema would not do."""
+    if isinstance(given, list):
+        return [_normalised(each, is_condition) for each in given]
+    if not isinstance(given, dict):
+        return given
+    plain = {name: _normalised(inner, name in HOLD_CONDITIONS) for name, inner in given.items()}
+    if is_condition:
+        kinds = [each.kind for each in cast(list[Check], check_kinds.installed())]
+        if given.get("kind") not in kinds:
+            raise unknown("kind of condition", str(given.get("kind", "")), kinds, ", ".join(kinds))
+        for name in (each for each in ("shows", "lacks") if isinstance(plain.get(each), list)):
+            plain[name] = [{"text": each} if isinstance(each, str) else each for each in plain[name]]
+    return plain
 
 
 def _require_known(given: Any, understood: Any) -> None:

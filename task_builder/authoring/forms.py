@@ -1,11 +1,15 @@
 """Drafting the check of a task that is done by acting: what must be sent or reached, and what must be left alone."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from replay_server.index.effects import action_of
 from replay_server.requests import roles
 from replay_server.requests.fields import Call
 from replay_server.requests.rules import covers
+from replay_server.requests.vocabulary import words_in
 from storage.errors import WobrecError
 from storage.records.tasks import Target
 from task_builder.authoring import targets
@@ -47,7 +51,14 @@ def drafted_form(demonstrated: Demonstrated, allow_url: bool) -> tuple[FormCheck
         if instead and len(writes) > 1 and last.pairs.keys() <= set(last.record):
             # The pages may show the values as soon as they are entered, and so cannot stand for a confirmation.
             instead += (FormCheck((Target(last.endpoint, last.pairs, last.selectors),)),)
-        nothing_else = state.nothing_else()
+        later_pages = (later.page for early, later in pairwise(ruled) if early.page and early.replaces)
+        nothing_else = replace(state.nothing_else(), passing=tuple(later_pages))
+        if not instead and not all(targets.is_search(each, demonstrated) for each in writes):
+            demonstrated.doubts.append(
+                "No page of the demonstration shows its result, so another route or a repair will fail. "
+                "To allow those, record it again and end on such a page."
+            )
+    reached = reached or _results_to_stay_on(chosen, demonstrated)
     also = (reached, nothing_else) if reached else (nothing_else,)
     incidental = _incidental(chosen, ruled, demonstrated)
     return FormCheck(ruled, allow_url, instead=instead, also=also, incidental=incidental, is_drafted=True), chosen
@@ -80,6 +91,18 @@ def _page_to_reach(chosen: Sequence[Candidate], demonstrated: Demonstrated) -> A
             "The demonstration went on after its form, so the agent must reach its last page too."
         )
     return reached
+
+
+def _results_to_stay_on(chosen: Sequence[Candidate], demonstrated: Demonstrated) -> AtCheck | None:
+    """A query to search for tea is done once that is sent. One to show only tea is undone by leaving the results."""
+    last = chosen[-1].entry if chosen else None
+    if last is None or last.event or last.call.method != "GET" or not last.is_page or not last.opens_page:
+        return None
+    is_asked_to_search = words_in(demonstrated.query) & {"search", "find", "look"}
+    if is_asked_to_search or not demonstrated.last or demonstrated.last.url != last.exchange.request.url:
+        return None
+    path, has_query, _ = demonstrated.last.url.partition("?")
+    return AtCheck(pattern=rf"{re.escape(path)}\?.*") if has_query else None
 
 
 def _is_still_needed(candidate: Candidate, reached: AtCheck, demonstrated: Demonstrated) -> bool:

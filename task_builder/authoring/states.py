@@ -45,7 +45,7 @@ class StateDraft:
         carried = {name for each in writes for name in each.slots}
         naming = [slot for slot in demonstrated.slots if self._names_the_record(slot, carried)]
         self._values = [slot for slot in demonstrated.slots if slot.name in carried and slot not in naming]
-        self._subjects = tuple(dict.fromkeys(slot.value for slot in (*naming, *self._new_names())))
+        self._subjects = tuple(dict.fromkeys([*(slot.value for slot in naming), *self._new_names(naming)]))
         typed = (step.typed.strip() for step in demonstrated.steps if step.kind in TYPING_STEPS)
         self._made_up = [text for text in typed if len(text) > 3 and not shows(demonstrated.query, text)]
 
@@ -53,11 +53,16 @@ class StateDraft:
         """None unless they show every value that the task enters, since a wrong one would go unseen."""
         drafted = [(witness, check) for witness in self._witnesses if (check := self._condition(witness))]
         drafted.sort(key=lambda each: self._merit(*each), reverse=True)
+        # A new record's own page cannot show that there are two of it in a list, so it is the last resort.
+        lasting = [each for each in drafted if "*" not in each[1].url]
+        if lasting and self._shown_by([check for _, check in lasting]) == {slot.name for slot in self._values}:
+            drafted = lasting
         kept: list[StateCheck] = []
         for witness, check in drafted:
             shown, so_far = self._shown_by([check]), self._shown_by(kept)
             # A page from elsewhere on the site is likely to be a feed, which keeps showing what was undone.
-            is_near = not kept or self._nearness(witness) >= self._nearness(drafted[0][0]) - 1
+            nearest = self._nearness(drafted[0][0])
+            is_near = not kept or self._nearness(witness) >= min(nearest, max(1, nearest - 1))
             if not shown <= so_far or (shown == so_far and is_near and len(kept) < WITNESSES_KEPT):
                 kept.append(check)
         if unseen := {slot.name for slot in self._values} - self._shown_by(kept):
@@ -109,17 +114,20 @@ class StateDraft:
         uses = (use.step for name in carried for use in self._demonstrated.bound[name] if use.way == "clicked")
         return bool(clicks) and clicks[-1] >= max(uses, default=0)
 
-    def _new_names(self) -> list[Slot]:
-        """The first text that was typed and then stands by itself, as the title of a new or renamed record does."""
-        typed = [slot for slot in self._values if slot.type == "text" and self._is_typed(slot)]
-        typed.sort(key=lambda slot: self._demonstrated.bound[slot.name][-1].step)
-        shown = {fold(each.text) for witness in self._witnesses for each in self._showing(witness.after, ()).texts}
-        known = (self._showing(each.before, ()) for each in self._witnesses if each.before)
-        shown -= {fold(each.text) for showing in known for each in showing.texts}
-        return [slot for slot in typed if fold(slot.value) in shown][:1]
-
-    def _is_typed(self, slot: Slot) -> bool:
-        return {use.way for use in self._demonstrated.bound[slot.name]} == {"typed"}
+    def _new_names(self, naming: Sequence[Slot]) -> list[str]:
+        """A value that was entered and then stands by itself, as the title of a new or renamed record does."""
+        shown = [each.text for witness in self._witnesses for each in self._showing(witness.after, ()).texts]
+        before = (self._showing(each.before, ()) for each in self._witnesses if each.before)
+        known = {fold(each.text) for showing in before for each in showing.texts}
+        new = [text for text in dict.fromkeys(shown) if fold(text) not in known]
+        is_renamed = any(fold(slot.value) not in map(fold, shown) for slot in naming)
+        if naming and not is_renamed:
+            return []
+        # Text names a record better than a date does, and a number hardly at all.
+        values = sorted(
+            self._values, key=lambda slot: (slot.type != "text", self._demonstrated.bound[slot.name][-1].step)
+        )
+        return [text for slot in values if slot.type != "number" for text in new if slot.equals(text)][:1]
 
     def _showing(self, entry: Entry, subjects: Sequence[str] | None = None) -> Showing:
         assert entry.exchange.response
@@ -133,26 +141,30 @@ class StateDraft:
         before = self._showing(witness.before)
         new = list((Counter(after.own) - Counter(before.own)).elements())
         gone = [each for each in before.own if not any(_is_like(each, other) for other in after.own)]
-        gone = [each for each in gone if each.form == "mark" or each in lost_between(before, after)]
+        lost = set(lost_between(before, after))
+        gone = [each for each in gone if each.form == "mark" or each in lost]
         values = self._values_in(new, after)
         fresh = [each for each in new if not any(_is_like(each, other) for other in before.own)]
         signs, old_signs = self._signs(fresh, bool(values)), self._signs(gone, bool(values))
         if not values and not signs and not old_signs:  # only an icon or a counter has changed
-            signs = [each for each in fresh if len(each.text) <= LABEL_LENGTH and not self._is_made_up(each.text)]
+            short = (each for each in fresh if each.is_steady and len(each.text) <= LABEL_LENGTH)
+            signs = [each for each in short if not self._is_made_up(each.text)]
         wanted = (*values, *(Text(each.text, each.place) for each in signs[:TEXTS_KEPT]))
         lacks = tuple(Text(each.text, each.place) for each in old_signs[:TEXTS_KEPT])
         return StateCheck(url, self._subjects, wanted, lacks) if wanted or lacks else None
 
     def _result_condition(self, entry: Entry, after: Showing) -> StateCheck | None:
         """For a page that was first seen after the write, such as a basket. Nothing shows what it held before."""
-        if self._has_new_address(entry):
-            return None
         values = self._values_in(after.own, after)
+        if new_ids := self._new_ids_in(entry):
+            parts = re.split(r"([/?&=])", entry.exchange.request.url)
+            url = "".join("*" if part in new_ids else part for part in parts)
+            return StateCheck(url, self._subjects, tuple(values)) if values and "*" in url else None
         write = self._writes[-1].entry.call
         is_its_collection = write.path[: len(entry.call.path)] == entry.call.path and len(write.path) <= 2
         if not values and not (is_its_collection and after.rows and self._subjects):
             return None
-        in_row = [each for each in after.own if each.part == "row" and each.form != "mark"]
+        in_row = [each for each in after.own if each.part == "row" and each.form != "mark" and each.is_steady]
         others = [each for each in in_row if not self._is_made_up(each.text) and not self._has_value(each.text)]
         # With no value to go by, the row's numbers are all that tells one item from two.
         kept = others if not values else [each for each in others if self._is_subject(each.text)]
@@ -160,13 +172,13 @@ class StateDraft:
         rows = after.rows if after.rows and is_its_collection else None
         return StateCheck(entry.exchange.request.url, self._subjects, wanted, rows=rows)
 
-    def _has_new_address(self, entry: Entry) -> bool:
-        """Whether it holds an id that the write made, which another attempt's record need not get."""
+    def _new_ids_in(self, entry: Entry) -> set[str]:
+        """The ids in its address that the write made, which another attempt's record need not get."""
         first = self._writes[0].entry
         earlier = (each for each in self._demonstrated.timeline.entries if each.at <= first.at)
         known = {(name, value) for each in earlier for name, value in each.call.fields.items()}
         named = ((name, value) for name, value in entry.reduced.fields.items() if not name.startswith("header."))
-        return any(re.search(r"\d", value) and (name, value) not in known for name, value in named)
+        return {value for name, value in named if re.search(r"\d", value) and (name, value) not in known}
 
     def _values_in(self, texts: Sequence[Shown], after: Showing) -> list[Text]:
         """For each value that the task enters, the text that shows it best."""

@@ -161,6 +161,7 @@ class _Fields:
         parts = list(dict.fromkeys(part for part in parts if part and holds(self._values[name], part)))
         if parts or not self._carries_a_typed_slot or demonstrated.mentions(_label_of(step)):
             self._containing[name] = tuple(parts)
+            self._doubt(name, "may be in any words, and what they mean is not checked")
         else:
             self._set_free(name)
 

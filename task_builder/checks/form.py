@@ -8,6 +8,7 @@ from typing import Literal
 from replay_server.requests.typed_values import another_value
 from storage.errors import WobrecError
 from storage.records.tasks import StoredCheck, Target
+from task_builder.checks.at import AtCheck
 from task_builder.checks.base import Check, Score, Solution, WrongAttempt, as_checks, explain, indented, quoted
 from task_builder.checks.fields import fits, value_of, wanted_count
 from task_builder.checks.form_explanation import Comparison, compare, describe_target, explain_all
@@ -91,7 +92,7 @@ class FormCheck(Check):
     def _share(self, credit: Credit, account: Account) -> float:
         """A search that is partly right earns a part. A wrong change to the site earns nothing."""
         changes_site = any(target.status and not _is_search(target) for target in self.targets)
-        if changes_site or self.instead or any(part.kind == "at" for part in self.also):
+        if changes_site or self.instead or any(isinstance(part, AtCheck) and part.url for part in self.also):
             return 0.0
         wanted = sum(wanted_count(target) or 1 for target in self.targets)
         return credit.share * wanted / (wanted + len(account.differences))

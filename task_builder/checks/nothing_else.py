@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 EXPECTED = "no other change to the site"
 PAGES_BEFORE = 3  # a record's list, its page, and the page that asks for a confirmation
 WITNESS_LIMIT = 12  # for each write
-TELLING_LENGTH = 4  # a shorter value turns up in a page by chance
+TELLING_LENGTH = 4  # a shorter value turns up in a longer text by chance
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,14 @@ class NothingElseCheck(Check):
 
     The task's own change makes texts go too. These are known by their places: `own_places` in the record that the
     `subjects` name, and `other_places` outside it, as that of a counter is. `replaced` has the record's old texts.
+    The pages in `passing` are steps of a long form, which show only what the session holds.
     """
 
     subjects: tuple[str, ...] = ()
     own_places: tuple[str, ...] = ()
     other_places: tuple[str, ...] = ()
     replaced: tuple[str, ...] = ()
+    passing: tuple[str, ...] = ()
     kind: Literal["nothing else"] = "nothing else"
 
     def judge(self, view: EpisodeView) -> Score:
@@ -57,7 +59,7 @@ class NothingElseCheck(Check):
         """How the write still shows. That is "" if it does not, and None if the recording cannot tell."""
         if write.status is None and view.left_recording:
             return None
-        witnesses = _witnesses(write, view)
+        witnesses = [each for each in _witnesses(write, view) if each.url not in self.passing]
         if not witnesses:
             return "no page shows that it was harmless" if _is_meant_to_change(write) else ""
         earlier = [each for each in view.served if each.place < write.place and each.request.method == "GET"]
@@ -75,8 +77,9 @@ class NothingElseCheck(Check):
 
     def _trace_in(self, then: Served, now: Served, texts: Sequence[str], write: Submission, view: EpisodeView) -> str:
         showing = self._showing(now)
-        for text in texts:
-            if any(shows(each.text, text) for each in showing.texts if each.form in ("text", "data")):
+        # A page from further back may be a feed, which goes on telling of what has been undone.
+        for text in texts if _is_next_to(then, write, view) else ():
+            if any(_has(each, text) for each in showing.texts if each.form in ("text", "data")):
                 return f"now shows {quoted(text)}"
         # A page that was first seen as the result of a mistake shows that mistake, which ought to go.
         if then.place >= write.place or any(_is_result(then, each, view) for each in view.writes):
@@ -99,8 +102,8 @@ class NothingElseCheck(Check):
 
     def _is_expected(self, lost: Shown) -> bool:
         if lost.is_own:
-            return lost.place in self.own_places or lost.text in self.replaced
-        return lost.part != "other" and lost.place in self.other_places
+            return lost.place in self.own_places or (lost.form != "data" and lost.text in self.replaced)
+        return lost.part != "other" and lost.form != "value" and lost.place in self.other_places
 
     def describe(self) -> list[str]:
         return ["Nothing else may be changed. A mistake that was undone does not count."]
@@ -113,18 +116,26 @@ class NothingElseCheck(Check):
 def lost_between(then: Showing, now: Showing) -> list[Shown]:
     """The texts that have gone. One that has moved or grown has not, and nor has a counter at another number."""
     missing = Counter(map(_key, then.texts)) - Counter(map(_key, now.texts))
-    gained = Counter(now.texts) - Counter(then.texts)
-    recounted = {each.shape for each in gained}
+    surplus = Counter(map(_key, now.texts)) - Counter(map(_key, then.texts))
+    gained = [each for each in now.texts if _key(each) in surplus]
+    recounted = {(each.part == "row", each.shape) for each in gained if re.search(r"\d", each.text)}
+    # Until the task's record is in a list, nothing tells that list's rows from the rest of the page.
+    in_rows = {each.place for each in now.texts if each.part}
     lost = []
     for each in then.texts:
-        if each.form == "mark" or _key(each) not in missing:
+        if each.form == "mark" or not each.is_steady or _key(each) not in missing:
             continue
         has_words = re.search(r"[^\W\d]{2}", each.text) is not None
-        is_counter = each.shape in recounted and (has_words or not (each.part or each.is_own or each.form == "value"))
-        has_grown = has_words and any(each.text in new.text for new in gained if new.place == each.place)
+        is_records = bool(each.part) or each.place in in_rows or each.is_own or each.form == "value"
+        is_counter = (each.part == "row", each.shape) in recounted and (has_words or not is_records)
+        has_grown = has_words and any(each.text in new.text for new in gained if _is_in_place_of(new, each))
         if not is_counter and not has_grown:
             lost.append(each)
     return lost
+
+
+def _is_in_place_of(new: Shown, old: Shown) -> bool:
+    return new.place == old.place and new.text != old.text and (new.part == "row") == (old.part == "row")
 
 
 def _key(shown: Shown) -> tuple[bool, str, str]:
@@ -145,6 +156,16 @@ def _witnesses(write: Submission, view: EpisodeView) -> list[Served]:
     return [first[url] for url in urls][:WITNESS_LIMIT]
 
 
+def _has(shown: Shown, text: str) -> bool:
+    return shown.text == text or (len(text) >= TELLING_LENGTH and shows(shown.text, text))
+
+
+def _is_next_to(witness: Served, write: Submission, view: EpisodeView) -> bool:
+    """Whether it was also served with the page that sent the write, or later."""
+    page = view.page_before(write)
+    return any(each.url == witness.url for each in view.served if page is None or each.place >= page.place)
+
+
 def _is_result(served: Served, write: Submission, view: EpisodeView) -> bool:
     """Whether it came after the write, and before the agent went on to another page."""
     between = [each for each in view.served if each.is_page and write.place <= each.place <= served.place]
@@ -155,7 +176,7 @@ def _texts_in(write: Submission) -> Iterator[str]:
     for name, value in write.call.fields.items():
         text = " ".join(plain_value(value).split())
         is_content = name.startswith(("form.", "json")) and leaf(name) not in vocabulary.SELECTORS
-        if is_content and not value.startswith("=") and len(text) >= TELLING_LENGTH and re.search(r"[^\W\d]", text):
+        if is_content and not value.startswith("=") and re.search(r"[^\W\d]{2}", text):
             yield text
 
 

@@ -21,8 +21,9 @@ from task_builder.text.words import fold, shows
 HtmlElement = lxml.html.HtmlElement
 
 ROW_TAGS = ("tr", "li", "article")
-# What these show depends on the route and the hour, and not on the records.
-PASSING_TAGS = ("script", "style", "template", "noscript", "head", "nav", "footer", "time", "relative-time", "svg")
+# What these show depends on the route and the hour, and not on the records. The head is not among them, since a page
+# with no <body> tag may be parsed into it.
+PASSING_TAGS = ("script", "style", "template", "noscript", "title", "nav", "footer", "time", "relative-time", "svg")
 PASSING_ROLES = ("alert", "status", "navigation")
 PASSING_CLASSES = re.compile(r"breadcrumb|flash|toast|snackbar|messagelist|(?<![\w-])(alert|notice)", re.IGNORECASE)
 MOMENT = re.compile(r"\d\d?:\d\d|^\d{10,13}(\.\d+)?$")
@@ -33,7 +34,7 @@ class Shown(NamedTuple):
     """One text. `place` is its element with that one's parent, or its name in data.
 
     `part` is "row" in the subject's row, "other" in a row beside that, and "" elsewhere. A `value` is in a form's
-    control, and a `mark` is an attribute, which may be all that shows a star.
+    control, a `mark` is an attribute, which may be all that shows a star, and `data` is in JSON.
     """
 
     place: str
@@ -41,6 +42,11 @@ class Shown(NamedTuple):
     part: str
     is_own: bool
     form: str = "text"
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether it is likely to read the same again. A time may be a record's own, or may be the clock's."""
+        return MOMENT.search(self.text) is None
 
     @property
     def shape(self) -> tuple[str, str]:
@@ -89,9 +95,9 @@ def showing_of(headers: Headers, body: bytes, subjects: Sequence[str]) -> Showin
 
 
 def _steady(text: str) -> str:
-    """The text on one line, or "" if it holds a time or a token, which would not read the same again."""
+    """The text on one line, or "" if it is a token or a timing, which would not read the same again."""
     line = " ".join(text.split())
-    return "" if MOMENT.search(line) or OPAQUE.fullmatch(line) or TIMING.search(line) else line
+    return "" if OPAQUE.fullmatch(line) or TIMING.search(line) else line
 
 
 def _naming(texts: Sequence[str], subjects: Sequence[str]) -> set[str]:
@@ -111,6 +117,9 @@ def _page_showing(root: HtmlElement, subjects: Sequence[str]) -> Showing:
     beside = {each for row in own_rows for each in _rows_like(row)} - own_rows
     headings = [each.text_content() for each in root.iter("title", "h1", "h2") if _row_around(each) not in own_rows]
     is_about = any(shows(heading, subject) for heading in headings for subject in subjects)
+    # A record's form may name it only in a field.
+    in_fields = {fold(text) for _, text, form in pieces if form == "value"}
+    is_about = is_about or (not named and not in_fields.isdisjoint(map(fold, subjects)))
     is_all_own = not subjects or is_about or (bool(named) and not own_rows)
     parts = {element: "other" for row in beside for element in row.iter()}
     parts |= {element: "row" for row in own_rows for element in row.iter()}

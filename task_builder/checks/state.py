@@ -1,12 +1,13 @@
 """The state condition: when the agent has stopped, a page of the site shows that the task is done."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from storage.errors import WobrecError
 from task_builder.checks.base import Check, Score, explain, quoted
-from task_builder.checks.shown import Showing, Shown, showing_of
-from task_builder.checks.view import EpisodeView
+from task_builder.checks.shown import Shown, showing_of
+from task_builder.checks.view import EpisodeView, Served
 from task_builder.text.words import fold, shows
 
 
@@ -31,7 +32,8 @@ class Text:
 class StateCheck(Check):
     """The page or data at `url` `shows` these texts and `lacks` those, in the record that the `subjects` name.
 
-    With `rows`, the list that holds the record has that many.
+    With `rows`, the list that holds the record has that many. A `*` in the address stands for a new record's id: of
+    the pages like it that the agent was shown, just one must be as described.
     """
 
     url: str
@@ -43,17 +45,29 @@ class StateCheck(Check):
 
     def judge(self, view: EpisodeView) -> Score:
         expected = f"{self.url} to {self._wanted()}"
-        reading = view.witness(self.url, 0)
-        if reading is None:
+        readings = [view.witness(url, 0) for url in self._addresses(view)]
+        faults = [self._fault_in(each) for each in readings if each]
+        if len(faults) < len(readings):
             return Score(undecided=True, explanation=explain(expected, "no reading of it", "its state is not known"))
-        if reading.status >= 300:
-            fault = f"it is answered with status {reading.status}"
+        if "" in faults:
+            fault = "" if faults.count("") == 1 else f"there are {faults.count('')} such records"
         else:
-            fault = self._fault_in(showing_of(reading.headers, reading.body(), self.subjects))
-        explanation = explain(expected, "another page" if fault else "that", fault)
-        return Score(float(not fault), not fault, not fault, explanation=explanation)
+            fault = faults[-1] if faults else "the agent was shown no such page"
+        explanation = explain(expected, "something else" if fault else "that", fault)
+        undecided = not readings and view.has_missed
+        return Score(float(not fault), not fault, not fault, explanation=explanation, undecided=undecided)
 
-    def _fault_in(self, showing: Showing) -> str:
+    def _addresses(self, view: EpisodeView) -> list[str]:
+        if "*" not in self.url:
+            return [self.url]
+        pattern = r"[^/?&]*\d[^/?&]*".join(map(re.escape, self.url.split("*")))
+        shown = (each for each in view.served if each.request.method == "GET" and re.fullmatch(pattern, each.url))
+        return list(dict.fromkeys(each.url for each in shown))
+
+    def _fault_in(self, reading: Served) -> str:
+        if reading.status >= 300:
+            return f"it is answered with status {reading.status}"
+        showing = showing_of(reading.headers, reading.body(), self.subjects)
         own = showing.own
         for wanted in self.shows:
             count = wanted.count_in(own)

@@ -1,5 +1,6 @@
 """Accounting for an episode's requests: which are a form's targets, which overwrote a field, and which are extra."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,8 @@ from task_builder.checks.controls import Controls
 from task_builder.checks.fields import EMPTY_VALUES, fits_address, is_other_record, is_same, wrong_names
 from task_builder.checks.submissions import Credit, aims_at, was_refused
 from task_builder.checks.view import EpisodeView, Submission
+
+CODE = re.compile(r"[a-z_-]+")
 
 
 @dataclass(frozen=True)
@@ -64,10 +67,14 @@ class Account:
     def kept_texts(self) -> list[str]:
         """What the writes carried that did the task. Where none is a target, that is the last one."""
         right = [submission for target, submission in self._credit.taken if not wrong_names(target, submission)]
+        texts = [text for each in right for text in _texts_of(each)]
         if not self._credit.is_full:
             on_record = [write for target in self._targets for write in self._on_record(target)[-1:]]
-            right += on_record or [each for each in self.writes if self._is_related(each)][-1:]
-        return [" ".join(plain_value(value).split()) for each in right for value in each.call.fields.values()]
+            last = on_record or [each for each in self.writes if self._is_related(each)][-1:]
+            # A task that enters nothing is done with codes, such as "closed". A new name is another change.
+            enters_values = bool(self._targets[-1].pairs.keys() - set(self._targets[-1].record))
+            texts += [text for each in last for text in _texts_of(each) if enters_values or CODE.fullmatch(text)]
+        return texts
 
     @property
     def on_other_record(self) -> Submission | None:
@@ -82,7 +89,7 @@ class Account:
         """Whether the last write put a wrong value in place of whatever was there."""
         for target, submission in self._credit.taken:
             is_last = bool(self.writes) and submission is self.writes[-1]
-            is_own = target.replaces and not is_other_record(target, submission.call)
+            is_own = target is self._targets[-1] and target.replaces and not is_other_record(target, submission.call)
             sent_wrong = [name for name in wrong_names(target, submission) if name in submission.call.fields]
             if is_last and is_own and sent_wrong:
                 return True
@@ -116,6 +123,10 @@ class Account:
             and all(name in write.call.fields for name in target.pairs if name not in target.record)
             and (aims_at(write, target, allow_url=True) or target.pairs.keys() - set(target.record))
         ]
+
+
+def _texts_of(submission: Submission) -> list[str]:
+    return [" ".join(plain_value(value).split()) for value in submission.call.fields.values()]
 
 
 def _is_replaced_by(earlier: Submission, later: Submission) -> bool:

@@ -21,6 +21,7 @@ from task_builder.authoring.demonstrated import Demonstrated
 from task_builder.authoring.drafts import answer_check, slots_of
 from task_builder.authoring.forms import drafted_form
 from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.at import AtCheck
 from task_builder.checks.base import check_of
 from task_builder.checks.fields import texts_in
 from task_builder.checks.form import FormCheck
@@ -111,8 +112,10 @@ class Parent:
             check, _ = drafted_form(row, parent.allow_url)
         except WobrecError as error:
             raise Unusable(str(error)) from None
-        if [each.kind for each in check.also] != [each.kind for each in parent.also]:
+        if bool(check.targets) != bool(parent.targets) or _has_destination(check) != _has_destination(parent):
             raise Unusable("The row did not end as the demonstration did.")
+        if parent.instead and not check.instead:
+            raise Unusable("The site does not show the row's result, so it refused the values or had them already.")
         is_same_row = all(fold(slot.value) == fold(self._task.slots[slot.name]) for slot in row.slots)
         if not is_same_row and not check.targets and check.goal() == parent.goal():
             raise Unusable("The row ended on the demonstration's own page.")
@@ -176,6 +179,10 @@ def _final_wait_ms(timeline: Timeline, steps: Sequence[Step]) -> float:
         return 0
     end = max(each.exchange.messages[-1].at if each.exchange.messages else each.at for each in caused)
     return min(WAIT_LIMIT_MS, 1000 * (end - last.at))
+
+
+def _has_destination(check: FormCheck) -> bool:
+    return any(isinstance(each, AtCheck) and each.url for each in check.also)
 
 
 def _is_in_a_list(field: str) -> bool:

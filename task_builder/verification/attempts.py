@@ -133,6 +133,8 @@ class _Attempts:
             outcome = await self._runner.step(action)
             self._raise_if_lost(outcome)
         view = await self._runner.judge.whole_view()
+        if view.left_recording:
+            self.flags.append("its demonstration leaves the recording, so offline nothing after that can be judged")
         if self._check.ending == "action" and not (score := self._check.judge(view)).success:
             found[f"the demonstration's last steps undo it. {score.explanation}"] = score.explanation
         for attack in attacks_on(self._check, view, self._demonstrated):

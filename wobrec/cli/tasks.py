@@ -185,23 +185,14 @@ def suggest(terminal: Terminal, site: str, visit: str | None, values_out: Path |
     return {"template": template, "slots": [asdict(slot) for slot in slots], "command": shlex.join(line)}
 
 
-def _locales_of(terminal: Terminal, task: "Task") -> tuple[str, ...]:
-    from replay_server.index.index import Index
-    from task_builder.authoring.page_language import language_of
-
-    visit = terminal.workspace.visit(task.visit)
-    if visit is None:
-        return ()
-    return language_of(Index(terminal.workspace.recording(task.site, only=visit)), visit.id).locales
-
-
 def _rows_of_file(
     terminal: Terminal, path: Path, task: "Task", order: "DateOrder | None", encoding: str | None
 ) -> tuple[list["ValueRow"], list[str]]:
     """Reads a value file, and tells the user how, before any of it is sent. Also returns the warnings."""
+    from task_builder.authoring.stored_tasks import locales_of
     from task_builder.value_files.rows import read_value_file
 
-    file = read_value_file(path, task.types, order, encoding, _locales_of(terminal, task))
+    file = read_value_file(path, task.types, order, encoding, locales_of(terminal.workspace, task))
     if file.encoding:
         terminal.show_decoding(path, file.encoding, [" | ".join(row.values.values()) for row in file.rows])
     for note in file.notes:
@@ -235,6 +226,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
     """
     from recorder.loop import run
     from recorder.trust import Trust
+    from task_builder.authoring.stored_tasks import locales_of
     from task_builder.expansion.expansion import Expansion
     from task_builder.expansion.rows import Settings
     from task_builder.value_files.rows import row_by_hand
@@ -255,7 +247,7 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
     if path:
         rows, warnings = _rows_of_file(terminal, path, task, order, given["encoding"])
     else:
-        rows, warnings = [row_by_hand(task, _slot_values(slots), order, _locales_of(terminal, task))], []
+        rows, warnings = [row_by_hand(task, _slot_values(slots), order, locales_of(terminal.workspace, task))], []
     with terminal.progress("Recording") as progress:
         expansion = Expansion(terminal.workspace, task, settings, progress)
         expanded = run(expansion.run(rows))

@@ -5,6 +5,7 @@ from storage.records.demonstration import Element
 from storage.records.tasks import Target
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.form import FormCheck
+from task_builder.checks.shown import showing_of
 from task_builder.checks.view import EpisodeView, Submission
 from tests.support.bundles import HOME, find
 from tests.support.recordings import ORIGIN, request
@@ -79,3 +80,9 @@ def test_a_check_that_only_names_requests_takes_the_last_write_as_it_always_has(
     bodies = ("name=Bob&tags=a", "name=Ada&tags=a&seats=99")
     sent = [Submission(parse(request("POST /who", each)), "submit", n, change="write") for n, each in enumerate(bodies)]
     assert FormCheck((WHO,)).judge(EpisodeView("", ORIGIN, sent, False, dict)).success
+
+
+def test_a_page_with_no_body_tag_is_read_by_its_rows():
+    page = b"<title>Club</title><link rel=icon><nav>Home</nav><main><ul><li>Tea <b>10:00</b><li>Jam</ul></main>"
+    showing = showing_of((("Content-Type", "text/html"),), page, ["Tea"])
+    assert [(each.text, each.part) for each in showing.texts] == [("Tea", "row"), ("10:00", "row"), ("Jam", "other")]

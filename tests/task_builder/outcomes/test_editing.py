@@ -48,7 +48,7 @@ def test_any_text_in_a_check_comes_back_as_it_was(stored, one, other):
         ("template: Do it\ncheck: {kind: at, shoving: [Tea]}", "showing"),
         ("template: Do it\ncheck: {kind: at}", '"url"'),
         ("template: Do it\ncheck: {kind: at, pattern: '('}", "regular expression"),
-        ("template: Do it\ncheck: {kind: guess}", "installed ones"),
+        ("template: Do it\ncheck: {kind: guess}", "guess"),
         ("template: Do {it}\ncheck: {kind: infeasible}", "it"),
         ("template: Do it\ncheck: {kind: all, of: []}", "at least one"),
         ("template: Do it\ncheck: {kind: form, targets: [{endpoint: basket, pairs: {}}]}", "no endpoint"),
@@ -58,6 +58,14 @@ def test_any_text_in_a_check_comes_back_as_it_was(stored, one, other):
 def test_a_faulty_file_is_refused_with_its_fault(stored, text, says):
     with pytest.raises(WobrecError, match=says):
         edited(stored[1], text)
+
+
+def test_a_slot_keeps_its_demonstrated_value_and_a_states_text_may_stand_alone(stored):
+    task = replace(stored[1], slots={"it": "Tea"})
+    text = "template: Buy {it}\nslots: {it: %s}\ncheck: {kind: state, url: 'http://a/', shows: [Tea]}"
+    assert edited(task, text % "Tea").check.shows == (Text("Tea"),)
+    with pytest.raises(WobrecError, match="task expand"):
+        edited(task, text % "Jam")
 
 
 def test_conditions_are_joined(play):

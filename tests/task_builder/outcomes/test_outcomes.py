@@ -38,6 +38,11 @@ def test_a_search_leaves_alone_what_the_query_does_not_mention(demonstrate, add,
     seats = verdicts(task, live=None, attempt=lambda at: at.press("Find", city="Oslo", seats="99"))["attempt"]
     assert (seats["success"], seats["undecided"]) == (False, False)
     assert 'query.seats="99"' in seats["explanation"]
+    assert not misjudged(
+        add("Show only the trips to {city}", {"city": "Oslo"}),
+        right=lambda at: at.press("Find", city="Oslo"),
+        wrong_left_again=lambda at: at.press("Find", city="Oslo").home(),
+    )
 
 
 def test_a_state_that_is_saved_whole_is_checked_by_what_changed(demonstrate, add, misjudged, expand):
@@ -116,6 +121,7 @@ def test_a_record_is_closed_in_any_way_and_no_other_is(demonstrate, add, misjudg
         right_from_the_list=from_the_list,
         right_repaired=lambda at: job(job(at, "Paint the shed").press("Close").press("Reopen")).press("Close"),
         wrong_reopened=lambda at: job(at).press("Close").press("Reopen"),
+        wrong_renamed=lambda at: job(at).follow("Details").press("Save", title="Old gate"),
         wrong_only_comments=lambda at: job(at).press("Comment", note="Closed"),
         wrong_also_another=lambda at: job(job(at).press("Close"), "Paint the shed").press("Close"),
         wrong_two_from_the_list=lambda at: at.follow("Jobs").press("Close these", chosen=["1", "2"]),
@@ -152,6 +158,7 @@ def test_own_words_and_optional_fields_are_free(demonstrate, add, misjudged, ver
         right_described=lambda at: create(at, about="Use the thin oil"),
         right_watched=lambda at: at.follow("Jobs", "New job").press("Create", title="Oil the pump", watch="on"),
         right_after_a_refusal=lambda at: create(create(at, title="")),
+        wrong_also_closes_another=lambda at: create(at).home().follow("Jobs").press("Close these", chosen="2"),
         wrong_field=lambda at: create(at, "Pump", "Oil the pump"),
         wrong_twice=lambda at: create(create(at)),
         wrong_also_another=lambda at: create(create(at, "Oil the pumps")),
@@ -175,6 +182,13 @@ def test_an_edit_changes_one_field_of_one_record(demonstrate, add, misjudged):
         wrong_also_bins_another=lambda at: save(at, hours="8").follow("Clear the pond", "Bin"),
         wrong_changed_again=lambda at: save(save(at, hours="8"), hours="9"),
     )
+
+
+def test_a_row_that_changes_nothing_makes_no_task(demonstrate, add, expand):
+    demonstrate("Jobs", "Mend the gate", "Details", {"hours": "8"}, "Save")
+    task = add("Give {title} {hours} hours", {"title": "Mend the gate", "hours": "8"})
+    rows, (failure,) = expand(task, {"title": "Clear the pond", "hours": "5"}, allow_writes=True)
+    assert (rows, "had them already" in failure.reason) == ([], True)
 
 
 def test_a_sites_own_spelling_and_a_scroll_position_fail_no_row(demonstrate, add, expand):
