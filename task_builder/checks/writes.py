@@ -200,8 +200,15 @@ class _Form:
         if control and control.kind == "button" and is_write:
             return False
         # A request that sends only what has changed says, with one more field, that something else has.
-        is_edit = name.startswith("json") and is_write and self._target.replaces
-        return False if is_edit or self._fields[name] == "=true" else None
+        if name.startswith("json") and is_write and self._target.replaces:
+            return None if self._fields[name] == "=false" else self._is_another_records(name)
+        return False if self._fields[name] == "=true" else None
+
+    def _is_another_records(self, name: str) -> bool:
+        """Whether a field is in another item of the list that the target's own fields are in."""
+        own = [each.rpartition("].")[0] for each in self._target.pairs if "]." in each]
+        lists = tuple(f"{item.rpartition('[')[0]}[" for item in own)
+        return name.startswith(lists) and not name.startswith(tuple(f"{item}]" for item in own))
 
     @property
     def _is_same_page(self) -> bool:

@@ -45,6 +45,8 @@ CONTROL_REFUSAL = Reply(
     (("Content-Type", "text/plain"), ("Content-Security-Policy", "sandbox")),
     b"This address answers only GET /score and /listen, and only to programs outside the browser.\n",
 )
+HOLDS_SO_FAR = "The check holds so far."
+FAILS_SO_FAR = "The check does not hold so far. Once the agent has stopped, ask with done=True for the reason."
 PAGE_HEADERS = ("upgrade-insecure-requests", "referer", "origin")
 FIELD_VALUES = """[...document.querySelectorAll("input, textarea, select")]
     .map((field) => field.selectedOptions?.[0]?.label ?? field.value)"""
@@ -170,23 +172,23 @@ class HostedEpisode:
         self._instructor.hear([] if said is None else [said], acted=said is None, values=values)
         return [line["text"] for line in self._instructor.chat[known:] if line["speaker"] == "instructor"]
 
-    def score(self, answer: str | None = None, page: Any = None) -> dict[str, Any]:
+    def score(self, answer: str | None = None, page: Any = None, done: bool = False) -> dict[str, Any]:
         """The episode as it stands, so a later wrong write undoes a success. The first `answer` settles it for good.
 
         A page-checked task needs its Playwright `page`, unless it is played at `cdp_url`. `explanation` gives the
-        target away, so it is empty until the episode is `done`.
+        target away, so it names none until the episode is over. `done` says that it is, as an answer does.
         """
         with self._scoring:
-            score = self._verdict or self._score(answer, page)
+            score = self._verdict or self._score(answer, page, done)
             # A page's own report is final too: the page would start another round, and forget this one.
-            if score.done and (answer is not None or self._judge.check.page_protocol):
+            if score.done and (answer is not None or done or self._judge.check.page_protocol):
                 self._verdict = score
         verdict = {
             "reward": score.reward,
             "success": score.success,
             "done": score.done,
             "undecided": score.undecided,
-            "explanation": score.explanation,
+            "explanation": score.explanation or (HOLDS_SO_FAR if score.success else FAILS_SO_FAR),
             "repeatable": self._episode.live is None,
         }
         return verdict | self._episode.report_for_agent()
@@ -215,7 +217,7 @@ class HostedEpisode:
     def _control_reply(self, path: str, given: dict[str, str]) -> Reply:
         try:
             if path == "/score":
-                status, body = 200, self.score(given.get("answer"))
+                status, body = 200, self.score(given.get("answer"), done=given.get("done") in ("1", "true"))
             else:
                 status, body = 200, {"lines": self.listen(given.get("said")), "chat": self.chat}
         except WobrecError as error:
@@ -244,7 +246,7 @@ class HostedEpisode:
         driver = self._browser.driver if self._browser and not self._is_closed else None
         return OwnPage.at_rest(driver) if driver else None
 
-    def _score(self, answer: str | None, playwright_page: Any) -> Score:
+    def _score(self, answer: str | None, playwright_page: Any, has_stopped: bool) -> Score:
         page = self._shown(playwright_page)
         url = page.url if page else self._url
         report = None
@@ -257,7 +259,7 @@ class HostedEpisode:
         answers = [] if answer is None else [Answer(answer)]
         page_text = page.text() if page else None
         try:
-            return self._judge.score_at(url, answers, report, page_text)
+            return self._judge.score_at(url, answers, report, page_text, has_stopped)
         except JudgeFailed as failure:  # its words may quote the task's facts
             log.warning("%s", failure)
             raise WobrecError(JUDGE_FAILED) from None

@@ -39,11 +39,11 @@ def shop(tmp_path):
             write_unverified(workspace, [task], tmp_path / "shop.wob")
         bundle = wobrec.load(tmp_path / "shop.wob")
 
-        def attempt(answer, *paths):
+        def attempt(answer, *paths, done=False):
             with bundle.host("task") as episode, httpx.Client(proxy=episode.proxy, headers=AS_A_PAGE) as client:
                 for path in paths:
                     client.get(HOME + path)
-                return episode.score(answer)
+                return episode.score(answer, done=done)
 
         return attempt
 
@@ -104,7 +104,8 @@ SEARCH = FormCheck((Target(f"GET {HOME}/s", {"query.q": "kettle"}),))
 
 def test_a_form_explains_itself_only_once_it_is_done(shop):
     attempt = shop(SEARCH)
-    assert attempt(None, "/")["explanation"] == ""
+    assert "kettle" not in attempt(None, "/")["explanation"]
+    assert 'query.q="kettle". Got no such request' in attempt(None, "/", done=True)["explanation"]
     wrong = attempt(None, "/", "/s?q=boiler")
     assert not wrong["undecided"]
     assert all(part in wrong["explanation"] for part in ('query.q="kettle"', 'query.q="boiler"', "query.q is wrong"))

@@ -56,6 +56,7 @@ def test_a_state_that_is_saved_whole_is_checked_by_what_changed(demonstrate, add
         wrong_e_mail=lambda at: at.change_mail((0, "starred", True)),
         wrong_change=lambda at: at.change_mail((1, "read", True)),
         wrong_also_another=lambda at: at.change_mail((1, "starred", True), (2, "starred", True)),
+        wrong_also_pins_another=lambda at: at.change_mail((1, "starred", True), (2, "pinned", True)),
         wrong_undone=lambda at: at.change_mail((1, "starred", True), (1, "starred", False)),
     )
     (row,), _ = expand(task, {"subject": "Rent"}, allow_writes=True)
