@@ -14,6 +14,7 @@ from typing import Literal
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.fields import leaf, plain_value
 from task_builder.checks.base import Check, Score, explain, quoted
+from task_builder.checks.controls import Controls
 from task_builder.checks.shown import Showing, Shown, showing_of
 from task_builder.checks.view import EpisodeView, Served, Submission
 from task_builder.text.words import fold, shows
@@ -59,7 +60,8 @@ class NothingElseCheck(Check):
         """How the write still shows. That is "" if it does not, and None if the recording cannot tell."""
         if write.status is None and view.left_recording:
             return None
-        witnesses = [each for each in _witnesses(write, view) if each.url not in self.passing]
+        passing = {*self.passing, *(page.url for each in view.writes if (page := _confirming_page(each, view)))}
+        witnesses = [each for each in _witnesses(write, view) if each.url not in passing]
         if not witnesses:
             return "no page shows that it was harmless" if _is_meant_to_change(write) else ""
         earlier = [each for each in view.served if each.place < write.place and each.request.method == "GET"]
@@ -84,7 +86,7 @@ class NothingElseCheck(Check):
         # A page that was first seen as the result of a mistake shows that mistake, which ought to go.
         if then.place >= write.place or any(_is_result(then, each, view) for each in view.writes):
             return ""
-        lost = self._lost(self._showing(then), showing)
+        lost = [each for each in self._lost(self._showing(then), showing) if not self._is_agents_own(each, view)]
         if lost and (again := view.witness(then.url, 1)):  # what differs by itself, as an advertisement does
             first, second = Counter(showing.texts), Counter(self._showing(again).texts)
             unsteady = {each.place for each in (first - second) + (second - first)}
@@ -99,6 +101,13 @@ class NothingElseCheck(Check):
         gone = lost_between(then, now)
         explained = {_key(each) for each in gone if self._is_expected(each)}
         return [each for each in gone if _key(each) not in explained]
+
+    def _is_agents_own(self, lost: Shown, view: EpisodeView) -> bool:
+        """Whether the agent had written it, as it has a typing error that it then corrects."""
+        first = next((each for each in view.writes if lost.text in _texts_in(each)), None)
+        earlier = (each for each in view.served if first and each.place < first.place and each.request.method == "GET")
+        shown = (each.text for served in earlier for each in self._showing(served).texts)
+        return first is not None and lost.text not in shown
 
     def _is_expected(self, lost: Shown) -> bool:
         if lost.is_own:
@@ -154,6 +163,16 @@ def _witnesses(write: Submission, view: EpisodeView) -> list[Served]:
     first = {each.url: each for each in reversed(session) if each.request.method == "GET"}
     urls = dict.fromkeys(each.url for each in near if each.request.method == "GET" and each.can_be_read_again())
     return [first[url] for url in urls][:WITNESS_LIMIT]
+
+
+def _confirming_page(write: Submission, view: EpisodeView) -> Served | None:
+    """The page that only asked "Are you sure?". Its form goes to its own address, and has nothing to choose."""
+    page = view.page_before(write)
+    if page is None or write.request is None or page.url != write.request.url:
+        return None
+    controls = Controls(page.headers, page.body())
+    sent = (controls.of(name) for name in write.call.fields if name.startswith(("form.", "json", "body")))
+    return page if all(each and each.kind == "hidden" and len(each.given) == 1 for each in sent) else None
 
 
 def _has(shown: Shown, text: str) -> bool:
