@@ -13,6 +13,7 @@ from crowd_ui.kinds import KINDS
 from crowd_ui.kinds.trying import Try
 from crowd_ui.streaming.browser_pool import BrowserPool
 from crowd_ui.streaming.controls import Controls, Message
+from crowd_ui.streaming.gaps import met_a_gap
 from crowd_ui.streaming.picking import Picker
 from crowd_ui.streaming.screen import Screen
 from crowd_ui.streaming.socket import WorkerSocket
@@ -285,10 +286,11 @@ async def _rest(browser: WorkerBrowser) -> Json | None:
 
 def _scored(browser: WorkerBrowser, score: Score) -> Json:
     assert browser.judge
+    misses = (miss for _, miss in browser.judge.driver.episode.misses)
     return {
         "reward": score.reward,
         "success": score.success,
         "undecided": score.undecided,
         "explanation": score.explanation,
-        "missed": any(miss.needed for _, miss in browser.judge.driver.episode.misses),
+        "missed": met_a_gap(misses, browser.judge.check.wanted_requests),
     }
