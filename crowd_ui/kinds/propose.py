@@ -87,7 +87,7 @@ class Propose(Kind):
     """The worker writes a template and rows of values. Each row opens a demonstration."""
 
     name = "propose"
-    title = "Write a question"
+    title = "Write a question or request"
     page = "propose"
     advice = "Think of something that people look up or do on a website, and mark the words that could change."
 

@@ -330,7 +330,7 @@ def test_the_demo_serves_a_campaign_with_work_of_each_kind(tmp_path):
     with Server(tmp_path, "demo", "--crowd") as server, browser() as chromium:
         ada, absent, bo, cy = (Person(chromium, server.links["invite_url"]).qualify() for _ in range(4))
         expect(ada.page.locator(".offers .main")).to_have_text(
-            ["Write a question", "Fill in a form", "Check an answer", "Work with a partner"]
+            ["Write a question or request", "Fill in a form", "Check an answer", "Work with a partner"]
         )
         ada.take("Fill in a form").ready()
         for x, city in ((230, "Boston"), (430, "lisbon")):  # the recording has only "Bos" and "Lis"
