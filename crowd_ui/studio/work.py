@@ -1,6 +1,6 @@
 """Expanding, exploring and exporting as jobs. Each calls what its command calls, and puts the outcome into words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from crowd_ui.studio.jobs import STOPPED, Desk, Item, Progress, Result, State
@@ -10,12 +10,16 @@ from storage.bundle.card import Credit
 from storage.errors import WobrecError
 from storage.files.atomic_export import zip_folder
 from storage.records.tasks import Task
+from task_builder.checks.answer import AnswerCheck
+from task_builder.checks.base import check_of, quoted
+from task_builder.checks.literal import LiteralCheck
 from task_builder.expansion import rows as expanding
 from task_builder.expansion.expansion import Expansion
 from task_builder.exploration import exploration
 from task_builder.export import export as exporting
 from task_builder.export.collected import Collected, export_collected
 from task_builder.export.splits import Splitter
+from task_builder.text.comparing import fault_in
 from task_builder.value_files.rows import ValueRow
 from task_builder.verification.verifier import Verifier
 
@@ -47,13 +51,43 @@ def expand(task_id: str, rows: Sequence[ValueRow], settings: expanding.Settings,
         row = failure.row
         picture = _copy_picture(desk, task, row) if failure.screenshot and place < PICTURES_KEPT else ""
         failed.append(Item(f"Line {row.line} ({', '.join(row.values.values())}): {failure.reason}", picture=picture))
-    queries = {each.id: each.query for each in desk.workspace.tasks.all(task.site)}
-    made = [Item(queries[each], each) for each in expanded.tasks if each in queries]
-    lists = {"Rows that failed": failed, "Verified tasks": made}
+    stored = {each.id: each for each in desk.workspace.tasks.all(task.site)}
+    made = [stored[each] for each in expanded.tasks if each in stored]
+    doubtful = list(_answers_to_confirm(task, made))
+    lists = {
+        "Rows that failed": failed,
+        "Answers to confirm": doubtful,
+        "Rows that repeat another": list(_repeated(task, rows)),
+        "Verified tasks": [Item(each.query, each.id) for each in made],
+    }
     if not made:
         return Result("failed", "No row became a task.", lists)
     summary = f"{counted(len(made), 'verified task')} from {counted(len(rows), 'row')}."
-    return Result("partly done" if failed else "done", summary, lists)
+    if doubtful:
+        summary += f" Please confirm {counted(len(doubtful), 'answer')} that the site does not show."
+    return Result("partly done" if failed or doubtful else "done", summary, lists)
+
+
+def _answers_to_confirm(parent: Task, made: Sequence[Task]) -> Iterator[Item]:
+    """A row's own answer overrules the page's, so a slip in the file would pass verification."""
+    if not isinstance(check_of(parent), AnswerCheck):  # a computed answer differs from the page as a matter of course
+        return
+    for task in made:
+        check = check_of(task)
+        if not isinstance(check, LiteralCheck) or check.source is None:
+            continue
+        texts = check.source.texts
+        shown = ["\n".join(texts)] if check.source.every else texts
+        if shown and all(fault_in(text, check.expect) for text in shown):
+            yield Item(f"{task.query} The file says {quoted(check.expect)}, and the page {quoted(shown[0])}.", task.id)
+
+
+def _repeated(parent: Task, rows: Sequence[ValueRow]) -> Iterator[Item]:
+    first_lines: dict[str, int] = {}
+    for row in rows:
+        first = first_lines.setdefault(expanding.id_of_row(parent, row), row.line)
+        if first != row.line:
+            yield Item(f"Line {row.line} is the same as line {first}.")
 
 
 def _copy_picture(desk: Desk, task: Task, row: ValueRow) -> str:

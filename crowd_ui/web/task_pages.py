@@ -61,7 +61,15 @@ def edit(task_id: str) -> ResponseReturnValue:
         else:
             workspace.tasks.put(changed)
             return _verified(changed, afresh=False)
-    return form_page("edit.html", refusal, task=stored, form=MultiDict({"check": editing.as_text(workspace, stored)}))
+    return form_page(
+        "edit.html",
+        refusal,
+        task=stored,
+        form=MultiDict({"check": editing.as_yaml(stored)}),
+        sentences=describe_check(workspace, stored),
+        guide=editing.GUIDE,
+        guide_note=editing.GUIDE_NOTE,
+    )
 
 
 def verify(task_id: str) -> ResponseReturnValue:

@@ -6,36 +6,41 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from storage.errors import WobrecError, unknown
 from storage.records import check_kinds, codec
 from storage.records.tasks import StoredCheck, Task
 from storage.workspace import Workspace
 from task_builder.authoring.descriptions import describe_check
-from task_builder.checks.base import Check, check_of
+from task_builder.checks.base import Check, check_of, quoted
 from task_builder.checks.form import FormCheck
 from task_builder.text.templates import Template
 
 HOLD_CONDITIONS = ("check", "of", "instead", "also")
-GUIDE = """\
-Conditions, each with its `kind`:
-  form          `targets` are sent, or `instead` those conditions hold; and each in `also` holds
-  at            the agent ends on `url`, or at an address like `pattern`, with the texts in `showing`
-  state         afterwards `url` `shows` and `lacks` these texts, in the record that `subjects` name
-  nothing else  no other write stands
-  literal       the answer matches `expect`
-  answer        the answer is in one of the `elements`
-  infeasible    the agent says that the task cannot be done
-  all, any, not every one, at least one, or none `of` these conditions holds
-A target's fields:
-  pairs         must have these values
-  containing    may be in any words that include these (the field must be in `pairs` too)
-  patterns      must fit these regular expressions
-  unchanged     must keep one of these values
-  hidden        the same, unless the site's state shows the task to be done
-  free          may be anything
-  record        are those pairs that say which record is meant
+# What the names in a check mean, by heading.
+GUIDE = {
+    "Conditions, each with its `kind`": {
+        "form": "`targets` are sent, or `instead` those conditions hold; and each in `also` holds",
+        "at": "the agent ends on `url`, or at an address like `pattern`, with the texts in `showing`",
+        "state": "afterwards `url` `shows` and `lacks` these texts, in the record that `subjects` name",
+        "nothing else": "no other write stands",
+        "literal": "the answer matches `expect`",
+        "answer": "the answer is in one of the `elements`",
+        "infeasible": "the agent says that the task cannot be done",
+        "all, any, not": "every one, at least one, or none `of` these conditions holds",
+    },
+    "A target's fields": {
+        "pairs": "must have these values",
+        "containing": "may be in any words that include these (the field must be in `pairs` too)",
+        "patterns": "must fit these regular expressions",
+        "unchanged": "must keep one of these values",
+        "hidden": "the same, unless the site's state shows the task to be done",
+        "free": "may be anything",
+        "record": "are those pairs that say which record is meant",
+    },
+}
+GUIDE_NOTE = """\
 With `replaces`, only the last such request counts. A state's text may be given alone, or as `text` with its `place` in
 the page and its number of `times`. The rest was read from the recording, and seldom needs a change."""
 
@@ -50,14 +55,21 @@ class _Editable:
 
 def as_text(workspace: Workspace, task: Task) -> str:
     now = "\n".join(f"  {line}" for line in describe_check(workspace, task))
-    heading = f"Task {task.id}: {task.query}\n\nAs it stands:\n{now}\n\n{GUIDE}"
+    heading = f"Task {task.id}: {task.query}\n\nAs it stands:\n{now}\n\n"
+    for title, meanings in GUIDE.items():
+        heading += f"{title}:\n" + "".join(f"  {name:<13} {meaning}\n" for name, meaning in meanings.items())
+    comments = ("".join(filter(str.isprintable, line)) for line in (heading + GUIDE_NOTE).splitlines())
+    return "".join(f"# {line}".rstrip() + "\n" for line in comments) + "\n" + as_yaml(task)
+
+
+def as_yaml(task: Task) -> str:
+    """What can be edited, without the comments."""
     yaml, out = YAML(), io.StringIO()
     yaml.width = 2**16
     yaml.indent(mapping=2, sequence=4, offset=2)
     wording = {"template": task.template, "slots": task.slots, "paraphrases": list(task.paraphrases)}
     yaml.dump(wording | {"check": _without_defaults(task.check)}, out)
-    comments = ("".join(filter(str.isprintable, line)) for line in heading.splitlines())
-    return "".join(f"# {line}".rstrip() + "\n" for line in comments) + "\n" + out.getvalue()
+    return out.getvalue()
 
 
 def edited(task: Task, text: str) -> Task:
@@ -66,8 +78,7 @@ def edited(task: Task, text: str) -> Task:
         # Every value is read as text, so that "no" and "007" stay what they are.
         given = YAML(typ="base").load(text)
     except (YAMLError, RecursionError) as error:
-        fault = " ".join(str(error).replace('in "<unicode string>",', "at").split())
-        raise WobrecError(f"The task is not valid YAML: {fault}") from None
+        raise WobrecError(f"The task is not valid YAML: {_yaml_fault(error, text)}") from None
     if not isinstance(given, dict):
         raise WobrecError('The task needs a "template" and a "check". Start again from the text that wobrec gave.')
     given = _normalised(given)
@@ -95,6 +106,14 @@ def edited(task: Task, text: str) -> Task:
     for condition in check_of(changed).conditions():
         condition.validate()
     return replace(changed, check=_as_authored(check_of(changed), check_of(task)))
+
+
+def _yaml_fault(error: Exception, text: str) -> str:
+    """Quotes the line, since not every editor numbers them."""
+    if not isinstance(error, MarkedYAMLError) or not (mark := error.context_mark or error.problem_mark):
+        return " ".join(str(error).split())
+    line = "".join(text.splitlines()[mark.line : mark.line + 1])
+    return f"{error.problem}, in or after line {mark.line + 1}, {quoted(line)}."
 
 
 def _as_authored(check: Check, before: Check) -> Check:

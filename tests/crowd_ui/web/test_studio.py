@@ -92,6 +92,7 @@ def test_an_edit_that_cannot_be_read_is_kept_and_changes_nothing(bench, requeste
     before = workspace.tasks.get("form")
     refused = requester.post("/requester/tasks/form/edit", check="template: [oops")
     assert "not valid YAML" in error_in(refused) and "template: [oops</textarea>" in refused.text
+    assert "<code>replaces</code>" in refused.text  # the guide stays beside it
     assert workspace.tasks.get("form") == before
 
 

@@ -14,7 +14,7 @@ from tests.support.library import YEAR, search
 @pytest.mark.timeout(600)
 def test_a_requester_never_needs_the_terminal(serve, tmp_path):
     origin = serve(library.library())
-    (values := tmp_path / "books.csv").write_text("title\nUlysses\nMiddlemarch\n")
+    (values := tmp_path / "books.csv").write_text("title,expect\nUlysses,1292\nMiddlemarch,\nUlysses,1292\n")
     with Server(tmp_path) as server, browser() as chromium:
         me = Person(chromium, server.links["requester_url"])
         page = me.page
@@ -47,6 +47,7 @@ def test_a_requester_never_needs_the_terminal(serve, tmp_path):
         follow("Edit")
         text = page.get_by_label("The task and its check")
         drafted = text.input_value()
+        assert drafted.startswith("template:")  # the guide stands beside it, and does not push it out of sight
         text.fill(drafted.partition("\ncheck:")[0] + f"\ncheck: {{kind: at, url: '{origin.url}/loans'}}")
         audit(page, "studio-edit")
         me.press("Save and verify")
@@ -61,10 +62,13 @@ def test_a_requester_never_needs_the_terminal(serve, tmp_path):
         follow("Expand")
         page.get_by_label("File of values").set_input_files(values)
         me.press("Read the file")
-        expect(page.get_by_role("heading", level=2)).to_have_text("books.csv has 2 rows")
+        expect(page.get_by_role("heading", level=2)).to_have_text("books.csv has 3 rows")
         audit(page, "studio-expand")
-        me.press("Expand 2 rows")
-        expect(page.locator("#outcome")).to_have_text("1 verified task from 2 rows.", timeout=180_000)
+        me.press("Expand 3 rows")
+        expect(page.locator("#outcome")).to_contain_text("1 verified task from 3 rows.", timeout=180_000)
+        expect(page.locator(".items p")).to_contain_text(
+            ['says "1292", and the page "1922"', "Line 4 is the same as line 2"]
+        )
         expect(page.get_by_alt_text("The row's last page")).to_have_js_property("naturalWidth", 1280)
         audit(page, "studio-expanded")
 

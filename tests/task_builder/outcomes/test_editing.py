@@ -49,6 +49,7 @@ def test_any_text_in_a_check_comes_back_as_it_was(stored, one, other):
         ("template: Do it\ncheck: {kind: at}", '"url"'),
         ("template: Do it\ncheck: {kind: at, pattern: '('}", "regular expression"),
         ("template: Do it\ncheck: {kind: guess}", "guess"),
+        ("template: Do it\nslots: [\n  a: b\ncheck: c", 'in or after line 2, "slots: '),
         ("template: Do {it}\ncheck: {kind: infeasible}", "it"),
         ("template: Do it\ncheck: {kind: all, of: []}", "at least one"),
         ("template: Do it\ncheck: {kind: form, targets: [{endpoint: basket, pairs: {}}]}", "no endpoint"),
