@@ -16,6 +16,7 @@ from task_builder.authoring.descriptions import describe_check
 from task_builder.checks.base import Check, check_of, quoted
 from task_builder.checks.form import FormCheck
 from task_builder.text.templates import Template
+from task_builder.text.words import fold
 
 HOLD_CONDITIONS = ("check", "of", "instead", "also")
 # What the names in a check mean, by heading.
@@ -85,7 +86,7 @@ def edited(task: Task, text: str) -> Task:
     parsed = codec.build(_Editable, given, "The edited task", advice="Correct that, and check the names beside it.")
     _require_known(given, codec.plain(parsed))
     for name, value in parsed.slots.items():
-        if task.slots.get(name, value) != value:
+        if fold(task.slots.get(name, value)) != fold(value):
             raise WobrecError(
                 f'The demonstration used {name}="{task.slots[name]}", so that must stay. '
                 f"For another value, run: wobrec task expand {task.id} --slot {name}=VALUE"
