@@ -63,6 +63,7 @@ class Village:
             "/jobs": self.jobs,
             "/jobs/<int:number>": self.job,
             "/jobs/<int:number>/form": self.job_form,
+            "/jobs/<int:number>/finish": self.finish,
             "/jobs/new": self.new_job,
             "/wiki": self.wiki,
             "/wiki/search": self.search,
@@ -130,12 +131,19 @@ class Village:
             f"<h1>{escape(job['title'])}</h1><b>{'Open' if job['open'] else 'Closed'}</b><ul>{notes}</ul>"
             f"<form method=post><textarea name=note></textarea><button>Comment</button>"
             f"<button name=turn value={turn}>{turn.title()}</button></form><a href=/jobs/{number}/form>Details</a>"
-            f"<a href=/jobs/{number}/trash>Bin</a>"
+            f"<a href=/jobs/{number}/trash>Bin</a> <a href=/jobs/{number}/finish>Finish</a>"
         )
 
     def trash(self, number):
         self.state["jobs"][number]["open"] = False
         return redirect("/jobs")
+
+    def finish(self, number):
+        job = self.state["jobs"][str(number)]
+        if request.method == "POST":
+            job["open"] = False
+            return redirect("/jobs")
+        return page("<p>Are you sure?</p><form method=post><button>Yes</button></form>" if job["open"] else "<p>Done")
 
     def job_form(self, number):
         job = self.state["jobs"][str(number)]

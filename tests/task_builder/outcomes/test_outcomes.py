@@ -119,6 +119,7 @@ def test_a_record_is_closed_in_any_way_and_no_other_is(demonstrate, add, misjudg
     assert not misjudged(
         task,
         right_with_a_comment=lambda at: job(at).press("Close", note="Done at last"),
+        right_through_a_confirmation=lambda at: job(at).follow("Finish").press("Yes"),
         right_from_the_list=from_the_list,
         right_repaired=lambda at: job(job(at, "Paint the shed").press("Close").press("Reopen")).press("Close"),
         wrong_reopened=lambda at: job(at).press("Close").press("Reopen"),
@@ -158,6 +159,7 @@ def test_own_words_and_optional_fields_are_free(demonstrate, add, misjudged, ver
         right_bare=create,
         right_described=lambda at: create(at, about="Use the thin oil"),
         right_watched=lambda at: at.follow("Jobs", "New job").press("Create", title="Oil the pump", watch="on"),
+        right_renamed=lambda at: create(at, "Oil the pmup").follow("Details").press("Save", title="Oil the pump"),
         right_after_a_refusal=lambda at: create(create(at, title="")),
         wrong_also_closes_another=lambda at: create(at).home().follow("Jobs").press("Close these", chosen="2"),
         wrong_field=lambda at: create(at, "Pump", "Oil the pump"),
