@@ -159,8 +159,9 @@ class TestStranger:
         assert page.evaluate("localStorage.length") == 0
 """)
     assert "share one visit" in cli("capture", shop.url, "--name", "site", "--script", script)["warnings"][0]
+    assert shop.requests.count("GET /mine") == 2  # by the test, and by a witness
     assert cli("replay", "site", "--script", script)["left_recording"] is False
-    assert shop.requests.count("GET /mine") == 1
+    assert shop.requests.count("GET /mine") == 2
 
 
 HANDWRITTEN = {

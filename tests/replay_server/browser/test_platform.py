@@ -14,7 +14,7 @@ from flask import Response, request
 from websockets.sync.server import serve as serve_sockets
 
 from recorder.conditions import conditions_now
-from replay_server.episodes import episode
+from replay_server.matching import free_fields
 from tests.support.origins import app_with, page
 
 
@@ -28,9 +28,9 @@ def test_replay_opens_no_connection_to_the_live_site(serve, capture, replay, mon
     app.add_url_rule("/<name>", "other", lambda name: "live")
     origin = serve(app)
     capture(origin.url, read)
-    before, real_match = origin.connections, episode.match
+    before, real_match = origin.connections, free_fields.match
     monkeypatch.setattr(
-        episode, "match", lambda asked, *rest: 1 / 0 if "boom" in asked.request.url else real_match(asked, *rest)
+        free_fields, "match", lambda asked, *rest: 1 / 0 if "boom" in asked.request.url else real_match(asked, *rest)
     )
     with socket.socket(type=socket.SOCK_DGRAM) as stun:
         stun.bind(("127.0.0.1", 0))
