@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -179,6 +180,7 @@ def test_the_mcp_server_explains_mistakes_and_keeps_the_target_from_the_model(tm
             assert json.loads((await told("finish"))[1])["success"] is False
             await told("start_task")
 
-    asyncio.run(play())
+    with ThreadPoolExecutor() as pool:  # BrowserGym's Playwright leaves a loop running in this thread
+        pool.submit(asyncio.run, play()).result()
     assert [bool(result["cause"]) for result in results] == [False, True]  # the second was left unfinished
     assert results[0]["explanation"]
