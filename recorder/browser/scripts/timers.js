@@ -7,6 +7,7 @@
   const SHORT_DELAY = 1000; // debounces and transitions; anything longer is a wait, not a reaction
   const SHORT_PERIOD = 100; // an interval this fast is an animation
   const LEAST_NESTED_DELAY = 4; // as browsers do for intervals, and for timers nested more than 4 deep
+  const DOUBLE_CLICK_GAP = 40;
   const SPIN_READINGS = 200000;
   const DRAIN_ROUNDS = 50;
   const BACKGROUND_WAIT = 2000; // in real milliseconds
@@ -66,6 +67,14 @@
   Date.now = read(Date.now);
   Performance.prototype.now = read(elapsed);
   Object.defineProperty(Event.prototype, "timeStamp", { get: elapsed });
+
+  // No hand presses twice in one instant, and pages that time a double click themselves rely on that.
+  let pressedAt = null;
+  addEventListener("pointerdown", (event) => {
+    if (!event.isTrusted) return;
+    if (state.now === pressedAt) state.now += DOUBLE_CLICK_GAP;
+    pressedAt = state.now;
+  }, true);
 
   const channel = new MessageChannel();
   const waiting = [];

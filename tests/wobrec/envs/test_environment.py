@@ -164,6 +164,16 @@ def test_time_passes_in_a_frame_that_a_script_made_and_touched_before_it_loaded(
     assert text_of(step(env, click_at(find(observation, id="b")))) == "later"
 
 
+def test_time_passes_between_the_presses_of_a_double_click(play):
+    page = f"""{OUT}{LOG}<button id=b>Node</button><script>
+        let last = 0;
+        b.onmousedown = () => {{ const gap = Date.now() - last; last = Date.now(); if (gap > 0 && gap < 300) log("open") }}
+        </script>"""
+    env, observation = play(page)
+    uid = find(observation, id="b")["uid"]
+    assert text_of(step(env, f"click(uid='{uid}', count=2)")) == "open"
+
+
 RESTLESS = {
     "/": f"""{OUT}<input autofocus><div style="width: 40px; height: 40px; background: blue; animation: spin 1.3s linear infinite"></div>
         <style>@keyframes spin {{ to {{ rotate: 1turn }} }}</style><script>
