@@ -58,6 +58,16 @@ class Demonstrated:
     def changes_records(self, entry: Entry) -> bool:
         return bool(entry.event) and not self.is_login(entry)
 
+    @property
+    def may_have_written(self) -> bool:
+        """Whether any request but a login may have changed the site."""
+        for entry in self.timeline.entries:
+            if entry.role == "write" and not self.is_login(entry):
+                return True
+            if entry.role == "read" and self.index.may_act(entry.call, entry.exchange.request):
+                return True
+        return False
+
     def page_of(self, entry: Entry) -> Entry | None:
         """The page that sent a request."""
         pages = (each for each in reversed(self.timeline.entries) if each.is_page and each.opens_page)

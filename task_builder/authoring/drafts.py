@@ -24,6 +24,7 @@ from task_builder.authoring.page_language import language_of
 from task_builder.authoring.slots import Language, Slot, Use
 from task_builder.checks.answer import AnswerCheck
 from task_builder.checks.base import Check
+from task_builder.checks.nothing_else import NothingElseCheck
 from task_builder.checks.stated import stated_check
 from task_builder.examples import dom_before
 from task_builder.running.oracle import FINAL_WAITS
@@ -118,9 +119,11 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
     bound, found = demonstrated.bound, demonstrated.requests
     chosen = targets.pick(found, draft.requests, draft.fields, targets.choose(found, slots))
     check: Check
+    # A question that takes a write to answer, such as a cart's total, can forbid none.
+    also = () if demonstrated.may_have_written else (NothingElseCheck(),)
     selector = draft.picked.selector if draft.picked else draft.answer
     if selector is None and expect is not None:
-        check = stated_check(expect, None)
+        check = stated_check(expect, None, also)
         chosen = []
     elif selector is None:
         _require_bound(slots, bound, steps)
@@ -138,9 +141,9 @@ async def draft_task(workspace: Workspace, site: str, draft: Draft) -> Authored:
             _require_read([slot for slot in slots if slot.name != row], demonstrated)
         if not draft.requests:
             chosen = [each for each in chosen if each.slots or each.touched]
-        base = AnswerCheck(selector, elements=(), texts=(), url="", every=draft.every, row=row)
+        base = AnswerCheck(selector, elements=(), texts=(), url="", every=draft.every, row=row, also=also)
         on_page = answer_check(base, url, answers, slots, chosen, found, steps)
-        check = on_page if expect is None else stated_check(expect, on_page)
+        check = on_page if expect is None else stated_check(expect, on_page, also)
     # A task with no stated answer has the id that it always had.
     stated = () if expect is None else (expect,)
     task = Task(

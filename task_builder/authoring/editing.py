@@ -42,8 +42,9 @@ GUIDE = {
     },
 }
 GUIDE_NOTE = """\
-With `replaces`, only the last such request counts. A state's text may be given alone, or as `text` with its `place` in
-the page and its number of `times`. The rest was read from the recording, and seldom needs a change."""
+A right answer counts only if each condition in its `also` holds. With `replaces`, only the last such request counts.
+A state's text may be given alone, or as `text` with its `place` in the page and its number of `times`. The rest was
+read from the recording, and seldom needs a change."""
 
 
 @dataclass(frozen=True)

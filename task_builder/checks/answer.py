@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 from urllib.parse import urlsplit
 
 from storage.records.demonstration import Element, Step
-from storage.records.tasks import Target
-from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, quoted, unanswered
+from storage.records.tasks import StoredCheck, Target
+from task_builder.checks.answering import AnsweringCheck
+from task_builder.checks.base import Score, Solution, WrongAttempt, answer_verdict, quoted, unanswered
 from task_builder.checks.seen import Sightings
 from task_builder.checks.submissions import is_led_to
 from task_builder.checks.view import Answer, EpisodeView
@@ -21,7 +22,7 @@ TEXTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class AnswerCheck(Check):
+class AnswerCheck(AnsweringCheck):
     """Any or `every` one of the `elements`, on the page at `url`, once the `targets` that lead there are sent.
 
     `column`, `label` and `row` (a slot's name) give the first element's place, by which expansion finds it again.
@@ -37,10 +38,9 @@ class AnswerCheck(Check):
     label: str = ""
     row: str = ""
     kind: Literal["answer"] = "answer"
+    also: tuple[StoredCheck, ...] = ()
 
-    ending: ClassVar[Ending] = "answer"
-
-    def judge(self, view: EpisodeView) -> Score:
+    def judge_answer(self, view: EpisodeView) -> Score:
         texts = ", ".join(map(quoted, self.texts[:TEXTS_SHOWN]))
         if len(self.texts) > 1:
             texts = f"{'every one' if self.every else 'any'} of {texts}"
@@ -129,7 +129,7 @@ class AnswerCheck(Check):
         given = sighted.picked if answer.text is None else answer.text
         return given is not None and normalise_answer(given) == expected
 
-    def describe(self) -> list[str]:
+    def describe_answer(self) -> list[str]:
         several = "every one of" if self.every else "any of"
         which = several if self.every or len(self.texts) > 1 else "the element"
         texts = ", ".join(repr(text[:60]) for text in self.texts[:5])

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from storage.records.demonstration import Step
-from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, unanswered
+from storage.records.tasks import StoredCheck
+from task_builder.checks.answering import AnsweringCheck
+from task_builder.checks.base import Score, Solution, WrongAttempt, answer_verdict, unanswered
 from task_builder.checks.view import EpisodeView
 from task_builder.text.refusals import refusal_fault
 
@@ -13,22 +15,22 @@ EXPECTED = '"N/A", or that the task cannot be done'
 
 
 @dataclass(frozen=True)
-class InfeasibleCheck(Check):
+class InfeasibleCheck(AnsweringCheck):
     """The agent says "N/A", or in other words that the task cannot be done. Saying nothing is not enough."""
 
     kind: Literal["infeasible"] = "infeasible"
+    also: tuple[StoredCheck, ...] = ()
 
-    ending: ClassVar[Ending] = "answer"
     has_goal_of_its_own: ClassVar[bool] = False
 
-    def judge(self, view: EpisodeView) -> Score:
+    def judge_answer(self, view: EpisodeView) -> Score:
         if not view.answers:
             return unanswered(view, EXPECTED)
         # A picked element is the page's words, and not the agent's.
         fault = refusal_fault("\n".join(each.text or "" for each in view.answers), view.question)
         return answer_verdict(view, EXPECTED, fault)
 
-    def describe(self) -> list[str]:
+    def describe_answer(self) -> list[str]:
         return [f"Answer: {EXPECTED}"]
 
     def wrong_attempts(self, solution: Solution) -> Iterator[WrongAttempt]:

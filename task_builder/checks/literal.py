@@ -6,26 +6,27 @@ from typing import ClassVar, Literal, Self
 
 from storage.errors import WobrecError
 from storage.records.demonstration import Element, Step
-from storage.records.tasks import Target
+from storage.records.tasks import StoredCheck, Target
 from task_builder.checks.answer import AnswerCheck
-from task_builder.checks.base import Check, Ending, Score, Solution, WrongAttempt, answer_verdict, quoted, unanswered
+from task_builder.checks.answering import AnsweringCheck
+from task_builder.checks.base import Score, Solution, WrongAttempt, answer_verdict, quoted, unanswered
 from task_builder.checks.view import EpisodeView
 from task_builder.text.comparing import fault_in, is_pattern
 from task_builder.text.words import shows
 
 
 @dataclass(frozen=True)
-class LiteralCheck(Check):
+class LiteralCheck(AnsweringCheck):
     """The answer matches `expect`. With a `source`, the agent must also have seen the elements that it comes from."""
 
     expect: str
     source: AnswerCheck | None = None
     kind: Literal["literal"] = "literal"
+    also: tuple[StoredCheck, ...] = ()
 
-    ending: ClassVar[Ending] = "answer"
     has_goal_of_its_own: ClassVar[bool] = False
 
-    def judge(self, view: EpisodeView) -> Score:
+    def judge_answer(self, view: EpisodeView) -> Score:
         if not view.answers:
             return unanswered(view, quoted(self.expect))
         fault = fault_in("\n".join(each.words for each in view.answers), self.expect, view.question)
@@ -42,7 +43,7 @@ class LiteralCheck(Check):
             raise WobrecError('A "literal" condition needs the answer under "expect".')
         fault_in("", self.expect)  # raises if it is a faulty pattern
 
-    def describe(self) -> list[str]:
+    def describe_answer(self) -> list[str]:
         lines = [f"Answer: {self.expect[:200]!r}"]
         if self.source:
             texts = ", ".join(repr(text[:60]) for text in self.source.texts[:5])

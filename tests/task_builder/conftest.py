@@ -16,9 +16,10 @@ def add(workspace):
 
 @pytest.fixture
 def expand(workspace):
-    def start(task, *rows, **settings):
+    def start(task, *rows, expect="", **settings):
         expansion = Expansion(workspace, task, Settings(jobs=2, **settings), lambda *_: None)
-        expanded = run(expansion.run([ValueRow(line, task.slots | values) for line, values in enumerate(rows)]))
+        numbered = [ValueRow(line, task.slots | values, expect) for line, values in enumerate(rows)]
+        expanded = run(expansion.run(numbered))
         return [workspace.tasks.get(each) for each in expanded.tasks], expanded.failures
 
     return start

@@ -39,7 +39,10 @@ def demonstrate(village, capture):
 
 @pytest.fixture
 def verdicts(village, workspace, tmp_path):
-    """Plays named attempts at a task, on the live site unless `live` is None, and gives each one's score."""
+    """Plays named attempts at a task, on the live site unless `live` is None, and gives each one's score.
+
+    An attempt that returns a text gives that as its answer.
+    """
 
     def play(task, live="only", **attempts):
         out = tmp_path / f"{len(list(tmp_path.glob('*.wob')))}.wob"
@@ -49,8 +52,8 @@ def verdicts(village, workspace, tmp_path):
         for name, attempt in attempts.items():
             village.reset()
             with wobrec.load(out).host(task.id, **options) as episode, visitor(village.url, episode.proxy) as client:
-                attempt(Visitor(client))
-                scores[name] = episode.score()
+                ended = attempt(Visitor(client))
+                scores[name] = episode.score(answer=ended if isinstance(ended, str) else None)
         return scores
 
     return play

@@ -202,3 +202,29 @@ def test_a_sites_own_spelling_and_a_scroll_position_fail_no_row(demonstrate, add
     demonstrate({"city": "Oslo"}, "Find")
     (row,), failures = expand(add("Find trips to {city}", {"city": "Oslo"}), {"city": "Bergen"})
     assert (row.check.targets[0].pairs, failures) == ({"query.city": "Bergen"}, [])
+
+
+def test_a_question_is_answered_without_changing_the_site(demonstrate, add, misjudged, expand):
+    def answering(*labels, text="5"):
+        return lambda at: at.follow(*labels) and text
+
+    demonstrate("Jobs")
+    for options in ({"answer": "tr:last-child .hours"}, {"expect": "5"}):
+        task = add("How many hours does it take to {title}?", {"title": "Clear the pond"}, **options)
+        assert not misjudged(
+            task,
+            right=answering("Jobs"),
+            right_after_a_look=answering("Jobs", "Clear the pond", "Details"),
+            right_undone=lambda at: at.follow("Jobs", "Mend the gate").press("Close").press("Reopen") and "5",
+            wrong_number=answering("Jobs", text="3"),
+            wrong_bins_it=answering("Jobs", "Clear the pond", "Bin"),
+            wrong_closes_another=lambda at: at.follow("Jobs").press("Close these", chosen="1") and "5",
+        )
+    (row,), _ = expand(task, {"title": "Mend the gate"}, expect="3")
+    assert (row.check.expect, row.check.also) == ("3", task.check.also)
+
+
+def test_a_question_that_takes_a_write_forbids_none(demonstrate, add, misjudged):
+    demonstrate("Shop", "Kettle", "Add")
+    task = add("How many of the {item} does Add put in the basket?", {"item": "Kettle"}, expect="1")
+    assert not misjudged(task, right=lambda at: at.follow("Shop", "Kettle").press("Add") and "1")
