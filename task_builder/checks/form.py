@@ -43,7 +43,8 @@ class FormCheck(Check):
         if not sent.success:
             return replace(sent, done=self._has_ended(view, credit))
         logins = [each for each in view.sent if each.change == "session"]
-        rest = replace(view, sent=[*logins, *account.extra], kept_texts=account.kept_texts)
+        unexplained = [*logins, *account.extra]
+        rest = replace(view, sent=unexplained, kept_texts=account.kept_texts, made_pages=account.made_pages)
         others = [part.judge(rest) for part in as_checks(self.also)]
         return all_of([sent, *others] if self.targets else others)
 

@@ -78,6 +78,8 @@ class NothingElseCheck(Check):
         return "" if is_known else None
 
     def _trace_in(self, then: Served, now: Served, texts: Sequence[str], write: Submission, view: EpisodeView) -> str:
+        if then.url in view.made_pages and now.status >= 300:
+            return ""  # the agent has deleted a record of its own, such as a duplicate
         showing = self._showing(now)
         # A page from further back may be a feed, which goes on telling of what has been undone.
         for text in texts if _is_next_to(then, write, view) else ():

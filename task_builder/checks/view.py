@@ -98,7 +98,8 @@ class EpisodeView:
 
     `witness` reads an address in the episode's session as the site now stands, and gives None where the recording
     cannot tell. It reads only once in each state, unless its second argument asks for another reading.
-    `kept_texts` were carried by writes that a condition has accounted for, and taken out of `sent`.
+    `kept_texts` were carried by writes that a condition has accounted for, and taken out of `sent`. `made_pages` has
+    the addresses of the records that the agent itself created.
     """
 
     query: str
@@ -114,6 +115,7 @@ class EpisodeView:
     has_missed: bool = False
     witness: Callable[[str, int], Served | None] = lambda _url, _reading: None
     kept_texts: Sequence[str] = ()
+    made_pages: Sequence[str] = ()
 
     @property
     def question(self) -> Question:

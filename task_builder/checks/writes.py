@@ -77,6 +77,20 @@ class Account:
         return texts
 
     @property
+    def made_pages(self) -> list[str]:
+        """The new addresses that the agent was led to by sending the task's form for a new record."""
+        creating = [each for each in self._targets if not each.replaces and not each.record]
+        pages = [each for each in self._view.served if each.is_page]
+        made = []
+        for write in self.writes:
+            result = next((page for page in pages if page.place >= write.place), None)
+            if result is None or not any(fits_address(target, write) for target in creating):
+                continue
+            if not any(page.url == result.url for page in pages if page.place < write.place):
+                made.append(result.url)
+        return made
+
+    @property
     def on_other_record(self) -> Submission | None:
         """The task's own action on another record, if no write follows that may have undone it."""
         for write in self.extra:

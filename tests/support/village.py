@@ -4,7 +4,7 @@ import copy
 from urllib.parse import urljoin
 
 import lxml.html
-from flask import Flask, jsonify, redirect, request
+from flask import Flask, abort, jsonify, redirect, request
 from markupsafe import escape
 
 from tests.support.origins import page
@@ -17,6 +17,7 @@ SEED = {
         "2": {"title": "Paint the shed", "open": True, "hours": "3", "owner": "bo", "notes": []},
         "3": {"title": "Clear the pond", "open": True, "hours": "5", "owner": "bo", "notes": []},
     },
+    "last job": 3,
     "pages": {
         "Harbour": "Boats are moored along the north wall all winter.",
         "Ferry_timetable": "The first crossing leaves at dawn from the slipway.",
@@ -120,7 +121,10 @@ class Village:
         return page(f"<h1>Jobs</h1><p>{len(rows)} open</p>{table}<a href=/jobs/new>New job</a>")
 
     def job(self, number):
-        job = self.state["jobs"][str(number)]
+        job = self.state["jobs"].get(str(number)) or abort(404)
+        if request.method == "POST" and request.form.get("turn") == "erase":
+            del self.state["jobs"][str(number)]
+            return redirect("/jobs")
         if request.method == "POST":
             job["notes"] += filter(None, [request.form["note"]])
             job["open"] = {"close": False, "reopen": True}.get(request.form.get("turn"), job["open"])
@@ -130,7 +134,8 @@ class Village:
         return page(
             f"<h1>{escape(job['title'])}</h1><b>{'Open' if job['open'] else 'Closed'}</b><ul>{notes}</ul>"
             f"<form method=post><textarea name=note></textarea><button>Comment</button>"
-            f"<button name=turn value={turn}>{turn.title()}</button></form><a href=/jobs/{number}/form>Details</a>"
+            f"<button name=turn value={turn}>{turn.title()}</button><button name=turn value=erase>Erase</button>"
+            f"</form><a href=/jobs/{number}/form>Details</a>"
             f"<a href=/jobs/{number}/trash>Bin</a> <a href=/jobs/{number}/finish>Finish</a>"
         )
 
@@ -158,8 +163,9 @@ class Village:
         if request.method == "POST" and request.form["title"]:
             notes = [request.form["about"]] if request.form["about"] else []
             job = {"title": request.form["title"], "open": True, "hours": "1", "owner": "ada", "notes": notes}
-            jobs[str(len(jobs) + 1)] = job
-            return redirect(f"/jobs/{len(jobs)}")
+            self.state["last job"] += 1
+            jobs[str(self.state["last job"])] = job
+            return redirect(f"/jobs/{self.state['last job']}")
         return page(
             "<form method=post><input name=title><textarea name=about></textarea><input type=checkbox name=watch>"
             "<button>Create</button></form>"
