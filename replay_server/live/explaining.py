@@ -1,6 +1,7 @@
 """Saying how a request would be treated, and why. Nothing is sent."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
@@ -9,6 +10,8 @@ from replay_server.index.deciding import Decision
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from replay_server.live.consent import Consent
+from replay_server.matching.equivalents import equivalents_in
+from replay_server.matching.free_fields import probes_like
 from replay_server.matching.matching import Asked
 from replay_server.matching.misses import explain
 from replay_server.requests.keys import MARK
@@ -21,20 +24,25 @@ PLAIN_ROLES = {"asset": "asset", "read": "read", "write": "write", "beacon": "in
 
 @dataclass(frozen=True)
 class Match:
-    """A recording of the request: its number in its visit, and the writes after which it is served."""
+    """A recording that answers the request: its number in its visit, and the writes after which it is served.
+
+    `difference` says how that recording differs from the request, if it does.
+    """
 
     visit: str
     number: int
     status: int | None
     after: tuple[str, ...]
     in_any_state: bool
+    difference: str = ""
 
 
 @dataclass(frozen=True)
 class Explanation:
     """`ignored` gives the reason for each field that need not match, and `consent` the reason if that is needed.
 
-    `affects` has the endpoints that depend on a background write. `miss` is set if the request was never recorded.
+    `may_vary` says of other fields how far their values may differ from the recording's. `affects` has the endpoints
+    that depend on a background write. `miss` is set if no recording answers the request.
     """
 
     request: Request
@@ -43,6 +51,7 @@ class Explanation:
     affects: tuple[str, ...]
     consent: str | None
     ignored: dict[str, str]
+    may_vary: dict[str, str]
     matches: list[Match]
     miss: Miss | None
 
@@ -76,12 +85,14 @@ def request_from(text: str, data: str | None, index: Index, visit: str | None) -
 def explain_request(request: Request, index: Index, visit: str | None) -> Explanation:
     episode = Episode(index, visit)
     asked = episode.ask(request)
-    recorded = [entry for entries in index.by_key.get(asked.reduced.key, {}).values() for entry in entries]
+    recorded = _recordings_of(asked.reduced.key, index)
     own = next((entry for entry in recorded if not entry.exchange.witness), None)
     decision = Decision(own.role, own.why, own.effect) if own else index.decide(asked.call, request)
     consent = Consent(index).why_needed(asked.call, request)
     if consent and decision.role == "beacon":
         consent = "it may change what no witness shows, so unattended visits hold it back and go on"
+    matches = [_match_of(entry, index) for entry in recorded if entry.servable]
+    matches = matches or [*_other_spellings(asked, index), *_probes_standing_in(asked, index)]
     return Explanation(
         request=request,
         role=PLAIN_ROLES[decision.role],
@@ -89,9 +100,44 @@ def explain_request(request: Request, index: Index, visit: str | None) -> Explan
         affects=decision.effect.affects if decision.effect else (),
         consent=consent,
         ignored=_ignored_fields(asked),
-        matches=[_match_of(entry, index) for entry in recorded if entry.servable],
-        miss=None if recorded else explain(asked, index, episode.progress),
+        may_vary=_fields_with_equivalents(asked, index) | _free_fields(asked, index),
+        matches=matches,
+        miss=None if recorded or matches else explain(asked, index, episode.progress),
     )
+
+
+def _recordings_of(key: str, index: Index) -> list[Entry]:
+    return [entry for entries in index.by_key.get(key, {}).values() for entry in entries]
+
+
+def _other_spellings(asked: Asked, index: Index) -> Iterator[Match]:
+    for call in equivalents_in(index).calls_like(asked.call, asked.reduced):
+        name = next(name for name, value in call.fields.items() if value != asked.call.fields[name])
+        for entry in _recordings_of(index.reducer.reduce(call).key, index):
+            if entry.servable and entry.role != "write":
+                yield _match_of(entry, index, f'which has "{call.fields[name]}" in {name}')
+
+
+def _probes_standing_in(asked: Asked, index: Index) -> Iterator[Match]:
+    for _, probed, text in probes_like(asked, index):
+        if not probed.objection_to(text):
+            yield _match_of(probed.write, index, f"which has a probe in {probed.field}; the answer is derived from it")
+
+
+def _fields_with_equivalents(asked: Asked, index: Index) -> dict[str, str]:
+    differences = equivalents_in(index).ignored_by_field(asked.call, asked.reduced)
+    return {name: f"the site was seen to ignore {', '.join(kinds)}" for name, kinds in differences.items()}
+
+
+def _free_fields(asked: Asked, index: Index) -> dict[str, str]:
+    """A field's longest probe comes last, so that is the one which is described."""
+    described = {}
+    for _, probed, text in probes_like(asked, index):
+        if objection := probed.objection_to(text):
+            described[probed.field] = f"a free field, but {objection}"
+        else:
+            described[probed.field] = f"a free field: plain text of up to {len(probed.probe)} characters is answered"
+    return described
 
 
 def _ignored_fields(asked: Asked) -> dict[str, str]:
@@ -107,7 +153,7 @@ def _ignored_fields(asked: Asked) -> dict[str, str]:
     return ignored
 
 
-def _match_of(entry: Entry, index: Index) -> Match:
+def _match_of(entry: Entry, index: Index, difference: str = "") -> Match:
     timeline, response = index.timeline_of(entry), entry.exchange.response
     return Match(
         visit=timeline.visit.id,
@@ -115,4 +161,5 @@ def _match_of(entry: Entry, index: Index) -> Match:
         status=response.status if response else None,
         after=tuple(write.call.endpoint for write in timeline.writes[: entry.writes]),
         in_any_state=entry.stateless,
+        difference=difference,
     )

@@ -44,13 +44,19 @@ class Equivalents:
 
     def calls_like(self, call: Call, reduced: Reduced) -> Iterator[Call]:
         """The call with one field as the recording spells it, wherever the difference does not matter."""
-        if call.endpoint not in self._reads:
-            return
+        for name in self.ignored_by_field(call, reduced):
+            for spelling in self._recorded_spellings(call.endpoint, name, reduced.fields[name]):
+                yield replace(call, fields=call.fields | {name: spelling})
+
+    def ignored_by_field(self, call: Call, reduced: Reduced) -> dict[str, list[str]]:
+        """The call's fields in which some kinds of difference do not matter, each with those kinds."""
+        known = self._fields.get(call.endpoint, ())
+        found = {}
         for name, value in reduced.fields.items():
             is_text = len(value) <= VALUE_LIMIT and not name.startswith(("path.", "header."))
-            if is_text and name in self._fields[call.endpoint] and self.ignored_in(call.endpoint, name):
-                for spelling in self._recorded_spellings(call.endpoint, name, value):
-                    yield replace(call, fields=call.fields | {name: spelling})
+            if is_text and name in known and (kinds := self.ignored_in(call.endpoint, name)):
+                found[name] = kinds
+        return found
 
     def ignored_in(self, endpoint: str, field: str) -> list[str]:
         """The kinds of difference that do not matter in a field."""

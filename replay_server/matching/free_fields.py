@@ -39,6 +39,14 @@ class Probed:
         fits = value.startswith(self.before) and value[len(self.before) :].endswith(self.after)
         return value[len(self.before) : len(value) - len(self.after)] if fits else ""
 
+    def objection_to(self, text: str) -> str | None:
+        """Why this probe does not show what the site would do with a text, if it does not."""
+        if len(text) > len(self.probe):
+            return f"this text is longer than the {len(self.probe)} characters that were probed"
+        if not is_like_a_probe(text):
+            return "this text has a character or a form, such as a line break or an address, that was not probed"
+        return None
+
 
 @dataclass(frozen=True)
 class FreeField:
@@ -71,22 +79,15 @@ class Derivations:
         return hit
 
     def _write_with_other_text(self, asked: Asked, progress: EpisodeProgress) -> Hit | None:
-        if asked.call.method == "GET":
-            return None
-        for free in free_fields_in(self._index).get(asked.call.endpoint, ()):
-            for probed in free.probes:
-                text = probed.text_in(asked.call.fields.get(probed.field, ""))
-                if len(text) > len(probed.probe) or not is_like_a_probe(text):
-                    continue
-                fields = asked.reduced.fields | {probed.field: probed.write.reduced.fields[probed.field]}
-                if fields != probed.write.reduced.fields:
-                    continue
-                as_probe = Asked(asked.request, probed.write.call, probed.write.reduced)
-                hit = match(as_probe, self._index, progress)
-                if hit and hit.write and (derived := self._derived(hit, text)):
-                    log.debug("Answered a write from the probe %s of its free field", probed.write.key)
-                    self._texts[hit.entry.event] = text, free
-                    return derived
+        for free, probed, text in probes_like(asked, self._index):
+            if probed.objection_to(text):
+                continue
+            as_probe = Asked(asked.request, probed.write.call, probed.write.reduced)
+            hit = match(as_probe, self._index, progress)
+            if hit and hit.write and (derived := self._derived(hit, text)):
+                log.debug("Answered a write from the probe %s of its free field", probed.write.key)
+                self._texts[hit.entry.event] = text, free
+                return derived
         return None
 
     def _comes_after(self, event: str, entry: Entry) -> bool:
@@ -102,6 +103,18 @@ class Derivations:
             return None
         body = with_text_for_probes(self._index.body(exchange), text)
         return None if body is None else DerivedHit(hit.entry, hit.write, hit.place, body=body)
+
+
+def probes_like(asked: Asked, index: Index) -> Iterator[tuple[FreeField, Probed, str]]:
+    """The probes that a write differs from only in its free field, each with the text that it has in their place."""
+    if asked.call.method == "GET":
+        return
+    for free in free_fields_in(index).get(asked.call.endpoint, ()):
+        for probed in free.probes:
+            recorded = probed.write.reduced.fields
+            text = probed.text_in(asked.call.fields.get(probed.field, ""))
+            if text and asked.reduced.fields | {probed.field: recorded[probed.field]} == recorded:
+                yield free, probed, text
 
 
 _known: WeakKeyDictionary[Index, dict[str, list[FreeField]]] = WeakKeyDictionary()

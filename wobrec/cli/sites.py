@@ -219,9 +219,12 @@ def explain(terminal: Terminal, site: str, words: tuple[str, ...], data: str | N
     terminal.say(f"Consent: needed, because {told.consent}." if told.consent else "Consent: not needed.")
     for name, reason in told.ignored.items():
         terminal.say(f"Need not match: {name} ({reason})")
+    for name, how in told.may_vary.items():
+        terminal.say(f"May vary: {name} ({how})")
     for match in told.matches[:SHOWN_REQUESTS]:
         state = "in any state" if match.in_any_state else f"after {', '.join(match.after) or 'no write'}"
-        terminal.say(f"Matches #{match.number} of visit {match.visit} (status {match.status}), {state}")
+        difference = f", {match.difference}" if match.difference else ""
+        terminal.say(f"Matches #{match.number} of visit {match.visit} (status {match.status}), {state}{difference}")
     if told.miss:
         terminal.say(f"It would miss: {describe_miss(site, told.miss)}")
     return {
@@ -232,6 +235,7 @@ def explain(terminal: Terminal, site: str, words: tuple[str, ...], data: str | N
         "affects": told.affects,
         "consent": told.consent,
         "ignored": told.ignored,
+        "may_vary": told.may_vary,
         "matches": [asdict(match) for match in told.matches],
         "miss": told.miss and told.miss.summary(),
     }

@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from replay_server.learning.learning import with_evidence
+from replay_server.live.explaining import explain_request
 from replay_server.matching.probes import MARKS, SHORT_PROBE, probe_texts, with_text_for_probes
 from replay_server.requests.fields import parse
 from replay_server.requests.rewriting import with_field
 from storage.records.http import Miss
-from tests.support.recordings import client, got, request
+from tests.support.recordings import client, got, recording, request
 
 HTML = [("Content-Type", "text/html")]
 ESCAPES = [html.escape, json.dumps, quote_plus, str]
@@ -42,6 +44,29 @@ def test_another_text_is_served_only_where_the_probes_showed_its_fate():
 def test_a_write_that_no_probe_stands_for_misses(fields):
     site = client(*map(visit_writing, probe_texts(100)))
     assert isinstance(site("POST /notes/add", urlencode({"ticket": 1, "text": "Fine"} | fields)), Miss)
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "is_served"),
+    [
+        ("Fine", "up to 100 characters", True),
+        ("long " * 30 + "text", "longer than the 100", False),
+        ("*", "not probed", False),
+    ],
+)
+def test_a_free_field_is_explained(text, said, is_served):
+    index = with_evidence(recording(*map(visit_writing, probe_texts(100))))
+    told = explain_request(request("POST /notes/add", urlencode({"ticket": 1, "text": text})), index, None)
+    assert said in told.may_vary["form.text"]
+    assert (bool(told.matches), told.miss is None) == (is_served, is_served)
+    assert all("probe in form.text" in match.difference for match in told.matches)
+
+
+def test_another_spelling_is_explained_as_a_match():
+    found = [got(f"GET /find?q={text}", '["Oslo"]') for text in ("Os", "os", "Osl", "osl", "Oslo")]
+    told = explain_request(request("GET /find?q=OSLO"), with_evidence(recording(found)), None)
+    assert (told.may_vary, told.miss) == ({"query.q": "the site was seen to ignore case"}, None)
+    assert [match.difference for match in told.matches] == ['which has "Oslo" in query.q']
 
 
 def test_one_probe_frees_nothing():
