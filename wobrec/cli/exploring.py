@@ -61,8 +61,9 @@ def explore(terminal: Terminal, site: str, ca_file: Path | None, insecure: bool,
         raise Failed(message, {"site": site, **report_account(terminal, account)}) from None
     result = {"site": site, **report_account(terminal, account)}
     if not (settings.reset and settings.allow_writes):
+        written = "Nothing but a login was allowed to write." if settings.allow_writes else "Nothing was written."
         terminal.say(
-            "Nothing was written. Other routes to a task's effect, wrong writes, repairs and free fields are recorded "
+            f"{written} Other routes to a task's effect, wrong writes, repairs and free fields are recorded "
             "only with --reset COMMAND and --allow-writes."
         )
     return result
