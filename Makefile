@@ -16,7 +16,7 @@ demo: .venv/installed
 quick: lint
 	$(BIN)/pytest --quick -n 2 --dist worksteal --ignore tests/adapters --ignore tests/wobrec/training
 
-test: lint tools .venv/installed-adapters .venv/installed-agents .venv/installed-readers
+test: lint tools .venv/installed-adapters .venv/installed-agents .venv/installed-readers .venv/installed-datasette
 	$(BIN)/wobrec doctor --install
 	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/adapters
 	.venv/adapters/bin/pytest tests/adapters
@@ -84,4 +84,10 @@ $(BIN)/uv:
 .venv/installed-readers: tests/readers.txt | $(BIN)/uv
 	$(UV) venv --clear --python $(BIN)/python .venv/readers
 	$(UV) pip install --python .venv/readers --requirements tests/readers.txt
+	touch $@
+
+# The application that the tutorial records.
+.venv/installed-datasette: docs/tutorial.md | $(BIN)/uv
+	$(UV) venv --clear --python $(BIN)/python .venv/datasette
+	$(UV) pip install --python .venv/datasette --compile-bytecode $$(grep -o 'datasette==[0-9.]*' docs/tutorial.md)
 	touch $@
