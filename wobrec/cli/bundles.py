@@ -45,15 +45,27 @@ def _say_missing(terminal: Terminal, credit: "Credit") -> None:
 
 @click.command()
 @click.argument("out")
-@click.option("--format", "form", type=click.Choice(FORMATS), help="[default: by OUT's ending, or folder]")
+@click.option(
+    "--format", "form", type=click.Choice(FORMATS), help="What to write [default: by OUT's ending, or else a folder]."
+)
 @click.option("--site", "sites", multiple=True, help="Only this site's tasks.")
 @click.option("--template", "templates", multiple=True, help="Only this template's tasks.")
 @click.option("--split", "only_splits", multiple=True, help="Only this split's tasks.")
 @click.option("--campaign", "campaigns", multiple=True, help="Only this campaign's tasks.")
-@click.option("--splits", default="train=0.8,validation=0.1,test=0.1", show_default=True)
-@click.option("--split-by", type=click.Choice(["query", "template", "site"]), default="query", show_default=True)
-@click.option("--split-seed", type=int, default=0, show_default=True)
-@click.option("--secret", "secrets", multiple=True, help="Also replace this text wherever it occurs.")
+@click.option(
+    "--splits", default="train=0.8,validation=0.1,test=0.1", show_default=True, help="Each split's share of the tasks."
+)
+@click.option(
+    "--split-by",
+    type=click.Choice(["query", "template", "site"]),
+    default="query",
+    show_default=True,
+    help="Tasks that have this in common go into the same split.",
+)
+@click.option("--split-seed", type=int, default=0, show_default=True, help="Another seed gives other splits.")
+@click.option(
+    "--secret", "secrets", multiple=True, help="A text to keep out of the export. It is replaced, as passwords are."
+)
 @_credit_options
 @options.overwrite
 @options.jobs

@@ -42,7 +42,13 @@ def _confirm(question: str, agreed: bool, facts: Result) -> None:
 @click.argument("name")
 @click.option("--site", "sites", multiple=True, help="A recorded site, or a URL [default: workers name public sites].")
 @click.option(
-    "--kind", "kinds", type=click.Choice(CAMPAIGN_KINDS), multiple=True, default=DEFAULT_KINDS, show_default=True
+    "--kind",
+    "kinds",
+    type=click.Choice(CAMPAIGN_KINDS),
+    multiple=True,
+    default=DEFAULT_KINDS,
+    show_default=True,
+    help="A kind of work to offer. Repeat it for several.",
 )
 @click.option(
     "--count",
@@ -50,7 +56,7 @@ def _confirm(question: str, agreed: bool, facts: Result) -> None:
     type=click.IntRange(1, 100_000),
     default=10,
     show_default=True,
-    help="Proposals, and dialogues.",
+    help="How many proposals to ask for, and how many dialogues.",
 )
 @click.option(
     "--values",
@@ -58,7 +64,7 @@ def _confirm(question: str, agreed: bool, facts: Result) -> None:
     type=click.IntRange(1, 20),
     default=2,
     show_default=True,
-    help="The fewest rows in a proposal.",
+    help="The fewest rows of values that a worker must give with a proposed task.",
 )
 @click.option("--gold", multiple=True, metavar="TASK", help="A task whose answer you trust, to test workers with.")
 @click.option(
@@ -67,9 +73,20 @@ def _confirm(question: str, agreed: bool, facts: Result) -> None:
 @click.option(
     "--per-worker", type=click.IntRange(1), default=20, show_default=True, help="The most assignments for one worker."
 )
-@click.option("--lease-minutes", type=click.FloatRange(0, min_open=True), default=20, show_default=True)
+@click.option(
+    "--lease-minutes",
+    type=click.FloatRange(0, min_open=True),
+    default=20,
+    show_default=True,
+    help="How long an assignment is reserved for the worker who took it.",
+)
 @click.option("--cents", type=click.IntRange(0), default=30, show_default=True, help="The pay for an assignment.")
-@click.option("--currency", default="USD", show_default=True, help="Of the pay. On Prolific it is your account's.")
+@click.option(
+    "--currency",
+    default="USD",
+    show_default=True,
+    help="The currency of the pay. Prolific uses your account's instead.",
+)
 @click.option("--consent", type=options.PATH, help="A text file with your own consent text.")
 @encoding_option
 @options.device
@@ -107,11 +124,21 @@ def create(
 
 @crowd.command()
 @options.host
-@click.option("--port", type=options.PORT, default=8000, show_default=True, help="0 takes any free one.")
+@click.option("--port", type=options.PORT, default=8000, show_default=True, help="The port; 0 picks a free one.")
 @click.option("--url", default="", help="The public address, where a TLS proxy stands in front.")
-@click.option("--browsers", type=click.IntRange(1), default=10, show_default=True, help="Streamed browsers at once.")
 @click.option(
-    "--idle-seconds", type=click.FloatRange(1), default=300, show_default=True, help="When an unused one closes."
+    "--browsers",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    help="How many workers can use a browser at once.",
+)
+@click.option(
+    "--idle-seconds",
+    type=click.FloatRange(1),
+    default=300,
+    show_default=True,
+    help="Close a worker's browser after this long without use.",
 )
 @click.option("--new-token", is_flag=True, help="Replace the requester's link, and log the old one out.")
 @click.option(
@@ -177,8 +204,8 @@ def status(terminal: Terminal) -> Result:
 
 @crowd.command()
 @click.argument("name", metavar="CAMPAIGN")
-@click.option("--block", multiple=True, metavar="WORKER")
-@click.option("--unblock", multiple=True, metavar="WORKER")
+@click.option("--block", multiple=True, metavar="WORKER", help="Give this worker no more work.")
+@click.option("--unblock", multiple=True, metavar="WORKER", help="Let this worker take work again.")
 @command
 def workers(terminal: Terminal, name: str, block: tuple[str, ...], unblock: tuple[str, ...]) -> Result:
     """List workers, with their accuracy and time, and what they have earned, been paid and are owed.
@@ -237,8 +264,8 @@ def forget(terminal: Terminal, worker: str, yes: bool) -> Result:
 
 @crowd.command()
 @click.argument("name", metavar="CAMPAIGN")
-@click.option("--accept", multiple=True, metavar="ASSIGNMENT")
-@click.option("--reject", multiple=True, metavar="ASSIGNMENT")
+@click.option("--accept", multiple=True, metavar="ASSIGNMENT", help="Accept this work.")
+@click.option("--reject", multiple=True, metavar="ASSIGNMENT", help="Reject this work.")
 @click.option("--reason", default="", help="Why they are rejected. The worker sees it.")
 @click.option("--undo", multiple=True, metavar="ASSIGNMENT", help="Take your decision back.")
 @click.option("--decided", is_flag=True, help="List what you have decided, and not what awaits you.")
@@ -291,9 +318,23 @@ def review(
 @click.argument("name", metavar="CAMPAIGN")
 @click.option("--url", required=True, help="The server's public address.")
 @click.option("--places", type=click.IntRange(1), required=True, help="How many participants.")
-@click.option("--minutes", type=click.IntRange(1), default=10, show_default=True, help="How long it should take one.")
-@click.option("--cents", type=click.IntRange(1), default=200, show_default=True, help="The fixed reward for one.")
-@click.option("--browsers", type=click.IntRange(1), default=10, show_default=True, help="As for `crowd serve`.")
+@click.option(
+    "--minutes",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    help="How long the study should take a participant.",
+)
+@click.option(
+    "--cents", type=click.IntRange(1), default=200, show_default=True, help="The fixed reward for each participant."
+)
+@click.option(
+    "--browsers",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    help="The --browsers that you gave to `crowd serve`.",
+)
 @yes
 @command
 def publish(
@@ -324,8 +365,12 @@ def publish(
 
 @crowd.command()
 @click.argument("name", metavar="CAMPAIGN")
-@click.option("--was-paid", multiple=True, metavar="KEY", help="Settle a payment whose outcome was unknown.")
-@click.option("--was-not-paid", multiple=True, metavar="KEY", help="The same; it is then owed again.")
+@click.option(
+    "--was-paid", multiple=True, metavar="KEY", help="Say that a payment whose outcome was unknown went through."
+)
+@click.option(
+    "--was-not-paid", multiple=True, metavar="KEY", help="Say that it did not go through, so that it is owed again."
+)
 @yes
 @command
 def pay(terminal: Terminal, name: str, was_paid: tuple[str, ...], was_not_paid: tuple[str, ...], yes: bool) -> Result:

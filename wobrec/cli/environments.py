@@ -25,9 +25,12 @@ def environments() -> None:
 @environments.command()
 @click.argument("bundle")
 @options.host
-@click.option("--port", type=options.PORT, default=8000, show_default=True, help="0 takes any free one.")
+@click.option("--port", type=options.PORT, default=8000, show_default=True, help="The port; 0 picks a free one.")
 @click.option(
-    "--observe", default="screenshot,dom", show_default=True, help="Any of screenshot, dom, axtree, html, marks."
+    "--observe",
+    default="screenshot,dom",
+    show_default=True,
+    help="What observations hold, with commas: screenshot, dom, axtree, html, marks.",
 )
 @click.option("--sessions", type=click.IntRange(1), default=16, show_default=True, help="The most clients at once.")
 @click.option("--hide-slots", is_flag=True, help="Leave the template and the slots out of observations.")
@@ -63,7 +66,7 @@ def serve(terminal: Terminal, bundle: str, host: str, port: int, observe: str, s
 @environments.command("host")
 @click.argument("bundle")
 @click.option("--task", "task_id", required=True, help="The task's id.")
-@click.option("--port", type=options.PORT, default=0, help="[default: any free one]")
+@click.option("--port", type=options.PORT, default=0, help="The proxy's port [default: any free one].")
 @options.until
 @options.live("fill", "only")
 @options.exported_secrets
@@ -94,7 +97,9 @@ def host_episode(terminal: Terminal, bundle: str, task_id: str, port: int, **giv
 @environments.command("mcp")
 @click.argument("bundle")
 @click.option("--split", help="Offer only the tasks of this split.")
-@click.option("--max-steps", type=click.IntRange(1), default=100, show_default=True, help="For each episode.")
+@click.option(
+    "--max-steps", type=click.IntRange(1), default=100, show_default=True, help="The most steps in an episode."
+)
 @click.option("--results", type=options.PATH, help="Append each episode's verdict to this file, as a line of JSON.")
 @options.live("fill", "only")
 @options.exported_secrets

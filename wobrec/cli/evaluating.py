@@ -16,22 +16,46 @@ SHOWN_GROUPS = 20
 
 @click.command("eval")
 @click.argument("bundle")
-@click.option("--agent", required=True, help="oracle, noop, random, llm, llm-marks, a checkpoint, or module:Class.")
+@click.option(
+    "--agent",
+    required=True,
+    help="oracle, noop, random, llm, llm-marks, a checkpoint's folder, file.py:Class or module:Class.",
+)
 @options.model
 @click.option("--split", help="Only this split's tasks.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="The first seed.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    default=0,
+    show_default=True,
+    help="The seed of each task's first episode. Repeats count up from it.",
+)
 @click.option("--repeats", type=click.IntRange(1), default=1, show_default=True, help="Episodes for each task.")
-@click.option("--max-steps", type=click.IntRange(1), default=100, show_default=True)
+@click.option(
+    "--max-steps", type=click.IntRange(1), default=100, show_default=True, help="The most steps in an episode."
+)
 @options.until
 @click.option("--hide-slots", is_flag=True, help="Keep the template and the slots out of observations.")
 @options.live("fill", "only")
 @options.exported_secrets
-@click.option("--out", type=options.PATH, help="For the trajectories and the report [default: under ./wobrec-runs].")
+@click.option(
+    "--out", type=options.PATH, help="The folder for the episodes and the report [default: under ./wobrec-runs]."
+)
 @click.option("--turns", is_flag=True, help="Score dialogues turn by turn. --agent may be a file of predictions.")
 @click.option(
-    "--ranker", type=click.Choice(["lexical", "encoder"]), default="lexical", show_default=True, help="For --turns."
+    "--ranker",
+    type=click.Choice(["lexical", "encoder"]),
+    default="lexical",
+    show_default=True,
+    help="With --turns: how to choose the elements that go into a prompt.",
 )
-@click.option("--budget", type=click.IntRange(300), default=2048, show_default=True, help="Tokens in a turn's prompt.")
+@click.option(
+    "--budget",
+    type=click.IntRange(300),
+    default=2048,
+    show_default=True,
+    help="With --turns: about how many tokens a prompt may have.",
+)
 @options.jobs
 @options.ray
 @command

@@ -11,7 +11,10 @@ from wobrec.cli.terminal import Result, Terminal, command, count, encoding_optio
 @click.argument("file")
 @click.option("--name", help="The site to add it to [default: the file's name].")
 @click.option(
-    "--screen", type=(click.IntRange(50, 4000),) * 2, metavar="WIDTH HEIGHT", help="For pages [default: MiniWoB's]."
+    "--screen",
+    type=(click.IntRange(50, 4000),) * 2,
+    metavar="WIDTH HEIGHT",
+    help="The screen size for a folder of MiniWoB-style pages [default: 160 210].",
 )
 @encoding_option
 @command

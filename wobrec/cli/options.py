@@ -14,7 +14,9 @@ script = click.option(
     type=PATH,
     help="A Playwright script (from `playwright codegen`, or with run(page, url)), or JSON from Chrome's Recorder.",
 )
-visit = click.option("--visit", help="The home visit, whose responses come first [default: the site's first].")
+visit = click.option(
+    "--visit", help="The visit to start from. Its responses are preferred [default: the site's first]."
+)
 host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 rate = click.option(
     "--rate",
@@ -29,16 +31,27 @@ wait = click.option(
     metavar="SECONDS",
     help="The longest to wait for one request that a page needs.",
 )
-allow_writes = click.option("--allow-writes", is_flag=True, help="Consent to requests that may change the live site.")
+allow_writes = click.option(
+    "--allow-writes",
+    is_flag=True,
+    help="Allow requests that may change the live site, such as a login or a form that saves.",
+)
 reset = click.option(
     "--reset", metavar="COMMAND", help="A shell command that puts the live site back as it was recorded."
 )
 exported_secrets = click.option(
-    "--secret", "secrets", multiple=True, help="With --live: a text that the export was given as --secret."
+    "--secret",
+    "secrets",
+    multiple=True,
+    help="With --live: repeat a --secret of the export, so that the site gets the real text.",
 )
-until = click.option("--until", type=click.Choice(["done"]), help="With done, only the agent ends an episode.")
+until = click.option(
+    "--until",
+    type=click.Choice(["done"]),
+    help="Go on until the agent says that it has finished [default: stop once the check is decided].",
+)
 jobs = click.option(
-    "--jobs", type=click.IntRange(1, 64), default=4, show_default=True, help="Episodes or visits at once."
+    "--jobs", type=click.IntRange(1, 64), default=4, show_default=True, help="How many episodes or visits run at once."
 )
 
 
@@ -49,7 +62,10 @@ def trust(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def live(*modes: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """`--live` with these choices, `--allow-writes` and `--reset`."""
-    meanings = {"fill": "fill fetches each miss from the live site", "only": "only plays on the live site"}
+    meanings = {
+        "fill": "'fill' fetches whatever the recording lacks from the live site",
+        "only": "'only' uses the live site for everything",
+    }
     mode = click.option("--live", type=click.Choice(modes), help="; ".join(meanings[each] for each in modes) + ".")
     return lambda function: mode(allow_writes(reset(function)))
 
@@ -58,5 +74,9 @@ ray = click.option("--ray", metavar="ADDRESS", help="Spread the work over this R
 overwrite = click.option("--overwrite", is_flag=True, help="Replace an earlier export. Nothing else is replaced.")
 model = click.option("--model", help="The model's name [default: WOBREC_MODEL, or the endpoint's only one].")
 device = click.option(
-    "--device", type=click.Choice(["desktop", "phone", "tablet"]), default="desktop", show_default=True
+    "--device",
+    type=click.Choice(["desktop", "phone", "tablet"]),
+    default="desktop",
+    show_default=True,
+    help="The screen size and input to emulate.",
 )

@@ -29,13 +29,15 @@ SCRIPT_OPTIONS = {
 @click.option("--crawl-pages", type=click.IntRange(1), default=200, show_default=True, help="The most pages to crawl.")
 @options.rate
 @options.wait
-@click.option("--no-witness", is_flag=True, help="Do not read the pages again to see what the visit changed.")
-@click.option("--proxy-only", is_flag=True, help="Open no browser: record your own, or a phone.")
+@click.option("--no-witness", is_flag=True, help="Do not read the pages again afterwards to tell searches from writes.")
+@click.option(
+    "--proxy-only", is_flag=True, help="Open no browser. Start a proxy that records your own browser or a phone."
+)
 @options.host
 @click.option("--port", type=options.PORT, default=0, help="The port for --proxy-only [default: any free one].")
 @click.option("--storage-state", type=options.PATH, help="Start from cookies and storage saved by Playwright.")
 @options.device
-@click.option("--locale", default="en-US", show_default=True)
+@click.option("--locale", default="en-US", show_default=True, help="The language and region that pages are told.")
 @click.option("--time-zone", help="Such as Europe/Oslo [default: this machine's].")
 @options.trust
 @command
@@ -116,7 +118,12 @@ def _without_overridden(asked: dict[str, Any], warnings: Warnings) -> dict[str, 
 
 @click.command()
 @click.argument("site")
-@click.option("--from", "run_folder", type=options.PATH, help="Also the misses of this run of `wobrec eval`.")
+@click.option(
+    "--from",
+    "run_folder",
+    type=options.PATH,
+    help="The folder of a run of `wobrec eval`, whose misses are fetched too.",
+)
 @options.allow_writes
 @options.rate
 @options.wait
@@ -132,7 +139,7 @@ def patch(
     ca_file: Path | None,
     insecure: bool,
 ) -> Result:
-    """Fill a site's recorded misses from the live site.
+    """Record a site's misses (requests that had no recording) from the live site.
 
     Example: wobrec patch shop
     """

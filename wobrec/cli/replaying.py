@@ -43,7 +43,7 @@ def _maker(
     type=click.FloatRange(0, min_open=True),
     default=10,
     show_default=True,
-    help="Seconds for each of a script's actions.",
+    help="The most seconds that one action of the script may take.",
 )
 @options.live("fill")
 @options.trust
@@ -85,7 +85,9 @@ def replay(
 
 @click.command()
 @click.argument("site")
-@click.option("--port", type=options.PORT, default=8080, show_default=True, help="0 takes any free one.")
+@click.option(
+    "--port", type=options.PORT, default=8080, show_default=True, help="The proxy's port; 0 picks a free one."
+)
 @options.host
 @options.visit
 @options.live("fill")

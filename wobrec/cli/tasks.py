@@ -48,14 +48,30 @@ def _describe_check(terminal: Terminal, task: "Task") -> None:
 @click.argument("site")
 @click.option("--template", required=True, help='A sentence with slots: "Fly to {city} on {day:date}".')
 @click.option("--slot", "slots", multiple=True, metavar="NAME=VALUE", help="The value that the demonstration used.")
-@click.option("--answer", metavar="CSS", help="Check that the agent picks this element of the last page.")
+@click.option(
+    "--answer",
+    metavar="CSS",
+    help="Make it a question, whose answer is in this element of the demonstration's last page.",
+)
 @click.option("--all", "every", is_flag=True, help="If --answer matches several, require them all, not any one.")
 @click.option("--expect", metavar="TEXT", help="The answer, if it is computed or is a part of --answer's text.")
 @click.option("--infeasible", is_flag=True, help='The right answer is "N/A", or that it cannot be done.')
 @click.option("--paraphrase", "paraphrases", multiple=True, help="Another wording, with the same slots.")
 @click.option("--visit", help="The visit that demonstrates it [default: the latest].")
-@click.option("--request", "requests", type=int, multiple=True, metavar="N", help="Take request #N as a target.")
-@click.option("--field", "fields", multiple=True, help="Give credit for this field, not those found.")
+@click.option(
+    "--request",
+    "requests",
+    type=int,
+    multiple=True,
+    metavar="N",
+    help="Require the agent to send request #N, as numbered by `wobrec site show`.",
+)
+@click.option(
+    "--field",
+    "fields",
+    multiple=True,
+    help="Check this field of the request, such as form.count [default: those that wobrec finds].",
+)
 @click.option("--allow-url", is_flag=True, help="Accept loading the result's URL as a solution.")
 @date_order
 @command
@@ -204,13 +220,17 @@ def _rows_of_file(
 @click.argument("task_id", metavar="ID")
 @click.option("--values", "path", type=options.PATH, help="A CSV, JSON Lines or xlsx file with a column for each slot.")
 @click.option(
-    "--slot", "slots", multiple=True, metavar="NAME=VALUE", help="One row by hand; other slots keep their values."
+    "--slot",
+    "slots",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Give one row instead of a file. Other slots keep their values.",
 )
 @date_order
 @encoding_option
 @options.allow_writes
 @click.option("--reset", metavar="COMMAND", help="A shell command that puts the site back before each row that writes.")
-@click.option("--ignore-robots", is_flag=True, help="For a site of your own whose robots.txt forbids it.")
+@click.option("--ignore-robots", is_flag=True, help="Ignore robots.txt. Only for a site of your own.")
 @options.rate
 @options.wait
 @options.jobs
@@ -274,12 +294,14 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
 
 @tasks.command()
 @click.argument("ids", nargs=-1)
-@click.option("--afresh", is_flag=True, help="Ignore the stored results.")
+@click.option("--afresh", is_flag=True, help="Verify again even the tasks that have not changed.")
 @options.jobs
 @options.ray
 @command
 def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int, ray: str | None) -> Result:
-    """Verify tasks offline: all of them, or those named. Exits with 1 if any fails.
+    """Check offline that each task's demonstration passes, and that wrong attempts fail.
+
+    It takes all tasks, or those named, and exits with 1 if any fails.
 
     Example: wobrec task verify --afresh
     """
@@ -310,7 +332,7 @@ def verify(terminal: Terminal, ids: tuple[str, ...], afresh: bool, jobs: int, ra
 
 
 @tasks.command("list")
-@click.option("--site", help="Only this site's.")
+@click.option("--site", help="List only this site's tasks.")
 @command
 def list_tasks(terminal: Terminal, site: str | None) -> Result:
     """List tasks, with how their last verification went.

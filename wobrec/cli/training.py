@@ -18,10 +18,15 @@ def _training_options(function: Any) -> Any:
     for option in (
         click.argument("bundle"),
         click.option(
-            "--out", type=options.PATH, required=True, help="The checkpoint's folder. One that is there resumes."
+            "--out",
+            type=options.PATH,
+            required=True,
+            help="The checkpoint's folder. If it has one, training resumes from it.",
         ),
         click.option("--split", help="The tasks to learn from [default: train, or all if there is no such split]."),
-        click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+        click.option(
+            "--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds the training's randomness."
+        ),
     ):
         function = option(function)
     return function
@@ -30,15 +35,28 @@ def _training_options(function: Any) -> Any:
 @train.command()
 @_training_options
 @click.option(
-    "--epochs", type=click.IntRange(1), default=30, show_default=True, help="In all, with those of a resumed run."
+    "--epochs",
+    type=click.IntRange(1),
+    default=30,
+    show_default=True,
+    help="The total number of epochs, counting those before a resume.",
 )
-@click.option("--variant", type=click.Choice(["global", "local"]), default="local", show_default=True)
 @click.option(
-    "--text-map/--no-text-map", default=True, show_default=True, help="Show where the query matches the page."
+    "--variant",
+    type=click.Choice(["global", "local"]),
+    default="local",
+    show_default=True,
+    help="'global' pools the whole screen; 'local' also attends around the pointer.",
+)
+@click.option(
+    "--text-map/--no-text-map",
+    default=True,
+    show_default=True,
+    help="Show the model where the query's words are on the page.",
 )
 @command
 def bc(terminal: Terminal, bundle: str, out: Path, split: str | None, seed: int, epochs: int, **shape: Any) -> Result:
-    """Clone a bundle's demonstrations.
+    """Train a model to imitate a bundle's demonstrations (behavioural cloning).
 
     Example: wobrec train bc flights.wob --out flights-model
     """
@@ -63,9 +81,15 @@ def bc(terminal: Terminal, bundle: str, out: Path, split: str | None, seed: int,
     "--from", "start", type=options.PATH, help="The checkpoint to fine-tune [default: the one at --out, or none]."
 )
 @click.option(
-    "--episodes", type=click.IntRange(1), default=2000, show_default=True, help="In all, with those of a resumed run."
+    "--episodes",
+    type=click.IntRange(1),
+    default=2000,
+    show_default=True,
+    help="The total number of episodes, counting those before a resume.",
 )
-@click.option("--max-steps", type=click.IntRange(1), default=15, show_default=True)
+@click.option(
+    "--max-steps", type=click.IntRange(1), default=15, show_default=True, help="The most steps in an episode."
+)
 @options.jobs
 @command
 def rl(terminal: Terminal, bundle: str, out: Path, split: str | None, **given: Any) -> Result:
