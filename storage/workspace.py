@@ -200,6 +200,12 @@ class Workspace:
         with self.database.writing(appends_only=True) as session:
             _insert(session, ExchangeRow, rows)
 
+    def revise_exchanges(self, visit: Visit, revised: Callable[[Exchange], Exchange]) -> None:
+        """Store each of an unfinished visit's exchanges as `revised` gives it."""
+        with self.database.writing(appends_only=True) as session:  # only its own capture writes to these rows
+            for row in session.exec(select(ExchangeRow).where(ExchangeRow.visit == visit.id)).all():
+                row.record = codec.dump(revised(codec.parse(Exchange, row.record)))
+
     def exchange_counts(self, site: str) -> dict[str, int]:
         """How many exchanges each visit has."""
         query = select(VisitRow.id, func.count()).join(ExchangeRow).where(VisitRow.site == site).group_by(VisitRow.id)

@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -68,6 +68,7 @@ class Watcher:
         self._requested: set[str] = set()  # frames whose page has itself asked to navigate
         self._scripted_until = 0.0
         self._evaluations: list[float] = []
+        self._attributed: dict[float, int | None] = {}  # each request's step, by the time at which it started
         self._commanded = False
         self._stopped_at = math.inf
         self._tab: Tab | None = None
@@ -78,13 +79,28 @@ class Watcher:
 
     def attribute(self, exchange: Exchange) -> Exchange:
         """Tie an exchange to the step that it followed. Called from the proxy's thread."""
-        moment, steps = exchange.started, list(self.reader.steps)
-        if moment > self._stopped_at:
+        if exchange.started > self._stopped_at:
             return exchange
-        step = next((place for place in reversed(range(len(steps))) if steps[place].at <= moment), None)
+        tied = self._tied(exchange)
+        self._attributed[exchange.started] = tied.step
+        return tied
+
+    def _tied(self, exchange: Exchange) -> Exchange:
+        moment, steps = exchange.started, list(self.reader.steps)
+        step = _step_before(moment, steps)
         since = steps[step].at if step is not None else 0
         follows_evaluation = any(since < at <= moment for at in self._evaluations[-EVALUATIONS_CONSIDERED:])
         return replace(exchange, step=step, scripted=follows_evaluation)
+
+    def _correct_attributions(self) -> None:
+        """On a busy machine a request can be answered and stored before the page's report of its step arrives."""
+        attributed = self._attributed.copy()  # the proxy's thread may be adding to it
+        wrong = {moment for moment, step in attributed.items() if step != _step_before(moment, self.reader.steps)}
+        if wrong:
+            log.debug("Tying %d requests to steps that were reported late", len(wrong))
+            self._workspace.revise_exchanges(
+                self._visit, lambda each: self._tied(each) if each.started in wrong else each
+            )
 
     def note_evaluation(self) -> None:
         """A script is running code in the page, so the next requests may be no step's doing."""
@@ -150,6 +166,7 @@ class Watcher:
             self._stopped_at = time.time()
             self.reader.finish()
             self._store()
+            self._correct_attributions()
 
     async def _version(self, tab: Tab) -> str:
         return str([await tab.ask(frame, "changes") for frame in tab.live_frames()])
@@ -262,3 +279,7 @@ class Watcher:
         events, self.reader.events = self.reader.events, []
         if events:
             workspace.add_events(self._visit, events)
+
+
+def _step_before(moment: float, steps: Sequence[Step]) -> int | None:
+    return next((place for place in reversed(range(len(steps))) if steps[place].at <= moment), None)

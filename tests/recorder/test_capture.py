@@ -20,6 +20,7 @@ from PIL import Image
 
 from recorder.capture import complete_url, name_for
 from recorder.conditions import conditions_now
+from recorder.demonstration.steps import StepReader
 from recorder.trust import Trust
 from replay_server.episodes.episode import Episode
 from replay_server.index.index import Index
@@ -319,3 +320,32 @@ def test_a_redirect_whose_body_the_browser_never_read_replays(serve, capture, re
 )
 def test_a_host_named_like_a_windows_device_gets_a_usable_site_name(host, name):
     assert check_new_site_name(name_for(f"https://{host}/")) == name
+
+
+def test_a_request_that_outruns_the_report_of_its_step_is_still_tied_to_it(serve, capture, workspace, monkeypatch):
+    read_now = StepReader.read
+    held = []
+
+    def read_after_the_answer(reader, report):
+        """Holds the click's reports back until the page has had its answer and reported a later change."""
+        held.append(report)
+        if report["type"] == "input":
+            while held:
+                read_now(reader, held.pop(0))
+
+    monkeypatch.setattr(StepReader, "read", read_after_the_answer)
+    home = """<button onclick="fetch('/price').then((r) => r.text()).then((t) => out.append(t))">Ask</button>
+        <p id=out></p><input>"""
+
+    def journey(page, url):
+        page.goto(url)
+        page.click("button")
+        page.get_by_text("42").wait_for()
+        page.fill("input", "x")
+
+    app = app_with(home)
+    app.get("/price")(lambda: "42")
+    capture(serve(app).url, journey, witness=False)
+    recording = workspace.recording("site")
+    (asked,) = (each for each in recording.exchanges if each.request.url.endswith("/price"))
+    assert recording.steps[asked.visit][asked.step].kind == "click"
