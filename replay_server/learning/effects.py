@@ -134,7 +134,10 @@ class _WitnessedVisit:
             reason = f"{_address(unseen)} was first read after it, so a change there would not have been seen"
             return self._effect("write", entry, reason)
         evidence = f"{len(unchanged)} witnesses were unchanged by it, such as {_shown(unchanged[0].url)}"
-        return self._generalised(self._effect("read" if is_question else "quiet", entry, evidence), entry)
+        if is_question:
+            return self._generalised(self._effect("read", entry, evidence), entry)
+        evidence = f"it holds no typed text that would make it a search, although {evidence}"
+        return self._generalised(self._effect("quiet", entry, evidence), entry)
 
     def _lack_of_answer(self, entry: Entry) -> str | None:
         """A question gets an answer."""

@@ -28,11 +28,11 @@ def drafted_form(demonstrated: Demonstrated, allow_url: bool) -> tuple[FormCheck
     """The check, and the requests that are its targets."""
     on_the_way = targets.choose(demonstrated.requests, demonstrated.slots)
     chosen = targets.deciding(on_the_way, demonstrated)
-    writes = [each for each in chosen if demonstrated.changes_records(each.entry)]
     reached = _page_to_reach(chosen, demonstrated)
     if reached:
         chosen = [each for each in chosen if _is_still_needed(each, reached, demonstrated)]
-    else:
+    writes = [each for each in chosen if demonstrated.changes_records(each.entry)]
+    if not reached:
         _require_sent(on_the_way, writes, demonstrated)
     _require_no_loading(on_the_way, allow_url)
     plain = targets.as_targets(chosen, demonstrated.requests, demonstrated.steps)

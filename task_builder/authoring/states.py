@@ -190,7 +190,7 @@ class StateDraft:
                 is_part = slot.type == "text" and not slot.equals(best.text)
                 text = Text(slot.value if is_part else best.text, best.place, partly=is_part)
                 found.append(Text(text.text, text.place, text.partly, times=text.count_in(after.own)))
-        return found
+        return list(dict.fromkeys(found))  # one text may show two values
 
     def _signs(self, texts: Sequence[Shown], has_values: bool) -> list[Shown]:
         """The words that tell a state, such as "Closed". Ids and counts differ with what else the site holds."""
