@@ -109,7 +109,7 @@ def _near(asked: Asked, index: Index) -> Iterable[Entry]:
 
 def _nearest(asked: Asked, candidates: Iterable[Entry], progress: EpisodeProgress) -> Entry | None:
     def distance(entry: Entry) -> tuple[bool, int, int, bool]:
-        names = differing_fields(asked.reduced, entry.reduced)
+        names = set(differing_fields(asked.reduced, entry.reduced))
         # Of two that differ as much, the one that shares the longer values asked the same question.
         shared = sum(len(value) for name, value in asked.reduced.fields.items() if name not in names)
         elsewhere = entry.call.endpoint != asked.call.endpoint

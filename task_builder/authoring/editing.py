@@ -19,6 +19,9 @@ from task_builder.text.templates import Template
 from task_builder.text.words import fold
 
 HOLD_CONDITIONS = ("check", "of", "instead", "also")
+TEXT_LIMIT = 4_000_000  # characters; a form with all the fields that a request may have still fits
+VALUE_LIMIT = 200_000
+DEPTH_LIMIT = 64  # well within what a bundle's reader accepts
 # What the names in a check mean, by heading.
 GUIDE = {
     "Conditions, each with its `kind`": {
@@ -76,6 +79,8 @@ def as_yaml(task: Task) -> str:
 
 def edited(task: Task, text: str) -> Task:
     """The task as the text has it. Raises WobrecError, saying what to fix, if the text is no task."""
+    if len(text) > TEXT_LIMIT:
+        raise WobrecError(f"A task may have {TEXT_LIMIT:,} characters, and this has {len(text):,}. Check the file.")
     try:
         # Every value is read as text, so that "no" and "007" stay what they are.
         given = YAML(typ="base").load(text)
@@ -83,6 +88,7 @@ def edited(task: Task, text: str) -> Task:
         raise WobrecError(f"The task is not valid YAML: {_yaml_fault(error, text)}") from None
     if not isinstance(given, dict):
         raise WobrecError('The task needs a "template" and a "check". Start again from the text that wobrec gave.')
+    _require_modest_size(given)
     given = _normalised(given)
     parsed = codec.build(_Editable, given, "The edited task", advice="Correct that, and check the names beside it.")
     _require_known(given, codec.plain(parsed))
@@ -108,6 +114,20 @@ def edited(task: Task, text: str) -> Task:
     for condition in check_of(changed).conditions():
         condition.validate()
     return replace(changed, check=_as_authored(check_of(changed), check_of(task)))
+
+
+def _require_modest_size(given: Any) -> None:
+    """Counts an alias each time that it is used. A few lines of them can stand for millions of values."""
+    pending = [(given, 1)]
+    for _ in range(VALUE_LIMIT):
+        value, depth = pending.pop()
+        if depth > DEPTH_LIMIT:
+            raise WobrecError(f"The task is nested more than {DEPTH_LIMIT} levels deep. Flatten its conditions.")
+        if isinstance(value, dict | list):
+            pending += [(each, depth + 1) for each in (value.values() if isinstance(value, dict) else value)]
+        if not pending:
+            return
+    raise WobrecError(f"The task has more than {VALUE_LIMIT:,} values, with its aliases written out. Use fewer.")
 
 
 def _yaml_fault(error: Exception, text: str) -> str:
