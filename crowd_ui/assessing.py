@@ -17,6 +17,7 @@ from crowd_ui.obstacles import is_rejected
 from crowd_ui.votes import recount, tally_of
 from crowd_ui.workers import GOLD_MISTAKES, find_worker, set_state
 from storage.errors import first_line
+from storage.files.full_disk import DiskFull
 from storage.records.recording import Visit
 from task_builder.export.withdrawal import withdrawn_by_review, withdrawn_with
 
@@ -45,6 +46,8 @@ async def _assess(board: Board, assignment: Assignment) -> None:
     campaign = campaign_named(board.workspace, assignment.campaign)
     try:
         assessment = await KINDS[assignment.kind].assess(board, campaign, assignment)
+    except DiskFull:  # no fault of the work, which stays submitted until there is room
+        raise
     except Exception as error:  # one bad result must not hold up all the others
         log.exception("Could not assess %s", assignment.id)
         assessment = Assessment("unusable", f"It could not be assessed: {first_line(error)}")

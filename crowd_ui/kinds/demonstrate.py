@@ -11,6 +11,7 @@ from crowd_ui.votes import AWAITED
 from crowd_ui.workers import credit
 from replay_server.learning.learning import learn
 from storage.errors import WobrecError
+from storage.files.full_disk import DiskFull
 from storage.records import codec
 from storage.records.tasks import Task
 from storage.workspace import Workspace
@@ -72,6 +73,8 @@ class Demonstrate(Kind):
         try:
             draft = draft_of(assignment, given["template"], given["values"])
             task, failure = await verified_task(workspace, given["site"], draft, provenance, campaign.name, held)
+        except DiskFull:
+            raise
         except WobrecError as error:
             return _offer_again(board, assignment, _without_commands(str(error)), {})
         if failure and task.id in workspace.tasks.failing(task.site):  # after a crash, the export verifies it again

@@ -8,6 +8,7 @@ from crowd_ui.kinds.base import Assessment, Kind
 from crowd_ui.kinds.demonstrate import draft_of, verified_task
 from crowd_ui.workers import credit
 from storage.errors import WobrecError
+from storage.files.full_disk import DiskFull
 from storage.records import codec
 from storage.records.demonstration import Step
 from task_builder.authoring.answer_elements import Picked
@@ -63,6 +64,8 @@ class Navigate(Kind):
         try:
             draft = draft_of(assignment, literal(query), {})
             task, failure = await verified_task(workspace, assignment.given["site"], draft, makers, campaign.name, held)
+        except DiskFull:
+            raise
         except WobrecError as error:
             return Assessment(reason=f"It is no task: {error}")
         if failure:

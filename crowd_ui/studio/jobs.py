@@ -16,8 +16,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Literal
 
+from filelock import BaseFileLock, FileLock, Timeout
+
 from crowd_ui.forgetting import LAST_DELETION
 from storage.errors import WobrecError, first_line
+from storage.files.full_disk import in_words
 from storage.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -26,6 +29,8 @@ REPORT_EVERY_SECONDS = 0.5
 CLEANUP_SECONDS = 30
 MOST_RUNNING = 3
 ENDED_KEPT = 20
+FOLDER_PREFIX = "wobrec-job-"
+IN_USE = ".in-use"  # a file in a job's folder, which its server keeps locked
 STOPPED = "It was stopped. What had finished is kept."
 WITHDRAWN = "A worker has been deleted since this began. Its files and lists may have held their work, and are gone."
 State = Literal["running", "done", "partly done", "failed", "stopped", "withdrawn"]
@@ -89,6 +94,7 @@ class Job:
     folder: Path
     task: str
     last_deletion: str
+    in_use: BaseFileLock
     started: float = field(default_factory=time.time)
     progress: Progress = field(default_factory=Progress)
     result: Result | None = None
@@ -99,6 +105,10 @@ class Job:
     def state(self) -> State:
         return self.result.state if self.result else "running"
 
+    def remove_files(self) -> None:
+        self.in_use.release()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
 
 class Jobs:
     """One server's jobs. The latest are remembered, with their files, until it stops."""
@@ -107,6 +117,7 @@ class Jobs:
         self._workspace = workspace
         self._jobs: dict[str, Job] = {}
         self._lock = threading.Lock()
+        _remove_abandoned_folders()
 
     def get(self, job_id: str) -> Job | None:
         return self._jobs.get(job_id)
@@ -129,9 +140,11 @@ class Jobs:
             if len(running) >= MOST_RUNNING:
                 raise WobrecError(f"{MOST_RUNNING} jobs are running. Wait for one, or stop one under Jobs.")
             for old in [each for each in self._jobs.values() if each.result][:-ENDED_KEPT]:
-                shutil.rmtree(self._jobs.pop(old.id).folder, ignore_errors=True)
-            folder = Path(tempfile.mkdtemp(prefix="wobrec-job-"))
-            job = Job(secrets.token_hex(6), title, site, form_path, form, folder, task, last_deletion)
+                self._jobs.pop(old.id).remove_files()
+            folder = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX))
+            in_use = FileLock(folder / IN_USE, thread_local=False)
+            in_use.acquire()
+            job = Job(secrets.token_hex(6), title, site, form_path, form, folder, task, last_deletion, in_use)
             self._jobs[job.id] = job
         threading.Thread(target=self._follow, args=(job, work), name=f"job {job.id}", daemon=True).start()
         return job
@@ -147,7 +160,7 @@ class Jobs:
                 continue
             log.debug("Withdrawing job %s, because a worker was deleted after it started", job.id)
             job.result = Result("withdrawn", WITHDRAWN)
-            shutil.rmtree(job.folder, ignore_errors=True)
+            job.remove_files()
             if job.task:
                 with self._lock:
                     self._jobs.pop(job.id, None)  # even its title quotes the task
@@ -180,7 +193,16 @@ class Jobs:
             job.stopping.set()
         for job in self.all():
             job.ended.wait(CLEANUP_SECONDS)
-            shutil.rmtree(job.folder, ignore_errors=True)
+            job.remove_files()
+
+
+def _remove_abandoned_folders() -> None:
+    """A killed server leaves its jobs' files, which may be whole exports with workers' work in them."""
+    for marker in Path(tempfile.gettempdir()).glob(f"{FOLDER_PREFIX}*/{IN_USE}"):
+        with suppress(Timeout, OSError):  # its server is running, or is another user's
+            with FileLock(marker, timeout=0):
+                log.debug("Removing %s, whose server has gone", marker.parent)
+            shutil.rmtree(marker.parent)
 
 
 def _carry_out(work: Work, location: str, folder: Path, pipe: Connection) -> None:
@@ -199,8 +221,10 @@ def _carry_out(work: Work, location: str, folder: Path, pipe: Connection) -> Non
                 signal.signal(signal.SIGINT, _ignore)
     except KeyboardInterrupt:
         result = Result("stopped", STOPPED)
-    except (WobrecError, OSError) as error:
+    except WobrecError as error:
         result = Result("failed", str(error))
+    except OSError as error:
+        result = Result("failed", in_words(error))
     except Exception as error:
         log.exception("A job failed")
         result = Result("failed", f"{first_line(error)}. The server's log has more.")

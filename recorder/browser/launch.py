@@ -20,6 +20,7 @@ from recorder.browser.chromium import HOW_TO_GET, find_chromium, is_headless_she
 from recorder.browser.devtools import BrowserLost, Connection, Json, Listener
 from recorder.loop import spawn
 from storage.errors import WobrecError
+from storage.files.full_disk import disk_full, is_full
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +136,9 @@ async def launch(trusted_key: str, *, headless: bool = True, frame_control: bool
 
 
 def _failure(program: Path, output: str) -> WobrecError:
-    """Why Chromium did not start. What it printed is the only evidence."""
+    """Why Chromium did not start. With no room for its profile, it cannot even print why."""
+    if is_full(tempfile.gettempdir()):
+        return disk_full(f"Chromium's profile in {tempfile.gettempdir()}")
     if "sandbox" in output.lower():
         return WobrecError(f"{program} found no usable sandbox. {sandbox_advice(program)}")
     last = next((line for line in reversed(output.splitlines()) if line.strip()), "it printed nothing")

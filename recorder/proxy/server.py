@@ -23,6 +23,7 @@ from recorder.proxy.hooks import RecordingHooks
 from recorder.proxy.interim import skip_interim_responses
 from recorder.trust import Trust
 from storage.errors import WobrecError
+from storage.files.full_disk import DiskFull
 
 Result = TypeVar("Result")
 
@@ -71,7 +72,8 @@ class CaptureProxy:
         finally:
             await self._on_proxy_thread(self._close(tap, server))
         if tap.storage_error:
-            raise WobrecError(f"Part of the visit could not be stored: {tap.storage_error}")
+            kind = DiskFull if isinstance(tap.storage_error, DiskFull) else WobrecError
+            raise kind(f"Part of the visit could not be stored: {tap.storage_error}")
 
     async def seal(self, tap: Tap) -> None:
         """Store what is still open as it stands, and take no more."""

@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from storage.errors import WobrecError
 from storage.files.blobs import digest_of
+from storage.files.full_disk import writing_to
 from storage.files.stores import cache_folder
 
 log = logging.getLogger(__name__)
@@ -100,7 +101,8 @@ class SiteLock:
 
     def mark(self, owner: str = "") -> None:
         draft = self._standing_file.with_suffix(".draft")
-        draft.write_text(f"{secrets.token_hex(8)} {owner}")
+        with writing_to(self._standing_file):
+            draft.write_text(f"{secrets.token_hex(8)} {owner}")
         draft.replace(self._standing_file)
 
     def is_changed_by_another(self) -> bool:

@@ -16,6 +16,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlmodel import Session, create_engine
 
 from storage.errors import WobrecError, first_line, missing_extra
+from storage.files.full_disk import disk_full, is_full
 
 log = logging.getLogger(__name__)
 
@@ -120,8 +121,10 @@ class Database:
                 f"The site was changed or removed while this command ran ({cause}). Run it again."
             ) from None
         except DBAPIError as error:
-            check = "the disk and the file" if self.file else "the URL, and that the server is up"
-            raise WobrecError(f"Cannot use {self._shown}: {first_line(error.orig or error)}. Check {check}.") from None
+            if self.file:
+                raise _unusable(self.file, error) from None
+            cause = first_line(error.orig or error)
+            raise WobrecError(f"Cannot use {self._shown}: {cause}. Check the URL, and that the server is up.") from None
 
     def _migrate(self) -> None:
         with self.reading() as session:
@@ -172,8 +175,15 @@ def _sqlite(url: URL, file: Path) -> Engine:
         try:
             engine.connect().close()
         except DBAPIError as error:
-            raise WobrecError(f"Cannot use {file}: {error.orig}. Check the disk and the file.") from None
+            raise _unusable(file, error) from None
     return engine
+
+
+def _unusable(file: Path, error: DBAPIError) -> WobrecError:
+    """SQLite says "disk I/O error" if it has no room for the index of its log, which even a reader needs."""
+    if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL or is_full(file.parent):
+        return disk_full(file)
+    return WobrecError(f"Cannot use {file}: {first_line(error.orig or error)}. Check the disk and the file.")
 
 
 def _configure(connection: Any, _record: object) -> None:

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from storage.errors import WobrecError
 from storage.files.blobs import digest_of
+from storage.files.full_disk import writing_to
 from storage.files.local import files_in, replace_file
 from storage.files.ownership import list_files_in_seal, objection_to_file, objection_to_folder, require_replaceable
 from storage.files.stores import cache_folder, is_s3
@@ -57,7 +58,7 @@ def _on_disk(out: str | Path, overwrite: bool) -> Iterator[Path]:
             replace_file(scratch / "old", path)
         shutil.rmtree(scratch, ignore_errors=True)
 
-    with claimed(path):
+    with claimed(path), writing_to(path):
         clear_scratch()
         if path.exists():
             require_replaceable(out, overwrite, lambda: _objection_to(path))
@@ -90,7 +91,8 @@ def _on_s3(url: str, overwrite: bool) -> Iterator[Path]:
     with claimed(store.where("")), tempfile.TemporaryDirectory(prefix="wobrec-export-") as temporary:
         replaceable_keys(store, overwrite)
         made = Path(temporary, "new")
-        yield made
+        with writing_to(temporary):
+            yield made
         upload(store, made, replaceable_keys(store, overwrite))
 
 

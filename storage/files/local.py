@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from storage.errors import WobrecError
+from storage.files.full_disk import writing_to
 
 Outcome = TypeVar("Outcome")
 IN_USE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)  # seconds
@@ -53,11 +54,12 @@ def write_whole(path: Path, data: bytes) -> None:
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """Yields a temporary file, which takes the place of `path` if the block ends without an error."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".part-")
-    try:
-        with os.fdopen(descriptor, "wb") as part:
-            yield part
-        replace_file(Path(name), path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    with writing_to(path):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".part-")
+        try:
+            with os.fdopen(descriptor, "wb") as part:
+                yield part
+            replace_file(Path(name), path)
+        finally:
+            Path(name).unlink(missing_ok=True)

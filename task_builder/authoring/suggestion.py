@@ -14,6 +14,7 @@ from pathlib import Path
 
 from replay_server.index.index import Index
 from storage.errors import WobrecError
+from storage.files.full_disk import writing_to
 from storage.files.spreadsheets import as_csv
 from storage.records.demonstration import TYPING_STEPS, Element, Step
 from storage.records.passwords import is_password_input
@@ -72,7 +73,8 @@ def write_values(slots: Sequence[Suggested], path: Path) -> None:
     """Writes combinations of the values found to a new CSV file, which `task expand` can read."""
     if path.exists():
         raise WobrecError(f"{path} exists. Choose another name.")
-    path.write_text(as_csv(value_rows(slots)), "utf-8-sig", newline="")
+    with writing_to(path):
+        path.write_text(as_csv(value_rows(slots)), "utf-8-sig", newline="")
 
 
 def value_rows(slots: Sequence[Suggested]) -> list[dict[str, str]]:

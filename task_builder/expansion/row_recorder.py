@@ -22,6 +22,7 @@ from replay_server.live.suggestions import record_suggestions
 from replay_server.live.witnessing import witness
 from replay_server.requests import roles
 from storage.errors import WobrecError
+from storage.files.full_disk import DiskFull
 from storage.records.demonstration import TYPING_STEPS, Step
 from storage.records.recording import Visit
 from storage.records.tasks import Task
@@ -186,7 +187,7 @@ class RowRecorder:
                 own = index_of_row(self._workspace.recording(site, only=live.visit))
                 task = self._parent.variant(id_of_row(self._task, row), row.values, own, url, answers)
                 self._workspace.tasks.put(replace(task, check=check_for_row(check_of(task), row.expect)))
-        except _Forbidden:
+        except (_Forbidden, DiskFull):  # the other rows would fare no better
             raise
         except WobrecError as error:
             failure = error

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from storage.errors import missing_extra
+from storage.files.full_disk import writing_to
 from wobrec.cli import options
 from wobrec.cli.terminal import Terminal, command
 
@@ -121,7 +122,8 @@ def serve_mcp(terminal: Terminal, bundle: str, results: Path | None, **given: An
 
     def keep(result: dict[str, Any]) -> None:
         if lines:
-            print(json.dumps(result), file=lines, flush=True)
+            with writing_to(lines.name):
+                print(json.dumps(result), file=lines, flush=True)
 
     server = create_server(load(bundle), keep, **with_workspace(terminal, given))
     with suppress(KeyboardInterrupt):

@@ -129,8 +129,7 @@ def edit(terminal: Terminal, task_id: str, only_print: bool, path: Path | None) 
         text = editing.as_text(workspace, task)
         terminal.say(text)
         return {"task": task.id, "text": text}
-    changed = _edited_in(path, task) if path else _edited_by_hand(terminal, task)
-    workspace.tasks.put(changed)
+    changed = _store_edit(terminal, task, path) if path else _edited_by_hand(terminal, task)
     terminal.say(f'Saved {changed.id}: "{changed.query}"')
     _describe_check(terminal, changed)
     with terminal.progress("Verifying") as progress:
@@ -144,15 +143,17 @@ def edit(terminal: Terminal, task_id: str, only_print: bool, path: Path | None) 
     return report
 
 
-def _edited_in(path: Path, task: "Task") -> "Task":
+def _store_edit(terminal: Terminal, task: "Task", path: Path) -> "Task":
     from storage.files.text import decode
     from task_builder.authoring import editing
 
-    return editing.edited(task, decode(path.read_bytes(), path).text)
+    changed = editing.edited(task, decode(path.read_bytes(), path).text)
+    terminal.workspace.tasks.put(changed)
+    return changed
 
 
 def _edited_by_hand(terminal: Terminal, task: "Task") -> "Task":
-    """The file is removed only once it has been understood, so that a slip loses nothing."""
+    """The file is removed only once the task is stored, so that a slip or a full disk loses nothing."""
     from task_builder.authoring import editing
 
     with tempfile.NamedTemporaryFile(prefix=f"{task.id}-", suffix=".yaml", delete=False) as file:
@@ -160,7 +161,7 @@ def _edited_by_hand(terminal: Terminal, task: "Task") -> "Task":
     name = file.name
     try:
         click.edit(filename=name)
-        changed = _edited_in(Path(name), task)
+        changed = _store_edit(terminal, task, Path(name))
     except (WobrecError, click.ClickException) as error:
         raise WobrecError(f"{error} Your text is kept. Go on with: wobrec task edit {task.id} --file {name}") from None
     Path(name).unlink()

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from storage.errors import WobrecError, first_line
+from storage.errors import WobrecError
+from storage.files.full_disk import in_words
 from wobrec.cli.verbose import showing_log
 
 if TYPE_CHECKING:
@@ -197,10 +198,7 @@ def _explained(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted. What had finished is kept."
     if isinstance(error, OSError):
-        return (
-            f"Cannot use {error.filename or 'a file'}: {error.strerror or first_line(error)}. "
-            "Check the path, its permissions and the disk."
-        )
+        return _one_line(in_words(error))
     return _one_line(error)
 
 
