@@ -1,6 +1,6 @@
 """Requests a second beside `mitmdump --server-replay`, and the time to match as a recording grows.
 
-python benchmarks/replay.py
+python benchmarks/replay.py [throughput] [reads] [writes]    all three by default
 """
 
 import asyncio
@@ -14,6 +14,8 @@ import time
 from pathlib import Path
 from statistics import median
 
+import large_sites
+from large_sites import ROW_SIZE, data, page, post, row_requests
 from mitmproxy import http, io
 from mitmproxy.test import tflow
 
@@ -30,6 +32,8 @@ BODY = b"x" * 5000
 CONNECTIONS = 8
 SECONDS = 2
 ROUNDS = 3
+SIZES = (10**3, 10**4, 10**5)
+EPISODES = 200
 SHAPES = {
     "a path each": lambda n: Request("GET", f"http://site.test/items/{n}", HEADERS),
     "one path, by query": lambda n: Request("GET", f"http://site.test/find?q={n}&page=1", HEADERS),
@@ -117,9 +121,51 @@ def match_microseconds(shape, size):
     return " / ".join(f"{median(each) * 1e6:.0f}" for each in times.values())
 
 
+def episode_requests(row, other):
+    """What an agent sends in the task of one row, each with its kind and whether the recording has an answer."""
+    own = [request for request, _ in row_requests(row)]
+    others = [request for request, _ in row_requests(other)]
+    yield from (("a read", request, True) for request in own[:5])
+    yield "a read with noise", data(f"/products/{row}/stock/north?nonce=fresh"), True
+    yield "a POST that is known to be a read", own[6], True
+    yield "another row's page, refused", others[4], False
+    yield "a page of every row, in another state", own[9], False
+    yield "an unrecorded read", page(f"/find?q=other{row}"), False
+    yield "a write", own[8], True
+    yield "a read after it", own[9], True
+    yield "a page of every row, in another state", own[0], False
+    yield "an unrecorded write", post(f"/products/{row}/review", text="Other words"), False
+
+
+def with_writes(sizes):
+    """The median microseconds for each kind of request. The sizes take turns, so that load affects all alike."""
+    indexes = {size: Index(large_sites.expanded(size)[0]) for size in sizes}
+    times = {}
+    for _ in range(EPISODES):
+        for size, index in indexes.items():
+            row, other = random.sample(range(1, size // ROW_SIZE), 2)
+            episode = Episode(index, f"v{row}")
+            for kind, request, is_recorded in episode_requests(row, other):
+                began = time.perf_counter()
+                asked = episode.ask(request)
+                if not (hit := episode.answer(asked)):
+                    episode.missed(asked)
+                times.setdefault(kind, {}).setdefault(size, []).append(time.perf_counter() - began)
+                assert bool(hit) == is_recorded, (kind, request.url)
+    return {kind: [median(each) * 1e6 for each in by_size.values()] for kind, by_size in times.items()}
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        throughput(Path(scratch))
-    print("\n| microseconds, hit / miss | 1,000 | 10,000 | 100,000 |\n|---|---|---|---|")
-    for name, shape in SHAPES.items():
-        print(f"| {name} | {' | '.join(match_microseconds(shape, size) for size in (10**3, 10**4, 10**5))} |")
+    parts = sys.argv[1:] or ["throughput", "reads", "writes"]
+    columns = " | ".join(f"{size:,}" for size in SIZES)
+    if "throughput" in parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            throughput(Path(scratch))
+    if "reads" in parts:
+        print(f"\n| microseconds, hit / miss | {columns} |\n|---|---|---|---|")
+        for name, shape in SHAPES.items():
+            print(f"| {name} | {' | '.join(match_microseconds(shape, size) for size in SIZES)} |")
+    if "writes" in parts:
+        print(f"\n| microseconds | {columns} | largest to smallest |\n|---|---|---|---|---|")
+        for kind, medians in with_writes(SIZES).items():
+            print(f"| {kind} | {' | '.join(f'{each:,.0f}' for each in medians)} | {medians[-1] / medians[0]:.2f} |")

@@ -7,6 +7,7 @@ Each folder imports only from those after it in this list.
 - `browser` puts our own Chromium in front of a replay.
 - `http` speaks HTTP and WebSocket for an episode.
 - `episodes` keeps one client's state, misses and waiting requests.
+- `stored` keeps an index in a bundle, and reads it back piece by piece.
 - `matching` chooses a recorded response, or explains why there is none.
 - `index` files a recording by request key and state.
 - `requests` reads one request, and `facts` compares two responses.

@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 from recorder.loop import LOOP_THREAD, run
 from replay_server.episodes.cache_policy import spoils_cache
@@ -21,18 +20,17 @@ from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from replay_server.index.write_history import History
 from replay_server.matching import batches
-from replay_server.matching.equivalents import equivalents_in
+from replay_server.matching.equivalents import Equivalents
 from replay_server.matching.free_fields import Derivations
 from replay_server.matching.matching import Asked, Hit, match
 from replay_server.matching.misses import explain
 from replay_server.matching.progress import Cursor, EpisodeProgress
 from replay_server.requests import roles
-from replay_server.requests.fields import Call, parse
+from replay_server.requests.fields import Call, Fields, parse
 from replay_server.requests.keys import digest
 from storage.records.http import Miss, Request, header
 
 log = logging.getLogger(__name__)
-_filed_members: WeakKeyDictionary[Index, dict[str, list[tuple[Entry, int]]]] = WeakKeyDictionary()
 
 
 class Episode:
@@ -45,8 +43,9 @@ class Episode:
 
     def __init__(self, index: Index, home: str | None = None, stepped: bool = False) -> None:
         self.index = index
-        self.visit = index.recording.visit(home)
-        self.progress = EpisodeProgress(self.visit.id, History(index.timelines[self.visit.id].root))
+        timeline = index.timelines[home or index.recording.visit().id]
+        self.visit = timeline.visit
+        self.progress = EpisodeProgress(self.visit.id, History(timeline.root))
         self.present = PageClock(self.visit.conditions.clock)
         self.pacing = Pacing(self.progress, stepped)
         self.miss_log = MissLog()
@@ -102,6 +101,10 @@ class Episode:
         """A request with its call and its key. Nobody is told of it."""
         call = with_recorded_claims(call or parse(request), self.progress.echoes)
         return Asked(request, call, self.index.reducer.reduce(call, self.present))
+
+    def fields_of(self, url: str) -> Fields:
+        """What must match of an address, without its noise."""
+        return self.index.reducer.reduce(parse(Request("GET", url)), self.present).fields
 
     def peek(self, request: Request) -> Served | None:
         """What a safe GET would get now in this episode's session, or None if that is not known.
@@ -205,7 +208,7 @@ class Episode:
             hit = match(Asked(asked.request, entry.call, entry.reduced), self.index, self.progress)
             return self.index.body(hit.entry.exchange) if hit else None
 
-        found = batches.regrouped(wanted, _batch_members(self.index), answer_now)
+        found = batches.regrouped(wanted, self.index, answer_now)
         return found and Hit(found[0], body=found[1])
 
     def _equivalents(self, asked: Asked) -> Iterator[Call]:
@@ -215,7 +218,7 @@ class Episode:
         # A tool such as curl cannot know which headers the page's script added to an imported request.
         if "Mozilla" not in header(asked.request.headers, "user-agent"):
             yield from self.index.with_script_headers(asked.call)
-        yield from equivalents_in(self.index).calls_like(asked.call, asked.reduced)
+        yield from Equivalents(self.index).calls_like(asked.call, asked.reduced)
 
     def accept(self, asked: Asked, hit: Hit) -> list[Echo]:
         """Move the episode's progress past a hit, and give the replacements to make in its response."""
@@ -273,10 +276,3 @@ class Episode:
     def tick(self) -> None:
         """Begin the agent's next step, which lets slow streams move on."""
         self.pacing.tick()
-
-
-def _batch_members(index: Index) -> dict[str, list[tuple[Entry, int]]]:
-    """Filed on the first need, and kept for as long as the index is."""
-    if index not in _filed_members:
-        _filed_members[index] = batches.file_members(index.entries())
-    return _filed_members[index]

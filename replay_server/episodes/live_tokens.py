@@ -14,7 +14,7 @@ def with_recorded_tokens(call: Call, index: Index, served: Sequence[Served]) -> 
     """The call with its live tokens replaced by those of each recorded call to its endpoint."""
     named = (name for name, value in call.fields.items() if value and FORGERY_NAMES.search(leaf(name)))
     names = [name for name in named if _was_issued_live(plain_value(call.fields[name]), served)]
-    for entry in index.postings.get((call.endpoint,), ()) if names else ():
+    for entry in index.postings[(call.endpoint,)] if names else ():
         if all(name in entry.call.fields for name in names):
             yield replace(call, fields=call.fields | {name: entry.call.fields[name] for name in names})
 

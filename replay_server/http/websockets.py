@@ -91,9 +91,7 @@ class SocketReplay(PageSocket):
         self._socket = socket
         self._pieces = list(socket.exchange.pieces(index.body(socket.exchange)))
         self._unsaid = {
-            each.message or 0: each
-            for each in index.messages.get(id(socket.exchange), ())
-            if (each.message or 0) >= place
+            each.message or 0: each for each in index.messages[socket.number] if (each.message or 0) >= place
         }
         self._sender = asyncio.get_running_loop().create_task(self._send(place))
 
@@ -192,12 +190,10 @@ class SocketReplay(PageSocket):
         """The same conversation, so far, may have gone on this way in another recording."""
         index, socket = self._episode.index, self._socket
         state = index.timeline_of(socket).states[socket.writes]
-        for other in (each for entries in index.reads.get((socket.key, state), {}).values() for each in entries):
+        for other in (each for entries in index.reads[socket.key, state].values() for each in entries):
             pieces = list(other.exchange.pieces(index.body(other.exchange)))
             sent = [
-                each
-                for each in index.messages.get(id(other.exchange), ())
-                if not HEARTBEAT.fullmatch(pieces[each.message or 0][1])
+                each for each in index.messages[other.number] if not HEARTBEAT.fullmatch(pieces[each.message or 0][1])
             ]
             count = len(self._said)
             same_so_far = other is not socket and [each.key for each in sent[:count]] == self._said

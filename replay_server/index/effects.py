@@ -1,10 +1,14 @@
 """Finding the learned effect that a request falls under."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
+from replay_server.index.endpoint_patterns import EndpointPatterns
+from replay_server.index.findings import Findings
 from replay_server.requests import roles
 from replay_server.requests.fields import Call, endpoint_of
 from replay_server.requests.keys import Reduced
@@ -13,6 +17,7 @@ from storage.records.recording import Effect
 
 # Where several fit, the first of these holds. "write" comes last because it is also what lack of evidence gives.
 PRECEDENCE = ("autosave", "background", "inert", "quiet", "read", "write")
+ANY_VALUES = ("", "")  # what a question with no fixed value is filed under
 
 
 class Action(NamedTuple):
@@ -50,31 +55,102 @@ def stands_for(effect: Effect, call: Call, reduced: Reduced) -> bool:
     return all(fields.get(name) == value for name, value in fixed.items()) and others.issubset(effect.free)
 
 
-class Effects:
-    """A site's learned effects, filed by method and origin."""
+@dataclass(frozen=True, order=True)
+class Ranked:
+    """An effect with its place in the order of precedence."""
 
-    def __init__(self, effects: Iterable[Effect]) -> None:
-        self._by_origin: dict[str, list[Effect]] = defaultdict(list)
-        self.affecting: dict[str, list[Effect]] = defaultdict(list)
-        for effect in sorted(effects, key=lambda each: PRECEDENCE.index(each.kind)):
-            self._by_origin["/".join(effect.endpoint.split("/")[:3])].append(effect)
-            for endpoint in effect.affects:
-                self.affecting[endpoint].append(effect)
+    rank: int
+    effect: Effect
+
+
+class Effects:
+    """A site's learned effects, filed so that a look-up costs the same however many there are."""
+
+    def __init__(self, effects: Sequence[Effect], findings: Findings) -> None:
+        self._effects = effects
+        self._reports_only = findings.value("origins of effects", dict[str, bool], self._find_reports_only)
+        self._all = EndpointPatterns(findings, "effects", Effect, self._file_all)
+        self._by_value = findings.catalogue("effects by value", Ranked, self._file_by_value)
+        self._value_fields = findings.value("fields of effects", set[str], self._find_value_fields)
+        self._by_endpoint = EndpointPatterns(findings, "effects by endpoint", Ranked, self._file_by_endpoint)
 
     def of(self, call: Call, reduced: Reduced) -> Effect | None:
-        return next((each for each in self._at(call) if stands_for(each, call, reduced)), None)
+        origin = f"{call.method} {call.origin}"
+        if origin not in self._reports_only():
+            return None
+        candidates = [*self._by_endpoint.fitting(call.endpoint), *self._by_value[ANY_VALUES]]
+        for name in reduced.fields.keys() & self._value_fields():
+            candidates += self._by_value[name, reduced.fields[name]]
+        for effect in (each.effect for each in sorted(candidates)):
+            if _origin_of(effect) == origin and stands_for(effect, call, reduced):
+                return effect
+        return None
+
+    @cached_property
+    def affecting(self) -> dict[str, list[Effect]]:
+        """The background effects that bear on each endpoint."""
+        affecting = defaultdict(list)
+        for effect in self._in_order:
+            for endpoint in effect.affects:
+                affecting[endpoint].append(effect)
+        return affecting
 
     def at_endpoint(self, call: Call) -> list[Effect]:
         """The effects of all requests that ask the same endpoint for the same action."""
-        selectors = roles.selectors(call).items()
-        return [
-            each for each in self._at(call) if covers(each.endpoint, call.endpoint) and selectors <= set(each.fixed)
-        ]
+        return list(self._at_endpoint(call))
+
+    def knows_endpoint(self, call: Call) -> bool:
+        """Whether `at_endpoint` has any."""
+        return any(self._at_endpoint(call))
 
     def takes_only_reports(self, call: Call) -> bool:
         """Whether the call goes to a host that was sent unsafe requests, all of which were inert."""
-        effects = self._at(call)
-        return bool(effects) and all(each.kind == "inert" for each in effects)
+        return self._reports_only().get(f"{call.method} {call.origin}", False)
 
-    def _at(self, call: Call) -> list[Effect]:
-        return self._by_origin.get(f"{call.method} {call.origin}", [])
+    def _at_endpoint(self, call: Call) -> Iterator[Effect]:
+        origin, selectors = f"{call.method} {call.origin}", roles.selectors(call).items()
+        fitting = self._all.fitting(call.endpoint)
+        return (each for each in fitting if _origin_of(each) == origin and selectors <= set(each.fixed))
+
+    @cached_property
+    def _in_order(self) -> list[Effect]:
+        return sorted(self._effects, key=lambda each: PRECEDENCE.index(each.kind))
+
+    @cached_property
+    def _telling_values(self) -> list[tuple[str, str] | None]:
+        """For each effect its rarest fixed value, or None if fewer others share its endpoint than share that.
+
+        A question is known by its fields alone, so its endpoint is of no use.
+        """
+        values = Counter(pair for effect in self._in_order for pair in effect.fixed)
+        endpoints = Counter(effect.endpoint for effect in self._in_order)
+        telling: list[tuple[str, str] | None] = []
+        for effect in self._in_order:
+            rarest = min(effect.fixed, key=values.__getitem__, default=ANY_VALUES)
+            is_rarer = bool(effect.fixed) and values[rarest] < endpoints[effect.endpoint]
+            telling.append(rarest if is_rarer or effect.kind in ("read", "quiet") else None)
+        return telling
+
+    def _file_all(self) -> Iterator[tuple[str, Effect]]:
+        return ((effect.endpoint, effect) for effect in self._in_order)
+
+    def _file_by_value(self) -> Iterator[tuple[tuple[str, str], Ranked]]:
+        ranked = enumerate(self._telling_values)
+        return ((value, Ranked(rank, self._in_order[rank])) for rank, value in ranked if value)
+
+    def _file_by_endpoint(self) -> Iterator[tuple[str, Ranked]]:
+        ranked = enumerate(self._in_order)
+        return ((effect.endpoint, Ranked(rank, effect)) for rank, effect in ranked if not self._telling_values[rank])
+
+    def _find_value_fields(self) -> set[str]:
+        return {value[0] for value in self._telling_values if value}
+
+    def _find_reports_only(self) -> dict[str, bool]:
+        """For each origin that has effects, whether all of them are inert."""
+        with_others = {_origin_of(effect) for effect in self._in_order if effect.kind != "inert"}
+        return {_origin_of(effect): _origin_of(effect) not in with_others for effect in self._in_order}
+
+
+def _origin_of(effect: Effect) -> str:
+    """With its method: `POST https://shop.test`."""
+    return "/".join(effect.endpoint.split("/")[:3])

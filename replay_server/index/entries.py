@@ -1,7 +1,9 @@
 """A recorded call with its place in a visit, and a visit as a timeline of those."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from replay_server.index.write_history import Write
 from replay_server.requests import roles
@@ -14,6 +16,13 @@ from storage.records.recording import Effect, Visit
 CAUSE_SECONDS = 1.0  # a message that comes this soon after a read was caused by it
 
 
+class Cause(NamedTuple):
+    """A read that the user caused, by its key and its time."""
+
+    key: str
+    at: float
+
+
 @dataclass(eq=False, slots=True)
 class Entry:
     """A recorded call. For a WebSocket message, `exchange` is the socket and `message` its place there.
@@ -23,7 +32,7 @@ class Entry:
     `awaits` the event that released it. `follows` is the last read that the user caused before it. A `stateless`
     entry may be served in any state. `why` is the reason for its role, and `effect` what that rests on. A read that
     background writes affect `needs` each of their lanes to stand as it did. One that `waits_for` the keys of other
-    calls is answered once its page has sent those.
+    calls is answered once its page has sent those. `number` is its place among all of an index's entries.
     """
 
     exchange: Exchange
@@ -39,13 +48,14 @@ class Entry:
     writes: int = 0
     event: str = ""
     awaits: str = ""
-    follows: "Entry | None" = None
+    follows: Cause | None = None
     long_poll: bool = False
     stateless: bool = False
     why: str = ""
     effect: Effect | None = None
     needs: tuple[tuple[str, str], ...] = ()
     waits_for: tuple[str, ...] = ()
+    number: int = 0
 
     @property
     def key(self) -> str:
@@ -82,11 +92,11 @@ class Timeline:
 
     visit: Visit
     root: str
-    entries: list[Entry]
-    writes: list[Entry] = field(default_factory=list)
-    made: list[Write] = field(default_factory=list)
-    states: list[int] = field(default_factory=list)
-    leads: list[Entry] = field(default_factory=list)
+    entries: Sequence[Entry]
+    writes: Sequence[Entry] = ()
+    made: Sequence[Write] = ()
+    states: Sequence[int] = ()
+    leads: Sequence[Entry] = ()
 
     def writes_before(self, moment: float) -> int:
         return bisect_left(self.writes, moment, key=lambda entry: entry.at)

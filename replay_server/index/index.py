@@ -2,74 +2,108 @@
 
 import logging
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
+from typing import Protocol
+from urllib.parse import urlsplit
 
+from replay_server.index import filing
+from replay_server.index.by_visit import VisitTable
 from replay_server.index.deciding import Decider, Decision
 from replay_server.index.entries import Entry, Timeline
+from replay_server.index.findings import Findings, StoredFindings
 from replay_server.index.lending import Lending
+from replay_server.index.likeness import Likenesses
 from replay_server.index.logout_links import logout_links
+from replay_server.index.numbering import Numbering
 from replay_server.index.timelines import TimelineBuilder, parsed_by_visit
+from replay_server.index.variation import LearnedVariation
 from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, cookies_set
 from replay_server.requests.fields import Call, plain_value
 from replay_server.requests.keys import Reducer, digest
-from replay_server.requests.password_fields import PasswordFields
+from replay_server.requests.password_fields import PasswordFields, PasswordNames
 from replay_server.requests.risky_links import is_risky_link
 from replay_server.requests.roles import Role
-from replay_server.requests.rules import Rules, covers
+from replay_server.requests.rules import Rules
 from replay_server.requests.sites import is_same_site
 from replay_server.requests.timestamps import Periods
-from replay_server.requests.typed_values import values_entered
-from replay_server.requests.vocabulary import ASSET_NAMES, CREDENTIAL_HEADERS, LEAVING
-from storage.records.http import SAFE_METHODS, Exchange, Request, header
-from storage.records.recording import Comparison, Noise, Recording, Visit
+from replay_server.requests.vocabulary import ASSET_NAMES, LEAVING
+from storage.records.http import Exchange, Request, header
+from storage.records.recording import Comparison, Recording
 
 log = logging.getLogger(__name__)
 
 BODY_CACHE = 512
-# These bound the work of explaining a miss: entries kept for a term, and fields of a call that are terms.
-POSTINGS_LIMIT = 16
-TERMS_LIMIT = 64
 # Tokens, clock readings and timings: what differs between two renderings of the same thing. A number with three
 # decimals and no unit of time is left alone, since in much of the world 1.299 is a price.
 VOLATILE = re.compile(
     rb"(?<![\w+/-])(?=[\w+/-]{0,64}\d)[\w+/-]{16,}|\d{10,}|\d\d:\d\d:\d\d(?:\.\d+)?|"
     rb"\d+(?:\.\d+)?\s?ms\b|\d+\.\d{3,}\s?s(?:ec|econds)?\b|\d+\.\d{4,}"
 )
-ByVisit = dict[str, list[Entry]]
+CallsByVisit = dict[str, list[tuple[Exchange, Call]]]
+
+
+class StoredIndex(StoredFindings, Protocol):
+    """An index that was built earlier, from the same recording by the same code."""
+
+    def numbered(self) -> tuple[Numbering, Mapping[str, Timeline]]:
+        """Its entries and timelines, each of which is read when it is first used."""
 
 
 class Index:
-    """A recording's entries, filed by visit under each of these.
+    """A recording's entries, and tables of them that `filing` describes. With `stored`, nothing is built again."""
 
-    `by_key` has every request by its key, `reads` the servable reads by key and state, and `writes` the servable
-    writes by event. `messages` has what pages sent on each WebSocket, by the `id` of its exchange.
-    """
-
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, stored: StoredIndex | None = None) -> None:
         self.recording = recording
         self.rules = Rules(recording.rules, recording.name)
         self.blob = lru_cache(BODY_CACHE)(recording.blob)
+        self.findings = findings = Findings(stored)
         self._gist = lru_cache(None)(lambda blob: gist(self.blob(blob)))
-        calls = parsed_by_visit(recording)
-        periods = Periods(_period_of(visit, calls[visit.id]) for visit in recording.visits)
-        self.reducer = Reducer(_never_entered(recording, calls), recording.learned.tokens, self.rules, periods)
-        self.decider = Decider(recording.learned, self.rules, self.body, list(chain(*calls.values())))
+        self._comparisons = cache(self._find_comparisons)
+
+        calls = cache(partial(parsed_by_visit, recording))
+        periods = findings.value("periods", list[tuple[float, float]], lambda: _periods(recording, calls()))
+        variation = LearnedVariation(recording, findings, lambda visit: (call for _, call in calls().get(visit, ())))
+        self.reducer = Reducer(variation, self.rules, Periods(periods()))
+        self.decider = Decider(recording.learned, self.rules, self.body, findings, lambda: chain(*calls().values()))
         self.builder = TimelineBuilder(recording, self.reducer, self.rules, self.decider, self.body)
-        self.timelines = {visit.id: self.builder.timeline(visit, calls[visit.id]) for visit in recording.visits}
-        self.lending = Lending(recording, self.timelines, self.body, self.same_answer)
-        self.by_key: dict[str, ByVisit] = defaultdict(lambda: defaultdict(list))
-        self.reads: dict[tuple[str, int], ByVisit] = defaultdict(lambda: defaultdict(list))
-        self.writes: dict[str, ByVisit] = defaultdict(lambda: defaultdict(list))
-        self.messages: dict[int, list[Entry]] = defaultdict(list)
-        for timeline in self.timelines.values():
-            self._file(timeline)
-            log.debug(
-                "Filed visit %s: %d calls, %d writes", timeline.visit.id, len(timeline.entries), len(timeline.writes)
-            )
+        findings.numbering, self.timelines = stored.numbered() if stored else self._build(calls())
+
+        timelines = self.timelines.values()
+        likeness = Likenesses(self.timelines, recording.learned.cookies).of
+        self.by_key = VisitTable(findings, "keys", partial(filing.by_key, timelines), likeness)
+        self.reads = VisitTable(findings, "reads", partial(filing.reads, timelines), likeness)
+        self.writes = VisitTable(findings, "writes", partial(filing.writes, timelines), likeness)
+        self.written_keys = findings.table("written keys", partial(filing.written_keys, timelines))
+        self.messages = findings.table("messages", partial(filing.messages, timelines))
+        self.postings = findings.table("postings", partial(filing.postings, timelines))
+        self.openings = findings.table("openings", partial(filing.openings, timelines))
+        self.unanswered = findings.table("unanswered", partial(filing.unanswered, timelines))
+        self.witnessed_gets = findings.table("witnessed GETs", partial(filing.witnessed_gets, timelines))
+        self._actions = findings.table("actions", partial(filing.actions, timelines))
+        self._with_headers = findings.table("with headers", partial(filing.imported_with_headers, timelines))
+        self.lending = Lending(recording, self.timelines, self.by_key, findings, self.body, self.same_answer)
+
+        self._passwords = findings.value("passwords", PasswordNames, lambda: PasswordFields(recording).by_name)
+        self._sent_cookies = findings.value("sent cookies", set[str], partial(_sent_cookies, recording))
+        self._issued_cookies = findings.value("issued cookies", set[str], partial(_issued_cookies, recording))
+        self._start_origins = findings.value("start origins", set[str], partial(_start_origins, recording))
+        self._is_witnessed = findings.value("is witnessed", bool, partial(_is_witnessed, recording))
+        self._logout_links = findings.value("logout links", set[str], self._find_logout_links)
+
+    def _build(self, calls: CallsByVisit) -> tuple[Numbering, Mapping[str, Timeline]]:
+        timelines = {visit.id: self.builder.timeline(visit, calls[visit.id]) for visit in self.recording.visits}
+        entries: list[Entry] = []
+        starts = [0]
+        for visit, timeline in timelines.items():
+            entries += timeline.entries
+            starts.append(len(entries))
+            log.debug("Filed visit %s: %d calls, %d writes", visit, len(timeline.entries), len(timeline.writes))
+        for number, entry in enumerate(entries):
+            entry.number = number
+        return Numbering(entries.__getitem__, list(timelines), starts), timelines
 
     def entries(self) -> Iterator[Entry]:
         return (entry for timeline in self.timelines.values() for entry in timeline.entries)
@@ -82,7 +116,7 @@ class Index:
 
     def same_answer(self, one: Entry, other: Entry) -> bool:
         """Whether two responses say the same. Where witnesses have not shown their noise, that is guessed."""
-        if (compared := self._comparisons.get((one.exchange.visit, one.at, other.at))) is not None:
+        if (compared := self._comparisons(one.exchange.visit).get((one.at, other.at))) is not None:
             return not compared.changed
         first, second = one.exchange.response, other.exchange.response
         if not first or not second or first.status != second.status:
@@ -101,7 +135,7 @@ class Index:
             return Decision(stated, "its GraphQL document says so")
         if roles.is_safe_by_protocol(call):
             return self._decide_safe(call, request)
-        recorded = self._action_entries.get(roles.action_of(call))
+        recorded = self._actions.first(roles.action_of(call))
         if recorded and self._stands_for_others(recorded, request):
             return Decision(recorded.role, f"of a recorded request to the same endpoint: {recorded.why}")
         if known is None and self._goes_to_a_tracker(call, request):
@@ -110,21 +144,21 @@ class Index:
 
     def may_act(self, call: Call, request: Request) -> bool:
         """Whether it is a link that may change something, of a form that the recording has not shown to be a read."""
-        if call.method != "GET" or roles.form_of(call) in self._action_entries or self.decider.rule_for(call):
+        if call.method != "GET" or roles.form_of(call) in self._actions or self.decider.rule_for(call):
             return False
         # A script or an icon may well be named after what its button does.
         is_file = header(request.headers, "sec-fetch-dest") not in ("", "empty", "document", "iframe", "frame")
         return not is_file and not ASSET_NAMES.fullmatch(call.path[-1]) and is_risky_link(self.rules, request.url)
 
     def _decide_safe(self, call: Call, request: Request) -> Decision:
-        recorded = self._action_entries.get(roles.form_of(call))
+        recorded = self._actions.first(roles.form_of(call))
         if recorded and recorded.role != "write" and roles.is_pixel(recorded.exchange, self.body):
             return Decision("beacon", "a recorded request of the same form got a picture with nothing to see")
         if recorded and recorded.role != "read":
             return Decision(recorded.role, f"of a recorded request of the same form: {recorded.why}")
         if call.method == "GET" and roles.words(call) & LEAVING:
             return Decision("write", "its address has a word for logging out")
-        if roles.is_navigation(request) and self.reducer.reduce(call).key in self._logout_links:
+        if roles.is_navigation(request) and self.reducer.reduce(call).key in self._logout_links():
             return Decision("write", "a recorded page links to it with a word for logging out")
         if roles.is_beacon(call, request):
             return Decision("beacon", "it looks like a tracker's")
@@ -136,101 +170,47 @@ class Index:
             return True
         if not recorded.deliberate:  # what a page asks by itself, it also asks with other values
             return not roles.is_navigation(request)
-        if self.decider.effects.at_endpoint(recorded.call):  # the evidence has said which values may differ
+        if self.decider.effects.knows_endpoint(recorded.call):  # the evidence has said which values may differ
             return recorded.effect is None or recorded.effect.kind != "read"
         return not roles.is_navigation(request) or roles.looks_like_search(recorded.call)
 
     def _goes_to_a_tracker(self, call: Call, request: Request) -> bool:
         if roles.cannot_be_read(request):
             return True
-        if any(is_same_site(call.origin, visit.url) for visit in self.recording.visits):
+        if any(is_same_site(call.origin, origin) for origin in self._start_origins()):
             return False
         return roles.is_beacon(call, request) or self.decider.effects.takes_only_reports(call)
 
     def with_script_headers(self, call: Call) -> list[Call]:
         """The one imported GET that is this call with more headers, none of which is a credential."""
-        with_headers = self._imported_with_headers.get(_bare_key(call), {})
-        return list(with_headers.values()) if len(with_headers) == 1 and not _script_headers(call) else []
+        with_headers = self._with_headers[filing.bare_key(call)]
+        return [with_headers[0].call] if len(with_headers) == 1 and not filing.script_headers(call) else []
 
-    @cached_property
-    def _imported_with_headers(self) -> dict[str, dict[str, Call]]:
-        with_headers: dict[str, dict[str, Call]] = defaultdict(dict)
-        imported = (timeline for timeline in self.timelines.values() if timeline.visit.kind == "import")
-        for entry in chain.from_iterable(timeline.entries for timeline in imported):
-            names = _script_headers(entry.call)
-            if names and entry.call.method == "GET" and not CREDENTIAL_HEADERS.search(" ".join(names)):
-                with_headers[_bare_key(entry.call)][entry.key] = entry.call
-        return with_headers
-
-    @cached_property
-    def passwords(self) -> PasswordFields:
-        return PasswordFields(self.recording)
+    @property
+    def passwords(self) -> PasswordNames:
+        return self._passwords()
 
     @cached_property
     def known_cookies(self) -> set[str]:
-        exchanges = self.recording.exchanges
-        return {name for each in exchanges for name in (*cookies_of(each.request), *cookies_set(each))}
+        return self._sent_cookies() | self._issued_cookies()
 
-    @cached_property
+    @property
     def issued_cookies(self) -> set[str]:
-        return {name for each in self.recording.exchanges for name in cookies_set(each)}
+        return self._issued_cookies()
 
-    @cached_property
-    def postings(self) -> dict[tuple[str, ...], list[Entry]]:
-        """For finding near misses: a few entries for each endpoint, and for each field's value."""
-        postings: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
-        for entry in self.entries():
-            for term in terms(entry.call, entry.reduced.fields):
-                if len(postings[term]) < POSTINGS_LIMIT:
-                    postings[term].append(entry)
-        return postings
+    @property
+    def is_witnessed(self) -> bool:
+        return self._is_witnessed()
 
-    @cached_property
-    def _action_entries(self) -> dict[tuple[str, ...], Entry]:
-        """An entry for each action, and for each form of a safe request. A write is preferred."""
-        known: dict[tuple[str, ...], Entry] = {}
-        for entry in self.entries():
-            is_safe = entry.call.method in SAFE_METHODS
-            action = roles.form_of(entry.call) if is_safe else roles.action_of(entry.call)
-            if action not in known or known[action].role != "write":
-                known[action] = entry
-        return known
-
-    @cached_property
-    def _logout_links(self) -> set[str]:
+    def _find_logout_links(self) -> set[str]:
         """The keys of those that were never followed. One that was has its own evidence."""
         calls = logout_links([each for each in self.entries() if each.is_page], self.body)
-        return {self.reducer.reduce(call).key for call in calls} - self.by_key.keys()
+        keys = (self.reducer.reduce(call).key for call in calls)
+        return {key for key in keys if key not in self.by_key}
 
-    @cached_property
-    def _comparisons(self) -> dict[tuple[str, float, float], Comparison]:
-        witnessed = ((visit.id, visit.witnessing) for visit in self.recording.visits if visit.witnessing)
-        return {(visit, each.since, each.until): each for visit, found in witnessed for each in found.comparisons}
-
-    @cached_property
-    def is_witnessed(self) -> bool:
-        return any(visit.witnessing is not None for visit in self.recording.visits)
-
-    def _file(self, timeline: Timeline) -> None:
-        visit = timeline.visit.id
-        raced: list[tuple[Entry, int]] = []
-        for entry in timeline.entries:
-            if entry.message is not None:
-                self.messages[id(entry.exchange)].append(entry)
-                continue
-            self.by_key[entry.key][visit].append(entry)
-            if entry.servable and entry.event:
-                self.writes[entry.event][visit].append(entry)
-            elif entry.exchange.witness:  # it fills in for the last state, unless the visit itself has seen that
-                self.reads[entry.key, timeline.states[entry.writes]].setdefault(visit, [entry])
-            elif entry.servable:
-                first, last = _states_seen(timeline, entry)
-                if first == last:
-                    self.reads[entry.key, timeline.states[first]][visit].append(entry)
-                else:
-                    raced += [(entry, count) for count in (first, last)]
-        for entry, count in raced:  # it crossed a write, so it serves either side that has nothing better
-            self.reads[entry.key, timeline.states[count]].setdefault(visit, [entry])
+    def _find_comparisons(self, visit: str) -> dict[tuple[float, float], Comparison]:
+        witnessing = self.timelines[visit].visit.witnessing
+        return {(each.since, each.until): each for each in witnessing.comparisons} if witnessing else {}
 
 
 def gist(body: bytes, without: Iterable[str] = ()) -> str:
@@ -240,49 +220,26 @@ def gist(body: bytes, without: Iterable[str] = ()) -> str:
     return digest(VOLATILE.sub(b"", body))
 
 
-def terms(call: Call, fields: dict[str, str]) -> list[tuple[str, ...]]:
-    """What a call is filed under in `Index.postings`: its endpoint, and each field with its value."""
-    first_fields = list(fields.items())[:TERMS_LIMIT]
-    return [(call.endpoint,), *((call.method, call.origin, name, value) for name, value in first_fields)]
+def _periods(recording: Recording, calls: CallsByVisit) -> list[tuple[float, float]]:
+    """When each visit began, and when it got its last answer."""
+    periods = []
+    for visit in recording.visits:
+        ends = (each.messages[-1].at if each.messages else each.answered for each, _ in calls[visit.id])
+        periods.append((visit.conditions.clock, max(ends, default=visit.conditions.clock)))
+    return Periods(periods).spans()
 
 
-def _script_headers(call: Call) -> list[str]:
-    return [name for name in call.fields if name.startswith("header.")]
+def _sent_cookies(recording: Recording) -> set[str]:
+    return {name for each in recording.exchanges for name in cookies_of(each.request)}
 
 
-def _bare_key(call: Call) -> str:
-    """The same for calls that differ only in their headers."""
-    fields = sorted((name, value) for name, value in call.fields.items() if not name.startswith("header."))
-    return digest(call.method, call.origin, fields)
+def _issued_cookies(recording: Recording) -> set[str]:
+    return {name for each in recording.exchanges for name in cookies_set(each)}
 
 
-def _states_seen(timeline: Timeline, entry: Entry) -> tuple[int, int]:
-    """The fewest and the most writes that the server may have applied when it answered a read."""
-    if entry.awaits or entry.long_poll or entry.exchange.messages or entry.exchange.response is None:
-        return entry.writes, entry.writes
-    latest = timeline.writes[entry.writes - 1] if entry.writes else None
-    under_way = latest is not None and latest.message is None and latest.exchange.answered > entry.at
-    fewest = entry.writes - 1 if under_way else entry.writes
-    return fewest, max(entry.writes, timeline.writes_before(entry.exchange.answered))
+def _start_origins(recording: Recording) -> set[str]:
+    return {urlsplit(visit.url)._replace(path="", query="", fragment="").geturl() for visit in recording.visits}
 
 
-def _period_of(visit: Visit, calls: list[tuple[Exchange, Call]]) -> tuple[float, float]:
-    """When a visit began, and when it got its last answer or message."""
-    ends = (exchange.messages[-1].at if exchange.messages else exchange.answered for exchange, _ in calls)
-    return visit.conditions.clock, max(ends, default=visit.conditions.clock)
-
-
-def _never_entered(recording: Recording, calls: dict[str, list[tuple[Exchange, Call]]]) -> list[Noise]:
-    """The learned noise, less any in whose place some demonstration typed or chose a value."""
-    noise = set(recording.learned.noise)
-    if not noise:
-        return []
-    for visit, steps in recording.steps.items():
-        values = values_entered(steps)
-        if not values:
-            continue
-        for _, call in calls.get(visit, ()):
-            for name, value in call.fields.items():
-                if plain_value(value) in values:
-                    noise -= {each for each in noise if each.field == name and covers(each.endpoint, call.endpoint)}
-    return sorted(noise)
+def _is_witnessed(recording: Recording) -> bool:
+    return any(visit.witnessing is not None for visit in recording.visits)

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from replay_server.index.deciding import Decider
 from replay_server.index.effects import without_places
-from replay_server.index.entries import Entry, Timeline
+from replay_server.index.entries import Cause, Entry, Timeline
 from replay_server.index.handovers import order_handovers
 from replay_server.index.write_history import BackgroundLanes, History, Write, root_of
 from replay_server.requests import roles
@@ -71,7 +71,7 @@ class TimelineBuilder:
 
     def _may_sweep(self, call: Call, reduced: Reduced) -> bool:
         """Whether a write names nothing that it is about, and so may be about everything, as emptying a cart is."""
-        if not self._decider.effects.at_endpoint(call):  # with no witnesses, only its words can say so
+        if not self._decider.effects.knows_endpoint(call):  # with no witnesses, only its words can say so
             return False
         values = (value for name, value in reduced.fields.items() if not name.startswith(("path.", "header.")))
         if any(value and not value.startswith(MARK) for value in values):
@@ -107,6 +107,7 @@ class TimelineBuilder:
 
     def _assign_roles(self, timeline: Timeline, inputs: set[str]) -> None:
         on_load: dict[str, list[Entry]] = defaultdict(list)
+        leads: list[Entry] = []
         last_led_step = None
         for entry in timeline.entries:
             call = entry.call
@@ -128,11 +129,12 @@ class TimelineBuilder:
             ):
                 entry.role, entry.why = "read", "the page asks the same by itself while it loads"
             entry.stateless = entry.in_background or (entry.role != "write" and self._is_stateless(entry))
-            entry.follows = timeline.leads[-1] if timeline.leads else None
+            entry.follows = Cause(leads[-1].key, leads[-1].at) if leads else None
             if entry.deliberate and entry.role in ("read", "write") and not entry.in_background:
                 if entry.role == "read" and entry.message is None and entry.step not in (None, last_led_step):
-                    timeline.leads.append(entry)
+                    leads.append(entry)
                 last_led_step = entry.step
+        timeline.leads = leads
 
     def _is_stateless(self, entry: Entry) -> bool:
         if entry.role in ("asset", "beacon") or entry.call.method == "OPTIONS":
@@ -143,9 +145,10 @@ class TimelineBuilder:
 
     def _assign_states(self, timeline: Timeline) -> None:
         history, lanes = History(timeline.root), BackgroundLanes()
-        timeline.states.append(history.state)
+        writes: list[Entry] = []
+        states = [history.state]
         for entry in timeline.entries:
-            entry.writes = len(timeline.writes)
+            entry.writes = len(writes)
             refused = entry.exchange.response is None and entry.exchange.fault == "no response"
             if affecting := self._decider.effects.affecting.get(entry.call.endpoint):
                 entry.needs = tuple((effect.endpoint, lanes.of(effect.endpoint)) for effect in affecting)
@@ -153,9 +156,9 @@ class TimelineBuilder:
                 lanes.add(entry.effect.endpoint, entry.key)
             elif entry.role == "write" and not refused:
                 entry.event = history.add(self.write_of(entry.call, entry.reduced))
-                timeline.writes.append(entry)
-                timeline.states.append(history.state)
-        timeline.made = history.writes
+                writes.append(entry)
+                states.append(history.state)
+        timeline.writes, timeline.made, timeline.states = writes, history.writes, states
 
 
 def _assign_causes(timeline: Timeline, steps: Sequence[Step]) -> None:

@@ -10,7 +10,7 @@ from replay_server.index.deciding import Decision
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from replay_server.live.consent import Consent
-from replay_server.matching.equivalents import equivalents_in
+from replay_server.matching.equivalents import Equivalents
 from replay_server.matching.free_fields import probes_like
 from replay_server.matching.matching import Asked
 from replay_server.matching.misses import explain
@@ -111,7 +111,7 @@ def _recordings_of(key: str, index: Index) -> list[Entry]:
 
 
 def _other_spellings(asked: Asked, index: Index) -> Iterator[Match]:
-    for call in equivalents_in(index).calls_like(asked.call, asked.reduced):
+    for call in Equivalents(index).calls_like(asked.call, asked.reduced):
         name = next(name for name, value in call.fields.items() if value != asked.call.fields[name])
         for entry in _recordings_of(index.reducer.reduce(call).key, index):
             if entry.servable and entry.role != "write":
@@ -125,7 +125,7 @@ def _probes_standing_in(asked: Asked, index: Index) -> Iterator[Match]:
 
 
 def _fields_with_equivalents(asked: Asked, index: Index) -> dict[str, str]:
-    differences = equivalents_in(index).ignored_by_field(asked.call, asked.reduced)
+    differences = Equivalents(index).ignored_by_field(asked.call, asked.reduced)
     return {name: f"the site was seen to ignore {', '.join(kinds)}" for name, kinds in differences.items()}
 
 

@@ -175,4 +175,4 @@ class Shadowing:
         own = [index.timeline_of(last_write.entry)] if last_write.entry else []
         if any(header(each.asked.request.headers, "authorization") for each in served):
             return own
-        return own + [each for each in reversed(index.timelines.values()) if not own or each is not own[0]]
+        return own + [each for each in reversed([*index.timelines.values()]) if not own or each is not own[0]]

@@ -7,10 +7,12 @@ answer is a list in the same order, and each query's answer does not depend on i
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from replay_server.index.entries import Entry
+from replay_server.index.findings import Table
+from replay_server.index.index import Index
 from replay_server.requests import roles
 from replay_server.requests.fields import Call
 from replay_server.requests.keys import Reduced, digest
@@ -55,8 +57,17 @@ def file_members(entries: Iterable[Entry]) -> dict[str, list[tuple[Entry, int]]]
     return filed
 
 
+def members_in(index: Index) -> Table[str]:
+    """`file_members` for a whole index, without the places."""
+
+    def file() -> Iterator[tuple[str, Entry]]:
+        return ((key, entry) for key, holders in file_members(index.entries()).items() for entry, _ in holders)
+
+    return index.findings.table("batch members", file)
+
+
 def regrouped(
-    wanted: dict[int, str], filed: dict[str, list[tuple[Entry, int]]], answer_now: Callable[[Entry], bytes | None]
+    wanted: dict[int, str], index: Index, answer_now: Callable[[Entry], bytes | None]
 ) -> tuple[Entry, bytes] | None:
     """The body that answers the `wanted` queries, and one of the entries that it was taken from.
 
@@ -65,7 +76,8 @@ def regrouped(
     answers: list[Any] = []
     source = None
     for _, key in sorted(wanted.items()):
-        for source, place in filed.get(key, ()):
+        for source in members_in(index)[key]:
+            place = next(place for place, each in members_of(source.call, source.reduced).items() if each == key)
             if (answer := _answer_at(answer_now(source), place)) is not None:
                 answers.append(answer)
                 break

@@ -8,7 +8,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from weakref import WeakKeyDictionary, proxy
 
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
@@ -26,21 +25,16 @@ FOLDS: dict[str, Callable[[str], str]] = {
     "leading spaces": lambda text: text.lstrip(" "),
     "trailing spaces": lambda text: text.rstrip(" "),
 }
+Ignored = dict[str, dict[str, list[str]]]  # the kinds of difference that do not matter, by endpoint and field
 
 
 class Equivalents:
-    """One recording's evidence. A field's is worked out when a request first needs it."""
+    """One recording's evidence. It is worked out when a request first needs it, and kept among the index's findings."""
 
     def __init__(self, index: Index) -> None:
-        self._index = proxy(index)  # it is kept for as long as the index is, so it must not keep that
-        self._reads: dict[str, list[Entry]] = defaultdict(list)
-        self._fields: dict[str, set[str]] = defaultdict(set)
-        for entry in index.entries():
-            if entry.role == "read" and entry.message is None and entry.servable and entry.exchange.response:
-                self._reads[entry.call.endpoint].append(entry)
-                self._fields[entry.call.endpoint].update(entry.reduced.fields)
-        self._ignored: dict[tuple[str, str], list[str]] = {}
-        self._spellings: dict[tuple[str, str], dict[str, list[str]]] = {}
+        self._index = index
+        self._ignored = index.findings.value("ignored differences", Ignored, self._find_ignored)
+        self._spellings = index.findings.table("spellings", self._file_spellings)
 
     def calls_like(self, call: Call, reduced: Reduced) -> Iterator[Call]:
         """The call with one field as the recording spells it, wherever the difference does not matter."""
@@ -50,34 +44,44 @@ class Equivalents:
 
     def ignored_by_field(self, call: Call, reduced: Reduced) -> dict[str, list[str]]:
         """The call's fields in which some kinds of difference do not matter, each with those kinds."""
-        known = self._fields.get(call.endpoint, ())
-        found = {}
-        for name, value in reduced.fields.items():
-            is_text = len(value) <= VALUE_LIMIT and not name.startswith(("path.", "header."))
-            if is_text and name in known and (kinds := self.ignored_in(call.endpoint, name)):
-                found[name] = kinds
-        return found
-
-    def ignored_in(self, endpoint: str, field: str) -> list[str]:
-        """The kinds of difference that do not matter in a field."""
-        if (endpoint, field) not in self._ignored:
-            entries = [each for each in self._reads[endpoint] if field in each.reduced.fields]
-            found = [kind for kind, fold in FOLDS.items() if self._is_ignored(entries, field, fold)]
-            log.debug("In %s of a request, the site ignores: %s", field, ", ".join(found) or "nothing")
-            self._ignored[endpoint, field] = found
-        return self._ignored[endpoint, field]
+        ignored, fields = self._ignored().get(call.endpoint, {}), reduced.fields
+        return {name: ignored[name] for name, value in fields.items() if name in ignored and len(value) <= VALUE_LIMIT}
 
     def _recorded_spellings(self, endpoint: str, field: str, value: str) -> list[str]:
-        def folded(text: str) -> str:
-            for kind in self.ignored_in(endpoint, field):
-                text = FOLDS[kind](text)
-            return text
+        entries = self._spellings[endpoint, field, _folded(value, self._ignored()[endpoint][field])]
+        return sorted({entry.reduced.fields[field] for entry in entries} - {value})
 
-        if (endpoint, field) not in self._spellings:
-            spellings = self._spellings[endpoint, field] = defaultdict(list)
-            for text in {each.reduced.fields.get(field, "") for each in self._reads[endpoint]}:
-                spellings[folded(text)].append(text)
-        return sorted(text for text in self._spellings[endpoint, field].get(folded(value), ()) if text != value)
+    def _reads(self) -> Iterator[Entry]:
+        answered = (each for each in self._index.entries() if each.servable and each.exchange.response)
+        return (each for each in answered if each.role == "read" and each.message is None)
+
+    def _find_ignored(self) -> Ignored:
+        alike: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
+        for entry in self._reads():
+            for name, value in entry.reduced.fields.items():
+                if not name.startswith(("path.", "header.")):
+                    alike[entry.call.endpoint, name, value.casefold().strip(" ")].append(entry)
+        # Only a text that was recorded in several spellings is evidence either way.
+        evidence: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        for (endpoint, name, _), entries in alike.items():
+            if len({each.reduced.fields[name] for each in entries}) > 1:
+                evidence[endpoint, name] += entries
+        ignored: Ignored = {}
+        for (endpoint, name), entries in evidence.items():
+            if kinds := [kind for kind, fold in FOLDS.items() if self._is_ignored(entries, name, fold)]:
+                log.debug("In %s of a request, the site ignores: %s", name, ", ".join(kinds))
+                ignored.setdefault(endpoint, {})[name] = kinds
+        return ignored
+
+    def _file_spellings(self) -> Iterator[tuple[tuple[str, str, str], Entry]]:
+        """One read for each spelling, by endpoint, field, and the text without the differences that do not matter."""
+        seen = set()
+        for entry in self._reads():
+            endpoint, fields = entry.call.endpoint, entry.reduced.fields
+            for name, kinds in self._ignored().get(endpoint, {}).items():
+                if name in fields and (endpoint, name, fields[name]) not in seen:
+                    seen.add((endpoint, name, fields[name]))
+                    yield (endpoint, name, _folded(fields[name], kinds)), entry
 
     def _is_ignored(self, entries: list[Entry], field: str, fold: Callable[[str], str]) -> bool:
         alike: dict[tuple[str, str], dict[str, Entry]] = defaultdict(dict)
@@ -96,10 +100,8 @@ class Equivalents:
         return len(shown) >= TEXTS_NEEDED
 
 
-_known: WeakKeyDictionary[Index, Equivalents] = WeakKeyDictionary()
-
-
-def equivalents_in(index: Index) -> Equivalents:
-    if index not in _known:
-        _known[index] = Equivalents(index)
-    return _known[index]
+def _folded(text: str, kinds: list[str]) -> str:
+    for kind, fold in FOLDS.items():
+        if kind in kinds:
+            text = fold(text)
+    return text

@@ -6,12 +6,13 @@ probe. Another text is then answered as a probe was, with the text put in. Such 
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from replay_server import facts
 from replay_server.index.entries import Entry
+from replay_server.index.findings import Table
 from replay_server.index.index import Index
 from replay_server.matching.matching import Asked, Hit, match
 from replay_server.matching.probes import PROBE, START, is_like_a_probe, with_text_for_probes
@@ -109,7 +110,7 @@ def probes_like(asked: Asked, index: Index) -> Iterator[tuple[FreeField, Probed,
     """The probes that a write differs from only in its free field, each with the text that it has in their place."""
     if asked.call.method == "GET":
         return
-    for free in free_fields_in(index).get(asked.call.endpoint, ()):
+    for free in _free_fields_at(index, asked.call.endpoint):
         for probed in free.probes:
             recorded = probed.write.reduced.fields
             text = probed.text_in(asked.call.fields.get(probed.field, ""))
@@ -120,27 +121,34 @@ def probes_like(asked: Asked, index: Index) -> Iterator[tuple[FreeField, Probed,
 _known: WeakKeyDictionary[Index, dict[str, list[FreeField]]] = WeakKeyDictionary()
 
 
-def free_fields_in(index: Index) -> dict[str, list[FreeField]]:
-    """A recording's free fields, by endpoint. They are worked out on the first need."""
-    if index not in _known:
+def probed_writes_in(index: Index) -> Table[str]:
+    """The writes that hold a probe, by endpoint."""
+
+    def file() -> Iterator[tuple[str, Entry]]:
+        writes = (write for timeline in index.timelines.values() for write in timeline.writes)
+        return ((each.write.call.endpoint, each.write) for each in _probed(writes))
+
+    return index.findings.table("probed writes", file)
+
+
+def _free_fields_at(index: Index, endpoint: str) -> list[FreeField]:
+    """They are worked out on the first need."""
+    writes = probed_writes_in(index)[endpoint]
+    known = _known.setdefault(index, {})
+    if writes and endpoint not in known:
         alike: dict[str, dict[str, Probed]] = defaultdict(dict)
-        for probed in _probed_writes(index):
+        for probed in _probed(writes):
             write = probed.write
             fields = write.reduced.fields | {probed.field: ""}
             state = index.timeline_of(write).states[write.writes]
-            kind = digest(write.call.endpoint, sorted(fields.items()), probed.before, probed.after, state)
-            alike[kind].setdefault(probed.probe, probed)
-        found: dict[str, list[FreeField]] = defaultdict(list)
-        for by_probe in alike.values():
-            probes = sorted(by_probe.values(), key=lambda each: len(each.probe))
-            if len(probes) > 1 and (free := _free_field(index, probes)):
-                found[probes[0].write.call.endpoint].append(free)
-        _known[index] = found
-    return _known[index]
+            alike[digest(sorted(fields.items()), probed.before, probed.after, state)].setdefault(probed.probe, probed)
+        groups = (sorted(by_probe.values(), key=lambda each: len(each.probe)) for by_probe in alike.values())
+        known[endpoint] = [free for probes in groups if len(probes) > 1 and (free := _free_field(index, probes))]
+    return known.get(endpoint, [])
 
 
-def _probed_writes(index: Index) -> Iterator[Probed]:
-    for write in (write for timeline in index.timelines.values() for write in timeline.writes):
+def _probed(writes: Iterable[Entry]) -> Iterator[Probed]:
+    for write in writes:
         holding = [(name, found) for name, value in write.reduced.fields.items() if (found := PROBE.search(value))]
         response = write.exchange.response
         if len(holding) == 1 and write.servable and response and response.status < 400:

@@ -1,20 +1,23 @@
 """Choosing the recorded response for a request. Nothing here changes an episode or touches a socket."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
+from replay_server.index.by_visit import ALIKE_LENDERS, ByVisit
 from replay_server.index.entries import Entry
-from replay_server.index.index import ByVisit, Index
+from replay_server.index.index import Index
 from replay_server.index.write_history import History, Write
 from replay_server.matching.negotiation import objections
 from replay_server.matching.progress import Cursor, EpisodeProgress
-from replay_server.matching.unaffected_reads import harmless_writes
+from replay_server.matching.unaffected_reads import unaffected_read
 from replay_server.requests.fields import Call, plain_value
 from replay_server.requests.keys import Reduced
 from storage.records.http import Request, header
 
 # Reasoning about single writes is for journeys, not for recordings of many thousands.
 WRITES_LIMIT = 200
+TELLING_WRITES = 4  # of an episode's latest, by which the visits that made the same writes are found
 REPEATS_LIMIT = 64  # recordings of one request that are tried, so that a much-polled one stays quick
 
 
@@ -44,11 +47,11 @@ class Hit:
 
 def match(asked: Asked, index: Index, progress: EpisodeProgress) -> Hit | None:
     """The response recorded for this request in the episode's state, or else one that the state cannot affect."""
-    recorded = index.by_key.get(asked.reduced.key)
+    recorded = index.by_key[asked.reduced.key]
     if not recorded:
         return None
     if progress.left is None:
-        in_this_state = index.reads.get((asked.reduced.key, progress.history.state))
+        in_this_state = index.reads[asked.reduced.key, progress.history.state]
         hit = (
             _write(asked, index, progress, recorded)
             or _next_read(asked, index, progress, in_this_state)
@@ -61,11 +64,32 @@ def match(asked: Asked, index: Index, progress: EpisodeProgress) -> Hit | None:
     return _stateless(asked, index, progress, recorded)
 
 
-def _home_first(by_visit: ByVisit | None, progress: EpisodeProgress) -> Iterator[list[Entry]]:
+def _home_first(by_visit: ByVisit, progress: EpisodeProgress) -> Iterator[Sequence[Entry]]:
     if by_visit:
-        if progress.home in by_visit:
-            yield by_visit[progress.home]
-        yield from (entries for visit, entries in by_visit.items() if visit != progress.home)
+        if at_home := by_visit[progress.home]:
+            yield at_home
+        yield from (by_visit[visit] for visit in by_visit.lenders() if visit != progress.home)
+
+
+def _with_same_writes(recorded: ByVisit, index: Index, progress: EpisodeProgress) -> Iterator[Sequence[Entry]]:
+    """As `_home_first`, where only a visit that made the episode's writes can answer.
+
+    Every expansion row loads the basket, and one of them added this item. It is found by its write.
+    """
+    if at_home := recorded[progress.home]:
+        yield at_home
+    latest = (write for write in progress.history.writes[-TELLING_WRITES:] if not write.overwrites)
+    needed = [recorded, *filter(None, (index.by_key[write.key] for write in latest))]
+
+    def has_all(visit: str) -> bool:
+        return all(visit in each for each in needed)
+
+    rarest = min(needed, key=lambda each: each.size)
+    tried = {progress.home}
+    for visit in chain(islice(filter(has_all, rarest), ALIKE_LENDERS), filter(has_all, recorded.lenders())):
+        if visit not in tried:
+            tried.add(visit)
+            yield recorded[visit]
 
 
 def _suits(asked: Asked, index: Index, progress: EpisodeProgress, entry: Entry) -> bool:
@@ -78,16 +102,16 @@ def _suits(asked: Asked, index: Index, progress: EpisodeProgress, entry: Entry) 
 
 def _write(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
     """The recording of this write that came after the same writes as it now depends on."""
-    if not any(entries[0].event or entries[-1].event for entries in recorded.values()):
+    if asked.reduced.key not in index.written_keys:
         return None
     history = progress.history
     write = index.builder.write_of(asked.call, asked.reduced)
-    for entries in _home_first(index.writes.get(history.event_of(write)), progress):
+    for entries in _home_first(index.writes[history.event_of(write)], progress):
         for entry in entries:
             if _suits(asked, index, progress, entry) and not _quotes_other_writes(entry, index, history):
                 return Hit(entry, write)
     if asked.call.method == "GET" and history.writes[-1:] == [write]:  # reloading a logout does not log out twice
-        for entries in _home_first(recorded, progress):
+        for entries in _with_same_writes(recorded, index, progress):
             for entry in entries:
                 if entry.event in history.events and entry.servable:
                     return Hit(entry)
@@ -105,7 +129,8 @@ def _quotes_other_writes(entry: Entry, index: Index, history: History) -> bool:
     if entry.is_page and index.is_witnessed:  # a whole page may show a count or a total, which quotes nothing
         return True
     body, own = index.body(entry.exchange), set(entry.call.fields.values())
-    overtaken = [each for each in timeline.writes[: entry.writes][-WRITES_LIMIT:] if each.event not in history.events]
+    earlier = timeline.writes[max(0, entry.writes - WRITES_LIMIT) : entry.writes]
+    overtaken = [each for each in earlier if each.event not in history.events]
     values = (
         value for each in overtaken for name, value in each.reduced.fields.items() if not name.startswith("path.")
     )
@@ -116,7 +141,7 @@ def _quotes_other_writes(entry: Entry, index: Index, history: History) -> bool:
     )
 
 
-def _next_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit | None) -> Hit | None:
+def _next_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
     """The next response to a read. Those that changed with no write between them are served in order."""
     accept = header(asked.request.headers, "accept")
     cursor = progress.cursors.get((asked.reduced.key, progress.history.state, accept))
@@ -140,12 +165,12 @@ def _next_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: 
     return None
 
 
-def _points_into(cursor: Cursor, entries: list[Entry]) -> bool:
+def _points_into(cursor: Cursor, entries: Sequence[Entry]) -> bool:
     return cursor.place < len(entries) and entries[cursor.place] is cursor.entry
 
 
 def _following_place(
-    entries: list[Entry], last: Cursor | None, accept: str, suits: Callable[[Entry], bool]
+    entries: Sequence[Entry], last: Cursor | None, accept: str, suits: Callable[[Entry], bool]
 ) -> int | None:
     """The place of the next suitable entry with the same `Accept`. A first request takes any suitable one."""
     start = last.place + 1 if last else 0
@@ -167,24 +192,16 @@ def _awaits_its_cause(entry: Entry, last: Cursor, progress: EpisodeProgress) -> 
 
 def _unaffected_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:
     """A read recorded in a state that differs only by writes which were seen to leave it unchanged."""
-    for entries in _home_first(recorded, progress):
+    for entries in _with_same_writes(recorded, index, progress):
         timeline = index.timeline_of(entries[0])
+        if timeline.root != progress.history.root or not 0 < len(timeline.writes) <= WRITES_LIMIT:
+            continue
         reads = [
             entry for entry in entries[:REPEATS_LIMIT] if entry.role == "read" and _suits(asked, index, progress, entry)
         ]
-        if timeline.root != progress.history.root or len(timeline.made) > WRITES_LIMIT or not reads:
-            continue
-        if harmless := harmless_writes(reads, timeline, index):
-            wanted = _state_without(progress.history.writes, harmless, timeline.root)
-            for entry in reads:
-                earlier = timeline.made[: entry.writes]
-                if not entry.awaits and _state_without(earlier, harmless, timeline.root) == wanted:
-                    return Hit(entry)
+        if reads and (entry := unaffected_read(reads, index, progress.history)):
+            return Hit(entry)
     return None
-
-
-def _state_without(writes: list[Write], harmless: set[Write], root: str) -> int:
-    return History(root, (write for write in writes if write not in harmless)).state
 
 
 def _stateless(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from replay_server.index.entries import Entry
-from replay_server.index.index import Index, terms
+from replay_server.index.filing import terms
+from replay_server.index.index import Index
 from replay_server.matching.matching import Asked
 from replay_server.matching.negotiation import objections
 from replay_server.matching.progress import EpisodeProgress
@@ -36,10 +37,8 @@ def explain(asked: Asked, index: Index, progress: EpisodeProgress, candidates: I
     unneeded = decision.role == "beacon" or in_background or call.path[-1] in OPTIONAL_FILES
     writes = tuple(write.key for write in progress.history.writes)
     miss = Miss(asked.request, "unrecorded", not unneeded, home=progress.home, writes=writes)
-    same = [
-        each for entries in index.by_key.get(asked.reduced.key, {}).values() for each in entries[:EXAMINED_PER_VISIT]
-    ]
-    if same:
+    if recorded := index.by_key[asked.reduced.key]:
+        same = [each for visit in recorded.lenders() for each in recorded[visit][:EXAMINED_PER_VISIT]]
         miss = _explain_unusable(asked, index, progress, same, miss)
     elif nearest := _nearest(asked, _near(asked, index) if candidates is None else candidates, progress):
         names = differing_fields(asked.reduced, nearest.reduced)
@@ -85,8 +84,8 @@ def _explain_unusable(asked: Asked, index: Index, progress: EpisodeProgress, sam
 
 def _difference_in_writes(entry: Entry, index: Index, progress: EpisodeProgress) -> Difference:
     """How many writes the episode has made, beside how many came before the entry and the last of those."""
-    earlier = index.timeline_of(entry).writes[: entry.writes]
-    endpoints = ", ".join(each.call.endpoint for each in earlier[-SHOWN_WRITES:])
+    earlier = index.timeline_of(entry).writes[max(0, entry.writes - SHOWN_WRITES) : entry.writes]
+    endpoints = ", ".join(each.call.endpoint for each in earlier)
     recorded = f"{entry.writes} made: {endpoints}".rstrip(": ")
     unrecorded = f", then the unrecorded {progress.left}" if progress.left else ""
     return Difference("writes", f"{len(progress.history.writes)} made{unrecorded}", recorded)
@@ -102,9 +101,7 @@ def _sent_on_leaving(entry: Entry, index: Index) -> bool:
 
 def _near(asked: Asked, index: Index) -> Iterable[Entry]:
     """The entries that share the request's endpoint, or one of its fields' values."""
-    return dict.fromkeys(
-        each for term in terms(asked.call, asked.reduced.fields) for each in index.postings.get(term, ())
-    )
+    return dict.fromkeys(each for term in terms(asked.call, asked.reduced.fields) for each in index.postings[term])
 
 
 def _nearest(asked: Asked, candidates: Iterable[Entry], progress: EpisodeProgress) -> Entry | None:

@@ -46,7 +46,8 @@ def _suits_origin(request: Request, entry: Entry, index: Index) -> bool:
     if header(request.headers, "origin") or "Mozilla" in header(request.headers, "user-agent"):
         return False
     # A tool such as curl has no origin. It gets a page's response, unless one was recorded for no origin.
-    alike = (each for entries in index.by_key.get(entry.key, {}).values() for each in entries)
+    recorded = index.by_key[entry.key]
+    alike = (each for visit in recorded.lenders() for each in recorded[visit])
     return all(_foreign_origin(each.exchange.request) for each in alike)
 
 

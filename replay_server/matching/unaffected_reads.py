@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
-from replay_server.index.write_history import Write
+from replay_server.index.write_history import History, Write
 from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, cookies_set
 from replay_server.requests.fields import plain_value
@@ -19,7 +20,44 @@ QUOTED_LENGTH = 4  # shorter values turn up in responses by chance
 REACH = 500  # entries on either side of a write
 
 
-def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set[Write]:
+@dataclass(frozen=True)
+class _Reach:
+    """The writes that leave a read unchanged, and the place of its first recording in each state without those."""
+
+    harmless: set[Write]
+    places: dict[int, int]
+
+
+# By the numbers of a read's recordings. Working one out takes longer the more writes their visit has.
+_known: WeakKeyDictionary[Index, dict[tuple[int, ...], _Reach]] = WeakKeyDictionary()
+
+
+def unaffected_read(reads: list[Entry], index: Index, history: History) -> Entry | None:
+    """Of one read's recordings in a visit, the first whose state differs from the history's by harmless writes."""
+    known, numbers = _known.setdefault(index, {}), tuple(read.number for read in reads)
+    if numbers not in known:
+        known[numbers] = _reach_of(reads, index)
+    reach = known[numbers]
+    if not reach.harmless:
+        return None
+    place = reach.places.get(_state_without(history.writes, reach.harmless, history.root))
+    return None if place is None else reads[place]
+
+
+def _reach_of(reads: list[Entry], index: Index) -> _Reach:
+    timeline = index.timeline_of(reads[0])
+    reach = _Reach(_harmless_writes(reads, timeline, index), {})
+    for place, read in enumerate(reads):
+        if reach.harmless and not read.awaits:
+            reach.places.setdefault(_state_without(timeline.made[: read.writes], reach.harmless, timeline.root), place)
+    return reach
+
+
+def _state_without(writes: Sequence[Write], harmless: set[Write], root: str) -> int:
+    return History(root, (write for write in writes if write not in harmless)).state
+
+
+def _harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set[Write]:
     """The writes of a visit that leave one read unchanged. `reads` are its recordings there, in order."""
     harmless: set[Write] = set()
     harmful: set[Write] = set()
@@ -40,7 +78,7 @@ def harmless_writes(reads: list[Entry], timeline: Timeline, index: Index) -> set
     return harmless - harmful | set(_elsewhere(reads[0], timeline, index))
 
 
-def _cannot_undo_each_other(writes: list[Entry], made: list[Write], index: Index) -> bool:
+def _cannot_undo_each_other(writes: Sequence[Entry], made: Sequence[Write], index: Index) -> bool:
     """A cart is empty before "add" and after "pay", though each of the two changed it."""
     if len(writes) <= 1:
         return True
@@ -77,7 +115,7 @@ def _is_for_another_record(write: Entry, read: Entry, timeline: Timeline, index:
         if place is None or read.call.path[: place + 1] != sibling.call.path[: place + 1]:
             continue
         own_path = (*write.call.path[: place + 1], *read.call.path[place + 1 :])
-        twins = [each for each in timeline.entries if each.call.method == "GET" and each.call.path == own_path]
+        twins = index.witnessed_gets[timeline.visit.id, own_path]
         around = [pair for pair in pairwise(twins) if pair[0].at < write.at < pair[1].at]
         return bool(around) and (own_path == write.call.path or index.same_answer(*around[0]))
     return False

@@ -57,6 +57,7 @@ class Call:
         return endpoint_of(self.method, self.origin, self.path, self.operation)
 
 
+@lru_cache(maxsize=4096)  # matching one request asks for it many times
 def endpoint_of(method: str, origin: str, path: tuple[str, ...], operation: str) -> str:
     """The name by which rules and checks refer to a call, such as `POST https://shop.test/graphql#AddItem`."""
     escaped = (re.sub(r"[%/#\s]", lambda mark: f"%{ord(mark[0]):02X}", segment) for segment in path)

@@ -2,15 +2,14 @@
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from replay_server.requests.fields import Call, Fields
-from replay_server.requests.rules import Rules, covers
+from replay_server.requests.rules import Rules
 from replay_server.requests.timestamps import moment_in
-from storage.records.recording import Noise, Token
+from storage.records.recording import Noise
 
 # No parsed field starts like this, so a page cannot pose as a reduced value.
 MARK = "\ufffd\ufffd"
@@ -37,32 +36,29 @@ def digest(*parts: object) -> str:
     return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
 
 
+class Variation(Protocol):
+    """What is known of the values that may vary on one site."""
+
+    def noise_at(self, endpoint: str) -> Sequence[Noise]: ...
+
+    def token_place(self, field: str, value: str) -> str | None:
+        """Where the server issued the value, if it is a token."""
+
+
 class Reducer:
     """Reduces calls by one site's noise, tokens and rules. `periods` holds the times of its visits."""
 
-    def __init__(self, noise: Iterable[Noise], tokens: Iterable[Token], rules: Rules, periods: Container[float | None]):
+    def __init__(self, variation: Variation, rules: Rules, periods: Container[float | None]):
+        self._variation = variation
         self._rules = rules
         self._periods = periods
-        self._exact: dict[str, list[Noise]] = defaultdict(list)
-        self._wild: list[Noise] = []
-        for each in noise:
-            if "*" in each.endpoint:
-                self._wild.append(each)
-            else:
-                self._exact[each.endpoint].append(each)
-        self._places = {
-            (field, value): token.place for token in tokens for field in token.fields for value in token.values
-        }
 
-    def noise_about(self, call: Call) -> list[Noise]:
+    def noise_about(self, call: Call) -> Sequence[Noise]:
         """The learned noise of a call's endpoint. A preflight has that of the request that it announces."""
-        if not self._exact and not self._wild:
-            return []
         endpoint = call.endpoint
         if asked := call.fields.get("header.access-control-request-method"):
             endpoint = endpoint.replace("OPTIONS", asked, 1)
-        wild = (each for each in self._wild if each.field in call.fields and covers(each.endpoint, endpoint))
-        return [*self._exact.get(endpoint, ()), *wild]
+        return self._variation.noise_at(endpoint)
 
     def reduce(self, call: Call, present: Container[float | None] = ()) -> Reduced:
         """`present` holds the times that the calling page's clock may show."""
@@ -78,10 +74,9 @@ class Reducer:
                 if found and (each.source != "clock" or all(self._is_now(part, present) for part in found.groups())):
                     fields[each.field] = MARK + _fixed_part(found)
                     noise[each.field] = NoisyValue(value, each)
-        if self._places:
-            for name, value in call.fields.items():
-                if name not in kept and (place := self._places.get((name, value))):
-                    fields[name] = MARK + place
+        for name, value in call.fields.items():
+            if name not in kept and (place := self._variation.token_place(name, value)):
+                fields[name] = MARK + place
         for rule in rules:
             if rule.verb == "ignore":
                 fields = {name: value for name, value in fields.items() if name in kept or not rule.names(name)}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 from replay_server.requests.fields import leaf
@@ -12,6 +13,17 @@ from storage.records.recording import Recording
 
 DECLARING_TYPES = ("html", "javascript", "ecmascript", "json", "text/plain")
 MENTION = re.compile(rb"password|one-time-code")
+
+
+@dataclass(frozen=True)
+class PasswordNames:
+    """The names of a site's passwords, which is all that a replay needs to know of them."""
+
+    names: tuple[str, ...]
+
+    def is_named(self, field: str) -> bool:
+        """Whether the name alone says so. `field` is a request's field, such as `form.kennwort`, or a bare name."""
+        return is_password_name(leaf(field)) or not _keys(field).isdisjoint(self.names)
 
 
 class PasswordFields:
@@ -33,13 +45,13 @@ class PasswordFields:
         self._names = {_key(each.name) for each in self._passwords}
         self._names |= {_key(name) for name in self._ids_and_script_names()} - self._other_names
         self._names.discard("")
+        self.by_name = PasswordNames(tuple(sorted(self._names)))
         # A script may send the input `login-kennwort` as `kennwort`.
         endings = (ending for each in self._passwords for name in (each.name, each.id) for ending in _endings(name))
         self._endings = set(endings) - self._other_names
 
     def is_named(self, field: str) -> bool:
-        """Whether the name alone says so. `field` is a request's field, such as `form.kennwort`, or a bare name."""
-        return is_password_name(leaf(field)) or not self._names.isdisjoint(_keys(field))
+        return self.by_name.is_named(field)
 
     def is_other_input(self, field: str) -> bool:
         """Whether it is named after an input that stands beside a password, such as the user's name."""

@@ -220,7 +220,11 @@ def record_place(one: Call, other: Call) -> int | None:
     if (one.method, one.origin, len(one.path)) != (other.method, other.origin, len(other.path)):
         return None
     differing = [place for place, pair in enumerate(zip(one.path, other.path, strict=True)) if pair[0] != pair[1]]
-    if len(differing) != 1 or not differing[0] or one.fields.keys() != other.fields.keys():
+    if len(differing) != 1 or one.fields.keys() != other.fields.keys():
         return None
-    is_verb = differing[0] == len(one.path) - 1 and one.method == "POST"  # as in /cart/add and /cart/remove
-    return None if is_verb else differing[0]
+    return differing[0] if differing[0] in record_places(one) else None
+
+
+def record_places(call: Call) -> range:
+    """Where a path may name a record: not first, nor last in a POST, since /cart/add and /cart/remove end in verbs."""
+    return range(1, len(call.path) - 1 if call.method == "POST" else len(call.path))

@@ -37,7 +37,9 @@ def covers(pattern: str, endpoint: str) -> bool:
         its_place = its_place.partition("#")[0]
     if place.startswith("/"):
         its_place = "/" + its_place.split("/", 3)[3]
-    return method in ("*", its_method) and _glob(place).fullmatch(its_place) is not None
+    if method not in ("*", its_method):
+        return False
+    return _glob(place).fullmatch(its_place) is not None if "*" in place else place == its_place
 
 
 @dataclass(frozen=True)

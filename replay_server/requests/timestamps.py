@@ -49,6 +49,11 @@ class Periods:
             else:
                 self._edges += [start - SLACK_SECONDS, end + SLACK_SECONDS]
 
+    def spans(self) -> list[tuple[float, float]]:
+        """As few spans as give the same periods."""
+        starts, ends = self._edges[::2], self._edges[1::2]
+        return [(start + SLACK_SECONDS, end - SLACK_SECONDS) for start, end in zip(starts, ends, strict=True)]
+
     def __contains__(self, moment: object) -> bool:
         # The edges are starts and ends by turns, so an odd number of them comes before a moment inside a period.
         return isinstance(moment, float) and bisect_right(self._edges, moment) % 2 == 1

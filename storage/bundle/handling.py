@@ -10,7 +10,7 @@ from storage.bundle.card import Credit
 from storage.bundle.layout import Site
 from storage.bundle.reading import BundleFiles
 from storage.bundle.task_lines import VerifiedTask
-from storage.bundle.writing import BundleWriter
+from storage.bundle.writing import BundleWriter, Indexer
 from storage.errors import WobrecError
 from storage.files.blobs import digest_of
 from storage.records.demonstration import TimedEvent
@@ -98,10 +98,12 @@ def _group_alike(bundles: Sequence[BundleFiles]) -> list[_Group]:
     return list(groups.values())
 
 
-def merge(bundles: Sequence[BundleFiles], folder: Path, credit: Credit | None = None) -> dict[str, str]:
+def merge(
+    bundles: Sequence[BundleFiles], folder: Path, credit: Credit | None = None, indexer: Indexer | None = None
+) -> dict[str, str]:
     """A site recorded alike in several is kept once. Returns the new names of those that only share a name."""
     groups = _group_alike(bundles)
-    writer = BundleWriter(folder)
+    writer = BundleWriter(folder, indexer)
     renamed = {}
     written_names: set[str] = set()
     written_ids: set[str] = set()

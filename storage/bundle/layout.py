@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import Field, TypeAdapter
 
@@ -34,12 +34,28 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class BlobPlace:
+    """Where one body or observation is: at an offset of its file, or among the variants."""
+
+    kind: Literal["body", "observation", "variant"]
+    offset: Offset = 0
+    variant: Variant | None = None
+
+
+@dataclass(frozen=True)
 class BlobOffsets:
     """Where each body and observation is, by SHA-256. An offset is that of a gzip member."""
 
     bodies: dict[str, Offset]
     variants: dict[str, Variant]
     observations: dict[str, Offset]
+
+    def place_of(self, digest: str) -> BlobPlace | None:
+        if digest in self.bodies:
+            return BlobPlace("body", self.bodies[digest])
+        if digest in self.observations:
+            return BlobPlace("observation", self.observations[digest])
+        return BlobPlace("variant", variant=self.variants[digest]) if digest in self.variants else None
 
 
 @dataclass(frozen=True)
@@ -56,6 +72,17 @@ class VisitEvents:
 
     visit: str
     events: tuple[TimedEvent, ...]
+
+
+def index_file(site: str) -> str:
+    """The name of a site's stored index, which a bundle need not have."""
+    return f"indexes/{site}.idx"
+
+
+def replay_files(site: str) -> list[str]:
+    """The names of the files that a stored index is made from. The first has the checksum of every body."""
+    names = ("index.jsonl.gz", "visits.jsonl", "learned.json", "rules.txt", "offsets.json")
+    return [*(f"sites/{site}/{name}" for name in names), f"demonstrations/{site}/steps.jsonl"]
 
 
 def schemas() -> dict[str, Any]:

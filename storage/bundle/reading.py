@@ -19,7 +19,7 @@ from zstandard import ZstdError
 
 from storage.bundle import FORMAT_VERSION
 from storage.bundle.exchanges import read_body, read_variant
-from storage.bundle.layout import BlobOffsets, VisitEvents, VisitSteps
+from storage.bundle.layout import BlobOffsets, BlobPlace, Variant, VisitEvents, VisitSteps
 from storage.bundle.sources import Unsafe, drop_cached_copy, pieces, source_at
 from storage.bundle.task_lines import VerifiedTask, tasks_in, verified_in
 from storage.errors import WobrecError
@@ -97,10 +97,37 @@ class BundleFiles:
         """The visit in which the task was demonstrated."""
         if visit := self.visits(task.site).get(task.visit):
             return visit
-        raise self._damaged(f"sites/{task.site}/visits.jsonl", f"it lacks the visit of task {task.id}")
+        raise self.damaged(f"sites/{task.site}/visits.jsonl", f"it lacks the visit of task {task.id}")
 
     def site(self, name: str) -> "BundledSite":
         return BundledSite(self, name)
+
+    def demonstrations(self, site: str) -> "BundledDemonstrations":
+        return BundledDemonstrations(self, site)
+
+    def learned(self, site: str) -> Learned:
+        return codec.parse(Learned, self.read(f"sites/{site}/learned.json"))
+
+    def rules(self, site: str) -> str:
+        return self.read(f"sites/{site}/rules.txt").decode(errors="replace")
+
+    def exchanges_size(self, site: str) -> int:
+        """How many bytes a site's exchanges take as JSON, which the end of a gzip file says."""
+        return int.from_bytes(self.read(f"sites/{site}/index.jsonl.gz")[-4:], "little")
+
+    def site_blob(self, site: str, place_of: Callable[[str], BlobPlace | None], digest: str) -> bytes:
+        """A body or an observation. `place_of` says where each of the site's is."""
+        if digest == EMPTY:
+            return b""
+        match place_of(digest):
+            case BlobPlace("body", offset):
+                return self.blob(f"sites/{site}/traffic.warc.gz", offset, digest, read_body)
+            case BlobPlace("observation", offset):
+                return self.blob(f"demonstrations/{site}/observations.gz", offset, digest, _one_member)
+            case BlobPlace(variant=Variant() as variant) if (base := place_of(variant.base)) and base.kind == "body":
+                unpack = partial(read_variant, variant=variant, base=self.site_blob(site, place_of, variant.base))
+                return self.blob(f"sites/{site}/variants.zst", variant.offset, digest, unpack)
+        raise WobrecError(f"In the bundle {self.location}, sites/{site} lacks the body {digest[:12]}. Export it again.")
 
     def recordings(self) -> Iterator[Recording]:
         return (self.site(name).recording for name in self.verified())
@@ -108,7 +135,7 @@ class BundleFiles:
     def read(self, name: str) -> bytes:
         data = self._bytes(name) if name in self.manifest.files else None
         if data is None or hashlib.sha256(data).hexdigest() != self.manifest.files[name]:
-            raise self._damaged(name, "it does not match the manifest's checksum")
+            raise self.damaged(name, "it does not match the manifest's checksum")
         return data
 
     def check(self, name: str) -> None:
@@ -118,7 +145,7 @@ class BundleFiles:
             for piece in pieces(file, size):
                 found.update(piece)
         if found.hexdigest() != self.manifest.files[name]:
-            raise self._damaged(name, "it does not match the manifest's checksum")
+            raise self.damaged(name, "it does not match the manifest's checksum")
 
     def records(self, kind: type[Record], name: str) -> list[Record]:
         data = self.read(name)
@@ -132,7 +159,7 @@ class BundleFiles:
             file.seek(offset, io.SEEK_CUR)
             data = unpack(file)
         if digest_of(data) != digest:
-            raise self._damaged(name, f"a part does not match its checksum {digest[:12]}")
+            raise self.damaged(name, f"a part does not match its checksum {digest[:12]}")
         return data
 
     def _bytes(self, name: str) -> bytes:
@@ -152,13 +179,13 @@ class BundleFiles:
                 raise WobrecError(
                     f"{self.location} is not a bundle: it has no manifest.json. Give what `wobrec export` wrote."
                 ) from None
-            raise self._damaged(name, "it is missing, or a part of it is") from None
+            raise self.damaged(name, "it is missing, or a part of it is") from None
         except Unsafe as unsafe:
-            raise self._damaged(name, str(unsafe)) from None
+            raise self.damaged(name, str(unsafe)) from None
         except UNPACKING_FAULTS:
-            raise self._damaged(name, "it cannot be unpacked") from None
+            raise self.damaged(name, "it cannot be unpacked") from None
 
-    def _damaged(self, name: str, cause: str) -> WobrecError:
+    def damaged(self, name: str, cause: str) -> WobrecError:
         if name in self._cached:  # the damage may be only in our copy
             drop_cached_copy(self._cached[name])
         return WobrecError(f"In the bundle {self.location}, {name} is damaged: {cause}. Copy or export it again.")
@@ -179,47 +206,38 @@ def _one_member(file: IO[bytes], limit: int = BODY_LIMIT) -> bytes:
     return b"".join(plain)
 
 
+class BundledDemonstrations:
+    """A site's `steps` by visit. The events, of which there are far more, are read when asked for."""
+
+    def __init__(self, files: BundleFiles, name: str) -> None:
+        self._files = files
+        self._folder = f"demonstrations/{name}"
+        self._events: dict[str, Sequence[TimedEvent]] | None = None
+        self.steps = {each.visit: each.steps for each in files.records(VisitSteps, f"{self._folder}/steps.jsonl")}
+
+    def events(self, visit: str) -> Sequence[TimedEvent]:
+        if self._events is None:
+            lines = self._files.records(VisitEvents, f"{self._folder}/events.jsonl")
+            self._events = {each.visit: each.events for each in lines}
+        return self._events.get(visit, ())
+
+
 class BundledSite:
     """A site's recording and demonstrations. Bodies, observations and events are read when asked for."""
 
     def __init__(self, files: BundleFiles, name: str) -> None:
-        self._files = files
-        self._name = name
-        self._events: dict[str, Sequence[TimedEvent]] | None = None
-        self._offsets = codec.parse(BlobOffsets, files.read(f"sites/{name}/offsets.json"))
+        self._demonstrations = files.demonstrations(name)
+        self.offsets = codec.parse(BlobOffsets, files.read(f"sites/{name}/offsets.json"))
         visits = list(files.visits(name).values())
         steps: dict[str, Sequence[Step]] = {visit.id: () for visit in visits}
-        steps |= {each.visit: each.steps for each in files.records(VisitSteps, f"demonstrations/{name}/steps.jsonl")}
+        steps |= self._demonstrations.steps
         exchanges = files.records(Exchange, f"sites/{name}/index.jsonl.gz")
         if not visits or not {each.visit for each in exchanges} <= steps.keys():
             raise WobrecError(f"In the bundle {files.location}, sites/{name} lacks a visit. Export it again.")
-        learned = codec.parse(Learned, files.read(f"sites/{name}/learned.json"))
-        rules = files.read(f"sites/{name}/rules.txt").decode(errors="replace")
+        blob = partial(files.site_blob, name, self.offsets.place_of)
         self.recording = Recording(
-            name, visits[0].url, visits, exchanges, blob=self._blob, steps=steps, learned=learned, rules=rules
+            name, visits[0].url, visits, exchanges, blob, steps, files.learned(name), files.rules(name)
         )
 
     def events(self, visit: str) -> Sequence[TimedEvent]:
-        if self._events is None:
-            lines = self._files.records(VisitEvents, f"demonstrations/{self._name}/events.jsonl")
-            self._events = {each.visit: each.events for each in lines}
-        return self._events.get(visit, ())
-
-    def _blob(self, digest: str) -> bytes:
-        if digest == EMPTY:
-            return b""
-        blob = self._files.blob
-        offsets = self._offsets
-        folder = f"sites/{self._name}"
-        if digest in offsets.bodies:
-            return blob(f"{folder}/traffic.warc.gz", offsets.bodies[digest], digest, read_body)
-        if digest in offsets.observations:
-            return blob(
-                f"demonstrations/{self._name}/observations.gz", offsets.observations[digest], digest, _one_member
-            )
-        if (variant := offsets.variants.get(digest)) and variant.base in offsets.bodies:
-            unpack = partial(read_variant, variant=variant, base=self._blob(variant.base))
-            return blob(f"{folder}/variants.zst", variant.offset, digest, unpack)
-        raise WobrecError(
-            f"In the bundle {self._files.location}, {folder} lacks the body {digest[:12]}. Export it again."
-        )
+        return self._demonstrations.events(visit)

@@ -2,24 +2,29 @@
 
 import gzip
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from storage.bundle import FORMAT_VERSION
 from storage.bundle.card import Card, Credit
 from storage.bundle.exchanges import write_traffic
-from storage.bundle.layout import BlobOffsets, Site, VisitEvents, VisitSteps
+from storage.bundle.layout import BlobOffsets, Site, VisitEvents, VisitSteps, index_file, replay_files
 from storage.bundle.task_lines import VerifiedTask, to_row, write_split_tables
 from storage.files.local import files_in, sha256_of
 from storage.records import codec
 from storage.records.manifest import Manifest
+from storage.records.recording import Recording
+
+# Gives a site's stored index, if it is to have one, from its recording, its offsets and its files' checksums.
+Indexer = Callable[[Recording, BlobOffsets, Mapping[str, str]], bytes | None]
 
 
 class BundleWriter:
     """Writes a bundle into a new folder: `add` each site, then `finish`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, indexer: Indexer | None = None) -> None:
         self.card = Card()
+        self._indexer = indexer
         self._folder = folder
         self._exchanges = 0
         folder.mkdir()
@@ -38,8 +43,12 @@ class BundleWriter:
             (self._folder / folder / "variants.zst").open("wb") as variants_file,
         ):
             bodies, variants = write_traffic(recording, file, variants_file)
-        observations = self._add_demonstrations(site)
-        self._append(f"{folder}/offsets.json", _lines([BlobOffsets(bodies, variants, observations)]))
+        offsets = BlobOffsets(bodies, variants, self._add_demonstrations(site))
+        self._append(f"{folder}/offsets.json", _lines([offsets]))
+        if self._indexer:
+            checksums = {name: sha256_of(self._folder / name) for name in replay_files(recording.name)}
+            if stored := self._indexer(recording, offsets, checksums):
+                self._append(index_file(recording.name), [stored])
         self._append("tasks.jsonl", (to_row(*each) for each in verified))
         self._exchanges += len(recording.exchanges)
         self.card.add(recording, verified)

@@ -18,6 +18,7 @@ from storage.files.ownership import list_files_in_seal, objection_to_file, objec
 from storage.files.stores import cache_folder, is_s3
 
 ZIP_DATE = (1980, 1, 1, 0, 0, 0)
+PACKED = (".gz", ".zst", ".idx")
 
 
 @contextmanager
@@ -102,6 +103,6 @@ def zip_folder(folder: Path, out: Path) -> None:
             entry = zipfile.ZipInfo(name, ZIP_DATE)
             entry.file_size = member.stat().st_size
             # What is compressed already is stored, which also lets a reader seek in it.
-            entry.compress_type = zipfile.ZIP_STORED if member.suffix == ".gz" else zipfile.ZIP_DEFLATED
+            entry.compress_type = zipfile.ZIP_STORED if member.suffix in PACKED else zipfile.ZIP_DEFLATED
             with member.open("rb") as source, archive.open(entry, "w") as target:
                 shutil.copyfileobj(source, target)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from replay_server.stored.writing import index_for_bundle
 from storage.bundle import handling
 from storage.bundle.card import Credit
 from storage.bundle.reading import BundleFiles
@@ -34,7 +35,7 @@ def merge_bundles(paths: Sequence[str], out: str, credit: Credit, overwrite: boo
     is_zip = out.lower().endswith(".zip")
     with delivered(out, overwrite) as made:
         folder = made.with_name("bundle") if is_zip else made
-        renamed = handling.merge(sources, folder, credit)
+        renamed = handling.merge(sources, folder, credit, index_for_bundle)
         tasks = BundleFiles(folder).manifest.counts["tasks"]
         if is_zip:
             zip_folder(folder, made)

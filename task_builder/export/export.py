@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from replay_server.stored.writing import index_for_bundle
 from storage.bundle.card import Credit
 from storage.bundle.reading import BundleFiles
 from storage.bundle.task_lines import VerifiedTask
@@ -97,7 +98,7 @@ async def export(
     done = 0
     with delivered(out, overwrite) as made:
         folder = made if form == "folder" else made.with_name("bundle")
-        writer = BundleWriter(folder)
+        writer = BundleWriter(folder, index_for_bundle if form in ("folder", "zip") else None)
         for site, size in sizes.items():
             published = published_without(withdrawn, verifier.workspace, site, verifier.secrets)
             tasks = [replace(task, split=task.split or splitter.split_of(task)) for task in published.tasks]

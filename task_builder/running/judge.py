@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Literal
 
 from recorder.browser.devices import Impossible
@@ -13,7 +13,7 @@ from recorder.browser.locate import Located, frames_for, locate
 from replay_server.browser.session import OfflineDriver
 from replay_server.episodes.episode import Episode
 from replay_server.matching.matching import Asked
-from replay_server.requests.fields import Fields, parse
+from replay_server.requests.fields import parse
 from replay_server.requests.roles import opens_page
 from storage.errors import WobrecError, first_line
 from storage.records import codec
@@ -97,7 +97,7 @@ class Judge:
             url=url,
             sent=self._traffic.sent(every=whole),
             left_recording=self.episode.progress.left is not None,
-            fields_of=self._fields_of,
+            fields_of=self.episode.fields_of,
             answers=answers,
             page_report=page_report,
             slots=self._slots,
@@ -116,14 +116,8 @@ class Judge:
         call = parse(missed)
         if self.episode.index.role_of(call, missed) == "asset":
             return False
-        return opens_page(missed) or call.origin not in self._silent_origins
-
-    @cached_property
-    def _silent_origins(self) -> set[str]:
-        """Those that the demonstration asked, and that never answered it."""
-        entries = self.episode.index.timelines[self.episode.visit.id].entries
-        answering = {each.call.origin for each in entries if each.exchange.response and not each.exchange.fault}
-        return {each.call.origin for each in entries} - answering
+        was_never_answered = (self.episode.visit.id, call.origin) in self.episode.index.unanswered
+        return opens_page(missed) or not was_never_answered
 
     def _as_told(self, score: Score) -> Score:
         """Holds every kind of check, those of other packages too, to what `Score` promises."""
@@ -132,9 +126,6 @@ class Judge:
             score = replace(score, reward=0.0, success=False)
             explanation = f"{explanation} {UNDECIDED}"
         return replace(score, explanation=explanation if score.done else "")
-
-    def _fields_of(self, url: str) -> Fields:
-        return self.episode.index.reducer.reduce(parse(Request("GET", url)), self.episode.present).fields
 
 
 class BrowserJudge(Judge):

@@ -1,7 +1,7 @@
 """Following an episode's requests and responses, and giving them to checks in the form that those see."""
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from replay_server.episodes import served
 from replay_server.episodes.episode import Episode
@@ -111,8 +111,8 @@ class Traffic:
             self._served_count += 1
 
     def _as_served(self, answer: served.Served, place: int) -> Served:
-        request = answer.asked.request
-        is_first = request.url == self._episode.start_url or answer.asked.reduced.key in self._opening_keys
+        request, key, episode = answer.asked.request, answer.asked.reduced.key, self._episode
+        is_first = request.url == episode.start_url or (episode.visit.id, key) in episode.index.openings
         return Served(
             request,
             answer.status,
@@ -127,14 +127,6 @@ class Traffic:
     def _has_written(self, place: int) -> bool:
         unsafe = (each.asked for each in self._episode.served[:place] if each.asked.call.method not in SAFE_METHODS)
         return any(self._change_by(asked) != "none" for asked in unsafe)
-
-    @cached_property
-    def _opening_keys(self) -> set[str]:
-        """Of the demonstration's first page, and of the data that it loaded by itself."""
-        entries = self._episode.index.timelines[self._episode.visit.id].entries
-        first_pages = [each for each in entries if each.is_page][:1]
-        with_it = [each for each in entries if each.on_load and each.page <= 1 and not each.opens_page]
-        return {each.key for each in (*first_pages, *with_it)}
 
     def _can_be_read_again(self, answer: served.Served) -> bool:
         asked = answer.asked

@@ -1,6 +1,9 @@
 """Bundles of a few pages, made without a capture."""
 
+import hashlib
+import json
 import mimetypes
+from types import SimpleNamespace
 
 import wobrec
 from storage.bundle.task_lines import VerifiedTask
@@ -45,6 +48,23 @@ def write_unverified(workspace, tasks, out):
     for site in dict.fromkeys(task.site for task in tasks):
         writer.add(Published(workspace, site), [VerifiedTask(task) for task in tasks if task.site == site])
     writer.finish()
+
+
+def bundle_with(recording, out, indexer=None):
+    """A bundle of one recording, with a task for its first visit."""
+    task = Task("task", recording.name, recording.visits[0].id, "Do it", "Do it", {}, NEVER)
+    writer = BundleWriter(out, indexer)
+    writer.add(SimpleNamespace(recording=recording, events=lambda _visit: ()), [VerifiedTask(task)])
+    writer.finish()
+    return out
+
+
+def rewrite(bundle, name, data):
+    """As a stranger could: with a manifest that agrees."""
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    (bundle / name).write_bytes(data)
+    manifest["files"][name] = hashlib.sha256(data).hexdigest()
+    (bundle / "manifest.json").write_text(json.dumps(manifest))
 
 
 def find(observation, **wanted):

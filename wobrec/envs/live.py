@@ -62,7 +62,7 @@ class EpisodeSource:
     async def open(self, task: Task, stepped: bool, blocked_thread: int | None = None) -> Episode:
         """`blocked_thread` is the id of a thread that can do nothing else until this returns."""
         if self.options.live is None:
-            return Episode(self._bundle.index(task.site), task.visit, stepped)
+            return Episode(await self._bundle.index_when_ready(task.site), task.visit, stepped)
 
         from replay_server.live.filling import open_fill
         from replay_server.live.keeping import Destination

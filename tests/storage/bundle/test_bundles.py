@@ -1,5 +1,4 @@
 import gzip
-import hashlib
 import json
 import shutil
 import zipfile
@@ -16,6 +15,7 @@ import wobrec
 from storage.bundle.handling import faults_of
 from storage.bundle.layout import schemas
 from storage.bundle.reading import BundleFiles
+from tests.support.bundles import rewrite
 
 FORMAT_1 = Path(__file__).parents[1] / "format-1"
 SCHEMAS = Path(__file__).parents[3] / "docs/bundle.schema.json"
@@ -25,14 +25,6 @@ SCHEMAS = Path(__file__).parents[3] / "docs/bundle.schema.json"
 def copy(tmp_path):
     shutil.unpack_archive(FORMAT_1 / "bundle.zip", tmp_path / "copy")
     return tmp_path / "copy"
-
-
-def rewrite(bundle, name, data):
-    """As a stranger could: with a manifest that agrees."""
-    manifest = json.loads((bundle / "manifest.json").read_text())
-    (bundle / name).write_bytes(data)
-    manifest["files"][name] = hashlib.sha256(data).hexdigest()
-    (bundle / "manifest.json").write_text(json.dumps(manifest))
 
 
 def test_the_bundle_and_the_workspace_of_format_1_open_whole(cli, tmp_path):
