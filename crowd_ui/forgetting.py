@@ -119,6 +119,9 @@ def _erase_from_site(workspace: Workspace, site: str, withdrawn: Withdrawn) -> s
     for task in tasks:
         if task.id in withdrawn.tasks:
             workspace.tasks.remove(task.id)
+    # Another task's proof has the requests of the demonstration that was its wrong attempt.
+    verifications = workspace.tasks.verifications(site).items() if gone else ()
+    workspace.tasks.put_verifications({task: replace(each, proof="") for task, each in verifications if each.proof})
     if visits[0].id in gone and visits[0].url == workspace.start_url(site):
         workspace.set_start_url(site, kept[0].url)
     for visit in visits:

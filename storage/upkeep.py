@@ -19,7 +19,7 @@ from storage.workspace import ADDING_SITE, Workspace
 
 log = logging.getLogger(__name__)
 
-REFERENCE = re.compile(r'"(?:body|screenshot|dom)":"([0-9a-f]{64})"')
+REFERENCE = re.compile(r'"(?:body|screenshot|dom|proof)":"([0-9a-f]{64})"')
 GRACE_SECONDS = 3600  # far longer than a writer takes from storing a blob to referring to it
 BATCH = 2000
 THREADS = 8

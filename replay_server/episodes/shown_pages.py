@@ -25,10 +25,13 @@ class ShownPages:
         # The browser may show the page from its cache and ask for nothing, so the news has to expire.
         self._going_back_until = time.monotonic() + BACK_SECONDS if is_moving else 0.0
 
+    @property
+    def is_going_back(self) -> bool:
+        return time.monotonic() < self._going_back_until
+
     def note_request(self, asked: Asked) -> None:
         if roles.opens_page(asked.request):
-            is_going_back = time.monotonic() < self._going_back_until
-            self._restoring = dict(self._pages.get(asked.reduced.key, {})) if is_going_back else {}
+            self._restoring = dict(self._pages.get(asked.reduced.key, {})) if self.is_going_back else {}
             self._going_back_until = 0.0
 
     def note_hit(self, asked: Asked, hit: Hit) -> None:

@@ -112,7 +112,8 @@ class Evidence:
 class Verification:
     """`fingerprint` covers the task and its recording. `failure` keeps a task out of exports; `flags` do not.
 
-    One that `was_interrupted`, as by a crash of Chromium, says nothing about the task.
+    One that `was_interrupted`, as by a crash of Chromium, says nothing about the task. `proof` is the digest of a blob
+    with the requests of its episodes, by which it can outlast a change of the fingerprint.
     """
 
     fingerprint: str
@@ -121,3 +122,4 @@ class Verification:
     flags: tuple[str, ...] = ()
     was_interrupted: bool = False
     evidence: Evidence | None = None
+    proof: str = ""

@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from recorder.browser.action_errors import BehindDialog, ErrorText
 from recorder.browser.devices import Impossible
@@ -49,6 +50,7 @@ class TaskRunner:
         self._until = checked_until(until)
         self._window = ReusableWindow(browser)
         self.pictures = pictures
+        self.new_episode: Callable[[Index, str], Episode] = partial(Episode, stepped=True)
 
     async def reset(self, task: Task, index: Index, seed: int, episode: Episode | None = None) -> str:
         """Returns the query. Without an `episode`, it plays an offline one.
@@ -57,7 +59,7 @@ class TaskRunner:
         """
         check = check_of(task)
         try:
-            self.driver = await self._window.begin(episode or Episode(index, task.visit, stepped=True), seed)
+            self.driver = await self._window.begin(episode or self.new_episode(index, task.visit), seed)
             self.driver.window.files = files_in(index.recording.steps[task.visit])
             if check.is_model_judged:  # finding the model takes a request
                 self.judge = await asyncio.to_thread(BrowserJudge, task, self.driver, self._until)

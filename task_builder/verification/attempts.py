@@ -23,6 +23,7 @@ from task_builder.running.oracle import Follower, as_actions, follow, play, solu
 from task_builder.running.task_runner import Outcome, TaskRunner
 from task_builder.verification.attacks import attacks_on
 from task_builder.verification.evidence import Scene
+from task_builder.verification.proofs import Proofs
 
 log = logging.getLogger(__name__)
 
@@ -38,22 +39,33 @@ def goal(task: Task) -> str:
     return digest(task.check.kind, check_of(task).goal())
 
 
+def rival_of(task: Task, siblings: Sequence[Task]) -> Task | None:
+    """The next sibling with the same template and another goal. Its demonstration is a wrong attempt at the task."""
+    place = next((place for place, each in enumerate(siblings) if each.id == task.id), 0)
+    others = (*siblings[place + 1 :], *siblings[:place])
+    alike = (each for each in others if each.template == task.template and each.check.kind == task.check.kind)
+    return next((each for each in alike if goal(each) != goal(task)), None)
+
+
 async def verify_task(
-    workspace: Workspace, runner: TaskRunner, index: Index, task: Task, siblings: list[Task], fingerprint: str
+    workspace: Workspace, runner: TaskRunner, proofs: Proofs, task: Task, siblings: list[Task], fingerprint: str
 ) -> Verification:
     """Plays the attempts at one task. `siblings` are the site's sound tasks, of which one may be a wrong attempt."""
     cause = ""
+    rival = rival_of(task, siblings)
     for _ in range(TRIES):
-        attempts = _Attempts(runner, index, task)
+        attempts = _Attempts(runner, proofs.index, task)
         try:
-            failure = await attempts.first_failure(siblings)
+            with proofs.tracing(runner) as episodes:
+                failure = await attempts.first_failure(rival)
         except (BrowserLost, ModelFailed) as lost:
             log.debug("The verification of task %s was interrupted: %s", task.id, type(lost).__name__)
             cause = str(lost)
             await runner.abandon()
         else:
             evidence = attempts.scene.keep(workspace, task.site) if failure and attempts.scene else None
-            return Verification(fingerprint, failure, attempts.rewards, tuple(attempts.flags), evidence=evidence)
+            flags, proof = tuple(attempts.flags), proofs.keep(task, rival, episodes)
+            return Verification(fingerprint, failure, attempts.rewards, flags, evidence=evidence, proof=proof)
     # With no fingerprint, the task is tried again next time.
     return Verification("", f"it could not be verified, which says nothing of the task: {cause}", was_interrupted=True)
 
@@ -70,7 +82,7 @@ class _Attempts:
         self._task = task
         self._check = check_of(task)
 
-    async def first_failure(self, siblings: list[Task]) -> str | None:
+    async def first_failure(self, rival: Task | None) -> str | None:
         has_demonstration = self._check.page_protocol is None
         if not has_demonstration:
             self.flags.append("no demonstration: shown only to start, and not to reward doing nothing")
@@ -83,7 +95,7 @@ class _Attempts:
             return "doing nothing solves it"
         if not has_demonstration:
             return None
-        if failure := await self._wrong_attempt_failure(siblings):
+        if failure := await self._wrong_attempt_failure(rival):
             return failure
         self.flags += await miss_avoiding_flags(self._runner, self._index, self._task)
         return None
@@ -161,10 +173,10 @@ class _Attempts:
         deciding = [demonstrated.steps[place] for place in places]
         return next((step for step in left if any(step is each for each in deciding)), None)
 
-    async def _wrong_attempt_failure(self, siblings: list[Task]) -> str | None:
+    async def _wrong_attempt_failure(self, rival: Task | None) -> str | None:
         """An attempt that could not be carried out proves nothing, so the next one is tried."""
         tried = 0
-        for wrong, sibling in islice(self._wrong_attempts(siblings), WRONG_TRIES):
+        for wrong, sibling in islice(self._wrong_attempts(rival), WRONG_TRIES):
             tried += 1
             await self._runner.reset(self._task, self._index, 0)
             outcome = await self._play("wrong", as_actions(wrong.steps, wrong.ending))
@@ -186,15 +198,11 @@ class _Attempts:
         outcome = await play(self._runner, solution(sibling, self._index.recording.steps[sibling.visit]))
         return self._raise_if_lost(outcome).score.success
 
-    def _wrong_attempts(self, siblings: list[Task]) -> Iterator[tuple[WrongAttempt, Task | None]]:
-        """A sibling's demonstration if there is one with another goal, and then this one's with a mistake in it."""
-        task, steps = self._task, self._index.recording.steps
-        place = next((place for place, each in enumerate(siblings) if each.id == task.id), 0)
-        others = (*siblings[place + 1 :], *siblings[:place])
-        alike = (each for each in others if each.template == task.template and each.check.kind == task.check.kind)
-        if other := next((each for each in alike if goal(each) != goal(task)), None):
-            name = f'the demonstration of "{other.query}"'
-            yield WrongAttempt(name, steps[other.visit], check_of(other).final_steps()), other
+    def _wrong_attempts(self, rival: Task | None) -> Iterator[tuple[WrongAttempt, Task | None]]:
+        """The rival's demonstration if there is one, and then this one's with a mistake in it."""
+        if rival:
+            name, steps = f'the demonstration of "{rival.query}"', self._index.recording.steps[rival.visit]
+            yield WrongAttempt(name, steps, check_of(rival).final_steps()), rival
         yield from ((each, None) for each in self._check.wrong_attempts(self._solution()))
 
     def _solution(self) -> Solution:
