@@ -26,6 +26,7 @@ from task_builder.text.words import fold, shows
 
 SAME_DOCUMENT = 0.7  # the share of its fields that an earlier request or response must have, to be the same data
 DOCUMENT_FIELDS = 4  # a body with fewer is an order, and not a state that is saved whole
+FORMAT_WORDS = 2  # "4 March 2027" has two more than "2027-03-04"
 SHORT_NUMBER = re.compile(r"-?\d{1,3}([.,]\d+)?")  # a query may give one in words, as "a pair"
 POINTER_NAMES = re.compile(r"scroll|^(client|page|offset|mouse)?[xy]$|viewport|caret|cursor", re.IGNORECASE)
 QUOTED = re.compile(r'["“«„「]([^"“”«»„「」]{2,})["”»“」]')
@@ -44,6 +45,8 @@ def with_field_rules(target: Target, candidate: Candidate, demonstrated: Demonst
 
 
 class _Fields:
+    """Sorts one target's fields into those that are demanded, left unchanged, hidden and free."""
+
     def __init__(self, target: Target, candidate: Candidate, demonstrated: Demonstrated) -> None:
         self._target = target
         self._candidate = candidate
@@ -51,10 +54,9 @@ class _Fields:
         self._demonstrated = demonstrated
         self._values = own_fields(entry)
         self._page = page = demonstrated.page_of(entry)
-        response = page and page.exchange.response
-        self._controls = (
-            Controls(response.headers, demonstrated.index.body(page.exchange)) if page and response else Controls()
-        )
+        self._controls = Controls()
+        if page and page.exchange.response:
+            self._controls = Controls(page.exchange.response.headers, demonstrated.index.body(page.exchange))
         until = (entry.step or 0) + 1
         self._step = demonstrated.steps[until - 1]
         self._steps = [each for each in demonstrated.steps[:until] if each.url == self._step.url]
@@ -74,10 +76,11 @@ class _Fields:
             is_settled = name in self._pairs or name in self._target.selectors or name in self._free
             if not is_settled and not name.startswith(("path.", "header.")) and not name.endswith("#count"):
                 self._rule_on_untouched(name)
+        outside_path = (name for name in self._entry.call.fields if not name.startswith("path."))
         return replace(
             self._target,
             pairs=self._pairs,
-            others=tuple(name for name in self._entry.call.fields if name not in self._pairs and name[:5] != "path."),
+            others=tuple(name for name in outside_path if name not in self._pairs),
             containing=self._containing,
             unchanged=self._unchanged,
             hidden=self._hidden,
@@ -88,6 +91,7 @@ class _Fields:
         )
 
     def _replaces(self) -> bool:
+        """Whether sending it again takes the place of the first time, as saving an edit does."""
         if self._is_search or self._entry.call.method in ("PUT", "PATCH") or self._candidate.trigger == "typing":
             return True
         if self._earlier_states:
@@ -110,11 +114,12 @@ class _Fields:
     def _entering(self, name: str) -> Step | None:
         """The last step that put a value into a field."""
         value = self._values.get(name, "")
-        for step in (each for each in reversed(self._steps) if each.kind in ENTERING and each.element):
-            assert step.element
-            if is_control(name, step.element.attributes.get("name", "")):
+        latest_first = [each for each in reversed(self._steps) if each.kind in ENTERING]
+        for step in latest_first:
+            if step.element and is_control(name, step.element.attributes.get("name", "")):
                 return step
-        for step in (each for each in reversed(self._steps) if each.kind in ENTERING and each.typed.strip()):
+        # A script may send the value under another name than its control's.
+        for step in (each for each in latest_first if each.typed.strip()):
             if value in spellings(step.value) or (step.kind in TYPING_STEPS and holds(value, step.typed)):
                 return step
         return None
@@ -137,10 +142,12 @@ class _Fields:
         place = next(place for place, each in enumerate(self._demonstrated.steps) if each is step)
         for slot in self._demonstrated.slots:
             ways = {use.way for use in self._demonstrated.bound[slot.name] if use.step == place} - {"clicked"}
-            if ways - {"typed"} or (
-                ways and (slot.type != "text" or slot.equals(step.typed) or slot.equals(step.value))
-            ):
-                return not (slot.type != "text" and len(step.typed.split()) > len(slot.value.split()) + 2)
+            if not ways:
+                continue
+            if slot.type != "text":  # a date or a number may be written in a few more words than its value
+                return len(step.typed.split()) <= len(slot.value.split()) + FORMAT_WORDS
+            if ways != {"typed"} or slot.equals(step.typed) or slot.equals(step.value):
+                return True
         return False
 
     def _rule_on_text(self, name: str, step: Step, has_slot: bool) -> None:

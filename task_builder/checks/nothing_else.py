@@ -82,9 +82,10 @@ class NothingElseCheck(Check):
             return ""  # the agent has deleted a record of its own, such as a duplicate
         showing = self._showing(now)
         # A page from further back may be a feed, which goes on telling of what has been undone.
-        for text in texts if _is_next_to(then, write, view) else ():
-            if any(_has(each, text) for each in showing.texts if each.form in ("text", "data")):
-                return f"now shows {quoted(text)}"
+        if _is_next_to(then, write, view):
+            for text in texts:
+                if any(_has(each, text) for each in showing.texts if each.form in ("text", "data")):
+                    return f"now shows {quoted(text)}"
         # A page that was first seen as the result of a mistake shows that mistake, which ought to go.
         if then.place >= write.place or any(_is_result(then, each, view) for each in view.writes):
             return ""
@@ -158,9 +159,10 @@ def _witnesses(write: Submission, view: EpisodeView) -> list[Served]:
     """The pages and data from shortly before and after the write, each as it was first seen in this session."""
     logins = [each.place for each in view.sent if each.change == "session" and each.place <= write.place]
     session = [each for each in view.served if each.place >= max(logins, default=0)]
-    pages = [each.place for each in session if each.is_page]
-    since = min([place for place in pages if place < write.place][-PAGES_BEFORE:], default=0)
-    until = min([place for place in pages if place >= write.place][1:], default=float("inf"))
+    pages_before = [each.place for each in session if each.is_page and each.place < write.place]
+    pages_after = [each.place for each in session if each.is_page and each.place >= write.place]
+    since = min(pages_before[-PAGES_BEFORE:], default=0)
+    until = min(pages_after[1:], default=float("inf"))  # the first is the write's own result
     near = sorted((each for each in session if since <= each.place < until), key=lambda s: abs(s.place - write.place))
     first = {each.url: each for each in reversed(session) if each.request.method == "GET"}
     urls = dict.fromkeys(each.url for each in near if each.request.method == "GET" and each.can_be_read_again())

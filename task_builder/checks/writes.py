@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from replay_server.requests.fields import plain_value
 from storage.records.tasks import Target
@@ -13,6 +14,9 @@ from task_builder.checks.submissions import Credit, aims_at, was_refused
 from task_builder.checks.view import EpisodeView, Submission
 
 CODE = re.compile(r"[a-z_-]+")
+
+# What a field that the query does not mention may have done to the record.
+Harm = Literal["none", "possible", "certain"]
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,9 @@ class Account:
         found: list[Difference] = []
         for target in (each for each in self._targets if each.status):
             is_repeated = sum(other.endpoint == target.endpoint for other in self._targets) > 1
-            last = [] if is_repeated else self._on_record(target)[-1:]
-            if submission := next(iter(last), taken.get(id(target))):
+            on_record = self._on_record(target)
+            submission = on_record[-1] if on_record and not is_repeated else taken.get(id(target))
+            if submission:
                 found += _differences(target, submission, self._view)
         return found
 
@@ -113,9 +118,11 @@ class Account:
     def may_undo(self) -> Submission | None:
         """An extra write that repeats a target, or that comes after one and is about the same thing."""
         first = min((each.place for _, each in self._credit.taken if each.change == "write"), default=None)
-        for write in self.extra if first is not None else ():
+        if first is None:
+            return None
+        for write in self.extra:
             repeats = any(aims_at(write, target, allow_url=True) for target in self._targets)
-            if repeats or (first is not None and write.place > first and self._is_related(write)):
+            if repeats or (write.place > first and self._is_related(write)):
                 return write
         return None
 
@@ -156,16 +163,14 @@ def _differences(target: Target, submission: Submission, view: EpisodeView) -> I
         is_settled = name in target.pairs or name in target.free or name in target.selectors or name in target.patterns
         if is_settled or name.startswith(("path.", "header.")) or name.endswith("#count"):
             continue
-        is_certain = form.absence_matters(name, is_write) if name not in fields else form.value_matters(name, is_write)
-        if is_certain is not None:
-            yield Difference(submission, name, is_certain or not is_write)
+        harm = form.harm_of_value(name, is_write) if name in fields else form.harm_of_absence(name, is_write)
+        if harm != "none":
+            # A search leaves no state that could show it to have been harmless.
+            yield Difference(submission, name, is_certain=harm == "certain" or not is_write)
 
 
 class _Form:
-    """Judges the fields of one request that the query does not mention.
-
-    Its methods give None for a field that is harmless, and otherwise whether it is certain to be wrong.
-    """
+    """Judges the fields of one request that the query does not mention."""
 
     def __init__(self, target: Target, submission: Submission, view: EpisodeView) -> None:
         self._target = target
@@ -185,38 +190,42 @@ class _Form:
         first = next(each for each in self._view.served if each.url == self._page.url and each.is_page)
         return Controls(first.headers, first.body())
 
-    def absence_matters(self, name: str, is_write: bool) -> bool | None:
+    def harm_of_absence(self, name: str, is_write: bool) -> Harm:
         control = self._latest.of(name)
         if control and control.kind == "box" and name in self._target.unchanged:
-            return True
+            return "certain"  # the agent cleared the box
         # A search by a link leaves its defaults out.
-        return False if is_write else None
+        return "possible" if is_write else "none"
 
-    def value_matters(self, name: str, is_write: bool) -> bool | None:
+    def harm_of_value(self, name: str, is_write: bool) -> Harm:
         target, raw = self._target, self._fields[name]
         value = plain_value(raw)
         if name in target.unchanged:
-            given = self._first.of(name)
-            allowed = (*target.unchanged[name], *(given.given if given and self._is_same_page else ()))
-            return None if any(is_same(value, each) for each in allowed) else True
+            allowed = list(target.unchanged[name])
+            if (control := self._first.of(name)) and self._is_same_page:
+                allowed += control.given
+            return "none" if any(is_same(value, each) for each in allowed) else "certain"
         if name in target.hidden:
-            given = self._latest.of(name)
-            is_sites_own = given is not None and given.given == {value} and self._is_same_page
-            return None if is_sites_own or any(is_same(value, each) for each in target.hidden[name]) else False
-        return None if raw in EMPTY_VALUES or name in target.others else self._new_field_matters(name, is_write)
+            control = self._latest.of(name)
+            is_sites_own = control is not None and control.given == {value} and self._is_same_page
+            is_demonstrated = any(is_same(value, each) for each in target.hidden[name])
+            return "none" if is_sites_own or is_demonstrated else "possible"
+        if raw in EMPTY_VALUES or name in target.others:
+            return "none"
+        return self._harm_of_new_field(name, is_write)
 
-    def _new_field_matters(self, name: str, is_write: bool) -> bool | None:
+    def _harm_of_new_field(self, name: str, is_write: bool) -> Harm:
         """For a field that the demonstration did not send at all."""
-        control, value = self._latest.of(name), plain_value(self._fields[name])
+        control, raw = self._latest.of(name), self._fields[name]
         if control and control.kind == "box":
             # In a new record's form, a box is one more optional field.
-            return False if self._target.replaces and value not in control.given else None
+            return "possible" if self._target.replaces and plain_value(raw) not in control.given else "none"
         if control and control.kind == "button" and is_write:
-            return False
+            return "possible"
         # A request that sends only what has changed says, with one more field, that something else has.
-        if name.startswith("json") and is_write and self._target.replaces:
-            return None if self._fields[name] == "=false" else self._is_another_records(name)
-        return False if self._fields[name] == "=true" else None
+        if name.startswith("json") and is_write and self._target.replaces and raw != "=false":
+            return "certain" if self._is_another_records(name) else "possible"
+        return "possible" if raw == "=true" else "none"
 
     def _is_another_records(self, name: str) -> bool:
         """Whether a field is in another item of the list that the target's own fields are in."""
