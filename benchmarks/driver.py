@@ -1,33 +1,38 @@
-"""One environment under test, in a process of its own. It reads "reset" or "step", and prints the milliseconds."""
+"""One environment under test, in a process of its own. It reads "reset" or a move's number, and prints milliseconds."""
 
-import asyncio
-import json
 import os
 import shutil
 import sys
 import time
-from base64 import b64decode
-from pathlib import Path
+from contextlib import ExitStack
+from functools import partial
 
-from pages import PAGES
+from bare_browser import START, BareTab, replay_of
+from courses import actions_of, read_course
 
-START = "Math.seedrandom(1); core.startEpisodeReal()"
-
-
-def wobrec_driver(page, base, bundle):
-    import wobrec
-
-    env = wobrec.load(bundle).env(max_steps=10**6)
-    click = [wobrec.PointerEvent(*page.click, buttons) for buttons in (1, 0)]
-
-    def step():
-        _, _, terminated, truncated, _ = env.step(click)
-        assert not (terminated or truncated)
-
-    return lambda: env.reset(seed=1, options={"task": page.task}), step
+import wobrec
+from recorder.loop import held_open, run
+from replay_server.browser.session import offline_browser
 
 
-def miniwob_driver(page, base, bundle):
+def wobrec_driver(course, base, resources):
+    env = resources.enter_context(wobrec.load(course.bundle).env())
+
+    def step(aimed):
+        observation, _, terminated, truncated, _ = env.step(actions_of(aimed.move, aimed.point))
+        assert observation["url"] == aimed.url and not (terminated or truncated)
+
+    return lambda: env.reset(seed=1, options={"task": course.page.task}), step
+
+
+def limit_driver(course, base, resources, **variant):
+    replay = resources.enter_context(held_open(replay_of(wobrec.load(course.bundle), course.page.task)))
+    tab = BareTab(resources.enter_context(held_open(offline_browser())).connection, replay, **variant)
+    return lambda: run(tab.reset(course.page)), lambda aimed: run(tab.step(aimed))
+
+
+def miniwob_driver(course, base, resources):
+    """It loads its pages from `base`, a plain server, and can play no others."""
     import numpy as np
     from miniwob.action import ActionTypes
     from miniwob.environment import MiniWoBEnvironment
@@ -37,23 +42,29 @@ def miniwob_driver(page, base, bundle):
         MINIWOB_CHROMEDRIVER=shutil.which("chromedriver"),
         SE_OFFLINE="true",
     )
-    folder = base if "flight" in page.task else base + "miniwob/"
-    name = page.task.partition(".")[2]
-    env = MiniWoBEnvironment(name, base_url=folder, field_extractor=lambda _: [])
-    click = env.create_action(ActionTypes.CLICK_COORDS, coords=np.array(page.click, np.float32))
+    task = course.page.task
+    folder = base if "flight" in task else base + "miniwob/"
+    env = MiniWoBEnvironment(task.partition(".")[2], base_url=folder, field_extractor=lambda _: [])
+    resources.callback(env.close)
 
-    def step():
-        assert not env.step(click)[2]
+    def step(aimed):
+        if aimed.point:
+            action = env.create_action(ActionTypes.CLICK_COORDS, coords=np.array(aimed.point, np.float32))
+        else:
+            action = env.create_action(ActionTypes.TYPE_TEXT, text=aimed.move.text)
+        assert not env.step(action)[2]
 
     return lambda: env.reset(seed=1), step
 
 
-def browsergym_driver(page, base, bundle, delays=True):
+def browsergym_driver(course, base, resources, delays=True):
+    """On the same replay. Like the limit, it is told which element to wait for."""
     from browsergym.core.action.highlevel import HighLevelActionSet
     from browsergym.core.env import BrowserEnv
     from browsergym.core.task import OpenEndedTask
     from playwright.sync_api import BrowserType
 
+    replay = resources.enter_context(held_open(replay_of(wobrec.load(course.bundle), course.page.task)))
     usual = BrowserType.launch
     BrowserType.launch = lambda self, **given: usual(
         self, **given, executable_path=shutil.which("chromium-headless-shell")
@@ -61,92 +72,66 @@ def browsergym_driver(page, base, bundle, delays=True):
 
     class Task(OpenEndedTask):
         def __init__(self, seed):
-            super().__init__(seed, base + page.path, "Go")
-            self.viewport = dict(zip(("width", "height"), page.screen, strict=True))
-            self.slow_mo = (
-                100 if delays else 0
-            )  # as BrowserGym's own MiniWoB tasks have it; its general default is 1000
+            super().__init__(seed, replay.url, "Go")
+            self.viewport = {"width": replay.conditions.width, "height": replay.conditions.height}
+            self.slow_mo = 100 if delays else 0  # as in BrowserGym's own MiniWoB tasks; its general default is 1000
+            self.timeout = 30_000
 
         def setup(self, page):
+            page.context.add_cookies(replay.cookies)
             goal = super().setup(page)
-            page.evaluate(f"core.EPISODE_MAX_TIME = 1e6; {START}")
+            if course.page.path:
+                page.evaluate(START)
+            if course.page.shows:
+                page.wait_for_selector(course.page.shows, state="attached")
             return goal
 
-    actions = HighLevelActionSet(["coord"]).to_python_code
-    env = BrowserEnv(Task, action_mapping=actions, **({} if delays else {"pre_observation_delay": 0}))
-    return lambda: env.reset(seed=1), lambda: env.step(f"mouse_click{page.click}")
+    to_code = HighLevelActionSet(["coord"]).to_python_code
 
+    def code_of(aimed):
+        code = to_code(f"mouse_click{aimed.point}" if aimed.point else f"keyboard_type({aimed.move.text!r})")
+        return f"{code}\npage.wait_for_selector({aimed.move.shows!r}, state='attached')" if aimed.move.shows else code
 
-def limit_driver(page, base, bundle):
-    """Bare DevTools with frame control: no settling, one simple walk, and a new context for each reset."""
-    from recorder.browser import launch
-    from recorder.browser.observe import decode
-    from recorder.browser.tab import JPEG
-    from recorder.loop import run
+    options = {"pw_context_kwargs": {"proxy": {"server": replay.proxy, "bypass": "<-loopback>"}}}
+    if not delays:
+        options["pre_observation_delay"] = 0
+    env = BrowserEnv(Task, action_mapping=code_of, **options)
+    resources.callback(env.close)
 
-    launch.FLAGS = tuple(flag for flag in launch.FLAGS if "--proxy" not in flag)
-    running = launch.launch("", frame_control=True)
-    browser = run(running.__aenter__())
-    call = browser.connection.call
-    walk = Path(__file__).with_name("bare_walk.js").read_text()
-    now = {"keep": running}  # the browser would end if its context manager were collected
+    def reset():
+        run(replay.restart())
+        env.reset(seed=1)
 
-    async def observe():
-        while "screenshotData" not in (
-            frame := await call("HeadlessExperimental.beginFrame", now["tab"], screenshot=JPEG)
-        ):
-            pass
-        walking = call("Runtime.evaluate", now["tab"], expression=walk)
-        decode(b64decode(frame["screenshotData"]))
-        json.loads((await walking)["result"]["value"])
+    def step(aimed):
+        run(replay.tick())
+        error = env.step(aimed)[0]["last_action_error"]
+        assert not error, error
 
-    async def until(condition):
-        while not (await call("Runtime.evaluate", now["tab"], expression=condition))["result"].get("value"):
-            await asyncio.sleep(0.002)
-
-    async def reset():
-        if "context" in now:
-            await call("Target.disposeBrowserContext", browserContextId=now["context"])
-        now["context"] = (await call("Target.createBrowserContext"))["browserContextId"]
-        size = dict(zip(("width", "height"), page.screen, strict=True))
-        target = await call(
-            "Target.createTarget",
-            url="about:blank",
-            browserContextId=now["context"],
-            enableBeginFrameControl=True,
-            **size,
-        )
-        now["tab"] = (await call("Target.attachToTarget", flatten=True, **target))["sessionId"]
-        await call("Page.navigate", now["tab"], url=base + page.path)
-        await until("Boolean(globalThis.core?.cover_div)")
-        await call("Runtime.evaluate", now["tab"], expression=f"core.EPISODE_MAX_TIME = 1e6; {START}")
-        await until("WOB_TASK_READY")
-        await observe()
-
-    async def step():
-        place = dict(zip("xy", page.click, strict=True))
-        kinds = ("mouseMoved", "mousePressed", "mouseReleased")
-        await [
-            call("Input.dispatchMouseEvent", now["tab"], type=kind, button="left", clickCount=1, **place)
-            for kind in kinds
-        ][-1]
-        await observe()
-
-    return lambda: run(reset()), lambda: run(step())
+    return reset, step
 
 
 DRIVERS = {
     "wobrec": wobrec_driver,
     "limit": limit_driver,
-    "miniwob": miniwob_driver,
+    "limit, reading early": partial(limit_driver, reads_early=True),
+    "limit, new context": partial(limit_driver, isolated=True),
+    "BrowserGym, no delays": partial(browsergym_driver, delays=False),
     "BrowserGym": browsergym_driver,
-    "BrowserGym, no delays": lambda *given: browsergym_driver(*given, delays=False),
+    "miniwob": miniwob_driver,
 }
 
+
+def main():
+    name, file, base = sys.argv[1:]
+    course = read_course(file)
+    with ExitStack() as resources:
+        reset, step = DRIVERS[name](course, base, resources)
+        for line in sys.stdin:
+            action = reset if line.strip() == "reset" else partial(step, course.moves[int(line)])
+            began = time.perf_counter()
+            action()
+            print(1000 * (time.perf_counter() - began), flush=True)
+
+
 if __name__ == "__main__":
-    name, page, *rest = sys.argv[1:]
-    actions = dict(zip(("reset", "step"), DRIVERS[name](PAGES[page], *rest), strict=True))
-    for line in sys.stdin:
-        began = time.perf_counter()
-        actions[line.strip()]()
-        print(1000 * (time.perf_counter() - began), flush=True)
+    main()

@@ -11,9 +11,9 @@ from pathlib import Path
 import gymnasium
 import miniwob
 import numpy as np
+from courses import make_bundle
 from miniwob.action import ActionTypes
 from miniwob_solutions import SOLUTIONS
-from steps import make_bundle
 
 import wobrec
 

@@ -1,4 +1,4 @@
-"""The pages that environments are timed on: MiniWoB's own, and one of about 3,000 elements."""
+"""The pages that environments are timed on, and the moves that are made on each."""
 
 import shutil
 from dataclasses import dataclass
@@ -6,17 +6,81 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
+class Move:
+    """A "click" or a "navigate" clicks its `target`, a point or a CSS selector. A "type" presses the keys of `text`.
+
+    `shows` is a selector for what a script draws after the page has loaded. Drivers that do not settle wait for it.
+    """
+
+    kind: str
+    target: tuple[float, float] | str = ""
+    text: str = ""
+    shows: str = ""
+
+
+@dataclass(frozen=True)
 class Page:
-    path: str
+    """Where an episode starts, and its moves, none of which ends it. Only MiniWoB's pages have a `path`."""
+
     task: str
-    screen: tuple[int, int]
-    click: tuple[int, int]  # a spot that does not end the episode
+    moves: tuple[Move, ...]
+    path: str = ""
+    shows: str = ""
+
+
+def typing(*texts: str) -> tuple[Move, ...]:
+    return tuple(Move("type", text=text) for text in texts)
+
+
+def clicks(*targets: tuple[float, float] | str) -> tuple[Move, ...]:
+    return tuple(Move("click", target) for target in targets)
 
 
 PAGES = {
-    "enter-text": Page("miniwob/enter-text.html", "miniwob.enter-text", (160, 210), (60, 70)),
-    "Alaska": Page("flight/Alaska/wrapper.html", "miniwob.flight.Alaska", (375, 667), (300, 75)),
-    "3,000 elements": Page("miniwob/large.html", "large.large", (1280, 720), (60, 70)),
+    "enter-text": Page(
+        "miniwob.enter-text",
+        (*clicks("#tt", "#query", "#tt", "#query", "#tt"), *typing("Ada", " Love", "lace")),
+        "miniwob/enter-text.html",
+    ),
+    "Alaska": Page("miniwob.flight.Alaska", clicks(*[(300, 75)] * 6), "flight/Alaska/wrapper.html"),
+    "3,000 elements": Page(
+        "large.large", clicks(*(f"tr:nth-child({row}) input" for row in range(1, 7))), "miniwob/large.html"
+    ),
+    "shop": Page(
+        "shop",
+        (
+            Move("click", "input"),
+            *typing("desk", "lamp"),
+            Move("navigate", "#find"),
+            Move("navigate", "#item-2"),
+            Move("click", "#buy"),
+            Move("navigate", "#bag"),
+        ),
+    ),
+    "Django admin": Page(
+        "django",
+        (
+            Move("navigate", ".model-book th a"),
+            Move("click", "#searchbar"),
+            *typing("Glass", " Tower"),
+            Move("navigate", "#changelist-search [type=submit]"),
+            Move("navigate", "#result_list tbody th a"),
+            Move("click", "#id_title"),
+            *typing(" II"),
+        ),
+    ),
+    "Trac": Page(
+        "trac",
+        (
+            Move("click", "#proj-search"),
+            *typing("winch"),
+            Move("navigate", "#search [type=submit]"),
+            Move("navigate", "#results a"),
+            Move("navigate", "#mainnav a[href$=newticket]"),
+            Move("click", "#field-summary"),
+            *typing("Slippery"),
+        ),
+    ),
 }
 LARGE = """<!doctype html><link rel="icon" href="data:,"><script src="../core/core.js"></script>
 <script>core.EPISODE_MAX_TIME = 1e6; var genProblem = () => {}; onload = () => core.startEpisode()</script>
