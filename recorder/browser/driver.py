@@ -14,8 +14,10 @@ from recorder.browser.devtools import BrowserLost, DevToolsError, TargetClosed
 from recorder.browser.observe import View, blank, decode, read_dom
 from recorder.browser.overlay import Action, Overlay
 from recorder.browser.retrying import Retry
+from recorder.browser.settle import Picture, finished
 from recorder.browser.tab import DialogOpened
 from recorder.browser.window import Window
+from recorder.heap import give_back_free_memory
 from storage.records.demonstration import Step
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ OPTIONAL_STEPS = ("scroll", "hover", "dialog")  # a demonstration goes on if one
 
 
 class Settler(Protocol):
-    async def settle(self, least_ms: float = 0, picture: bool = False) -> bytes: ...
+    async def settle(self, least_ms: float = 0, picture: bool = False) -> Picture: ...
 
 
 class Driver:
@@ -45,7 +47,7 @@ class Driver:
         self.words_may_differ = False
         self.hung_seconds = HUNG_SECONDS
         self.overlay = Overlay(window)
-        self._picture = b""
+        self._picture: Picture = b""
         self._view = View()
 
     async def do(self, actions: Sequence[Action], least_ms: float | None = None) -> str:
@@ -54,6 +56,7 @@ class Driver:
         if least_ms is None:
             least_ms = _least_ms(actions)
         async with self.watchdog():
+            await finished(self._picture)
             try:
                 try:
                     await self._perform(actions)
@@ -87,6 +90,7 @@ class Driver:
     async def look(self, dom: bool = True, with_attributes: bool = False) -> View:
         """What the last `do` left on the screen."""
         tab = self.window.tab
+        give_back_free_memory()
         async with self.watchdog():
             with suppress(DevToolsError):  # behind a dialog, the page stays as it was last seen
                 self._view = await self._read(dom or await tab.ask(tab.main, "wantsWidget"), with_attributes)
@@ -104,8 +108,9 @@ class Driver:
     async def _read(self, dom: bool, with_attributes: bool) -> View:
         reading = asyncio.ensure_future(read_dom(self.window, with_attributes)) if dom else None
         view = View(self.window.tab.main.url)
-        await asyncio.sleep(0)  # lets the walk start, so that it runs while the picture is decoded
-        pixels = decode(self._picture) if self._picture else self._view.pixels
+        await asyncio.sleep(0)  # lets the walk start, so that it runs while the picture is finished and decoded
+        picture = await finished(self._picture)
+        pixels = decode(picture) if picture else self._view.pixels
         if reading:
             view = await reading
         return replace(view, pixels=pixels)

@@ -1,6 +1,8 @@
 """Reading a tab: its elements through all frames, and its picture."""
 
+import asyncio
 import io
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple, NotRequired, TypedDict
@@ -101,11 +103,9 @@ async def read_dom(window: Window, with_attributes: bool = False) -> View:
     """
     tab, conditions = window.tab, window.conditions
     view = View(tab.main.url)
-    for frame in tab.live_frames():
-        try:
-            await tab.introduce(frame)
-        except DevToolsError:
-            continue  # it was removed meanwhile
+    strangers = [frame for frame in tab.live_frames() if not frame.is_introduced]
+    if strangers:
+        await asyncio.gather(*(_introduce(tab, frame) for frame in strangers))
     screen: list[float] = [0, 0, conditions.width, conditions.height]
 
     async def walk(frame: Frame, left: float, top: float, clip: list[float], holder_uid: str) -> list[Row]:
@@ -129,6 +129,11 @@ async def read_dom(window: Window, with_attributes: bool = False) -> View:
 
     view.dom = [_node(row) for row in await walk(tab.main, 0, 0, screen, "")]
     return view
+
+
+async def _introduce(tab: Tab, frame: Frame) -> None:
+    with suppress(DevToolsError):  # it was removed meanwhile
+        await tab.introduce(frame)
 
 
 def _cover(rows: list[Row]) -> None:

@@ -7,17 +7,19 @@ where it can only be guessed.
 import asyncio
 import logging
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import orjson
 
-from recorder.browser.devtools import DevToolsError
+from recorder.browser.devtools import BrowserLost, DevToolsError
 from recorder.browser.patience import CODE_TYPES, Patience, TimedRequests
 from recorder.browser.pending_requests import Pending
-from recorder.browser.tab import DialogOpened
+from recorder.browser.tab import DialogOpened, Tab, value_of
 from recorder.browser.window import Clock, Window
+from recorder.loop import spawn
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +31,20 @@ REAL_LIMIT_SECONDS = 20
 LOST_SECONDS = 2.0  # the server has answered, and Chromium has not said so: it never will
 BUFFERED_SECONDS = 0.25  # Chromium may hold back the start of a stream while it guesses the type
 LOADING_POLL_SECONDS = 0.05
+PARSING_POLL_SECONDS = 0.5
 REQUEST_POLL_SECONDS = 0.002
 LIVE_POLL_SECONDS = 0.015
 RESTLESS_SECONDS = 0.6  # what a live page that never stops changing gets beyond the quiet period
 SLOW_ANSWERS_IN_A_ROW = 4  # that one step may wait for, each for the whole limit
 BLOCKING_TYPES = ("Document", "Script", "Image")  # a page counts as loading until these have arrived
 WORKER_TURN = "new Promise((resolve) => setTimeout(resolve))"
+
+# A JPEG, or the task that is still making it. It is empty if none was asked for, or none could be taken.
+Picture = bytes | asyncio.Task[bytes]
+
+
+async def finished(picture: Picture) -> bytes:
+    return picture if isinstance(picture, bytes) else await asyncio.shield(picture)
 
 
 class Upstream(Protocol):
@@ -52,12 +62,14 @@ class Upstream(Protocol):
 class _Report:
     """When the pages' next timer is due, and the next that is short enough to be a reaction to the action.
 
-    `progress` differs from an earlier report's if anything has happened in between.
+    `progress` differs from an earlier report's if anything has happened in between. A report `is_stale` if a request
+    moved on while the pages were being asked, since they may have reacted after they had answered.
     """
 
     next_timer: float | None
     next_reaction: float | None
     progress: tuple[object, ...]
+    is_stale: bool
 
     def timer_to_run(self, earliest_end: float, latest_end: float) -> float | None:
         """When the next timer is due, if it belongs to this action.
@@ -78,25 +90,30 @@ class VirtualSettler:
         self._clock = clock
         self._upstream = upstream
         self._deadline = 0.0
+        self._drawn_world = ""
 
-    async def settle(self, least_ms: float = 0, picture: bool = False) -> bytes:
+    async def settle(self, least_ms: float = 0, picture: bool = False) -> Picture:
         """Let at least this much time pass. Returns the last frame's picture, if one was asked for."""
         clock, window = self._clock, self._window
         earliest_end = clock.now + least_ms
         latest_end = clock.now + max(least_ms, REACTION_LIMIT_MS)
         self._deadline = time.monotonic() + REAL_LIMIT_SECONDS
-        clock_moved = False
+        timers_are_due = False
         timer_rounds = 0
         frames_drawn = 0
-        last_picture = b""
+        last_picture: Picture = b""
         progress_when_drawn = None
+        early_report: _Report | None = None
         while not window.tab.dialog:
             try:
-                await self._wait_for_network()
-                report = await self._poll(run_timers=clock_moved)
-                clock_moved = False
+                report, early_report = early_report, None
+                if report is None:
+                    await finished(last_picture)
+                    await self._wait_for_network()
+                    report = await self._poll(run_timers=timers_are_due)
+                    timers_are_due = False
                 is_late = time.monotonic() > self._deadline
-                if self._is_network_busy() and not is_late:
+                if (report.is_stale or self._is_network_busy()) and not is_late:
                     continue
                 due = report.timer_to_run(earliest_end, latest_end)
                 if due is not None and not is_late:
@@ -104,21 +121,21 @@ class VirtualSettler:
                     if timer_rounds > ROUND_LIMIT:  # timers that keep asking for "now" would hold the clock for ever
                         clock.now += FRAME_MS
                     clock.now = max(clock.now, due)
-                    clock_moved = True
+                    timers_are_due = True
                     continue
                 if report.next_reaction is not None:
                     await self._tell_pages("giveUp()")
-                if frames_drawn and is_late:
+                if is_late and (last_picture if picture else frames_drawn):
                     log.debug("The page had not settled after %d seconds", REAL_LIMIT_SECONDS)
                     break
                 is_still = report.progress == progress_when_drawn or frames_drawn >= RESTLESS_FRAMES
                 if is_still and (last_picture or not picture):
                     break
-                clock_moved = clock.now < earliest_end
                 clock.now = max(clock.now, earliest_end)
                 frames_drawn += 1
                 progress_when_drawn = report.progress
-                last_picture = await window.tab.draw(picture)
+                await finished(last_picture)
+                last_picture, early_report = await self._draw(picture)
             except DialogOpened:
                 continue
             except DevToolsError:  # the page navigated under the call
@@ -128,12 +145,54 @@ class VirtualSettler:
         window.announce_time()
         return last_picture
 
+    async def _draw(self, picture: bool) -> tuple[Picture, _Report | None]:
+        """Draws a frame. Its picture may be unfinished, and then comes with a report made after the frame's layout."""
+        tab = self._window.tab
+        if not picture or not tab.browser.frame_control:
+            self._drawn_world = tab.main.page_world
+            return await tab.draw(picture), None
+        if self._drawn_world != tab.main.page_world and time.monotonic() < self._deadline:
+            # A document's first frame sets off its lazy pictures and observers, so it is seldom the last.
+            self._drawn_world = tab.main.page_world
+            await tab.lay_out()
+            return b"", None
+        drawing = spawn(self._take_picture(tab))
+        try:
+            return drawing, await self._poll_after_layout(tab, drawing)
+        except DevToolsError:
+            return drawing, None
+
+    async def _take_picture(self, tab: Tab) -> bytes:
+        """The first frames after a navigation may have none."""
+        picture = b""
+        with suppress(DevToolsError, BrowserLost):  # the next call finds that out too
+            while not (picture := await tab.draw(picture=True)) and time.monotonic() < self._deadline:
+                await self._window.next_change(REQUEST_POLL_SECONDS)
+        return picture
+
+    async def _poll_after_layout(self, tab: Tab, drawing: asyncio.Task[bytes]) -> _Report | None:
+        """The page's thread is done with a frame long before the picture is, and is then free to be asked and read.
+
+        None, if the page has to be asked once the picture has come.
+        """
+        if self._window.started_workers:
+            return None
+        world, events = tab.main.page_world, self._window.requests.events
+        asking = tab.start_evaluating(world, f"globalThis.__wobrecClock?.pollAfterLayout({self._clock.now})")
+        either: list[asyncio.Future[Any]] = [asking, drawing]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not asking.done() or not (answer := value_of(asking.result())):
+            return None
+        return self._report(await self._tell_pages(f"poll({self._clock.now})", answered={world: answer}), events)
+
     async def _wait_for_network(self) -> None:
         window = self._window
         while self._is_network_busy() and time.monotonic() < self._deadline and not window.tab.dialog:
             before = time.monotonic()
-            await window.next_change(LOADING_POLL_SECONDS if window.tab.loading else REQUEST_POLL_SECONDS)
-            heard_nothing = time.monotonic() - before >= LOADING_POLL_SECONDS
+            # A large page is silent while it is parsed, and a frame of its first half would be wasted.
+            long_silence = PARSING_POLL_SECONDS if window.tab.is_parsing else LOADING_POLL_SECONDS
+            await window.next_change(long_silence if window.tab.loading else REQUEST_POLL_SECONDS)
+            heard_nothing = time.monotonic() - before >= long_silence
             if window.tab.loading and heard_nothing and not window.requests.by_id:
                 await window.tab.draw()  # a view transition holds its navigation until a frame is drawn
 
@@ -187,8 +246,12 @@ class VirtualSettler:
                 for each in window.started_workers
             ]
             await asyncio.wait(turns, timeout=LOST_SECONDS)
-        until = self._clock.now if run_timers else "null"
-        answers = await self._tell_pages(f"poll({until})", in_turn=run_timers)
+        events = window.requests.events
+        poll = f"poll({self._clock.now}, {str(run_timers).lower()})"
+        return self._report(await self._tell_pages(poll, in_turn=run_timers), events)
+
+    def _report(self, answers: Mapping[str, str | None], events_before: int) -> _Report:
+        window = self._window
         reports = [orjson.loads(answer) for answer in answers.values() if answer]
         timers = [report["timer"] for report in reports if report["timer"] is not None]
         reactions = [report["reaction"] for report in reports if report["reaction"] is not None]
@@ -197,16 +260,23 @@ class VirtualSettler:
             next_timer=min(timers, default=None),
             next_reaction=min(reactions, default=None),
             progress=(window.tab.session, window.requests.events, *answers, *activity),
+            is_stale=window.requests.events != events_before,
         )
 
-    async def _tell_pages(self, call: str, in_turn: bool = False) -> dict[str, str | None]:
-        """Timers must run `in_turn`, or one frame's would interleave with another's by chance."""
+    async def _tell_pages(
+        self, call: str, in_turn: bool = False, answered: Mapping[str, str] | None = None
+    ) -> dict[str, str | None]:
+        """Each frame's answer, by its world. Those that have `answered` already are not asked again.
+
+        Timers must run `in_turn`, or one frame's would interleave with another's by chance.
+        """
         expression = f"globalThis.__wobrecClock?.{call}"
         worlds = {frame.page_world: tab for tab in self._window.tabs if not tab.dialog for frame in tab.live_frames()}
-        if in_turn or len(worlds) == 1:
+        if in_turn:
             return {world: await tab.evaluate(world, expression) for world, tab in worlds.items()}
-        answers = await asyncio.gather(*(tab.evaluate(world, expression) for world, tab in worlds.items()))
-        return dict(zip(worlds, answers, strict=True))
+        known = answered or {}
+        asked = {world: tab.start_evaluating(world, expression) for world, tab in worlds.items() if world not in known}
+        return {world: known[world] if world in known else value_of(await asked[world]) for world in worlds}
 
 
 class LiveSettler:

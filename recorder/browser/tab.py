@@ -21,6 +21,13 @@ class DialogOpened(DevToolsError):
     """The page stopped to show a dialog, and answers no call until that is closed."""
 
 
+def value_of(answer: Json) -> Any:
+    """What an evaluation gave. Raises what it threw."""
+    if details := answer.get("exceptionDetails"):
+        raise DevToolsError(details.get("exception", {}).get("description", details["text"]))
+    return answer["result"].get("value")
+
+
 @dataclass
 class Frame:
     """A frame, with the ids of two JavaScript worlds: the page's, and the isolated one in which our scripts run.
@@ -35,6 +42,10 @@ class Frame:
     own_world: str = ""
     own_world_id: int = 0
     introduced_to: str = ""
+
+    @property
+    def is_introduced(self) -> bool:
+        return self.parent is None or self.introduced_to == self.parent.own_world
 
 
 @dataclass
@@ -63,6 +74,8 @@ class Tab:
         self.paints = True  # if not, a frame is laid out but gets no pixels, which is several times faster
         self.ready = asyncio.Event()
         self.clock_script: asyncio.Future[Json] | None = None  # the call that added the script which sets the time
+        self.clock_source = ""  # that script's text
+        self.is_parsing = False  # the main frame has its new document, and no further navigation has begun
         self._loading: set[str] = set()
         self._requested: dict[str, float] = {}
         self._navigation: asyncio.Future[Json] | None = None  # the last call that asked for one
@@ -89,17 +102,19 @@ class Tab:
     def navigate(self, method: str, /, **params: Any) -> None:
         """Start a navigation. The tab counts as loading from now, before Chromium has said so."""
         self._requested[self.main.id] = time.monotonic()
+        self.is_parsing = False
         self._navigation = self.call(method, **params)
 
     async def evaluate(self, world: str, expression: str) -> Any:
+        return value_of(await self.start_evaluating(world, expression))
+
+    def start_evaluating(self, world: str, expression: str) -> asyncio.Future[Json]:
+        """Sent at once. `value_of` reads the answer."""
         if not world:
             raise DevToolsError("the frame has no document yet")
-        answer = await self.call(
+        return self.call(
             "Runtime.evaluate", expression=expression, uniqueContextId=world, returnByValue=True, awaitPromise=True
         )
-        if details := answer.get("exceptionDetails"):
-            raise DevToolsError(details.get("exception", {}).get("description", details["text"]))
-        return answer["result"].get("value")
 
     async def ask(self, frame: Frame, function: str, *arguments: object) -> Any:
         """Call one of our page scripts' functions in a frame's isolated world."""
@@ -120,7 +135,7 @@ class Tab:
     async def introduce(self, frame: Frame) -> None:
         """Tell the parent's scripts which element holds this frame; across origins only DevTools knows."""
         parent = frame.parent
-        if parent and frame.introduced_to != parent.own_world:
+        if parent and not frame.is_introduced:
             owner = await self.call("DOM.getFrameOwner", frameId=frame.id)
             await self.ask_about_node(parent, "holdsFrame", owner["backendNodeId"], frame.id)
             frame.introduced_to = parent.own_world
@@ -128,16 +143,26 @@ class Tab:
     async def draw(self, picture: bool = False) -> bytes:
         """Have a frame drawn. The picture is empty if it was not asked for, or there is none yet."""
         if self.browser.frame_control:
-            # Two tabs' frames at once crash Chromium's GPU process, so they take turns, unless one is stuck.
             options: Json = {"screenshot": JPEG} if picture else {"noDisplayUpdates": not self.paints}
-            async with self.browser.drawing:
-                drawing = self.call("HeadlessExperimental.beginFrame", **options)
-                await asyncio.wait([drawing], timeout=TURN_SECONDS)
-            return b64decode((await drawing).get("screenshotData", ""))
+            return b64decode((await self._begin_frame(**options)).get("screenshotData", ""))
         if picture:
             return b64decode((await self.call("Page.captureScreenshot", **JPEG))["data"])
         await self.ask(self.main, "nextFrame")
         return b""
+
+    async def lay_out(self) -> None:
+        """Have a frame laid out. Under frame control it gets no pixels."""
+        if self.browser.frame_control:
+            await self._begin_frame(noDisplayUpdates=True)
+        else:
+            await self.draw()
+
+    async def _begin_frame(self, **options: Any) -> Json:
+        # Two tabs' frames at once crash Chromium's GPU process, so they take turns, unless one is stuck.
+        async with self.browser.drawing:
+            drawing = self.call("HeadlessExperimental.beginFrame", **options)
+            await asyncio.wait([drawing], timeout=TURN_SECONDS)
+        return await drawing
 
     def note(self, method: str, params: Json) -> None:
         frame_id = params.get("frameId", "")
@@ -157,6 +182,7 @@ class Tab:
             self._requested.pop(frame_id, None)
         elif method == "Page.frameRequestedNavigation" and params["disposition"] == "currentTab":
             self._requested[frame_id] = time.monotonic()
+            self.is_parsing = False
         elif method == "Page.frameStartedLoading":
             self._loading.add(frame_id)
             self._requested.pop(frame_id, None)
@@ -201,3 +227,4 @@ class Tab:
         if frame is self.main:
             self.frames = {frame.id: frame}
             self._loading &= {frame.id}
+            self.is_parsing = True

@@ -152,8 +152,10 @@ class Window:
 
     def _announce_time(self, tab: Tab) -> None:
         if self.clock and not tab.crashed:
-            previous = tab.clock_script
             script = invocation("__wobrecClock.born", self._clock_setting(self.clock))
+            if script == tab.clock_source:
+                return
+            previous, tab.clock_source = tab.clock_script, script
             tab.clock_script = tab.call("Page.addScriptToEvaluateOnNewDocument", source=script)
             if previous:
                 previous.add_done_callback(partial(_remove_script, tab))

@@ -47,7 +47,7 @@
   function sightOf(element, width, x, y) {
     if (!element.checkVisibility({ visibilityProperty: true })) return 0;
     const top = elementAt(x, y);
-    if (!top || contains(element, top)) return VISIBLE;
+    if (!top || element.contains(top) || contains(element, top)) return VISIBLE; // the first is quicker, and usual
     for (let node = element.parentElement; node && node !== document.body; node = node.parentElement) {
       const around = node.getBoundingClientRect();
       const outside = x < around.left || x > around.right || y < around.top || y > around.bottom;

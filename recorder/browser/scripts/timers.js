@@ -12,6 +12,8 @@
   const DRAIN_ROUNDS = 50;
   const BACKGROUND_WAIT = 2000; // in real milliseconds
   const realTimeout = setTimeout.bind(globalThis);
+  const realFrame = requestAnimationFrame.bind(globalThis);
+  const isTop = globalThis.top === globalThis;
   const RealPromise = Promise;
   const { postMessage } = MessagePort.prototype;
   const { stringify } = JSON;
@@ -196,11 +198,22 @@
   const isShort = (timer) =>
     timer.delay <= (timer.repeats ? SHORT_PERIOD : SHORT_DELAY) && !(endless.size && endless.has(signature(timer)));
 
-  // Runs the timers that are due at `time`, if one is given, and reports what is left.
-  clock.poll = async (time) => {
+  // Asked for ahead of time, because a frame can overtake the call that is to wait for it.
+  let frameBegun = null;
+  let expectsFrame = false;
+  const expectFrame = () => {
+    if (expectsFrame || !isTop) return;
+    expectsFrame = true;
+    frameBegun = new RealPromise(realFrame).then(() => (expectsFrame = false));
+  };
+
+  // Moves the clock to `time`, runs the timers that are due if asked to, and reports what is left.
+  let polls = 0;
+  clock.poll = async (time, runsTimers) => {
+    polls++;
     readings = 0;
-    if (time !== null) {
-      state.now = Math.max(state.now, time);
+    state.now = Math.max(state.now, time);
+    if (runsTimers) {
       const due = [...timers].filter(([, timer]) => timer.due <= state.now).sort(([, a], [, b]) => a.due - b.due);
       for (const [id, timer] of due) {
         if (!timers.has(id)) continue;
@@ -221,6 +234,7 @@
     followDocument();
     if (!document.adoptedStyleSheets.includes(stillCaret)) document.adoptedStyleSheets.push(stillCaret);
     driveAnimations();
+    expectFrame();
     let next = null;
     let reaction = null;
     for (const timer of timers.values()) {
@@ -229,6 +243,22 @@
     }
     // With no prototype, a `toJSON` that the page has added cannot change the report.
     return stringify({ __proto__: null, timer: next, reaction, activity });
+  };
+
+  // A poll as soon as the next frame has been laid out, while other threads still turn it into pixels. It gives null if
+  // the page is waiting for those pixels, or if another poll has come first.
+  let awaitedPixels = 0;
+  const awaitsPixels = (promise) => {
+    const forget = () => awaitedPixels--;
+    awaitedPixels++;
+    promise.then(forget, forget);
+  };
+  after(HTMLImageElement.prototype, "decode", awaitsPixels);
+  clock.pollAfterLayout = async (time) => {
+    const pollsBefore = polls;
+    await frameBegun;
+    await nextTask();
+    return polls !== pollsBefore || awaitedPixels || document.activeViewTransition !== null ? null : clock.poll(time);
   };
 
   // Timers that were still re-arming when a step ran out of time no longer hold up later steps.
@@ -243,8 +273,6 @@
     retired = true;
     timers.clear();
     globalThis.name = "";
-    sessionStorage.clear();
-    localStorage.clear();
   };
   for (const name of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
     addEventListener(name, (event) => retired && event.stopImmediatePropagation(), true);
