@@ -6,14 +6,18 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import replace
 
-from recorder.browser.devtools import BrowserLost, DevToolsError
+from recorder.browser.devtools import DevToolsError
 from recorder.browser.launch import Browser
 from recorder.browser.recycling import recycle
+from recorder.browser.stored_state import restore_state
 from recorder.browser.window import Window
 from replay_server.browser.session import OfflineDriver, clock_for, offline_browser
+from replay_server.episodes.cache_policy import CachedAssets
 from replay_server.episodes.episode import Episode
 from replay_server.http.certificates import passing_authority
 from replay_server.http.server import Only, Port, listening
+from storage.errors import WobrecError
+from storage.records.recording import Conditions
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +55,7 @@ class ReusableWindow:
         self._port: Port | None = None
         self._driver: OfflineDriver | None = None
         self._uses = 0
+        self._cached = CachedAssets()
 
     async def begin(self, episode: Episode, seed: int) -> OfflineDriver:
         """A driver whose window is blank. On the live site its clock is real, so the browser must not be frozen."""
@@ -63,7 +68,6 @@ class ReusableWindow:
             self._uses += 1
             log.debug("Reusing the window (%d of %d times)", self._uses, RECYCLE_LIMIT)
             window = last.window
-            window.conditions = episode.visit.conditions
             window.clock = clock
             self._port.drop_clients(only_waiting=True)
             self._port.router = Only(episode)
@@ -75,6 +79,7 @@ class ReusableWindow:
             self._port.drop_clients()
             self._port.router = Only(episode)
             self._uses = 0
+            self._cached = CachedAssets()
             window = Window(browser, episode.visit.conditions, clock)
             try:
                 await window.open(self._port.number)
@@ -87,15 +92,25 @@ class ReusableWindow:
     async def _recycled(self, last: OfflineDriver, episode: Episode, browser: Browser) -> bool:
         """Wipe the last episode's window if it suits this one, and say whether that worked."""
         window = last.window
-        alike = replace(window.conditions, clock=0) == replace(episode.visit.conditions, clock=0)
-        if window.clock is None or episode.live == "only":
+        conditions = episode.visit.conditions
+        if window.clock is None or episode.live == "only" or not _emulate_alike(window.conditions, conditions):
             return False
-        if window.browser is browser and alike and self._uses < RECYCLE_LIMIT and last.actor.devices.at_rest:
-            with suppress(DevToolsError, BrowserLost, TimeoutError):
-                keeps_cache = last.episode.index is episode.index and last.episode.visit is episode.visit
-                return await asyncio.wait_for(
-                    recycle(window, keeps_cache and not last.episode.cached_pages), RECYCLE_SECONDS
-                )
+        if window.browser is browser and self._uses < RECYCLE_LIMIT and last.actor.devices.at_rest:
+            with suppress(DevToolsError, WobrecError, TimeoutError):
+                async with asyncio.timeout(RECYCLE_SECONDS):
+                    if not await recycle(window, self._keeps_cache(last.episode, episode)):
+                        return False
+                    window.conditions = conditions
+                    await restore_state(window.tab, window.context, conditions)
+                    return True
+        return False
+
+    def _keeps_cache(self, last: Episode, episode: Episode) -> bool:
+        self._cached.add(last.served)
+        if last.index is episode.index and not last.cached_pages and self._cached.suit(episode.index, episode.progress):
+            return True
+        log.debug("Emptying the browser's cache, because it could answer otherwise than the replay")
+        self._cached = CachedAssets()
         return False
 
     async def discard(self) -> None:
@@ -108,3 +123,8 @@ class ReusableWindow:
         await self.discard()
         await self._resources.aclose()
         self._port = None
+
+
+def _emulate_alike(one: Conditions, other: Conditions) -> bool:
+    """Whether they differ only in what each episode is given anew."""
+    return replace(one, clock=other.clock, cookies=other.cookies, origins=other.origins) == other
