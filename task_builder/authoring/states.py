@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -81,12 +81,24 @@ class StateDraft:
             if witness.before
             for each in lost_between(self._showing(witness.before), self._showing(witness.after))
         ]
+        replaced = [*lost, *self._displaced()]
         return NothingElseCheck(
             self._subjects,
             own_places=_first(each.place for each in lost if each.is_own),
             other_places=_first(each.place for each in lost if not each.is_own and not each.part),
-            replaced=_first(each.text for each in lost if each.is_own and len(each.text) <= LABEL_LENGTH),
+            replaced=_first(each.text for each in replaced if each.is_own and len(each.text) <= LABEL_LENGTH),
         )
+
+    def _displaced(self) -> Iterator[Shown]:
+        """The record's texts that left their place. Its page may still show an old status, in its history."""
+        for witness in self._witnesses:
+            if witness.before:
+                after = self._showing(witness.after).own
+                kept = {(each.place, each.text) for each in after}
+                for each in self._showing(witness.before).own:
+                    has_successor = any(other.place == each.place for other in after)
+                    if each.form == "text" and has_successor and (each.place, each.text) not in kept:
+                        yield each
 
     def _read_witnesses(self) -> list[_Witness]:
         index, entries = self._demonstrated.index, self._demonstrated.timeline.entries

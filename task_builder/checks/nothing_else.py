@@ -103,6 +103,8 @@ class NothingElseCheck(Check):
         """What has gone, apart from what the task's own change takes away."""
         gone = lost_between(then, now)
         explained = {_key(each) for each in gone if self._is_expected(each)}
+        if then.rows:  # around a list that has the record, as in its bulk actions, the record's old texts go too
+            explained |= {_key(each) for each in gone if not each.part and each.text in self.replaced}
         return [each for each in gone if _key(each) not in explained]
 
     def _is_agents_own(self, lost: Shown, view: EpisodeView) -> bool:

@@ -43,6 +43,7 @@ fetch('/mail/state').then((r) => r.json()).then((got) => { state = got; draw(); 
 LAMP = """<div class=card><div><b>{name}</b></div><div><div><small>Mode</small><select class=mode
 onchange="fetch('/lamps', {{method: 'PATCH', body: JSON.stringify({{modes: {{{name}: value}}}})}})">{options}</select>
 </div></div></div>"""
+BOARD = "<a href=/jobs/board>Board</a>"
 HOME = """<h1>Village</h1><a href=/shop>Shop</a> <a href=/jobs>Jobs</a> <a href=/wiki>Wiki</a> <a href=/mail>Mail</a>
 <a href=/lamps>Lamps</a>
 <form action=/trips><input name=city aria-label=City><input name=seats value=1 aria-label=Seats><input name=note>
@@ -66,6 +67,7 @@ class Village:
             "/jobs/<int:number>/form": self.job_form,
             "/jobs/<int:number>/finish": self.finish,
             "/jobs/new": self.new_job,
+            "/jobs/board": self.board,
             "/wiki": self.wiki,
             "/wiki/search": self.search,
             "/wiki/page": self.article,
@@ -118,7 +120,12 @@ class Village:
             if job["open"]
         ]
         table = f"<form method=post><table>{''.join(rows)}</table><button>Close these</button></form>"
-        return page(f"<h1>Jobs</h1><p>{len(rows)} open</p>{table}<a href=/jobs/new>New job</a>")
+        return page(f"<h1>Jobs</h1><p>{len(rows)} open</p>{table}<a href=/jobs/new>New job</a>{BOARD}")
+
+    def board(self):
+        jobs = self.state["jobs"].values()
+        rows = (f"<tr><td>{escape(job['title'])}<td class=state>{'Open' if job['open'] else 'Closed'}" for job in jobs)
+        return page(f"<table>{''.join(rows)}</table><a href=/jobs>Jobs</a>")
 
     def job(self, number):
         job = self.state["jobs"].get(str(number)) or abort(404)
@@ -131,8 +138,9 @@ class Village:
             return redirect(request.path)
         turn = "close" if job["open"] else "reopen"
         notes = "".join(f"<li>{escape(each)}" for each in job["notes"])
+        history = "" if job["open"] else "<p>Was <i>Open</i></p>"
         return page(
-            f"<h1>{escape(job['title'])}</h1><b>{'Open' if job['open'] else 'Closed'}</b><ul>{notes}</ul>"
+            f"<h1>{escape(job['title'])}</h1>{history}<b>{'Open' if job['open'] else 'Closed'}</b><ul>{notes}</ul>"
             f"<form method=post><textarea name=note></textarea><button>Comment</button>"
             f"<button name=turn value={turn}>{turn.title()}</button><button name=turn value=erase>Erase</button>"
             f"</form><a href=/jobs/{number}/form>Details</a>"

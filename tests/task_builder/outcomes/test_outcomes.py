@@ -121,6 +121,7 @@ def test_a_record_is_closed_in_any_way_and_no_other_is(demonstrate, add, misjudg
         right_with_a_comment=lambda at: job(at).press("Close", note="Done at last"),
         right_through_a_confirmation=lambda at: job(at).follow("Finish").press("Yes"),
         right_from_the_list=from_the_list,
+        right_after_seeing_its_old_status=lambda at: from_the_list(at.follow("Jobs", "Board")),
         right_repaired=lambda at: job(job(at, "Paint the shed").press("Close").press("Reopen")).press("Close"),
         wrong_reopened=lambda at: job(at).press("Close").press("Reopen"),
         wrong_renamed=lambda at: job(at).follow("Details").press("Save", title="Old gate"),
