@@ -91,7 +91,8 @@ def _is_route(candidate: Candidate, among: Sequence[Candidate], demonstrated: De
             each.number < candidate.number and each.slots.keys() >= candidate.slots.keys() for each in same_step
         )
         leads = not candidate.slots and any(each.slots for each in same_step)
-        return follows or leads or any(_replaces(each, candidate) for each in later)
+        is_replaced = any(_replaces(each, candidate) for each in later)
+        return follows or leads or is_replaced or _is_passing_state(candidate, later, demonstrated)
     if candidate.trigger == "link":
         return any(each.trigger != "link" and not demonstrated.is_login(each.entry) for each in later)
     writes = [each for each in later if demonstrated.changes_records(each.entry)]
@@ -106,6 +107,14 @@ def _replaces(later: Candidate, earlier: Candidate) -> bool:
         return False
     was_previewed = roles.is_redirect(ours.exchange) and not roles.is_redirect(theirs.exchange)
     return ours.call.method == "PUT" or earlier.trigger == "typing" or was_previewed
+
+
+def _is_passing_state(write: Candidate, later: Sequence[Candidate], demonstrated: Demonstrated) -> bool:
+    """A page may save what is open, and save it again once that has been closed. That is no part of the outcome."""
+    call = write.entry.call
+    again = [each for each in demonstrated.requests if each.entry.call.endpoint == call.endpoint]
+    is_overwritten = call.method == "PUT" and bool(write.slots) and not again[-1].slots
+    return is_overwritten and any(each.entry.event and each.slots.keys() >= write.slots.keys() for each in later)
 
 
 def _names_its_record(write: Candidate) -> bool:

@@ -1,6 +1,7 @@
 """A drafted check accepts every way of doing what the query asks, and nothing else."""
 
 from task_builder.authoring.descriptions import describe_check
+from tests.support.origins import app_with
 
 
 def test_a_page_must_be_reached_by_any_route(demonstrate, add, misjudged):
@@ -233,3 +234,19 @@ def test_a_question_that_takes_a_write_forbids_none(demonstrate, add, misjudged)
     demonstrate("Shop", "Kettle", "Add")
     task = add("How many of the {item} does Add put in the basket?", {"item": "Kettle"}, expect="1")
     assert not misjudged(task, right=lambda at: at.follow("Shop", "Kettle").press("Add") and "1")
+
+
+def test_saving_which_record_is_open_is_no_part_of_deleting_it(serve, capture, add):
+    app = app_with("""<button onclick="send('PUT', '/desk', {open: 'Kale'})">Kale</button>
+        <button onclick="send('DELETE', '/notes/Kale').then(() => send('PUT', '/desk', {open: ''}))">Bin</button>
+        <script>const send = (method, url, data) => fetch(url, {method, body: JSON.stringify(data)})</script>""")
+    app.route("/<path:_>", methods=["PUT", "DELETE"])(lambda _: ("", 204))
+
+    def journey(page, url):
+        page.goto(url)
+        page.get_by_text("Kale").click()
+        page.get_by_text("Bin").click()
+
+    capture(serve(app).url, journey, witness=False)
+    task = add("Delete the note on {plant}", {"plant": "Kale"})
+    assert [each.endpoint.split()[0] for each in task.check.targets] == ["DELETE"]
