@@ -20,7 +20,7 @@ import large_sites
 import wobrec
 import wobrec.environment
 import wobrec.indexing
-from replay_server.stored.writing import index_for_bundle
+from replay_server.stored.writing import packed_index
 from storage.bundle.layout import index_file
 from storage.bundle.task_lines import VerifiedTask
 from storage.bundle.writing import BundleWriter
@@ -31,12 +31,13 @@ ROUNDS = 5
 
 
 def write_bundle(shape, size, out):
+    """The small site gets a stored index too, although an export would give it none. That is the harder comparison."""
     recording, tasks = SHAPES[shape](size)
     indexing = []
 
     def timed(*given):
         began = time.perf_counter()
-        stored = index_for_bundle(*given)
+        stored = packed_index(*given)
         indexing.append(time.perf_counter() - began)
         return stored
 
@@ -112,12 +113,13 @@ def main(folder, scratch):
             print(f"| {shape}, {name} | {one:.3f} s | {other:.3f} s | {other / one:.2f} |", flush=True)
 
     small, large = bundles["expanded", SMALL], bundles["expanded", LARGE]
-    plain = without_index(large, scratch / "plain.wob")
+    plain_small, plain = without_index(small, scratch / "small.wob"), without_index(large, scratch / "large.wob")
     cases = {
         "nothing": lambda: time.sleep(3),
         f"the first reset at {SMALL:,}": lambda: first_reset(small),
+        f"at {SMALL:,} with no stored index": lambda: first_reset(plain_small),
         f"the first reset at {LARGE:,}": lambda: first_reset(large),
-        "the same with no stored index": lambda: first_reset(plain),
+        f"at {LARGE:,} with no stored index": lambda: first_reset(plain),
         "that again, from the cache": lambda: first_reset(plain),
     }
     print("\n| meanwhile | takes | another environment's median step | its longest |\n|---|---|---|---|")

@@ -16,7 +16,7 @@ from filelock import FileLock
 from replay_server.index.index import Index
 from replay_server.stored.labels import label_of
 from replay_server.stored.reading import PackedSite, if_current
-from replay_server.stored.writing import packed_index
+from replay_server.stored.writing import FEWEST_EXCHANGES, packed_index
 from storage.bundle.layout import index_file
 from storage.bundle.reading import BundleFiles
 from storage.files.local import write_whole
@@ -24,13 +24,11 @@ from storage.files.stores import cache_folder
 
 log = logging.getLogger(__name__)
 
-APART_FROM = 2**20  # bytes of exchanges, about 1,500 of them; fewer are indexed sooner than a process starts
-
 
 def index_of(files: BundleFiles, site: str, packed: PackedSite | None = None) -> Index:
     """`packed` is the site's stored index, if that has been read already."""
     packed = packed or stored_site(files, site)
-    if packed is None and files.exchanges_size(site) >= APART_FROM:
+    if packed is None and files.exchange_count(site) >= FEWEST_EXCHANGES:
         packed = _packed_apart(files, site)
     return packed.index() if packed else Index(files.site(site).recording)
 

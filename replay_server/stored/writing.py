@@ -18,7 +18,7 @@ from storage.bundle.sections import file_of, list_section, table_section
 from storage.records import codec
 from storage.records.recording import Recording
 
-FEWEST_EXCHANGES = 500  # a smaller site is indexed in less than a tenth of a second
+FEWEST_EXCHANGES = 2000  # a smaller site is indexed in about the time that Chromium takes to start
 MATCHING_FINDINGS = (members_in, Equivalents, probed_writes_in)  # each adds its own to an index's findings
 
 

@@ -111,9 +111,8 @@ class BundleFiles:
     def rules(self, site: str) -> str:
         return self.read(f"sites/{site}/rules.txt").decode(errors="replace")
 
-    def exchanges_size(self, site: str) -> int:
-        """How many bytes a site's exchanges take as JSON, which the end of a gzip file says."""
-        return int.from_bytes(self.read(f"sites/{site}/index.jsonl.gz")[-4:], "little")
+    def exchange_count(self, site: str) -> int:
+        return self._unpacked(f"sites/{site}/index.jsonl.gz").count(b"\n")
 
     def site_blob(self, site: str, place_of: Callable[[str], BlobPlace | None], digest: str) -> bytes:
         """A body or an observation. `place_of` says where each of the site's is."""
@@ -148,10 +147,7 @@ class BundleFiles:
             raise self.damaged(name, "it does not match the manifest's checksum")
 
     def records(self, kind: type[Record], name: str) -> list[Record]:
-        data = self.read(name)
-        with self._explained(name):
-            data = _one_member(io.BytesIO(data), FILE_LIMIT) if name.endswith(".gz") else data
-        return [codec.parse(kind, line, f"{self.location}/{name}") for line in data.splitlines()]
+        return [codec.parse(kind, line, f"{self.location}/{name}") for line in self._unpacked(name).splitlines()]
 
     def blob(self, name: str, offset: int, digest: str, unpack: Callable[[IO[bytes]], bytes]) -> bytes:
         """Unpacks the part of a file that starts at `offset`, and checks it against its digest."""
@@ -161,6 +157,11 @@ class BundleFiles:
         if digest_of(data) != digest:
             raise self.damaged(name, f"a part does not match its checksum {digest[:12]}")
         return data
+
+    def _unpacked(self, name: str) -> bytes:
+        data = self.read(name)
+        with self._explained(name):
+            return _one_member(io.BytesIO(data), FILE_LIMIT) if name.endswith(".gz") else data
 
     def _bytes(self, name: str) -> bytes:
         checksum = "" if name == "manifest.json" else self.manifest.files[name]

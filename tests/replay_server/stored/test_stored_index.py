@@ -69,7 +69,7 @@ def test_a_stored_index_and_a_built_one_decide_alike(tmp_path_factory, seed):
 def test_an_episode_unpacks_only_the_entries_that_it_needs(tmp_path, monkeypatch, shape):
     rows = [[got("GET /", "home"), got(request("POST /add", f"n={n}")), got("GET /cart", str(n))] for n in range(300)]
     site = recording(*(rows if shape == "many visits" else [[*rows[0], *pages(900)]]), steps=[Step("load")])
-    bundle = wobrec.load(bundle_with(site, tmp_path / "b", index_for_bundle))
+    bundle = wobrec.load(bundle_with(site, tmp_path / "b", packed_index))
     unpacked, unpack = [], PackedSite._unpacked_entry
     monkeypatch.setattr(PackedSite, "_unpacked_entry", lambda *given: unpacked.append(1) or unpack(*given))
     ask = Client(bundle.index("site"))
@@ -96,9 +96,10 @@ def test_an_index_is_dropped_when_any_file_that_it_rests_on_changes(tmp_path, na
 
 
 def test_an_index_by_other_code_is_not_used_and_merging_makes_a_new_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "FEWEST_EXCHANGES", 10)
     with monkeypatch.context() as other_code:
         other_code.setattr(labels, "code_label", lambda: "another release")
-        path = bundle_with(recording(pages(500)), tmp_path / "b", index_for_bundle)
+        path = bundle_with(recording(pages(10)), tmp_path / "b", index_for_bundle)
     index = wobrec.load(path).index("site")
     assert (path / STORED).exists()
     assert not is_stored(index)
@@ -112,7 +113,7 @@ def test_a_small_site_gets_no_stored_index(tmp_path):
 
 
 def test_a_large_site_without_one_is_indexed_by_another_process_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(indexing, "APART_FROM", 0)
+    monkeypatch.setattr(indexing, "FEWEST_EXCHANGES", 0)
     monkeypatch.setenv("WOBREC_CACHE", str(tmp_path / "cache"))
     path = bundle_with(recording(pages(3)), tmp_path / "b")
     assert is_stored(wobrec.load(path).index("site"))
