@@ -5,6 +5,7 @@ process, since a thread would keep the interpreter's lock for seconds, and the r
 `python -m wobrec.indexing BUNDLE SITE FILE` is that process.
 """
 
+import gc
 import logging
 import os
 import subprocess
@@ -78,4 +79,5 @@ def _pack_into(location: str, name: str, path: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # nearly all that it makes is kept until it ends
     _pack_into(*sys.argv[1:])

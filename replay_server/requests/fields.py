@@ -110,6 +110,7 @@ def _without_json_parts(fields: Fields, text: str) -> str:
     return "{json}".join([*around, text[position:]])
 
 
+@lru_cache(maxsize=4096)
 def leaf(field: str) -> str:
     """The last name in a field's path: `city` for `json.variables.city[0]`."""
     return re.split(r"[.:]", re.sub(r"\[\d+\]|#\d+", "", field))[-1]
