@@ -127,3 +127,15 @@ def explored(exchanges):
     shop.add_row(0, "script")
     shop.explore(shop.visits[0], exchanges - ROW_SIZE)
     return shop.recording(), shop.tasks
+
+
+def one_long_visit(exchanges):
+    """The same rows, made one after another in a single session, and the task of the first."""
+    recording, tasks = expanded(exchanges)
+    first, row_steps = recording.visits[0], len(recording.steps["v0"])
+    joined = [
+        replace(each, visit=first.id, step=each.step + number // ROW_SIZE * row_steps)
+        for number, each in enumerate(recording.exchanges)
+    ]
+    steps = {first.id: tuple(step for steps in recording.steps.values() for step in steps)}
+    return replace(recording, visits=[first], exchanges=joined, steps=steps), tasks[:1]

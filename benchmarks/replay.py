@@ -128,22 +128,24 @@ def episode_requests(row, other):
     yield from (("a read", request, True) for request in own[:5])
     yield "a read with noise", data(f"/products/{row}/stock/north?nonce=fresh"), True
     yield "a POST that is known to be a read", own[6], True
-    yield "another row's page, refused", others[4], False
+    yield "another row's page, not served", others[4], False
     yield "a page of every row, in another state", own[9], False
     yield "an unrecorded read", page(f"/find?q=other{row}"), False
     yield "a write", own[8], True
     yield "a read after it", own[9], True
-    yield "a page of every row, in another state", own[0], False
     yield "an unrecorded write", post(f"/products/{row}/review", text="Other words"), False
 
 
-def with_writes(sizes):
+def with_writes(shape, sizes):
     """The median microseconds for each kind of request. The sizes take turns, so that load affects all alike."""
-    indexes = {size: Index(large_sites.expanded(size)[0]) for size in sizes}
+    sites = {size: shape(size) for size in sizes}
+    indexes = {size: Index(recording) for size, (recording, _) in sites.items()}
     times = {}
     for _ in range(EPISODES):
         for size, index in indexes.items():
-            row, other = random.sample(range(1, size // ROW_SIZE), 2)
+            rows = size // ROW_SIZE
+            row = random.randrange(len(sites[size][1]))
+            other = (row + random.randrange(1, rows)) % rows
             episode = Episode(index, f"v{row}")
             for kind, request, is_recorded in episode_requests(row, other):
                 began = time.perf_counter()
@@ -165,7 +167,8 @@ if __name__ == "__main__":
         print(f"\n| microseconds, hit / miss | {columns} |\n|---|---|---|---|")
         for name, shape in SHAPES.items():
             print(f"| {name} | {' | '.join(match_microseconds(shape, size) for size in SIZES)} |")
-    if "writes" in parts:
-        print(f"\n| microseconds | {columns} | largest to smallest |\n|---|---|---|---|---|")
-        for kind, medians in with_writes(SIZES).items():
-            print(f"| {kind} | {' | '.join(f'{each:,.0f}' for each in medians)} | {medians[-1] / medians[0]:.2f} |")
+    for shape in (large_sites.expanded, large_sites.one_long_visit) if "writes" in parts else ():
+        print(f"\n| {shape.__name__}, microseconds | {columns} | largest to smallest |\n|---|---|---|---|---|")
+        for kind, medians in with_writes(shape, SIZES).items():
+            cells = " | ".join(f"{each:,.0f}" for each in medians)
+            print(f"| {kind} | {cells} | {medians[-1] / medians[0]:.2f} |", flush=True)

@@ -29,6 +29,7 @@ from replay_server.requests.roles import Role
 from replay_server.requests.rules import Rules
 from replay_server.requests.sites import is_same_site
 from replay_server.requests.timestamps import Periods
+from replay_server.requests.typed_values import Inputs
 from replay_server.requests.vocabulary import ASSET_NAMES, LEAVING
 from storage.records.http import Exchange, Request, header
 from storage.records.recording import Comparison, Recording
@@ -61,6 +62,7 @@ class Index:
         self.blob = lru_cache(BODY_CACHE)(recording.blob)
         self.findings = findings = Findings(stored)
         self._gist = lru_cache(None)(lambda blob: gist(self.blob(blob)))
+        self.inputs_of = cache(lambda visit: Inputs(recording.steps.get(visit, ())))
         self._comparisons = cache(self._find_comparisons)
 
         calls = cache(partial(parsed_by_visit, recording))

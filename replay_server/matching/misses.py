@@ -14,7 +14,6 @@ from replay_server.requests.charsets import readable
 from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import Reduced
 from replay_server.requests.rules import offer
-from replay_server.requests.typed_values import ENTERING, values_entered
 from replay_server.requests.vocabulary import OPTIONAL_FILES
 from storage.records.http import SAFE_METHODS, Difference, Miss, MissReason, Request, header
 
@@ -121,10 +120,8 @@ def _ignoring(asked: Asked, nearest: Entry, names: list[str], index: Index) -> s
         return None
     name = names[0]
     value = plain_value(nearest.call.fields.get(name, ""))
-    steps = index.recording.steps.get(nearest.exchange.visit, ())
-    controls = {step.element.attributes.get("name") for step in steps if step.element and step.kind in ENTERING}
-    holds_input = any(each.startswith(value) or (len(each) > 2 and each in value) for each in values_entered(steps))
-    was_typed = (bool(value) and holds_input) or leaf(name) in controls
+    inputs = index.inputs_of(nearest.exchange.visit)
+    was_typed = (bool(value) and inputs.overlap(value)) or leaf(name) in inputs.control_names
     # A page that is a plain file does not depend on its query, whatever was typed.
     headers = nearest.exchange.response.headers if nearest.exchange.response else ()
     is_file = (

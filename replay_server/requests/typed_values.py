@@ -1,6 +1,9 @@
 """What a demonstration typed or chose."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+
+from ahocorasick_rs import BytesAhoCorasick
 
 from replay_server.requests.charsets import spellings
 from storage.records.demonstration import Step
@@ -25,6 +28,26 @@ def values_entered(steps: Iterable[Step]) -> set[str]:
             if chooses:
                 values.add(step.element.text)
     return {spelling for value in values for spelling in spellings(value.strip())} - {""}
+
+
+class Inputs:
+    """What one demonstration entered, filed so that a question costs the same however long that was."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        entering = (step.element for step in steps if step.element and step.kind in ENTERING)
+        self.control_names = {element.attributes.get("name") for element in entering}
+        self._values = sorted(values_entered(steps))
+        self._longer = BytesAhoCorasick([_bytes(each) for each in self._values if len(each) > 2])
+
+    def overlap(self, value: str) -> bool:
+        """Whether a field's value is the start of an input, as while typing, or has an input inside it."""
+        place = bisect_left(self._values, value)
+        is_start = place < len(self._values) and self._values[place].startswith(value)
+        return is_start or bool(self._longer.find_matches_as_indexes(_bytes(value)))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
 
 
 def another_value(value: str) -> str:
