@@ -8,6 +8,7 @@ Playwright recorded and replays. The truth is what the application's database ho
 """
 
 import argparse
+import logging
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
@@ -31,7 +32,7 @@ COLUMNS = {
     "replay": ("same", "miss", "differs"),
     "HAR replay": ("same", "miss", "differs"),
     "live verdict": ("success", "failure", "undecided"),
-    "offline verdict": ("success", "failure", "undecided"),
+    "offline verdict": ("success", "failure", "undecided", "cut short"),
 }
 
 
@@ -81,10 +82,7 @@ def play_hosted(browser, episode, trial, attempt):
 def play_har(browser, site, har, attempt, record=False):
     with browser.new_context(storage_state=site.storage_state) as context:
         context.route_from_har(har, update=record)
-        played = play(attempt, context.new_page(), site.url)
-        if not record:
-            context.unroute_all(behavior="wait")  # closing with requests under way fills the output with warnings
-        return played
+        return play(attempt, context.new_page(), site.url)
 
 
 def verdict(score):
@@ -141,12 +139,15 @@ def measure(browser, trial, folder, explore_minutes):
                 "live verdict": verdict(live_score),
                 "offline verdict": verdict(offline_score),
             }
+            # A missing page can stop a wrong attempt between its right work and its mistake, and success is then true.
+            if offline.error and offline.missed and offline_score["success"] and not offline_score["left_recording"]:
+                outcomes["offline verdict"] = "cut short"
             print(f"{label}: {', '.join(f'{column} {value}' for column, value in outcomes.items())}", flush=True)
             if outcomes["replay"] == "differs":
                 print(f"    live: {live}\n    offline: {offline}")
-            for score in (live_score, offline_score):
-                if verdict(score) == ("failure" if is_solved else "success"):
-                    print(f"    misjudged: {score['explanation']}")
+            for column, score in (("live verdict", live_score), ("offline verdict", offline_score)):
+                if outcomes[column] == ("failure" if is_solved else "success"):
+                    print(f"    wrong {column}: {score['explanation']}")
             yield kind, outcomes
 
 
@@ -168,6 +169,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.names) - set(names):
         parser.error(f"no trial is named {', '.join(unknown)}; choose from {', '.join(names)}")
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # Playwright leaves a task for each request that it aborts
     results = defaultdict(list)
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
         browser = playwright.chromium.launch(executable_path=find_chromium())
