@@ -1,6 +1,6 @@
 """Tern Air, a small flight-booking site to try wobrec on. `python -m wobrec.sample_site` serves it.
 
-`app` has its routes, and `journey` is a scripted demonstration on it.
+`app` has its routes, `journey` is a scripted demonstration on it, and `agent` does the same job by another route.
 """
 
 import logging

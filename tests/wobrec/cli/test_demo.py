@@ -39,6 +39,16 @@ def test_the_oracle_solves_every_task_and_doing_nothing_none(demo, cli):
     assert cli("eval", demo["bundle"], "--agent", "noop")["mean_reward"] == 0
 
 
+def test_an_agent_that_takes_another_route_is_judged_right(demo):
+    assert (demo["other_route"]["episodes"], demo["other_route"]["success_rate"]) == (4, 1)
+    assert "send the form with Enter" in Path(demo["other_route"]["report"]).read_text()
+
+
+def test_the_demo_edits_a_task_and_audits_its_bundle(demo, bundle):
+    assert [len(task.paraphrases) for task in bundle.tasks if task.check.kind == "form"] == [1, 1, 1]
+    assert demo["coverage"] > 0.9
+
+
 def test_a_form_earns_credit_by_pair_even_where_no_response_was_recorded(env, bundle):
     task, observation = begin(env, bundle, "form")
     assert (observation["template"], observation["slots"]) == (task.template, task.slots)
