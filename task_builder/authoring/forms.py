@@ -44,8 +44,9 @@ def drafted_form(demonstrated: Demonstrated, allow_url: bool) -> tuple[FormCheck
     nothing_else = NothingElseCheck()
     if writes:
         state = StateDraft(writes, demonstrated)
+        only_searches = all(targets.is_search(each, demonstrated) for each in writes)
         # A state can stand only for writes. A login is implied by them, but a form sent beside them is not.
-        if all(each.entry.event for each in chosen):
+        if not only_searches and all(each.entry.event for each in chosen):
             instead = state.conditions()
         last = ruled[-1]
         if instead and len(writes) > 1 and last.pairs.keys() <= set(last.record):
@@ -53,7 +54,7 @@ def drafted_form(demonstrated: Demonstrated, allow_url: bool) -> tuple[FormCheck
             instead += (FormCheck((Target(last.endpoint, last.pairs, last.selectors),)),)
         later_pages = (later.page for early, later in pairwise(ruled) if early.page and early.replaces)
         nothing_else = replace(state.nothing_else(), passing=tuple(later_pages))
-        if not instead and not all(targets.is_search(each, demonstrated) for each in writes):
+        if not instead and not only_searches:
             demonstrated.doubts.append(
                 "No page of the demonstration shows its result, so another route or a repair will fail. "
                 "To allow those, record it again and end on such a page."
@@ -144,8 +145,12 @@ def _incidental(chosen: Sequence[Candidate], ruled: Sequence[Target], demonstrat
         # One that got no answer is in no state, but the page will send it again.
         is_write = entry.role == "write" and not demonstrated.is_login(entry)
         is_other = is_write and not any(entry is each.entry for each in chosen)
-        if is_other and entry.message is None and not any(_could_be(each, entry.call) for each in ruled):
-            action = action_of(entry.call, entry.reduced)
+        if not is_other or entry.message is not None:
+            continue
+        action = action_of(entry.call, entry.reduced)
+        # Where a slot is in the path, a draft may be saved beside the record, under an address of its own.
+        has_own_address = not any(covers(action.endpoint, each.entry.call.endpoint) for each in chosen)
+        if has_own_address or not any(_could_be(each, entry.call) for each in ruled):
             # With this trigger it is known whatever caused it.
             found[action] = Target(action.endpoint, {}, dict(action.selectors), trigger="typing")
     return tuple(found.values())

@@ -13,7 +13,7 @@ from task_builder.checks.base import Check, Score, Solution, WrongAttempt, as_ch
 from task_builder.checks.fields import fits, value_of, wanted_count
 from task_builder.checks.form_explanation import Comparison, compare, describe_target, explain_all
 from task_builder.checks.joined import all_of
-from task_builder.checks.submissions import Credit, credit_for
+from task_builder.checks.submissions import Credit, aims_at, credit_for
 from task_builder.checks.view import EpisodeView, Submission
 from task_builder.checks.writes import Account
 
@@ -35,10 +35,11 @@ class FormCheck(Check):
     is_drafted: bool = False
 
     def judge(self, view: EpisodeView) -> Score:
+        view = replace(view, sent=[each for each in view.sent if not self._is_incidental(each)])
         credit = credit_for(self.targets, view.sent, self.allow_url, view.left_recording)
         # A check that only names requests has always asked no more than that the last ones be right.
         accounted = replace(view, sent=()) if self.names_requests_only and not self.instead else view
-        account = Account(self.targets, self.incidental, credit, accounted)
+        account = Account(self.targets, credit, accounted)
         sent = self._sent(view, credit, account)
         if not sent.success:
             return replace(sent, done=self._has_ended(view, credit))
@@ -47,6 +48,11 @@ class FormCheck(Check):
         rest = replace(view, sent=unexplained, kept_texts=account.kept_texts, made_pages=account.made_pages)
         others = [part.judge(rest) for part in as_checks(self.also)]
         return all_of([sent, *others] if self.targets else others)
+
+    def _is_incidental(self, submission: Submission) -> bool:
+        return submission.change == "write" and any(
+            aims_at(submission, each, allow_url=True) for each in self.incidental
+        )
 
     def _has_ended(self, view: EpisodeView, credit: Credit) -> bool:
         """A wrong submission ends the episode only if the agent certainly made it."""

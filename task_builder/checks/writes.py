@@ -32,17 +32,16 @@ class Difference:
 
 
 class Account:
-    """`incidental` are the writes that the page sends by itself along the way."""
+    """Sorts the writes in `view` by what they have to do with the `targets`."""
 
-    def __init__(self, targets: Sequence[Target], incidental: Sequence[Target], credit: Credit, view: EpisodeView):
+    def __init__(self, targets: Sequence[Target], credit: Credit, view: EpisodeView):
         self._targets = targets
         self._credit = credit
         self._view = view
         self.writes = [
             write
             for write in view.writes
-            if not any(aims_at(write, each, allow_url=True) for each in incidental)
-            and not any(aims_at(write, each, allow_url=True) and was_refused(write, each) for each in targets)
+            if not any(aims_at(write, each, allow_url=True) and was_refused(write, each) for each in targets)
         ]
 
     @cached_property
@@ -74,7 +73,7 @@ class Account:
         right = [submission for target, submission in self._credit.taken if not wrong_names(target, submission)]
         texts = [text for each in right for text in _texts_of(each)]
         if not self._credit.is_full:
-            on_record = [write for target in self._targets for write in self._on_record(target)[-1:]]
+            on_record = [write for target in self._targets for write in self._doing(target)[-1:]]
             last = on_record or [each for each in self.writes if self._is_related(each)][-1:]
             # A task that enters nothing is done with codes, such as "closed". A new name is another change.
             enters_values = bool(self._targets[-1].pairs.keys() - set(self._targets[-1].record))
@@ -133,6 +132,12 @@ class Account:
             sent.intersection(filter(None, target.pairs.values())) or section in f"{target.endpoint}/"
             for target in self._targets
         )
+
+    def _doing(self, target: Target) -> list[Submission]:
+        """The writes that may have done a target's work. A wrong record beside the right one is another change."""
+        writes = self._on_record(target)
+        right = [write for write in writes if not wrong_names(target, write)]
+        return right if right and not target.replaces else writes
 
     def _on_record(self, target: Target) -> list[Submission]:
         """The writes that fill the target's form for its own record, with whichever button."""

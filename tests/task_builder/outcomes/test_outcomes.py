@@ -1,6 +1,8 @@
 """A drafted check accepts every way of doing what the query asks, and nothing else."""
 
+from recorder.loop import run
 from task_builder.authoring.descriptions import describe_check
+from task_builder.verification.verifier import Verifier
 from tests.support.origins import app_with
 
 
@@ -170,6 +172,7 @@ def test_own_words_and_optional_fields_are_free(demonstrate, add, misjudged, ver
         wrong_also_closes_another=lambda at: create(at).home().follow("Jobs").press("Close these", chosen="2"),
         wrong_field=lambda at: create(at, "Pump", "Oil the pump"),
         wrong_twice=lambda at: create(create(at)),
+        wrong_another_afterwards=lambda at: create(create(at), "Sweep the yard"),
         wrong_also_another=lambda at: create(create(at, "Oil the pumps")),
     )
 
@@ -250,3 +253,20 @@ def test_saving_which_record_is_open_is_no_part_of_deleting_it(serve, capture, a
     capture(serve(app).url, journey, witness=False)
     task = add("Delete the note on {plant}", {"plant": "Kale"})
     assert [each.endpoint.split()[0] for each in task.check.targets] == ["DELETE"]
+
+
+def test_a_draft_that_is_saved_beside_the_record_is_no_wrong_submission(serve, capture, add, workspace):
+    app = app_with("""<button onclick="save('Draft')">New</button><input id=field>
+        <button onclick="save(field.value)">Save</button>
+        <script>const save = (name) => fetch(`/notes/${name}`, {method: 'PUT', body: JSON.stringify({name})})</script>""")
+    app.put("/notes/<name>")(lambda name: ("", 204))
+
+    def journey(page, url):
+        page.goto(url)
+        page.get_by_text("New").click()
+        page.fill("input", "Sorrel")
+        page.get_by_text("Save").click()
+
+    capture(serve(app).url, journey, witness=False)
+    task = add("Create a note titled {title}", {"title": "Sorrel"})
+    assert not run(Verifier(workspace, 1).verify([task]))[task.id].failure
