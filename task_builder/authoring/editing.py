@@ -19,9 +19,10 @@ from task_builder.text.templates import Template
 from task_builder.text.words import fold
 
 HOLD_CONDITIONS = ("check", "of", "instead", "also")
-TEXT_LIMIT = 4_000_000  # characters; a form with all the fields that a request may have still fits
+TEXT_LIMIT = 2_000_000  # characters
 VALUE_LIMIT = 200_000
 DEPTH_LIMIT = 64  # well within what a bundle's reader accepts
+TOO_DEEP = f"The task is nested more than {DEPTH_LIMIT} levels deep. Flatten its conditions."
 # What the names in a check mean, by heading.
 GUIDE = {
     "Conditions, each with its `kind`": {
@@ -83,8 +84,10 @@ def edited(task: Task, text: str) -> Task:
         raise WobrecError(f"A task may have {TEXT_LIMIT:,} characters, and this has {len(text):,}. Check the file.")
     try:
         # Every value is read as text, so that "no" and "007" stay what they are.
-        given = YAML(typ="base").load(text)
-    except (YAMLError, RecursionError) as error:
+        given = YAML(typ="base", pure=True).load(text)  # the parser in C crashes the process on deep nesting
+    except RecursionError:
+        raise WobrecError(TOO_DEEP) from None
+    except (YAMLError, AssertionError, OverflowError, ValueError) as error:  # the others for a bad version or escape
         raise WobrecError(f"The task is not valid YAML: {_yaml_fault(error, text)}") from None
     if not isinstance(given, dict):
         raise WobrecError('The task needs a "template" and a "check". Start again from the text that wobrec gave.')
@@ -122,7 +125,7 @@ def _require_modest_size(given: Any) -> None:
     for _ in range(VALUE_LIMIT):
         value, depth = pending.pop()
         if depth > DEPTH_LIMIT:
-            raise WobrecError(f"The task is nested more than {DEPTH_LIMIT} levels deep. Flatten its conditions.")
+            raise WobrecError(TOO_DEEP)
         if isinstance(value, dict | list):
             pending += [(each, depth + 1) for each in (value.values() if isinstance(value, dict) else value)]
         if not pending:

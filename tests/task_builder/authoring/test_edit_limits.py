@@ -28,9 +28,10 @@ def test_aliases_may_repeat_a_condition():
     [
         (doubled(25), "with its aliases written out"),
         ("{kind: all, of: [" * 40 + CONDITION + "]}" * 40, "levels deep"),
+        ("[" * 100_000 + "]" * 100_000, "levels deep"),
         ("a" * 5_000_000, "characters"),
     ],
-    ids=["aliases", "nesting", "length"],
+    ids=["aliases", "nesting", "nesting past the stack", "length"],
 )
 def test_an_enormous_task_is_refused(check, reason):
     with pytest.raises(WobrecError, match=reason):
