@@ -36,13 +36,22 @@ class Seen:
     stays: bool = False
     has_failed: bool = False
     lacked_consent: bool = False  # a request was held back that a reset and consent might let through
+    cut_short_after: int = 0  # so many uses of the page's controls, if the time ran out among them
 
 
 class Browsing:
-    """Whatever it clicks, the visit's `admit` has to keep writes from reaching the site. It lists its `steps`."""
+    """Whatever it clicks, the visit's `admit` has to keep writes from reaching the site. It lists its `steps`.
 
-    def __init__(self, live: LiveVisit, caution: Caution, account: Account) -> None:
+    Using the controls of a heavy page can take longer than a whole trip, so that is cut short at the `deadline`. It
+    goes on from what an earlier trip saw, if `unfinished` has that under the page's address.
+    """
+
+    def __init__(
+        self, live: LiveVisit, caution: Caution, account: Account, deadline: float, unfinished: dict[str, Seen]
+    ) -> None:
         self.steps: list[Step] = []
+        self._deadline = deadline
+        self._unfinished = unfinished
         self._live = live
         self._driver = live.driver
         self._caution = caution
@@ -72,8 +81,9 @@ class Browsing:
         """Open the page's menus and tabs, press its plain buttons, choose from its lists, and try its links."""
         await self._load(url)
         steps = [step for control in (await self._ask("controls"))[:CONTROL_LIMIT] for step in self._uses_of(control)]
-        seen = Seen()
-        for step in steps:
+        earlier = self._unfinished.pop(url, Seen())
+        seen = replace(earlier, cut_short_after=0)
+        for used, step in enumerate(steps[earlier.cut_short_after :], start=earlier.cut_short_after + 1):
             tab = self._driver.window.tab
             document, here = tab.main.own_world, tab.main.url
             with self._noting_data() as caused:
@@ -84,6 +94,8 @@ class Browsing:
                 await self._note_links(seen)
             elif is_on_page and (reached := address(tab.main.url, "")):
                 seen.shown.append(Link(reached))
+            if time.monotonic() > self._deadline:
+                return replace(seen, cut_short_after=used)
             if not is_on_page or (tab.main.own_world, tab.main.url) != (document, here):
                 await self._load(url)
         await self._click_scripted_links(url, seen)
@@ -156,12 +168,12 @@ class Browsing:
             await self._driver.do([step], quiet_ms)
 
     async def _note_links(self, seen: Seen) -> None:
+        shown, hidden = dict.fromkeys(seen.shown), dict.fromkeys(seen.hidden)
         for found in await self._ask("links"):
             if url := address(found["url"], found["url"]):
                 link = replace(link_of(element_from(found["markup"]), url), text=found["text"], place="")
-                links = seen.shown if found["isShown"] else seen.hidden
-                if link not in links:
-                    links.append(link)
+                (shown if found["isShown"] else hidden).setdefault(link)
+        seen.shown, seen.hidden = list(shown), list(hidden)
 
     async def _ask(self, function: str, *arguments: object) -> Any:
         tab = self._driver.window.tab

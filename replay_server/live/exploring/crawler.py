@@ -48,6 +48,7 @@ class Crawler:
         self._batch_size = FIRST_BATCH
         self._browser_seconds = 0.0
         self._reader_seconds = 0.0
+        self._unfinished: dict[str, Seen] = {}
         self._times_spoiled = 0
         self.was_just_spoiled = False
 
@@ -70,7 +71,7 @@ class Crawler:
         tap.store = lambda exchange: (browsed.append if exchange.started > began else store)(exchange)
         await self._begin(trip)
         self._account.states[str(self.state)] = None
-        browsing = Browsing(trip.live, self._caution, self._account)
+        browsing = Browsing(trip.live, self._caution, self._account, deadline, self._unfinished)
         try:
             while time.monotonic() < deadline and self.pages < page_limit:
                 errand = self._survey.next_errand()
@@ -122,7 +123,7 @@ class Crawler:
     async def _begin(self, trip: Trip) -> None:
         is_unrepaired = self.was_just_spoiled and self._trips.reset is None
         self.was_just_spoiled = False
-        if is_unrepaired and await self._sentinel.has_changed(trip.reader, is_suspected=True):
+        if is_unrepaired and await self._sentinel.has_changed_for_good(trip.reader):
             raise ChangedForGood
         await self._sentinel.begin(trip.reader)
 
@@ -158,6 +159,9 @@ class Crawler:
         # If this finds the trip spoiled, the errand is run again on the next, with the culprits held back.
         await self._keeper.keep(trip, batch, self._sentinel, has_clicked=errand.kind == "controls")
         self._trips.samples.consider(trip.visit, browsing.steps, batch)
-        seen.lacked_consent = self._caution.lacked_consent > refusals
-        self._scope.notes[errand.name] = seen
+        seen.lacked_consent |= self._caution.lacked_consent > refusals
+        if seen.cut_short_after:  # with no note, the errand stays in the queue
+            self._unfinished[errand.lead.url] = seen
+        else:
+            self._scope.notes[errand.name] = seen
         self._browser_seconds += time.monotonic() - began

@@ -5,7 +5,9 @@ page or two are read again after each batch of requests, and the batch is stored
 """
 
 import logging
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from posixpath import commonpath
 
 from replay_server import facts
@@ -16,6 +18,7 @@ log = logging.getLogger(__name__)
 
 REREAD_LIMIT = 3
 REGION_DEPTH = 3  # levels that changed facts must share to count as one part of a page, such as html/body/nav
+IN_TIME_ELEMENT = re.compile(r"/time(?:[./]|$)")  # "8 minutes ago" changes while nothing happens
 
 
 class Sentinel:
@@ -28,11 +31,25 @@ class Sentinel:
     def __init__(self, pages: Sequence[Request]) -> None:
         self._pages = pages
         self._last: dict[str, facts.Reading] = {}
+        self._first: dict[str, facts.Reading] = {}
         self._restless_places: set[str] = set()
         self._restless_regions: set[str] = set()
 
     async def begin(self, reader: Reader) -> None:
         self._last = {page.url: reading for page in self._pages if (reading := await _read(reader, page))}
+        self._first = self._last
+
+    async def has_changed_for_good(self, reader: Reader) -> bool:
+        """Whether a new session finds a page neither as the last session first found it, nor as that left it.
+
+        What a session gathers by looking, such as a trail of recent pages, is gone in the next one.
+        """
+        for page in (each for each in self._pages if each.url in self._last):
+            now = await _read(reader, page)
+            known = (self._first[page.url], self._last[page.url])
+            if now is None or all(now.status != each.status or self._changed_places(each, now) for each in known):
+                return True
+        return False
 
     async def has_changed(self, reader: Reader, is_suspected: bool, harmless: Sequence[Request] = ()) -> bool:
         """Whether a page has changed since the last look. One that no longer answers has.
@@ -43,6 +60,7 @@ class Sentinel:
         for page in (each for each in self._pages if each.url in self._last):
             before, now = self._last[page.url], await _read(reader, page)
             if now is None or now.status != before.status:
+                log.debug("A watched page had status %d, and now has %s", before.status, now and now.status)
                 return True
             if self._changed_places(before, now):
                 stranger = await _read(reader, page, cookies={})
@@ -52,6 +70,7 @@ class Sentinel:
                 if is_suspected:
                     await self._learn_from_looking(reader, page, now, harmless)
                 if is_suspected and self._changed_places(before, now):
+                    log.debug("A watched page has changed, at %s", sorted(self._changed_places(before, now))[:3])
                     return True
                 self._learn(self._changed_places(before, now))
             readings[page.url] = now
@@ -89,4 +108,7 @@ class Sentinel:
 
 async def _read(reader: Reader, page: Request, cookies: dict[str, str] | None = None) -> facts.Reading | None:
     exchange = await reader.read(page, cookies)
-    return visible_facts(exchange, reader.body) if exchange else None
+    if exchange is None:
+        return None
+    reading = visible_facts(exchange, reader.body)
+    return replace(reading, facts=tuple(fact for fact in reading.facts if not IN_TIME_ELEMENT.search(fact.place)))
