@@ -30,7 +30,7 @@ from storage.errors import WobrecError
 from storage.records.http import Miss
 from storage.workspace import Workspace
 from task_builder.exploration.ledger import Ledger
-from task_builder.exploration.route_recorder import RouteRecorder
+from task_builder.exploration.route_recorder import NotOffered, RouteRecorder
 from task_builder.exploration.routes import Route, lasting_writes, routes_of
 from task_builder.exploration.starts import Demonstrated, Start, demonstrations, starts_of
 
@@ -263,10 +263,21 @@ class _Exploration:
                 self._account.routes.append(str(route))
             except BrowserExited:
                 raise
+            except NotOffered as absent:
+                self._account.skip(str(route), str(absent))
+                self._drop_routes_ruled_out(route, absent)
             except (Unfit, TooSlow, BrowserLost) as error:
                 self._account.skip(str(route), str(error).rstrip("."))
             del self._routes[0]
             self._ledger.save(self._workspace, self._site)
+
+    def _drop_routes_ruled_out(self, failed: Route, absent: NotOffered) -> None:
+        """A list with no second suggestion has no third, and finding that out would take a visit and a reset."""
+        for route in self._routes[1:]:
+            if route.home == failed.home and any(map(absent.move.rules_out, route.moves)):
+                self._ledger.routes[str(route)] = ""
+                self._account.skip(str(route), str(absent))
+                self._routes.remove(route)
 
     def _account_for_misses(self) -> None:
         index = Index(self._workspace.recording(self._site))

@@ -23,6 +23,10 @@ class Move:
         """None are returned if the page does not offer the move."""
         return [self.step]
 
+    def rules_out(self, other: "Move") -> bool:
+        """Whether a page that does not offer this move cannot offer the other either."""
+        return False
+
     async def _ask_about_target(self, tab: Tab, function: str) -> list[Element]:
         target = await locate(tab, self.step)
         frames = self.step.element.frames if self.step.element else ()
@@ -34,6 +38,9 @@ class OtherChoice(Move):
     """Choose the neighbour at this `distance` in place of the step's element, or of its option."""
 
     distance: int = 0
+
+    def rules_out(self, other: Move) -> bool:
+        return isinstance(other, OtherChoice) and other.place == self.place and other.distance > self.distance
 
     async def steps(self, tab: Tab) -> list[Step]:
         if self.step.kind == "change":
@@ -48,6 +55,9 @@ class Probe(Move):
     """Type the probe of this `number` in place of the step's text, if the field has room for it."""
 
     number: int = 0
+
+    def rules_out(self, other: Move) -> bool:
+        return isinstance(other, Probe) and (other.place, other.step) == (self.place, self.step)
 
     async def steps(self, tab: Tab) -> list[Step]:
         room = await (await locate(tab, self.step)).ask("roomIn")

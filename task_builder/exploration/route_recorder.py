@@ -28,6 +28,14 @@ WRITE_QUIET_MS = 300  # a page may load itself again some time after a write
 LATE_MS = 700  # how long an element that is absent is waited for
 
 
+class NotOffered(Unfit):
+    """The live page does not offer one `move` of a route."""
+
+    def __init__(self, move: Move) -> None:
+        super().__init__("the page does not offer it")
+        self.move = move
+
+
 class RouteRecorder:
     def __init__(self, trips: Trips) -> None:
         self._trips = trips
@@ -54,12 +62,14 @@ class RouteRecorder:
             writes, withheld = self._trips.writes_sent, self._trips.writes_withheld
             steps = await self._steps_of(trip, move, has_strayed)
             if not steps and not move.is_optional:
-                raise Unfit("the page does not offer it")
+                raise NotOffered(move)
             has_strayed = has_strayed or steps != [recorded[move.place]]
             live.driver.words_may_differ = has_strayed
             for step in steps:
                 quiet_ms = DEBOUNCE_MS if step.kind in TYPING_STEPS and self._asks(route, move) else 0
-                if await repeater.repeat(move.place, step, quiet_ms) and step.kind not in OPTIONAL_STEPS:
+                error = await repeater.repeat(move.place, step, quiet_ms)
+                if error and step.kind not in OPTIONAL_STEPS and not move.is_optional:
+                    log.debug("A route's step at place %d failed", move.place)
                     raise Unfit("one of its steps failed")
             if self._trips.writes_withheld > withheld and has_strayed:
                 raise Unfit("it may change the site, which takes --reset and --allow-writes")

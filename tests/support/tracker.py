@@ -43,7 +43,7 @@ def tracker(file):
         found = [name for name in TICKETS if request.args.get("q", "").lower() in name.lower()]
         rows = "".join(f"<li><a href=/tickets/{name}>{name}</a>" for name in found)
         return page(f"""<h1>{len(found)} found, {len(notes())} notes</h1><ul>{rows}</ul><a href=/logout>Leave</a>
-            <a href=/log?page=1>Log</a><form><input type=search name=q></form>""")
+            <a href=/log?page=1>Log</a><input type=search aria-label=Menu><form><input type=search name=q></form>""")
 
     @app.get("/log")
     def log():

@@ -60,8 +60,10 @@
       }));
   };
 
+  // A box outside any form often only filters a menu, so one in a form comes first.
   wobrec.searchBox = () => {
-    const [box] = shown(SEARCH_BOX);
+    const boxes = shown(SEARCH_BOX);
+    const box = boxes.find((each) => each.form) ?? boxes[0];
     return box ? describe(box) : null;
   };
 

@@ -6,6 +6,7 @@ import pytest
 from flask import redirect, request
 
 from replay_server.live.exploring.account import Account
+from replay_server.live.exploring.browsing import Browsing
 from storage.errors import WobrecError
 from task_builder.exploration.exploration import Settings, explore
 from tests.support.origins import app_with, page
@@ -61,6 +62,10 @@ def test_a_reset_opens_every_state_other_routes_and_free_fields(serve, capture, 
     assert len(result["states"]) >= 2
     assert not [line for line in origin.requests if "sesame" in line]
 
+    exchanges = workspace.recording("site").exchanges
+    searched = {each.visit for each in exchanges if each.request.url.endswith("?q=Gate") and not each.witness}
+    assert searched & {each.visit for each in exchanges if each.request.body.startswith(b"text=")}
+
     def after(path, form):
         read = Reader(workspace, origin.url).logged_in()
         assert read("log?page=1") == "Log 1: 0 notes"
@@ -103,6 +108,21 @@ def test_what_is_read_after_a_get_that_acts_is_not_kept(serve, capture, workspac
     assert origin.requests.count("GET /x?id=1") == 1
 
 
+def test_time_that_passes_is_no_change_to_the_site(serve, capture, workspace):
+    app = app_with("")
+    app.add_url_rule("/about", "about", lambda: page("<h1>About</h1>"))
+    origin = serve(app)
+
+    def home():
+        minutes = 2 + origin.requests.count("GET /about")
+        return page(f"<a href=/about>About</a> Edited <time>{minutes} minutes ago</time>")
+
+    app.view_functions["home"] = home
+    capture(origin.url, open_home)
+    explored(workspace)
+    assert Reader(workspace, origin.url)("about") == "About"
+
+
 def test_only_pages_whose_scripts_fetch_something_are_loaded_in_a_browser(serve, capture, workspace):
     links = "".join(f"<a href=/{kind}/{number}>{kind}</a> " for kind in ("plain", "live") for number in range(5))
     app = app_with(f"<script src=/site.js></script>{links}<button onclick=\"fetch('/tab')\">More</button>")
@@ -131,6 +151,27 @@ def test_only_pages_whose_scripts_fetch_something_are_loaded_in_a_browser(serve,
     assert origin.requests.count("GET /plain/3") == 1
 
 
+def test_a_pages_controls_give_way_at_the_end_of_a_trip_and_go_on_in_the_next(serve, capture, workspace, monkeypatch):
+    app = app_with("".join(f"<button onclick=\"fetch('/tab/{name}')\">{name}</button>" for name in ("one", "two")))
+    app.add_url_rule("/tab/<name>", "tab", lambda name: [name])
+    origin = serve(app)
+    capture(origin.url, open_home)
+    cuts = []
+
+    class Hurried(Browsing):
+        async def use_controls(self, url):
+            self._deadline = 0
+            seen = await super().use_controls(url)
+            cuts.append(seen.cut_short_after)
+            return seen
+
+    monkeypatch.setattr("replay_server.live.exploring.crawler.Browsing", Hurried)
+    explored(workspace)
+    assert cuts == [1, 2, 0]
+    assert [line for line in origin.requests if "/tab/" in line] == ["GET /tab/one", "GET /tab/two"]
+    assert Reader(workspace, origin.url).client(f"GET {origin.url}tab/two").strip() == '["two"]'
+
+
 def test_a_scripts_post_is_sent_only_with_a_reset_and_kept_only_if_it_brings_data(serve, capture, workspace):
     posting = "onclick=\"fetch(this.pathname, {method: 'POST'}); return false\""
     app = app_with(f"<a href=/folder {posting}>Folder</a> <a href=/star {posting}>Star</a>")
@@ -146,6 +187,23 @@ def test_a_scripts_post_is_sent_only_with_a_reset_and_kept_only_if_it_brings_dat
     assert offline(f"POST {origin.url}folder") == "<li>A file" * 9
     assert offline.episode.progress.history.writes == []
     assert offline(f"POST {origin.url}star").reason == "unrecorded"
+
+
+def test_a_choice_with_no_neighbour_costs_one_visit(serve, capture, workspace):
+    app = app_with("<select onchange=\"fetch('/sizes')\"><option value=''>Size<option>Large</select>")
+    app.add_url_rule("/sizes", "sizes", lambda: ["Large"])
+    origin = serve(app)
+
+    def choose(page, url):
+        page.goto(url)
+        page.select_option("select", "Large")
+
+    capture(origin.url, choose)
+    explored(workspace)
+    origin.requests.clear()
+    account = explored(workspace)  # only the routes are left, since failed ones are tried again
+    assert len(account.skipped["the page does not offer it"]) == 3
+    assert origin.requests.count("GET /") == 1
 
 
 def test_a_site_that_is_down_or_closed_to_robots_is_a_clear_error(serve, capture, workspace):
