@@ -56,19 +56,23 @@ class Audit:
         sections = {}
         if self.coverage:
             lowest = min(each.share for each in self.coverage.values())
+            audited = len(self.coverage)
             sections[COVERAGE] = (
                 f"Along a task's solution, {self.share:.0%} of the links and buttons are served on average, and "
-                f"{lowest:.0%} at the least. Avoiding misses alone would solve {len(self.given_away)} of the "
-                f"{len(self.coverage)} tasks that were audited, out of {total}."
+                f"{lowest:.0%} at the least. Tasks that avoiding misses alone would solve: "
+                f"{len(self.given_away)} of {audited}."
             )
+            if audited < total:
+                sections[COVERAGE] += f" The bundle has {total} tasks, and the others were not audited."
         counts = self.agreement
         if counts["attempts"]:
             sections[AGREEMENT] = (
                 f"Of {counts['attempts']} scripted attempts that were played both offline and on the live site, "
                 f"{counts['same']} got the same verdict ({counts['same'] / counts['attempts']:.0%}), "
-                f"{counts['undecided_offline']} were undecided offline, and {counts['opposite']} got the opposite one. "
-                f"{counts['not_played']} more could not be played on the live site."
+                f"{counts['undecided_offline']} were undecided offline, and {counts['opposite']} got the opposite one."
             )
+            if counts["not_played"]:
+                sections[AGREEMENT] += f" {counts['not_played']} more could not be played on the live site."
         return sections
 
 
