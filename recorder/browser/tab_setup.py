@@ -70,5 +70,5 @@ def script_calls(*, watched: bool, own_widgets: bool) -> list[Call]:
 
 def clock_call(frozen: bool) -> Call:
     """Replace the page's date and randomness, and on a frozen clock its timers too."""
-    script = source("clock", "timers") if frozen else source("clock")
+    script = source("clock", "timers", "parsing") if frozen else source("clock")
     return Call("Page.addScriptToEvaluateOnNewDocument", {"source": script, "runImmediately": True})

@@ -230,6 +230,7 @@
         nesting = 0;
       }
     }
+    clock.stopHoldingMutations();
     await drain();
     followDocument();
     if (!document.adoptedStyleSheets.includes(stillCaret)) document.adoptedStyleSheets.push(stillCaret);
