@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from typing import NamedTuple
 
 from recorder.browser.devtools import Json
 from recorder.browser.keys import MODIFIERS, chord, key_event, key_named
@@ -11,6 +12,7 @@ from storage.records.demonstration import KeyEvent, PointerEvent
 
 BUTTONS = {"left": 1, "right": 2, "middle": 4}
 FRAME_WAIT_SECONDS = 0.02
+STUCK_SECONDS = 0.25  # an idle page that has not handled a press by then is waiting for a frame after all
 LAST_UTF16_UNIT = 0xFFFF  # a key event carries one unit, so an emoji cannot be a key
 
 
@@ -18,16 +20,23 @@ class Impossible(Exception):
     """An action that cannot be performed. The agent is told why, and the episode goes on."""
 
 
+class _Sent(NamedTuple):
+    """Moves and wheel turns are delivered with the next frame, and under frame control none comes unasked."""
+
+    tab: Tab
+    handled: asyncio.Future[Json]
+    needs_frame: bool
+
+
 class Devices:
     """Events are sent back to back; `flush` waits until the page has handled them all."""
 
     def __init__(self, window: Window) -> None:
         self._window = window
-        self._sent: list[tuple[Tab, asyncio.Future[Json]]] = []
+        self._sent: list[_Sent] = []
         self._modifiers = 0
         self._buttons = 0
         self._position: tuple[float, float] | None = None
-        self._needs_frame = False
 
     @property
     def position(self) -> tuple[float, float] | None:
@@ -100,22 +109,23 @@ class Devices:
 
     async def flush(self) -> None:
         sent, self._sent = self._sent, []
-        for tab, handled in reversed(sent):
-            # Moves and wheel turns are delivered with the next frame, and under frame control none comes unasked.
+        for tab, handled, needs_frame in reversed(sent):
             while tab.browser.frame_control and not handled.done():
-                await asyncio.wait([handled], timeout=0 if self._needs_frame else FRAME_WAIT_SECONDS)
+                await asyncio.wait([handled], timeout=0 if needs_frame else FRAME_WAIT_SECONDS)
                 if not handled.done():
                     await tab.call("Runtime.evaluate", expression="0")  # a frame begun on a stuck page holds up all
+                if not handled.done() and not needs_frame:
+                    # A frame calls the page's observers, so whether there is one must not hang on a slow answer.
+                    await asyncio.wait([handled], timeout=STUCK_SECONDS)
                 if not handled.done():
                     await tab.draw()
             await handled
 
     def _mouse(self, kind: str, event: PointerEvent, **details: object) -> None:
         place = {"x": event.x, "y": event.y, "buttons": self._buttons, "modifiers": self._modifiers}
-        self._send("Input.dispatchMouseEvent", {"type": kind, **place, **details})
-        self._needs_frame = kind in ("mouseMoved", "mouseWheel")
+        needs_frame = kind in ("mouseMoved", "mouseWheel")
+        self._send("Input.dispatchMouseEvent", {"type": kind, **place, **details}, needs_frame)
 
-    def _send(self, method: str, params: Json) -> None:
+    def _send(self, method: str, params: Json, needs_frame: bool = False) -> None:
         tab = self._window.tab
-        self._needs_frame = False
-        self._sent.append((tab, tab.call(method, **params)))
+        self._sent.append(_Sent(tab, tab.call(method, **params), needs_frame))
