@@ -50,6 +50,7 @@ class TaskRunner:
         self._until = checked_until(until)
         self._window = ReusableWindow(browser)
         self.pictures = pictures
+        self.paints_first_page = True  # a page that nobody will see need only be laid out
         self.new_episode: Callable[[Index, str], Episode] = partial(Episode, stepped=True)
 
     async def reset(self, task: Task, index: Index, seed: int, episode: Episode | None = None) -> str:
@@ -60,6 +61,7 @@ class TaskRunner:
         check = check_of(task)
         try:
             self.driver = await self._window.begin(episode or self.new_episode(index, task.visit), seed)
+            self.driver.window.tab.paints = self.paints_first_page
             self.driver.window.files = files_in(index.recording.steps[task.visit])
             if check.is_model_judged:  # finding the model takes a request
                 self.judge = await asyncio.to_thread(BrowserJudge, task, self.driver, self._until)

@@ -24,15 +24,21 @@ class VectorEnvironment(VectorEnv[Observation, Any, Any], Generic[AnyBundle]):
     `options={"task": ...}` takes one id, or one for each environment, and also holds for those resets. So do "step"
     and "snapshot".
     `options={"reset_mask": ...}` resets only the environments that it marks True.
+    With `autoreset=False`, one that has ended waits for a reset. It repeats its last step's results, with no reward.
     """
 
     metadata = SyncEnvironment.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
-    def __init__(self, bundle: AnyBundle, count: int, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, bundle: AnyBundle, count: int, render_mode: str | None = None, autoreset: bool = True, **options: Any
+    ) -> None:
         if count < 1:
             raise WobrecError("A vector environment needs a count of at least 1.")
         self.bundle = bundle
         self.num_envs = count
+        self._autoreset = autoreset
+        if not autoreset:
+            self.metadata = self.metadata | {"autoreset_mode": AutoresetMode.DISABLED}
         self._cores = [BranchingCore(bundle, **options) for _ in range(count)]
         if count > 1 and self._cores[0].episodes.options.takes_site_alone:
             raise WobrecError(
@@ -125,7 +131,7 @@ class VectorEnvironment(VectorEnv[Observation, Any, Any], Generic[AnyBundle]):
     async def _step(self, place: int, action: object) -> Transition:
         latest = self._latest.get(place)
         if latest and (latest.terminated or latest.truncated):
-            return await self._reset(place, None)
+            return await self._reset(place, None) if self._autoreset else latest._replace(reward=0.0)
         return await self._cores[place].step(action)
 
     def _together(self, work: Mapping[int, Coroutine[Any, Any, Transition]]) -> Info:

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from recorder.browser.devtools import BrowserLost
+from recorder.browser.devtools import BrowserLost, DevToolsError
 from recorder.browser.observe import read_dom
 from storage.errors import WobrecError
 from storage.records.tasks import Task
@@ -79,20 +80,21 @@ class BranchingCore(EnvironmentCore):
         """
         history = snapshot.history
         first_seen = 0 if in_full else history.last_drawn
-        runner = await self._open(task, snapshot.seed, blocked_thread, is_seen=first_seen == 0)
+        is_seen = first_seen == 0
+        runner = await self._open(task, snapshot.seed, blocked_thread, is_seen, is_seen or history.needs_paint(0))
         outcome = Outcome()
         for moment in range(len(history.turns) + 1):
             is_seen = moment >= first_seen
             if moment:
-                turn, *following = history.turns[moment - 1 : moment + 1]
                 runner.driver.pictures = is_seen and self.observing.needs_picture
                 for tab in runner.driver.window.tabs:
-                    tab.paints = is_seen or any(each.needs_paint for each in (turn, *following))
-                outcome = await self._act(runner, turn)
+                    tab.paints = is_seen or history.needs_paint(moment)
+                outcome = await self._act(runner, history.turns[moment - 1])
             if outcome.lost:
                 raise BrowserLost(f"The snapshot could not be restored: {outcome.lost}")
             if outcome.score.done:
                 raise _diverged(snapshot, f"the episode ended after {moment} of its {len(history.turns)} steps")
+            await self._keep_time(runner, history.times[moment])
             # An environment that observed only screenshots gave no uids on the way, and a look now would.
             is_looked_at = is_seen and (0 in history.numbered or moment >= history.last_drawn)
             if is_looked_at or moment in history.numbered:
@@ -101,11 +103,24 @@ class BranchingCore(EnvironmentCore):
             raise _diverged(snapshot, "the same actions led to another page")
         return outcome
 
-    async def _digest(self, runner: TaskRunner) -> str:
-        """Of all that the agent could observe but the picture, and of whether it has left the recording.
+    async def _keep_time(self, runner: TaskRunner, recorded: float) -> None:
+        """Sets the clock to this moment's recorded time. On a busy machine, a load can end a frame sooner or later.
 
-        Not of the page's clock, which on a busy machine can end a page's load a frame sooner or later.
+        The time seeds each new page's random numbers, so even that little would change what the agent sees later.
         """
+        window = runner.driver.window
+        if window.clock is None or window.clock.now == recorded:
+            return
+        window.clock.now = self._history.times[-1] = recorded
+        window.announce_time()
+        async with runner.driver.watchdog():
+            for tab in window.tabs:
+                for frame in tab.live_frames():
+                    with suppress(DevToolsError):  # it is behind a dialog, and gets the time with the next step
+                        await tab.evaluate(frame.page_world, f"__wobrecClock.state.now = {recorded}")
+
+    async def _digest(self, runner: TaskRunner) -> str:
+        """Of all that the agent could observe but the picture, and of whether it has left the recording."""
         driver = runner.driver
         window, dialog = driver.window, driver.window.tab.dialog
         dom = [] if dialog else driver.last_read.dom

@@ -165,13 +165,16 @@ class EnvironmentCore:
         """The runner, unless the episode could not begin: then it has no page to report on."""
         return None if self._start_failure else self._runner
 
-    async def _open(self, task: Task, seed: int, blocked_thread: int | None, is_seen: bool = True) -> TaskRunner:
+    async def _open(
+        self, task: Task, seed: int, blocked_thread: int | None, is_seen: bool = True, is_painted: bool = True
+    ) -> TaskRunner:
         """Loads the first page of a new episode. Unless it `is_seen`, it gets no picture."""
         if self._runner is None:
             self._browser = take_browser(frozen=self.episodes.options.live != "only")
             self._runner = TaskRunner(self._browser, until=self._until)
         runner = self._runner
         runner.pictures = is_seen and self.observing.needs_picture
+        runner.paints_first_page = is_painted
         self._blocked_thread = blocked_thread
         log.debug("Starting task %s with seed %d", task.id, seed)
         self._task = _worded_for(seed, task)
@@ -188,6 +191,7 @@ class EnvironmentCore:
             log.debug("Chromium had exited, so task %s starts again in a new one", self._task.id)
             await runner.abandon()
             await self._start(runner)
+        self._history.note_time(runner.driver.window.clock)
         self.is_running = True
         return runner
 
@@ -211,6 +215,11 @@ class EnvironmentCore:
         if self._start_failure:
             return Outcome(lost=self._start_failure)
         self._history.turns.append(turn)
+        outcome = await self._take(runner, turn)
+        self._history.note_time(runner.driver.window.clock)
+        return outcome
+
+    async def _take(self, runner: TaskRunner, turn: Turn) -> Outcome:
         if turn.error:
             return Outcome(error=turn.error)
         try:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import orjson
-from pydantic import Field, TypeAdapter
+from pydantic import Field, FiniteFloat, TypeAdapter
 
 from recorder.browser.observe import Node
 from recorder.browser.overlay import Action
+from recorder.browser.window import Clock
 from storage.errors import WobrecError
 from storage.records import codec
 from storage.records.demonstration import ENDING_STEPS, KeyEvent, PointerEvent, Step
@@ -20,6 +21,7 @@ StoredAction = Annotated[Step | KeyEvent | PointerEvent, Field(union_mode="left_
 
 # Not `attributes` and `flow`, which depend on what an environment observes.
 DIGESTED = ("uid", "parent", "tag", "role", "name", "text", "value", "state", "box", "visible")
+NOT_A_SNAPSHOT = "That is not a snapshot. Give what env.snapshot() returned, unchanged."
 
 
 class Diverged(WobrecError):
@@ -60,12 +62,23 @@ class History:
     """An episode's turns, and when its page must be looked at to repeat them. Moment 3 is after the third turn.
 
     Uids are handed out as elements are first observed, and `numbered` has the moments at which any were. `last_drawn`
-    is the moment whose picture still shows, which behind a dialog is an earlier one.
+    is the moment whose picture still shows, which behind a dialog is an earlier one. `times` has the page's clock at
+    each moment, in milliseconds.
     """
 
     turns: list[Turn] = field(default_factory=list)
     numbered: list[Count] = field(default_factory=list)
     last_drawn: Count = 0
+    times: list[FiniteFloat] = field(default_factory=list)
+
+    def needs_paint(self, moment: int) -> bool:
+        """Whether the turn before this moment or the one after it does."""
+        return any(turn.needs_paint for turn in self.turns[max(0, moment - 1) : moment + 1])
+
+    def note_time(self, clock: Clock | None) -> None:
+        """Call it once for each moment. On the live site, the page has no clock of ours."""
+        if clock:
+            self.times.append(clock.now)
 
     def note_look(self, gave_uids: bool, is_behind_dialog: bool) -> None:
         moment = len(self.turns)
@@ -89,9 +102,12 @@ class Snapshot:
     @classmethod
     def read(cls, saved: object) -> "Snapshot":
         try:
-            return codec.build(cls, saved)
+            snapshot = codec.build(cls, saved)
         except WobrecError:
-            raise WobrecError("That is not a snapshot. Give what env.snapshot() returned, unchanged.") from None
+            raise WobrecError(NOT_A_SNAPSHOT) from None
+        if len(snapshot.history.times) != len(snapshot.history.turns) + 1:
+            raise WobrecError(NOT_A_SNAPSHOT)
+        return snapshot
 
     def plain(self) -> dict[str, Any]:
         """What users hold: JSON and pickle can both carry it."""

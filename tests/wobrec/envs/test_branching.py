@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from recorder.browser import driver
 from storage.errors import WobrecError
 from storage.records.demonstration import Element, Step, Upload
 from storage.records.tasks import Target
@@ -77,8 +78,21 @@ def test_a_restored_episode_goes_on_as_the_first_did_from_any_step(bundle, caplo
             assert same(other.restore(saved), (results[place][0], results[place][-1]))
             assert json.loads(json.dumps(other.snapshot())) == saved
             assert same(other.step(actions[place]), results[place + 1])
-    assert len(json.dumps(snapshots[-1])) < 1500
+    assert len(json.dumps(snapshots[-1])) < 2000
     assert not caplog.records  # none needed the slow way
+
+
+def test_a_restore_whose_steps_end_a_frame_late_goes_on_with_the_same_time_and_random_numbers(bundle, monkeypatch):
+    with bundle.env(observe=["dom"]) as env:
+        env.reset(seed=0)
+        env.step("scroll(0, 10)")
+        add = find(env.step("click('e2')")[0], id="add")["uid"]
+        saved = env.snapshot()
+        expected = env.step(f"click('{add}')")
+        with monkeypatch.context() as slower:
+            slower.setattr(driver, "STEP_MS", driver.STEP_MS + 16)
+            env.restore(saved)
+        assert env.step(f"click('{add}')") == expected
 
 
 def test_a_snapshot_is_restored_in_another_process_that_observes_other_parts(bundle):
@@ -108,7 +122,7 @@ def test_a_snapshot_of_another_page_fails_loudly_and_leaves_nothing_to_play(bund
             other.restore(saved)
         with pytest.raises(WobrecError, match="No episode is running"):
             other.step("noop()")
-        for faulty in ({}, "text", saved | {"seed": -1}):
+        for faulty in ({}, "text", saved | {"seed": -1}, saved | {"history": {}}):
             with pytest.raises(WobrecError, match="not a snapshot"):
                 env.restore(faulty)
         env.restore(saved)
@@ -145,6 +159,15 @@ def test_a_group_of_environments_branches_from_one_snapshot(bundle):
             return (await env.step("press('Enter')"))[1]
 
     assert asyncio.run(reward_after()) == 1
+
+
+def test_without_autoreset_an_ended_episode_waits_for_the_rest_of_its_group(bundle):
+    with bundle.vector_env(2, observe=["dom"], autoreset=False) as envs:
+        envs.reset(seed=0, options={"step": -1})
+        assert envs.step(["press('Enter')", "noop()"])[1].tolist() == [1, 0]
+        observations, rewards, terminated, *_ = envs.step(["back()", "press('Enter')"])
+        assert (rewards.tolist(), terminated.tolist()) == ([0, 1], [True, True])
+        assert observations["url"] == (f"{HOME}/find?to=Oslo",) * 2
 
 
 def test_the_manuals_example_branches(bundle, capsys):
