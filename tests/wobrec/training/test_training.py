@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+import wobrec
 from recorder.browser.observe import blank
 from storage.errors import WobrecError
 from tests.support import library
@@ -11,19 +12,26 @@ from wobrec.training.playing import draw
 from wobrec.training.reinforcing import actor_critic_loss
 
 
-def test_cloning_learns_a_tiny_task_and_checkpoints_resume(serve, capture, cli, tmp_path, monkeypatch):
+def test_cloning_solves_a_task_that_it_did_not_train_on_and_checkpoints_resume(
+    serve, capture, cli, tmp_path, monkeypatch
+):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     capture(serve(library.library()).url, library.journey)
-    cli("task", "add", "site", *library.FORM_TASK)
-    cli("export", "a.wob")
-    first, resumed = (cli("train", "bc", "a.wob", "--out", "cloned", "--epochs", epochs) for epochs in (2, 6))
-    assert (first["examples"], resumed["epochs"], resumed["loss"] < first["loss"]) == (3, 6, True)
+    task = cli("task", "add", "site", *library.FORM_TASK)["task"]
+    (tmp_path / "books.csv").write_text("title,branch\nDracula,South\nIvanhoe,South\nUlysses,South\n")
+    cli("task", "expand", task, "--values", "books.csv")
+    cli("export", "a.wob", "--splits", "train=1,test=1")
+    splits = {each.slots["title"]: each.split for each in wobrec.load(tmp_path / "a.wob").tasks}
+    assert splits == {"Emma": "train", "Dracula": "train", "Ivanhoe": "train", "Ulysses": "test"}
+    first, resumed = (cli("train", "bc", "a.wob", "--out", "cloned", "--epochs", epochs) for epochs in (1, 4))
+    assert (first["examples"], resumed["epochs"], resumed["loss"] < first["loss"]) == (9, 4, True)
     assert "another variant" in cli("train", "bc", "a.wob", "--out", "cloned", "--variant", "global", status=1)["error"]
-    assert (
-        cli("train", "rl", "a.wob", "--from", "cloned", "--out", "tuned", "--episodes", 12, "--jobs", 2)["episodes"]
-        >= 12
-    )
-    assert cli("eval", "a.wob", "--agent", "tuned", "--repeats", 5)["success_rate"] >= 0.8
+    limit = ("--max-steps", 8)
+    tuned = cli("train", "rl", "a.wob", "--from", "cloned", "--out", "tuned", "--episodes", 12, "--jobs", 2, *limit)
+    assert tuned["episodes"] >= 12
+    held_out = cli("eval", "a.wob", "--agent", "tuned", "--split", "test", "--repeats", 5, *limit)
+    assert held_out["episodes"] == 5
+    assert held_out["success_rate"] >= 0.8
     assert sorted(path.name for path in (tmp_path / "tuned").iterdir()) == ["curve.png", "model.safetensors"]
 
 
