@@ -25,8 +25,11 @@ from wobrec.training.features import Sight, see
 from wobrec.training.moves import KEYED, POINTING, START_POINTER, pointer_after, step_of
 from wobrec.training.network import Policy
 from wobrec.training.playing import Drawn, draw, has_verdict, sights_in
-from wobrec.training.reinforcing import RATE, SEEDS
+from wobrec.training.reinforcing import SEEDS
 
+RATE = 1e-3
+PASSES = 3  # over each group, since playing it costs far more than learning from it
+CLIP = 0.2  # as in PPO: a group stops pushing a move once its chance has changed by this share
 # Rewards that differ by less are taken as equal. Dividing by their spread would blow a trifle up into a lesson.
 LEAST_SPREAD = 0.05
 SAVE_ROUNDS = 10
@@ -66,6 +69,12 @@ def find_branches(env: Any, policy: Policy, seed: int, chance: torch.Generator) 
     return branches
 
 
+def pick_branch(branches: Sequence[Branch], picker: random.Random) -> Branch:
+    """An early one is likelier. It has more moves left to learn from, and the episode is less often lost by then."""
+    steps_left = range(len(branches), 0, -1)
+    return picker.choices(branches, weights=steps_left)[0]
+
+
 def play_group(envs: Any, policy: Policy, branch: Branch, chance: torch.Generator) -> list[Episode]:
     """Restores every environment to the branch, and plays each to its end."""
     seen, _ = envs.restore(branch.snapshot)
@@ -74,7 +83,7 @@ def play_group(envs: Any, policy: Policy, branch: Branch, chance: torch.Generato
     playing = list(range(envs.num_envs))
     while playing:
         sights = sights_in(seen, pointers)
-        steps: list[wobrec.Step | None] = [None] * envs.num_envs  # those that have ended only wait
+        steps: list[wobrec.Step | None] = [None] * envs.num_envs  # those that have ended ignore theirs
         for place, drawn in zip(playing, draw(policy, [sights[place] for place in playing], chance), strict=True):
             group[place].sights.append(sights[place])
             group[place].drawn.append(drawn)
@@ -89,28 +98,46 @@ def play_group(envs: Any, policy: Policy, branch: Branch, chance: torch.Generato
     return group
 
 
-def group_loss(policy: Policy, group: Sequence[Episode]) -> torch.Tensor | None:
-    """None if the group teaches nothing, because no episode with a verdict did better than another."""
+def advantages_in(group: Sequence[Episode]) -> list[tuple[Episode, float]]:
+    """How far each episode with a verdict beat their mean. Empty if none did better than another."""
     decided = [(episode, episode.reward) for episode in group if episode.reward is not None]
     rewards = [reward for _, reward in decided]
     if len(rewards) < 2 or max(rewards) - min(rewards) < LEAST_SPREAD:
-        return None
+        return []
     mean, spread = fmean(rewards), pstdev(rewards)
-    gains = [(reward - mean) / spread * log_chance(policy, episode) for episode, reward in decided]
-    return -torch.stack(gains).mean()
+    return [(episode, (reward - mean) / spread) for episode, reward in decided]
 
 
-def log_chance(policy: Policy, episode: Episode) -> torch.Tensor:
-    """How likely the policy is to make the episode's moves. A head counts only where the action used it."""
+def learn_from(training: Training, group: Sequence[Episode]) -> bool:
+    """Makes the group's better episodes likelier. Returns False if it had nothing to teach."""
+    scored = advantages_in(group)
+    if not scored:
+        return False
+    advantage_by_move = [advantage for episode, advantage in scored for _ in episode.drawn]
+    when_played = None
+    for _ in range(PASSES):
+        now = torch.cat([log_chances(training.policy, episode) for episode, _ in scored])
+        if when_played is None:
+            when_played = now.detach()
+        ratios = (now - when_played).exp()
+        advantages = now.new_tensor(advantage_by_move)
+        gains = torch.minimum(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages)
+        training.learn(-gains.sum() / len(scored))
+    return True
+
+
+def log_chances(policy: Policy, episode: Episode) -> torch.Tensor:
+    """How likely the policy is to make each of the episode's moves. A head counts only where the action used it."""
     outputs = policy(episode.sights)
-    terms = []
+    moves = []
     for row, drawn in enumerate(episode.drawn):
-        terms.append(outputs.action[row, drawn.action])
+        move = outputs.action[row, drawn.action]
         if drawn.action in POINTING:
-            terms.append(outputs.cell[row, drawn.cell])
+            move = move + outputs.cell[row, drawn.cell]
         if drawn.action in KEYED:
-            terms.append(outputs.choice[row, drawn.choice])
-    return torch.stack(terms).sum()
+            move = move + outputs.choice[row, drawn.choice]
+        moves.append(move)
+    return torch.stack(moves)
 
 
 @click.command()
@@ -136,13 +163,12 @@ def main(
     unsaved: list[Episode] = []
     updates = 0
     saved_at = time.monotonic()
-    with bundle.env(**options) as env, bundle.vector_env(size, **options) as envs:
+    with bundle.env(**options) as env, bundle.vector_env(size, autoreset=False, **options) as envs:
         while done < episodes:
             group = [Episode() for _ in range(size)]  # with no verdicts, if the first page crashes
             if branches := find_branches(env, training.policy, picker.randrange(*SEEDS), chance):
-                group = play_group(envs, training.policy, picker.choice(branches), chance)
-            if (loss := group_loss(training.policy, group)) is not None:
-                training.learn(loss)
+                group = play_group(envs, training.policy, pick_branch(branches, picker), chance)
+            if learn_from(training, group):
                 updates += 1
             done += size
             unsaved += group

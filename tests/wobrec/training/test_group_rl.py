@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from examples import group_rl
-from examples.group_rl import Episode, group_loss, log_chance
+from examples.group_rl import Episode, advantages_in, learn_from, log_chances
 from recorder.browser.observe import blank
 from wobrec.training.checkpoints import Training
 from wobrec.training.features import see
@@ -30,17 +30,16 @@ def new_training(folder):
 def test_an_update_moves_the_policy_toward_the_better_episodes_of_a_group(tmp_path):
     training = new_training(tmp_path)
     group = better, worse = clicking(11, 1.0), clicking(88, 0.6)
-    before = [log_chance(training.policy, each).item() for each in group]
-    training.learn(group_loss(training.policy, group))
-    assert log_chance(training.policy, better).item() > before[0]
-    assert log_chance(training.policy, worse).item() < before[1]
+    before = [log_chances(training.policy, each).item() for each in group]
+    assert learn_from(training, group)
+    assert log_chances(training.policy, better).item() > before[0]
+    assert log_chances(training.policy, worse).item() < before[1]
 
 
 def test_undecided_episodes_are_left_out_of_a_group(tmp_path):
-    policy = new_training(tmp_path).policy
     decided = [clicking(11, 1.0), clicking(88, 0.0)]
-    assert group_loss(policy, [*decided, clicking(50, None)]) == group_loss(policy, decided)
-    assert group_loss(policy, [clicking(11, 1.0), clicking(12, 1.0), clicking(50, None)]) is None
+    assert [advantage for _, advantage in advantages_in([*decided, clicking(50, None)])] == [1, -1]
+    assert not learn_from(new_training(tmp_path), [clicking(11, 1.0), clicking(12, 1.0), clicking(50, None)])
 
 
 def test_the_example_runs_and_leaves_a_checkpoint(tmp_path, monkeypatch):
