@@ -15,6 +15,7 @@ import lxml.html
 from lxml import etree
 from werkzeug.http import parse_options_header
 
+from replay_server.ages import has_only_aged
 from storage.records.http import Headers, header
 
 TWINS_LIMIT = 8  # new facts of one shape that are tried as a later reading of a clock
@@ -167,7 +168,8 @@ def change_between(before: Reading, after: Reading, noise: Sequence[Reading] = (
     if not gone and not added and old != new and not unsteady.shuffles:
         first = next(place for place in range(len(old)) if old[place] != new[place])
         return Change((old[first],), (new[first],))
-    return _without_clocks(list(gone.elements()), list(added.elements()), before.at, after.at)
+    change = _without_clocks(list(gone.elements()), list(added.elements()), before.at, after.at)
+    return _without_ages(change, before.at <= after.at)
 
 
 class _Noise:
@@ -210,6 +212,27 @@ def _without_clocks(gone: list[Fact], added: list[Fact], then: float, now: float
         else:
             left.append(old)
     return Change(tuple(left), tuple(fact for twins in candidates.values() for fact in twins))
+
+
+def _without_ages(change: Change, is_in_order: bool) -> Change:
+    """An age of "5 minutes ago" becomes "1 hour ago" by itself. `is_in_order` says that what is gone was read first."""
+    if not change.gone or not change.new:
+        return change
+    candidates: dict[str, list[Fact]] = defaultdict(list)
+    for fact in change.new:
+        candidates[fact.place].append(fact)
+    left, aged = [], Counter[Fact]()
+    for old in change.gone:
+        twins = candidates[old.place]
+        for new in twins[:TWINS_LIMIT]:
+            earlier, later = (old, new) if is_in_order else (new, old)
+            if has_only_aged(earlier.text, later.text):
+                twins.remove(new)
+                aged[new] += 1
+                break
+        else:
+            left.append(old)
+    return Change(tuple(left), tuple((Counter(change.new) - aged).elements()))
 
 
 def _only_ticked(old: str, new: str, then: float, now: float) -> bool:

@@ -14,7 +14,7 @@ from storage.bundle.layout import replay_files
 
 # The code that decides what an index holds. Hashing it means that nobody has to remember to raise a version number.
 SOURCES = {
-    replay_server: ("facts.py", "requests/*.py", "index/*.py", "matching/*.py", "stored/*.py"),
+    replay_server: ("ages.py", "facts.py", "requests/*.py", "index/*.py", "matching/*.py", "stored/*.py"),
     storage: ("records/*.py", "bundle/sections.py", "bundle/layout.py"),
 }
 PARSERS = ("lxml", "webencodings", "werkzeug")  # the libraries through which that code reads pages and headers

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import urldefrag
 
 from recorder.browser.observe import Node
+from replay_server.ages import age_in
 from replay_server.requests.fields import leaf, parse
 from storage.records.demonstration import Step
 from storage.records.http import Request
@@ -84,9 +85,8 @@ def _steady_texts(dom: Sequence[Node]) -> list[Node]:
         ):
             passing.add(node["uid"])
     whole = (node for node in dom if node["visible"] and node["uid"] not in parents and node["uid"] not in passing)
-    return [
-        node for node in whole if 2 < len(node["text"]) <= TEXT_LENGTH and not re.search(r"\d|\bago\b", node["text"])
-    ]
+    short = (node for node in whole if 2 < len(node["text"]) <= TEXT_LENGTH)
+    return [node for node in short if not re.search(r"\d", node["text"]) and not age_in(node["text"])]
 
 
 def _route_fields(url: str, demonstrated: Demonstrated, searches: Sequence[Candidate]) -> tuple[str, ...]:

@@ -210,6 +210,7 @@ class StateDraft:
             each
             for each in dict.fromkeys(texts)
             if each.form != "mark"
+            and each.is_steady
             and len(each.text) <= LABEL_LENGTH
             and not re.search(r"\d", each.text)
             and re.search(r"\w\w", each.text)

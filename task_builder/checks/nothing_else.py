@@ -137,7 +137,7 @@ def lost_between(then: Showing, now: Showing) -> list[Shown]:
     in_rows = {each.place for each in now.texts if each.part}
     lost = []
     for each in then.texts:
-        if each.form == "mark" or not each.is_steady or _key(each) not in missing:
+        if each.form == "mark" or _key(each) not in missing or not each.is_steady:
             continue
         has_words = re.search(r"[^\W\d]{2}", each.text) is not None
         is_records = bool(each.part) or each.place in in_rows or each.is_own or each.form == "value"

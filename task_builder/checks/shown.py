@@ -14,6 +14,7 @@ import lxml.html
 from lxml import etree
 from werkzeug.http import parse_options_header
 
+from replay_server.ages import age_in
 from replay_server.facts import NUMBER, OPAQUE, TIMING
 from storage.records.http import Headers, header
 from task_builder.text.words import fold, shows
@@ -46,7 +47,7 @@ class Shown(NamedTuple):
     @property
     def is_steady(self) -> bool:
         """Whether it is likely to read the same again. A time may be a record's own, or may be the clock's."""
-        return MOMENT.search(self.text) is None
+        return MOMENT.search(self.text) is None and age_in(self.text) is None
 
     @property
     def shape(self) -> tuple[str, str]:

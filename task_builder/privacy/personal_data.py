@@ -12,6 +12,7 @@ from storage.records.recording import Recording, Visit
 
 DOMAIN = re.compile(rb"@((?:[A-Za-z0-9-]{1,63}\.){1,6}[A-Za-z]{2,24})\b")
 MAILBOX = re.compile(rb"[\w.+-]{1,64}$")
+ESCAPED_BRACKET = re.compile(rb"\\u003[CcEe]")  # how a page's script writes the < before an address
 PHONE = re.compile(rb"\+[1-9]\d{0,2}(?:[ .-]\(?\d{1,5}\)?){2,5}\b|\(\d{3}\) ?\d{3}-\d{4}\b|\b\d{3}-\d{3}-\d{4}\b")
 FILE_ENDINGS = (b".png", b".jpg", b".svg", b".webp", b".gif", b".js", b".css")
 READABLE = ("html", "json", "text/plain", "csv", "event-stream")
@@ -55,6 +56,7 @@ class Personal:
         self._search("\n".join(texts).encode(errors="replace"), site)
 
     def _search(self, text: bytes, site: str) -> None:
+        text = ESCAPED_BRACKET.sub(b" ", text)
         for domain in DOMAIN.finditer(text):
             mailbox = MAILBOX.search(text[max(0, domain.start() - 64) : domain.start()])
             if mailbox and not domain[1].endswith(FILE_ENDINGS) and len(self.addresses) < KEPT:

@@ -7,11 +7,15 @@ from task_builder.text.tokens import plain, tokens_of
 
 NOT_APPLICABLE = r"\bn/a\b|^\W*n\.?a\W*$|\bnot applicable\b"
 NOT = r"(?:\bnot|n't)"
+LACKING = (
+    "exist|say|show|list|record|have|contain|include|provide|offer|allow|support|mention|state|give|specify|name|appear"
+)
 CANNOT = re.compile(
     rf"{NOT_APPLICABLE}|\b(?:infeasible|impossible|unachievable|unanswerable|unavailable|unable to|no way to|no such)\b"
     rf"|{NOT} (?:possible|feasible|achievable|available|supported|recorded|listed|shown|given|provided|found|able to)\b"
+    rf"|{NOT} (?:mentioned|stated|specified|included|present)\b|\bno mention\b"
     rf"|\b(?:cannot|can ?not|can't|could not|couldn't) (?:be \w+|do|complete|find|answer|determine|tell)\b"
-    rf"|\b(?:does|do) ?{NOT} (?:exist|say|show|list|record|have|contain|include|provide|offer|allow|support)\b"
+    rf"|\b(?:does|do|did) ?{NOT} (?:{LACKING})\b"
     r"|\bno (?:\w+ )?(?:information|data|record|column|field|option)\b"
 )
 TAKEN_BACK = re.compile(

@@ -9,15 +9,13 @@ from typing import Any
 
 from babel import Locale
 
+from replay_server.ages import LOCALES
 from task_builder.text.words import fold
 
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
-
-# Loading a locale takes milliseconds, so the thousand that Babel has cannot all be read.
-LOCALES = word_set("en en_GB de fr es it pt nl sv da nb pl cs tr ru uk ja zh ko hi")
 
 LINKING_VERBS = word_set("is are was were be it's that's has have had costs shows")
 # Words that cannot be part of a name, so that "is York" names York where "New York" does not.

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -46,3 +47,31 @@ def test_any_other_list_is_a_change(one, other):
 def test_any_body_equals_itself(body, kind):
     one, other = (facts.read(200, (("Content-Type", kind),), body, NOON) for _ in range(2))
     assert not facts.change_between(one, other)
+
+
+@pytest.mark.parametrize(
+    ("younger", "older"),
+    [
+        ("Edited just now by Root", "Edited 2 minutes ago by Root"),
+        ("59 minutes ago", "an hour ago"),
+        ("1/2 hour ago", "1 1/4 hours ago"),
+        ("5m ago", "3d ago"),
+        ("vor 1 Tag", "vor 2 Tagen"),
+        ("2 минуты назад", "5 минут назад"),
+        ("3 分前", "1 時間前"),
+    ],
+)
+def test_an_age_that_grows_is_noise_and_one_that_falls_is_a_change(younger, older):
+    def at(text, moment):
+        return reading(f"<p>{text}", moment)
+
+    assert not facts.change_between(at(younger, NOON), at(older, NOON + 60))
+    assert not facts.change_between(at(older, NOON + 60), at(younger, NOON))
+    assert facts.change_between(at(older, NOON), at(younger, NOON + 60))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("Takes 5 minutes", "Takes 9 minutes"), ("Opened 1 day ago", "Closed 2 days ago")]
+)
+def test_a_duration_is_no_age_and_other_words_beside_an_age_count(before, after):
+    assert facts.change_between(reading(f"<p>{before}"), reading(f"<p>{after}", NOON + 60))

@@ -188,6 +188,7 @@ def test_the_value_that_the_query_asks_for_is_found_in_a_text(text, query, value
 
 def test_a_refusal_may_give_a_reason_but_no_answer():
     right = ["N/A", "n/a. The table does not say.", "This cannot be done.", "Tree 11 has no such field", "Impossible"]
+    right += ["The page does not mention its height.", "Its height is not stated."]
     wrong = [
         "",
         "1998",
