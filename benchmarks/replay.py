@@ -145,7 +145,7 @@ def with_writes(shape, sizes):
         for size, index in indexes.items():
             rows = size // ROW_SIZE
             row = random.randrange(len(sites[size][1]))
-            other = (row + random.randrange(1, rows)) % rows
+            other = next(each for each in random.sample(range(1, rows), 2) if each != row)
             episode = Episode(index, f"v{row}")
             for kind, request, is_recorded in episode_requests(row, other):
                 began = time.perf_counter()
