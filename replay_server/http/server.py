@@ -10,7 +10,6 @@ import ssl
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Coroutine
 from contextlib import aclosing, asynccontextmanager
-from http import HTTPStatus
 from typing import Any, Protocol, cast
 
 import httptools
@@ -38,12 +37,11 @@ from replay_server.matching.free_fields import DerivedHit
 from replay_server.matching.matching import Asked, Hit
 from storage.errors import WobrecError, first_line
 from storage.records.compression import BODY_LIMIT
-from storage.records.http import Headers, Miss, Request, header, without
+from storage.records.http import PHRASES, Headers, Miss, Request, header, without
 
 log = logging.getLogger(__name__)
 
 WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"  # fixed by RFC 6455
-PHRASES = {status.value: status.phrase for status in HTTPStatus}
 HEAD_LIMIT = 2**21  # bytes of a request's URL and headers
 CHUNKED = ("Transfer-Encoding", "chunked")
 LAST_CHUNK = b"0\r\n\r\n"

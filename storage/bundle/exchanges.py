@@ -3,7 +3,6 @@
 import io
 import uuid
 from datetime import UTC, datetime
-from http import HTTPStatus
 from typing import IO, Any, BinaryIO
 from urllib.parse import urlsplit
 
@@ -15,10 +14,8 @@ from warcio.warcwriter import WARCWriter
 from storage.bundle.layout import Variant
 from storage.files.blobs import EMPTY
 from storage.records.compression import BODY_LIMIT
-from storage.records.http import FRAMING_HEADERS, Exchange, Headers, Response, header, without
+from storage.records.http import FRAMING_HEADERS, PHRASES, Exchange, Headers, Response, header, without
 from storage.records.recording import Recording
-
-PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 def write_traffic(

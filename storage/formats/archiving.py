@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from storage.bundle.exchanges import PHRASES, write_traffic
+from storage.bundle.exchanges import write_traffic
 from storage.files.atomic_export import zip_folder
 from storage.files.local import files_in, sha256_of
 from storage.formats.cdx import index_lines
 from storage.formats.source import BINARY_OPCODE, TEXT_OPCODE
-from storage.records.http import Exchange, Headers, Message, Request, Response, header, without
+from storage.records.http import PHRASES, Exchange, Headers, Message, Request, Response, header, without
 from storage.records.recording import Recording
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from http import HTTPStatus
 from typing import Literal
 
 from pydantic import with_config
@@ -16,6 +17,7 @@ Fault = Literal["open", "incomplete", "no body", "no response"]
 
 SOCKET_STATUS = 101
 REPOLL_SECONDS = 0.5
+PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding", "connection", "keep-alive", "trailer"})

@@ -61,12 +61,7 @@ class Demonstrated:
     @property
     def may_have_written(self) -> bool:
         """Whether any request but a login may have changed the site."""
-        for entry in self.timeline.entries:
-            if entry.role == "write" and not self.is_login(entry):
-                return True
-            if entry.role == "read" and self.index.may_act(entry.call, entry.exchange.request):
-                return True
-        return False
+        return any(entry.role == "write" and not self.is_login(entry) for entry in self.timeline.entries)
 
     def page_of(self, entry: Entry) -> Entry | None:
         """The page that sent a request."""
