@@ -1,5 +1,6 @@
 """One environment under test, in a process of its own. It reads "reset" or a move's number, and prints milliseconds."""
 
+import asyncio
 import os
 import shutil
 import sys
@@ -13,6 +14,8 @@ from courses import actions_of, read_course
 import wobrec
 from recorder.loop import held_open, run
 from replay_server.browser.session import offline_browser
+
+STUCK_SECONDS = 20  # the limit has no watchdog of its own
 
 
 def wobrec_driver(course, base, resources):
@@ -28,7 +31,11 @@ def wobrec_driver(course, base, resources):
 def limit_driver(course, base, resources, **variant):
     replay = resources.enter_context(held_open(replay_of(wobrec.load(course.bundle), course.page.task)))
     tab = BareTab(resources.enter_context(held_open(offline_browser())).connection, replay, **variant)
-    return lambda: run(tab.reset(course.page)), lambda aimed: run(tab.step(aimed))
+
+    def in_time(work):
+        run(asyncio.wait_for(work, STUCK_SECONDS))
+
+    return lambda: in_time(tab.reset(course.page)), lambda aimed: in_time(tab.step(aimed))
 
 
 def miniwob_driver(course, base, resources):

@@ -45,7 +45,9 @@ def play(process, actions):
     times = []
     for action in actions:
         print(action, file=process.stdin, flush=True)
-        times.append(float(process.stdout.readline()))
+        if not (answer := process.stdout.readline()):
+            sys.exit(f'The driver "{process.args[2]}" failed at action {action}. Choose the others with --peer.')
+        times.append(float(answer))
     return times
 
 
