@@ -28,6 +28,7 @@ RESTLESS_FRAMES = 12  # for pages that change with every frame drawn
 ROUND_LIMIT = 400  # of timers, after which each round takes at least a frame's time
 FRAME_MS = 16
 REAL_LIMIT_SECONDS = 20
+FIRST_FRAME_SECONDS = 3.0  # a page that may run no scripts never says that it has drawn one
 LOST_SECONDS = 2.0  # the server has answered, and Chromium has not said so: it never will
 BUFFERED_SECONDS = 0.25  # Chromium may hold back the start of a stream while it guesses the type
 LOADING_POLL_SECONDS = 0.05
@@ -148,9 +149,14 @@ class VirtualSettler:
     async def _draw(self, picture: bool) -> tuple[Picture, _Report | None]:
         """Draws a frame. Its picture may be unfinished, and then comes with a report made after the frame's layout."""
         tab = self._window.tab
-        if not picture or not tab.browser.frame_control:
-            self._drawn_world = tab.main.page_world
+        if not tab.browser.frame_control:
             return await tab.draw(picture), None
+        if not picture:
+            await tab.draw()
+            if self._drawn_world != tab.main.page_world:
+                self._drawn_world = tab.main.page_world
+                await self._draw_until_the_page_takes_part(tab)
+            return b"", None
         if self._drawn_world != tab.main.page_world and time.monotonic() < self._deadline:
             # A document's first frame sets off its lazy pictures and observers, so it is seldom the last.
             self._drawn_world = tab.main.page_world
@@ -161,6 +167,16 @@ class VirtualSettler:
             return drawing, await self._poll_after_layout(tab, drawing)
         except DevToolsError:
             return drawing, None
+
+    async def _draw_until_the_page_takes_part(self, tab: Tab) -> None:
+        """Chromium drops clicks and keys until a new page has drawn a frame, and reports them as handled.
+
+        On a busy machine the page may not be ready for the first frames that we ask for.
+        """
+        deadline = time.monotonic() + FIRST_FRAME_SECONDS
+        while not await tab.ask(tab.main, "hasHadFrame") and time.monotonic() < deadline:
+            await self._window.next_change(REQUEST_POLL_SECONDS)
+            await tab.draw()
 
     async def _take_picture(self, tab: Tab) -> bytes:
         """The first frames after a navigation may have none."""

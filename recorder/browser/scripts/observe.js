@@ -163,6 +163,9 @@
     }
     return `${performance.timeOrigin} ${changes}`;
   };
+  let hasHadFrame = false;
+  requestAnimationFrame(() => (hasHadFrame = true));
+  wobrec.hasHadFrame = () => hasHadFrame;
   wobrec.nextFrame = () =>
     new Promise((resolve) => {
       requestAnimationFrame(() => setTimeout(resolve));

@@ -12,6 +12,7 @@ from gymnasium.utils.env_checker import check_env
 
 import wobrec
 from recorder.browser import driver, launch
+from recorder.browser.tab import Tab
 from tests.support.bundles import HOME, bundle_of, click_at, find, text_of
 from wobrec import KeyEvent, PointerEvent
 
@@ -172,6 +173,22 @@ def test_time_passes_between_the_presses_of_a_double_click(play):
     env, observation = play(page)
     uid = find(observation, id="b")["uid"]
     assert text_of(step(env, f"click(uid='{uid}', count=2)")) == "open"
+
+
+def test_the_first_click_arrives_though_the_page_missed_its_first_frames(play, monkeypatch):
+    draw = Tab.draw
+    missed = []
+
+    async def draw_late(tab, picture=False):
+        if len(missed) < 3:
+            missed.append(picture)
+            return b""
+        return await draw(tab, picture)
+
+    monkeypatch.setattr(Tab, "draw", draw_late)
+    env, observation = play(f"{OUT}{LOG}<button id=b onclick=\"log('hit')\">Go</button>", observe=["dom"])
+    missed.extend([False] * 3)
+    assert text_of(step(env, click_at(find(observation, id="b")))) == "hit"
 
 
 RESTLESS = {
