@@ -4,6 +4,8 @@ BIN := .venv/bin
 UV := $(BIN)/uv --quiet
 # A machine that has just started may be updating itself.
 APT := apt-get --yes -o DPkg::Lock::Timeout=600
+# Tests start many commands, and each would compile these anew where Python may not write bytecode.
+PACKAGES := wobrec crowd_ui task_builder replay_server recorder storage
 export DENO_NO_UPDATE_CHECK := 1
 
 .PHONY: demo quick test lint format schemas tools
@@ -18,6 +20,7 @@ quick: lint
 
 test: lint tools .venv/installed-adapters .venv/installed-agents .venv/installed-readers .venv/installed-datasette
 	$(BIN)/wobrec doctor --install
+	$(BIN)/python -m compileall -q $(PACKAGES)
 	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/adapters
 	.venv/adapters/bin/pytest tests/adapters
 
