@@ -8,7 +8,7 @@ APT := apt-get --yes -o DPkg::Lock::Timeout=600
 PACKAGES := wobrec crowd_ui task_builder replay_server recorder storage
 export DENO_NO_UPDATE_CHECK := 1
 
-.PHONY: demo quick test lint format schemas tools
+.PHONY: demo quick test long lint format schemas tools
 
 demo: .venv/installed
 	$(BIN)/wobrec doctor --install
@@ -18,11 +18,17 @@ demo: .venv/installed
 quick: lint
 	$(BIN)/pytest --quick -n 2 --dist worksteal --ignore tests/adapters --ignore tests/wobrec/training
 
-test: lint tools .venv/installed-adapters .venv/installed-agents .venv/installed-readers .venv/installed-datasette
+test:
+	$(MAKE) --jobs 2 lint tools $(addprefix .venv/installed-,adapters agents readers datasette)
 	$(BIN)/wobrec doctor --install
 	$(BIN)/python -m compileall -q $(PACKAGES)
-	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/adapters
+	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/adapters -m "not long"
 	.venv/adapters/bin/pytest tests/adapters
+
+# The journeys that would take `make test` past 40 minutes on two cores.
+long: tools .venv/installed-dev
+	$(BIN)/wobrec doctor --install
+	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/adapters -m long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -71,7 +77,7 @@ $(BIN)/uv:
 # Later clients of the two vendors conflict with mitmproxy on Python 3.11, which takes long to find out.
 .venv/installed-adapters: setup.cfg | $(BIN)/uv
 	$(UV) venv --clear --python $(BIN)/python .venv/adapters
-	echo "greenlet>=3.1.1" | $(UV) pip install --python .venv/adapters --overrides - \
+	echo "greenlet>=3.1.1" | $(UV) pip install --python .venv/adapters --compile-bytecode --overrides - \
 		--editable ".[browsergym,mcp,openenv,postgres]" browsergym-core "anthropic<1" "openai<3" \
 		pytest pytest-timeout hypothesis
 	touch $@

@@ -154,6 +154,7 @@ def test_four_assignments_end_in_a_bundle_that_the_oracle_solves(site, cli, work
     )
 
 
+@pytest.mark.long
 def test_a_researcher_records_and_authors_with_no_crowd(serve, cli, tmp_path):
     origin = serve(library.library())
     with Server(tmp_path) as server, browser() as chromium:
@@ -176,6 +177,7 @@ def test_a_researcher_records_and_authors_with_no_crowd(serve, cli, tmp_path):
 
 @needs_readers
 @pytest.mark.timeout(600)
+@pytest.mark.long
 def test_a_dialogue_becomes_weblinx_data_and_an_episode(serve, cli, workspace, tmp_path):
     cli("crowd", "create", "talks", "--site", serve(library.library()).url, "--kind", "dialogue", "--count", 2)
     with Server(tmp_path) as server, browser() as chromium:
@@ -244,6 +246,7 @@ def test_a_dialogue_becomes_weblinx_data_and_an_episode(serve, cli, workspace, t
         assert ours["intent_match"] > 0 and ours["overall"] < 1
 
 
+@pytest.mark.long
 def test_a_picked_table_becomes_reports_spans_and_agreement(site, serve, cli, workspace, tmp_path, monkeypatch):
     def reply(request):
         asked = request["messages"][-1]["content"]
@@ -326,6 +329,7 @@ def test_a_picked_table_becomes_reports_spans_and_agreement(site, serve, cli, wo
             assert (done, info["success"], info["judged_by"]) == (True, success, "model:mock")
 
 
+@pytest.mark.long
 def test_the_demo_serves_a_campaign_with_work_of_each_kind(tmp_path):
     with Server(tmp_path, "demo", "--crowd") as server, browser() as chromium:
         ada, absent, bo, cy = (Person(chromium, server.links["invite_url"]).qualify() for _ in range(4))

@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 
+import pytest
 from flask import jsonify, request
 
 from recorder.conditions import conditions_now
@@ -101,6 +102,7 @@ def test_a_time_worked_out_from_a_choice_is_not_noise(serve, capture, replay):
 
 
 @needs("faketime")
+@pytest.mark.long
 def test_a_recording_replays_five_years_later_in_another_zone(serve, capture, cli, tmp_path):
     app = app_with("""<output id=out></output><script>
         document.cookie = `own=1; expires=${new Date(Date.now() + 36e5).toUTCString()}`;

@@ -14,6 +14,7 @@ ROWS = [f"Book {number}" for number in range(6)]
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.long
 def test_a_cluster_gives_the_results_of_local_processes_though_a_node_is_killed(
     serve, capture, cli, tmp_path, monkeypatch
 ):

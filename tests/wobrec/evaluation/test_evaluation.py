@@ -103,6 +103,7 @@ def test_live_fill_answers_a_miss_and_the_next_run_does_not_ask_again(site, cli)
     assert sum("Ulysses" in each for each in site.requests) == 1
 
 
+@pytest.mark.long
 def test_a_language_model_solves_tasks_and_fills_a_campaign(site, serve, cli, monkeypatch, tmp_path):
     endpoint = Endpoint(browsing_model)
     monkeypatch.setenv("WOBREC_MODEL_URL", f"{serve(endpoint.app).url}v1")

@@ -12,6 +12,7 @@ from wobrec.training.playing import draw
 from wobrec.training.reinforcing import actor_critic_loss
 
 
+@pytest.mark.long
 def test_cloning_solves_a_task_that_it_did_not_train_on_and_checkpoints_resume(
     serve, capture, cli, tmp_path, monkeypatch
 ):
