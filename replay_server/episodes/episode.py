@@ -163,6 +163,15 @@ class Episode:
                 self.served.append(self.as_served(asked, hit, echoes))
         return answer
 
+    def is_socket_of_another_state(self, asked: Asked) -> bool:
+        """Of a request that got no answer: whether it opens a WebSocket that was recorded after other writes."""
+        is_socket = header(asked.request.headers, "upgrade").lower() == "websocket"
+        return is_socket and self.live != "only" and bool(self.index.by_key[asked.reduced.key])
+
+    async def wait_for_state_of(self, asked: Asked) -> None:
+        """Gives the writes that a WebSocket may have overtaken a moment to arrive."""
+        await self.pacing.after_race(lambda: self._match(asked) is not None, asked.request.url)
+
     def _recorded_answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
         if hit := self._match(asked):
             return hit, self.accept(asked, hit)

@@ -67,6 +67,7 @@ class _Client(asyncio.Protocol):
         self._tls: TlsSession | None = None
         self._credentials = ""
         self._socket: PageSocket | None = None
+        self._has_socket_waited = False
         self._slow_answer: asyncio.Task[None] | None = None
         self._queue: deque[tuple[Request, bool]] = deque()
         self.on_message_begin()
@@ -220,6 +221,9 @@ class _Client(asyncio.Protocol):
             if answer := episode.answer(asked):
                 hit, echoes = answer
                 return self._serve(episode, asked, hit, echoes, keep_alive)
+            if not self._has_socket_waited and episode.is_socket_of_another_state(asked):
+                self._answer_later(self._defer_socket(episode, asked, keep_alive))
+                return None
             is_preflight = request.method == "OPTIONS" and header(request.headers, "access-control-request-method")
             if is_preflight and episode.live != "only":
                 return preflight_reply(request)
@@ -237,6 +241,12 @@ class _Client(asyncio.Protocol):
         """Put a request back in the queue at the agent's next step."""
         await episode.pacing.pause(math.inf, request.url)
         self._queue.appendleft((request, keep_alive))
+
+    async def _defer_socket(self, episode: Episode, asked: Asked, keep_alive: bool) -> None:
+        """Try a WebSocket once more. A page often opens one beside a write, and which arrives first is chance."""
+        self._has_socket_waited = True
+        await episode.wait_for_state_of(asked)
+        self._queue.appendleft((asked.request, keep_alive))
 
     async def _relay(self, relay: Relay, asked: Asked, keep_alive: bool) -> None:
         """Answer with what the live site says."""
