@@ -28,9 +28,11 @@ from replay_server.matching.progress import Cursor, EpisodeProgress
 from replay_server.requests import roles
 from replay_server.requests.fields import Call, Fields, parse
 from replay_server.requests.keys import digest
-from storage.records.http import Miss, Request, header
+from storage.records.http import Miss, Request, asks_for_socket, header
 
 log = logging.getLogger(__name__)
+
+RACE_SECONDS = 1.0  # for a write that a WebSocket has overtaken
 
 
 class Episode:
@@ -165,12 +167,12 @@ class Episode:
 
     def is_socket_of_another_state(self, asked: Asked) -> bool:
         """Of a request that got no answer: whether it opens a WebSocket that was recorded after other writes."""
-        is_socket = header(asked.request.headers, "upgrade").lower() == "websocket"
+        is_socket = asks_for_socket(asked.request.headers)
         return is_socket and self.live != "only" and bool(self.index.by_key[asked.reduced.key])
 
     async def wait_for_state_of(self, asked: Asked) -> None:
         """Gives the writes that a WebSocket may have overtaken a moment to arrive."""
-        await self.pacing.after_race(lambda: self._match(asked) is not None, asked.request.url)
+        await self.pacing.comes_within(RACE_SECONDS, lambda: self._match(asked) is not None, asked.request.url)
 
     def _recorded_answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
         if hit := self._match(asked):

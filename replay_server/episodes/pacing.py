@@ -14,7 +14,6 @@ from storage.records.http import Request
 REPEAT_LIMIT = 25  # times that a page may send one request within a step
 PAUSE_LIMIT_SECONDS = 1.0
 TURN_SECONDS = 3.0  # after which a response no longer waits for requests that the page may never send
-RACE_SECONDS = 1.0  # for a write that a WebSocket has overtaken
 HEAD_START_SECONDS = 0.1  # for the answers to those requests, which travel on other connections
 NO_HEADERS_YET = -1
 
@@ -98,10 +97,6 @@ class Pacing:
                 await self.until(condition, url)
         self.held.pop(url, None)
         return condition()
-
-    async def after_race(self, is_decided: Callable[[], bool], url: str) -> None:
-        """Wait briefly for requests that the page sent at the same time, and that travel on other connections."""
-        await self.comes_within(RACE_SECONDS, is_decided, url)
 
     async def in_turn(self, entry: Entry, url: str) -> None:
         """Wait until the page has sent what the entry `waits_for`."""

@@ -37,7 +37,7 @@ from replay_server.matching.free_fields import DerivedHit
 from replay_server.matching.matching import Asked, Hit
 from storage.errors import WobrecError, first_line
 from storage.records.compression import BODY_LIMIT
-from storage.records.http import PHRASES, Headers, Miss, Request, header, without
+from storage.records.http import PHRASES, Headers, Miss, Request, asks_for_socket, header, without
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +124,7 @@ class _Client(asyncio.Protocol):
     def _declines_upgrade(self) -> bool:
         if not self._parser.should_upgrade() or self._parser.get_method() == b"CONNECT":
             return False
-        return header(tuple(self._headers), "upgrade").lower() != "websocket"
+        return not asks_for_socket(tuple(self._headers))
 
     def _head_without_upgrade(self) -> bytes:
         """The head just read, with a `Connection` that no longer asks to upgrade. `Expect` is already answered."""

@@ -18,7 +18,7 @@ from replay_server.matching.matching import Asked
 from replay_server.requests.fields import parse_message
 from replay_server.requests.vocabulary import HEARTBEAT
 from storage.errors import WobrecError
-from storage.records.http import Request, header, without
+from storage.records.http import Request, asks_for_socket, without
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ class _OnlyRelay(LiveRelay):
     async def _relay(self, asked: Asked) -> Relayed | RelayedSocket:
         self._admit(asked)
         request = self._site.revealed(asked.request)
-        if header(request.headers, "upgrade").lower() != "websocket":
+        if not asks_for_socket(request.headers):
             return self._pass_on(asked, await self._client.send(request))
         connection = await self._client.open_socket(request)
         self._sockets.append(connection)

@@ -28,6 +28,11 @@ def header(headers: Headers, name: str) -> str:
     return ("; " if name == "cookie" else ", ").join(value for key, value in headers if key.lower() == name)
 
 
+def asks_for_socket(headers: Headers) -> bool:
+    """Whether a request with these headers opens a WebSocket."""
+    return header(headers, "upgrade").lower() == "websocket"
+
+
 def without(headers: Headers, names: frozenset[str] | set[str]) -> Headers:
     return tuple(pair for pair in headers if pair[0].lower() not in names)
 

@@ -1,24 +1,18 @@
 """A channel that begins by polling and moves to a WebSocket."""
 
-import socket
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from http.client import HTTPConnection
 
 import pytest
-from websockets.sync.client import connect
 
-from recorder.loop import held_open
 from replay_server.episodes.episode import Episode
 from replay_server.http import websockets
-from replay_server.http.certificates import passing_authority
-from replay_server.http.server import Only, listening
 from replay_server.index.index import Index
 from storage.records.demonstration import Step
 from storage.records.http import Message
 from storage.records.recording import Learned
 from tests.support.origins import eventually
 from tests.support.recordings import ORIGIN, START, got, recording, request
+from tests.support.replay_client import client_of
 
 # When each message was sent, its text, and whether the page sent it.
 TALK = [(0.31, "probe?", True), (0.32, "probe!", False), (0.36, "move", True), (0.37, "moved", False)]
@@ -42,20 +36,8 @@ def index():
 @pytest.fixture
 def replayed(index):
     episode = Episode(index)
-    with held_open(listening(Only(episode), passing_authority())) as port, ThreadPoolExecutor() as threads:
-
-        def poll(number):
-            connection = HTTPConnection("127.0.0.1", port.number, timeout=10)
-            connection.request("GET", f"{ORIGIN}/io?n={number}")
-            with connection.getresponse() as response:
-                body = response.read()
-            connection.close()
-            return body
-
-        def link():
-            return connect("ws://site.test/io", sock=socket.create_connection(("127.0.0.1", port.number)))
-
-        yield episode, lambda number: threads.submit(poll, number), lambda: threads.submit(link)
+    with client_of(episode) as client:
+        yield episode, lambda number: client.fetch("GET", f"/io?n={number}"), lambda: client.open_socket("/io")
 
 
 def test_what_opens_the_conversation_is_no_write(index):

@@ -1,25 +1,18 @@
 """A page sends a write and opens a WebSocket at once, and either may reach the server first."""
 
-import socket
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from http.client import HTTPConnection
 
 import pytest
 from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
-from recorder.loop import held_open
-from replay_server.episodes import pacing
 from replay_server.episodes.episode import Episode
-from replay_server.http.certificates import passing_authority
-from replay_server.http.server import Only, listening
 from replay_server.index.index import Index
 from storage.records.demonstration import Step
 from storage.records.http import Message
 from storage.records.recording import Learned
 from tests.support.origins import eventually
 from tests.support.recordings import ORIGIN, START, got, recording, request
+from tests.support.replay_client import client_of
 
 GREETING = "one guest"
 
@@ -36,35 +29,24 @@ def replayed():
     link = replace(link, messages=(Message(START + 0.22, len(GREETING), False),))
     learned = Learned(writes=(f"POST {ORIGIN}/room/guests",))
     episode = Episode(Index(replace(made, exchanges=[page, write, link], learned=learned)))
-    with held_open(listening(Only(episode), passing_authority())) as port, ThreadPoolExecutor() as threads:
-
-        def join():
-            connection = HTTPConnection("127.0.0.1", port.number, timeout=10)
-            connection.request("POST", f"{ORIGIN}/room/guests")
-            with connection.getresponse() as response:
-                assert response.read() == b"joined"
-            connection.close()
-
-        def open_link():
-            return connect("ws://site.test/room", sock=socket.create_connection(("127.0.0.1", port.number)))
-
-        yield episode, join, lambda: threads.submit(open_link)
+    with client_of(episode) as client:
+        yield episode, client
 
 
 def test_a_socket_that_overtakes_the_write_before_it_waits_for_that(replayed, monkeypatch):
-    monkeypatch.setattr(pacing, "RACE_SECONDS", 60)
-    episode, join, open_link = replayed
-    linking = open_link()
+    monkeypatch.setattr("replay_server.episodes.episode.RACE_SECONDS", 60)
+    episode, client = replayed
+    linking = client.open_socket("/room")
     eventually(lambda: f"{ORIGIN}/room" in episode.pacing.held or linking.done())
-    join()
+    assert client.fetch("POST", "/room/guests").result() == b"joined"
     with linking.result() as linked:
         assert linked.recv() == GREETING
     assert not episode.misses
 
 
 def test_a_socket_misses_if_the_write_never_comes(replayed):
-    episode, _, open_link = replayed
+    episode, client = replayed
     with pytest.raises(InvalidStatus, match="504"):
-        open_link().result()
+        client.open_socket("/room").result()
     assert [miss.request.url for _, miss in episode.misses] == [f"{ORIGIN}/room"]
     assert not episode.pacing.held
