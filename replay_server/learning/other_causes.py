@@ -27,7 +27,11 @@ class OtherCauses:
         read = self._sent_at.get(comparison.since)
         if read is None or read.is_page:
             return False
-        saves = [each for each in self._unprompted if is_within(each, comparison) and _address(each) == _address(read)]
+        # The site may handle requests that overlap in either order, so a save during one of the readings counts too.
+        again = self._sent_at.get(comparison.until)
+        end = again.exchange.answered if again else comparison.until
+        meanwhile = [each for each in self._unprompted if each.exchange.answered > comparison.since and each.at < end]
+        saves = [each for each in meanwhile if _address(each) == _address(read)]
         saved = {value for each in saves for value in own_values(each)}
         shows_only_saved = bool(comparison.new) and saved.issuperset(comparison.new)
         return shows_only_saved or any(each.call.method == "PUT" for each in saves)
