@@ -3,6 +3,7 @@
 import functools
 import io
 import json
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -62,7 +63,12 @@ class Terminal:
 
     def say(self, text: str = "") -> None:
         """Prints words for people: on standard error if standard output is kept for JSON."""
-        click.echo(text.translate(CONTROL_CHARACTERS), err=self.as_json)
+        # A reader such as `head` may leave early. That is no failure, and the command's work goes on.
+        try:
+            click.echo(text.translate(CONTROL_CHARACTERS), err=self.as_json)
+        except BrokenPipeError:
+            stream = sys.stderr if self.as_json else sys.stdout
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
     def table(self, rows: Sequence[Mapping[str, object]], otherwise: str = "") -> None:
         """Prints aligned columns under the first row's keys, or `otherwise` if there are no rows."""

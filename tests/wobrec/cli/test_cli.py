@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import socket
 import subprocess
@@ -34,6 +35,15 @@ def test_help_imports_nothing_heavy():
 def test_a_users_own_module_that_shadows_ours_is_named(tmp_path):
     (tmp_path / "storage.py").write_text("")
     assert re.search(r"storage\.py shadows wobrec's own", python("import wobrec", tmp_path).stderr)
+
+
+def test_a_reader_that_leaves_early_is_no_error(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe:
+        line = [sys.executable, "-m", "wobrec", "site", "list"]
+        done = subprocess.run(line, cwd=tmp_path, stdout=pipe, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_every_command_takes_json_and_is_in_the_manual():
