@@ -2,10 +2,16 @@
 const RESEND_MS = 1500;
 let sentAt = -Infinity;
 
-// The second click of a double click may even land on the next page.
+// The second click of a double click may even land on the next page, on whatever is there.
+let hasHadFirstClick = false;
 addEventListener("click", (event) => {
+  if (event.detail <= 1) {
+    hasHadFirstClick = true;
+    return;
+  }
   const button = event.target.closest?.("button");
-  if (event.detail > 1 && button?.form && button.type === "submit") event.preventDefault();
+  const submits = button?.form && button.type === "submit";
+  if (submits || !hasHadFirstClick) event.preventDefault();
 }, { capture: true });
 
 addEventListener("submit", (event) => {

@@ -46,6 +46,20 @@ def test_the_quiz_outlasts_a_reload_and_a_double_click_costs_one_try(campaign, n
     assert [each.state for each in workspace.workers.all()] == ["retrying"]
 
 
+def test_a_double_click_whose_second_half_lands_on_the_next_page_chooses_nothing_there(campaign, newcomer):
+    campaign()
+    page = newcomer().page
+    page.get_by_label("I am 18").check()
+    page.get_by_role("button", name="Start").click()
+    answer = page.get_by_label("Type in a guess")
+    answer.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert not answer.is_checked()
+    answer.dblclick()
+    assert answer.is_checked()
+
+
 def test_a_proposal_outlasts_a_reload_going_back_and_enter(campaign, newcomer, board):
     campaign()
     page = (ada := newcomer()).qualify().take("Write a question").page
