@@ -36,6 +36,7 @@ DISABLED_FEATURES = (
     "CompressionDictionaryTransport", "CompressionDictionaryTransportBackend",
     # These call Google through the page's proxy.
     "AutofillServerCommunication", "OptimizationHints", "Translate", "MediaRouter", "PasswordLeakDetection",
+    "AimEnabled",
     # Every page arrives through a proxy on loopback, and nobody is there to answer a prompt.
     "LocalNetworkAccessChecks",
     # A new document would otherwise rebuild the frame and its compositor.
