@@ -10,8 +10,6 @@ from recorder.browser.window import Window
 
 log = logging.getLogger(__name__)
 
-CANARY = {"name": "canary", "value": "1", "url": "http://wiped.invalid/"}
-
 
 async def recycle(window: Window, keep_cache: bool) -> bool:
     """Leaves a blank page with no cookies or storage. False, if anything cannot be wiped for certain."""
@@ -19,45 +17,45 @@ async def recycle(window: Window, keep_cache: bool) -> bool:
         log.debug("The window cannot be used again: %s", obstacle)
         return False
     tab = window.tab
-    await _retire_pages(tab)
+    keys = await _retire_pages(tab)
     await tab.call("Page.navigate", url="about:blank")
     # Only once the page is gone can nothing be stored behind the wipe.
     while tab.main.url != "about:blank":
         await window.next_change(0.05)
-    if not await _wipe(window, keep_cache):
-        log.debug("The window cannot be used again: this Chromium does not wipe all origins at once")
-        return False
+    await _wipe(window, keys, keep_cache)
     while tab.loading:
         await window.next_change(0.05)
     tab.call("Page.resetNavigationHistory")
     window.requests = PendingRequests()
-    window.origins = set()
+    window.nestings = set()
     window.downloads = Downloads()
     window.next_uid = 1
     return True
 
 
-async def _retire_pages(tab: Tab) -> None:
-    tab.call("Network.setCookie", **CANARY)
-    retiring = [tab.evaluate(frame.page_world, "__wobrecClock.retire()") for frame in tab.live_frames()]
+async def _retire_pages(tab: Tab) -> set[str]:
+    """Stops the pages and empties their session storage. Gives the keys under which Chromium keeps their other data."""
+    frames = tab.live_frames()
+    one_of_each = {frame.nesting: frame for frame in frames if frame.origin}
+    keys = [tab.call("Storage.getStorageKey", frameId=frame.id) for frame in one_of_each.values()]
+    retiring = [tab.evaluate(frame.page_world, "__wobrecClock.retire()") for frame in frames]
     # Or the next page would feel the pointer hovering. A move arrives with a frame.
     tab.call("Input.dispatchMouseEvent", type="mouseMoved", x=-1, y=-1)
-    await asyncio.gather(*retiring)
+    await asyncio.gather(*keys, *retiring)
     await tab.lay_out()
+    return {key.result()["storageKey"] for key in keys}
 
 
-async def _wipe(window: Window, keep_cache: bool) -> bool:
-    """Given no origin, Chromium wipes them all, with session storage and what frames of other sites have stored.
-
-    It does not promise to, so a cookie of an origin that nobody names shows whether it did.
-    """
+async def _wipe(window: Window, keys: set[str], keep_cache: bool) -> None:
     tab = window.tab
-    wipes = [tab.call("Storage.clearDataForOrigin", origin="", storageTypes="all")]
+    wipes = [tab.call("Network.clearBrowserCookies")]
+    wipes += [tab.call("Storage.clearDataForStorageKey", storageKey=key, storageTypes="all") for key in keys]
+    # The visit may have begun with storage for an origin that the episode never showed.
+    for restored in window.conditions.origins:
+        wipes.append(tab.call("Storage.clearDataForOrigin", origin=restored["origin"], storageTypes="all"))
     if not keep_cache:
         wipes.append(tab.call("Network.clearBrowserCache"))
     await asyncio.gather(*wipes)
-    left = await window.browser.connection.call("Storage.getCookies", browserContextId=window.context)
-    return not left["cookies"]
 
 
 def _obstacle(window: Window) -> str:
@@ -66,4 +64,7 @@ def _obstacle(window: Window) -> str:
         return "tabs were opened or closed"
     if window.has_had_workers:  # what they have begun to store may arrive after they have ended
         return "it has had workers"
+    # Only a page can empty its session storage.
+    if window.nestings - {frame.nesting for frame in window.tab.live_frames() if frame.origin}:
+        return "it has shown an origin that is no longer on the page"
     return "its page is loading or shows a dialog" if window.tab.dialog or window.tab.loading else ""

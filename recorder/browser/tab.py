@@ -38,6 +38,7 @@ class Frame:
     id: str
     parent: "Frame | None" = None
     url: str = ""
+    origin: str = ""  # of a document that came over HTTP
     page_world: str = ""
     own_world: str = ""
     own_world_id: int = 0
@@ -46,6 +47,12 @@ class Frame:
     @property
     def is_introduced(self) -> bool:
         return self.parent is None or self.introduced_to == self.parent.own_world
+
+    @property
+    def nesting(self) -> tuple[str, ...]:
+        """The origins from the top page down to this frame. Documents that are nested alike share their storage."""
+        around = self.parent.nesting if self.parent else ()
+        return around if not self.origin or around[-1:] == (self.origin,) else (*around, self.origin)
 
 
 @dataclass
@@ -224,6 +231,7 @@ class Tab:
     def _navigated(self, described: Json) -> None:
         frame = self._frame(described["id"])
         frame.url = described.get("unreachableUrl") or described["url"] + described.get("urlFragment", "")
+        frame.origin = described["securityOrigin"] if described["url"].startswith("http") else ""
         if frame is self.main:
             self.frames = {frame.id: frame}
             self._loading &= {frame.id}

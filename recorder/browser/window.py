@@ -68,7 +68,7 @@ class Window:
         self.opening_tabs: list[float] = []  # when a page asked for each tab that has not appeared yet
         self.downloads = Downloads()
         self.files: Sequence[Upload] = ()  # what its file chooser offers
-        self.origins: set[str] = set()
+        self.nestings: set[tuple[str, ...]] = set()  # of every document that it has shown
         self.next_uid = 1
         self.tabs_opened = 0
         self.has_had_workers = False
@@ -84,6 +84,11 @@ class Window:
         if not self.tabs:
             raise BrowserLost("The last tab was closed.")
         return self._active if self._active in self.tabs else self.tabs[-1]
+
+    @property
+    def origins(self) -> set[str]:
+        """Those that may have stored something: the ones shown, and the ones that the visit began with."""
+        return {nesting[-1] for nesting in self.nestings} | {each["origin"] for each in self.conditions.origins}
 
     def switch_to(self, tab: Tab) -> None:
         self._active = tab
@@ -287,8 +292,8 @@ class Window:
 
     def _navigated(self, tab: Tab, frame: Frame, described: Json) -> None:
         self.requests.forget(frame=frame.id, but_loader=described["loaderId"])
-        if frame.url.startswith("http"):
-            self.origins.add(described["securityOrigin"])
+        if frame.origin:
+            self.nestings.add(frame.nesting)
         if self.clock and not self.clock.frozen and frame is tab.main:
             self.clock.documents += 1
             self.announce_time()

@@ -264,7 +264,7 @@ async def _start_afresh(window: Window, conditions: Conditions) -> None:
     while len(window.tabs) > 1:
         await window.next_change(0.05)
     await call("Storage.clearCookies", browserContextId=window.context)
-    for origin in {*window.origins, *(each["origin"] for each in window.conditions.origins)}:
+    for origin in window.origins:
         await tab.call("Storage.clearDataForOrigin", origin=origin, storageTypes="all")
     await restore_state(tab, window.context, conditions)
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import replace
 
 from recorder.browser.devtools import DevToolsError
@@ -96,13 +96,15 @@ class ReusableWindow:
         if window.clock is None or episode.live == "only" or not _emulate_alike(window.conditions, conditions):
             return False
         if window.browser is browser and self._uses < RECYCLE_LIMIT and last.actor.devices.at_rest:
-            with suppress(DevToolsError, WobrecError, TimeoutError):
+            try:
                 async with asyncio.timeout(RECYCLE_SECONDS):
                     if not await recycle(window, self._keeps_cache(last.episode, episode)):
                         return False
                     window.conditions = conditions
                     await restore_state(window.tab, window.context, conditions)
                     return True
+            except (DevToolsError, WobrecError, TimeoutError) as error:
+                log.debug("The window could not be wiped: %r", error)
         return False
 
     def _keeps_cache(self, last: Episode, episode: Episode) -> bool:

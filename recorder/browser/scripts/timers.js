@@ -120,10 +120,14 @@
     "register",
     (registration, container) => track(registration.then(() => container.ready)),
   );
-  after(globalThis.CacheStorage?.prototype, "open match keys", track);
-  after(globalThis.Cache?.prototype, "match put", track);
+  after(globalThis.ServiceWorkerContainer?.prototype, "getRegistration getRegistrations", track);
+  after(globalThis.CacheStorage?.prototype, "open match keys has delete", track);
+  after(globalThis.Cache?.prototype, "match matchAll put keys delete", track);
+  after(globalThis.StorageManager?.prototype, "estimate persisted getDirectory", track);
+  after(globalThis.CookieStore?.prototype, "get getAll set delete", track);
   after(Blob.prototype, "text arrayBuffer", track);
-  after(IDBFactory.prototype, "open", (request) => until(request, ["success", "error", "blocked"]));
+  after(IDBFactory.prototype, "databases", track);
+  after(IDBFactory.prototype, "open deleteDatabase", (request) => until(request, ["success", "error", "blocked"]));
   after(IDBDatabase.prototype, "transaction", (transaction) => until(transaction, ["complete", "abort"]));
   after(FileReader.prototype, "readAsText readAsDataURL readAsArrayBuffer", (_, reader) => until(reader, ["loadend"]));
   after(MessagePort.prototype, "postMessage");
@@ -270,12 +274,21 @@
 
   // Before a tab is reused, its last page must not get to save anything on the way out.
   let retired = false;
+  const clearStorage = Storage.prototype.clear;
   clock.retire = () => {
     retired = true;
     timers.clear();
     globalThis.name = "";
+    try {
+      clearStorage.call(sessionStorage);
+    } catch {
+      // A sandboxed frame has none.
+    }
   };
-  for (const name of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
-    addEventListener(name, (event) => retired && event.stopImmediatePropagation(), true);
-  }
+  const leave = (event) => {
+    if (!retired) return;
+    event.stopImmediatePropagation();
+    clock.retire(); // again, for what the page's other handlers have stored since
+  };
+  for (const name of ["beforeunload", "pagehide", "unload", "visibilitychange"]) addEventListener(name, leave, true);
 })();

@@ -1,5 +1,7 @@
 """A window is used again from episode to episode, and must be as good as new."""
 
+import pytest
+
 from tests.support.bundles import HOME, click_at, find, text_of
 
 OTHER = "http://other.localhost"
@@ -15,7 +17,18 @@ def window_of(env):
     return env._core._runner.driver.window
 
 
-def test_what_other_sites_and_their_frames_stored_is_wiped(play):
+def test_what_a_page_and_its_frames_of_other_sites_stored_is_wiped(play):
+    frames = '<iframe src="http://frame.localhost/"></iframe><iframe src="/own"></iframe>'
+    env, first = play({"/": STORING % "" + frames, "http://frame.localhost/": STORING % "", "/own": "Own frame"})
+    window = window_of(env)
+    for _ in range(3):
+        assert [node["text"] for node in first["dom"] if node["id"] == "out"] == ['["",0,0,0,0]'] * 2
+        env.step(click_at(find(first, id="out")))
+        first, _ = env.reset(seed=0)
+        assert window_of(env) is window
+
+
+def test_what_sites_and_frames_stored_before_they_were_left_is_gone_too(play):
     env, first = play(
         {
             "/": STORING % f"{OTHER}/" + '<iframe src="http://frame.localhost/"></iframe>',
@@ -24,14 +37,12 @@ def test_what_other_sites_and_their_frames_stored_is_wiped(play):
             "/last": "The other site's storage has no page now.",
         }
     )
-    window = window_of(env)
     for _ in range(2):
         assert [node["text"] for node in first["dom"] if node["id"] == "out"] == ['["",0,0,0,0]'] * 2
         other = env.step(click_at(find(first, id="next")))[0]
         assert (other["url"], text_of(other)) == (f"{OTHER}/", '["",0,0,0,0]')
         env.step(click_at(find(other, id="next")))
         first, _ = env.reset(seed=0)
-        assert window_of(env) is window
 
 
 def test_a_reused_window_begins_with_the_visits_cookies_and_storage_only(play):
@@ -43,6 +54,23 @@ def test_a_reused_window_begins_with_the_visits_cookies_and_storage_only(play):
     window = window_of(env)
     assert text_of(first) == text_of(env.reset(seed=0)[0]) == 'who=ada,{"theme":"dark"}'
     assert window_of(env) is window
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "indexedDB.databases()",
+        "navigator.serviceWorker.getRegistrations()",
+        "caches.has('a')",
+        "navigator.storage.estimate()",
+        "cookieStore.getAll()",
+    ],
+)
+def test_a_step_waits_for_what_a_page_asks_of_its_storage(play, question):
+    # One answer may come in time by luck, and so many in a row do not.
+    env, first = play(f"""<p id=out>-</p><button id=b>Go</button><script>b.onclick = async () => {{
+        for (let count = 0; count < 150; count++) await {question}; out.textContent = "after" }}</script>""")
+    assert text_of(env.step(click_at(find(first, id="b")))[0]) == "after"
 
 
 def test_a_step_waits_for_what_needs_the_frames_pixels(play):
