@@ -12,6 +12,7 @@ from bare_browser import START, BareTab, replay_of
 from courses import actions_of, read_course
 
 import wobrec
+from recorder.browser.chromium import find_chromium
 from recorder.loop import held_open, run
 from replay_server.browser.session import offline_browser
 
@@ -73,9 +74,7 @@ def browsergym_driver(course, base, resources, delays=True):
 
     replay = resources.enter_context(held_open(replay_of(wobrec.load(course.bundle), course.page.task)))
     usual = BrowserType.launch
-    BrowserType.launch = lambda self, **given: usual(
-        self, **given, executable_path=shutil.which("chromium-headless-shell")
-    )
+    BrowserType.launch = lambda self, **given: usual(self, **given, executable_path=find_chromium())
 
     class Task(OpenEndedTask):
         def __init__(self, seed):

@@ -2,7 +2,7 @@
 
 python benchmarks/steps.py [--page NAME]... [--peer NAME]... [--episodes N] [--folder KEPT]
 
-It needs Debian's chromium-headless-shell, and for the `miniwob` peer chromium and chromium-driver.
+It needs Chromium's headless shell, and for the `miniwob` peer Debian's chromium and chromium-driver.
 """
 
 import argparse
