@@ -5,7 +5,7 @@ import logging
 
 from recorder.browser.downloads import Downloads
 from recorder.browser.pending_requests import PendingRequests
-from recorder.browser.tab import Tab
+from recorder.browser.tab import Frame, Tab
 from recorder.browser.window import Window
 
 log = logging.getLogger(__name__)
@@ -33,12 +33,15 @@ async def recycle(window: Window, keep_cache: bool) -> bool:
     return True
 
 
+def _frames_by_nesting(tab: Tab) -> dict[tuple[str, ...], Frame]:
+    """One frame for each storage that the page can still reach."""
+    return {frame.nesting: frame for frame in tab.live_frames() if frame.origin}
+
+
 async def _retire_pages(tab: Tab) -> set[str]:
     """Stops the pages and empties their session storage. Gives the keys under which Chromium keeps their other data."""
-    frames = tab.live_frames()
-    one_of_each = {frame.nesting: frame for frame in frames if frame.origin}
-    keys = [tab.call("Storage.getStorageKey", frameId=frame.id) for frame in one_of_each.values()]
-    retiring = [tab.evaluate(frame.page_world, "__wobrecClock.retire()") for frame in frames]
+    keys = [tab.call("Storage.getStorageKey", frameId=frame.id) for frame in _frames_by_nesting(tab).values()]
+    retiring = [tab.evaluate(frame.page_world, "__wobrecClock.retire()") for frame in tab.live_frames()]
     # Or the next page would feel the pointer hovering. A move arrives with a frame.
     tab.call("Input.dispatchMouseEvent", type="mouseMoved", x=-1, y=-1)
     await asyncio.gather(*keys, *retiring)
@@ -65,6 +68,6 @@ def _obstacle(window: Window) -> str:
     if window.has_had_workers:  # what they have begun to store may arrive after they have ended
         return "it has had workers"
     # Only a page can empty its session storage.
-    if window.nestings - {frame.nesting for frame in window.tab.live_frames() if frame.origin}:
+    if window.nestings - _frames_by_nesting(window.tab).keys():
         return "it has shown an origin that is no longer on the page"
     return "its page is loading or shows a dialog" if window.tab.dialog or window.tab.loading else ""
