@@ -74,6 +74,8 @@ def _is_task(path: Path) -> bool:
 def _exchanges(workspace: Workspace, root: Path, files: list[Path], now: float) -> Iterator[Exchange]:
     for path in files:
         kind = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
-        headers = (("Content-Type", kind), ("Cache-Control", "max-age=31536000, immutable"))
+        # A page that the browser could show again unasked would empty its whole cache at each reset.
+        caching = "no-cache" if kind == "text/html" else "max-age=31536000, immutable"
+        headers = (("Content-Type", kind), ("Cache-Control", caching))
         response = Response(200, headers, workspace.blobs.put(path.read_bytes()))
         yield Exchange(Request("GET", f"{ORIGIN}/{quote(path.relative_to(root).as_posix())}"), response, now, now)

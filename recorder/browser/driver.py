@@ -50,8 +50,11 @@ class Driver:
         self._picture: Picture = b""
         self._view = View()
 
-    async def do(self, actions: Sequence[Action], least_ms: float | None = None) -> str:
-        """Perform the actions in order, and let the page react. Returns why one was impossible, or ""."""
+    async def do(self, actions: Sequence[Action], least_ms: float | None = None, more_follow: bool = False) -> str:
+        """Perform the actions in order, and let the page react. Returns why one was impossible, or "".
+
+        If `more_follow` before anyone looks, no picture is taken unless these fail.
+        """
         error = ""
         if least_ms is None:
             least_ms = _least_ms(actions)
@@ -69,7 +72,8 @@ class Driver:
                 pass  # the action worked: it opened a dialog, or closed its tab
             except DevToolsError as refusal:
                 error = f"The browser refused: {refusal}."
-            self._picture = await self.settler.settle(least_ms, self.pictures)
+            is_seen = bool(error) or not more_follow
+            self._picture = await self.settler.settle(least_ms, self.pictures and is_seen)
         return error
 
     async def open(self, url: str) -> None:

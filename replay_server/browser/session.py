@@ -34,9 +34,9 @@ class OfflineDriver(Driver):
             episode.present.page_time = lambda: clock.now / 1000
         window.on_history_move = episode.shown.go_back
 
-    async def do(self, actions: Sequence[Action], least_ms: float | None = None) -> str:
+    async def do(self, actions: Sequence[Action], least_ms: float | None = None, more_follow: bool = False) -> str:
         self.episode.tick()
-        error = await super().do(actions, least_ms)
+        error = await super().do(actions, least_ms, more_follow)
         clock = self.window.clock
         if self.episode.pacing.fills and clock and clock.frozen:  # settling gives up sooner than a reset may take
             while self.episode.pacing.fills:

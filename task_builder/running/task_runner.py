@@ -61,7 +61,7 @@ class TaskRunner:
         check = check_of(task)
         try:
             self.driver = await self._window.begin(episode or self.new_episode(index, task.visit), seed)
-            self.driver.window.tab.paints = self.paints_first_page
+            tab = self.driver.window.tab
             self.driver.window.files = files_in(index.recording.steps[task.visit])
             if check.is_model_judged:  # finding the model takes a request
                 self.judge = await asyncio.to_thread(BrowserJudge, task, self.driver, self._until)
@@ -69,9 +69,11 @@ class TaskRunner:
                 self.judge = BrowserJudge(task, self.driver, self._until)
             # A page that makes its own query shows nothing worth a picture until it has been started.
             self.driver.pictures = self.pictures and check.page_protocol is None
+            tab.paints = self.paints_first_page and check.page_protocol is None
             await self.driver.open(self.judge.start_url)
             self.instructor = Instructor(self.driver.episode)
             self.driver.pictures = self.pictures
+            tab.paints = self.paints_first_page
             async with self.driver.watchdog():
                 return await self.judge.begin(seed) or task.query
         except BrowserLost:
@@ -114,8 +116,9 @@ class TaskRunner:
         bursts = in_bursts(actions, self.judge.trigger)
         for burst in bursts:
             self.judge.trigger = burst.trigger
-            least_ms = None if burst is bursts[-1] else 0  # only the last takes an action's usual time
-            if error := await self.driver.do(burst.actions, least_ms):
+            more_follow = burst is not bursts[-1]
+            least_ms = 0 if more_follow else None  # only the last takes an action's usual time
+            if error := await self.driver.do(burst.actions, least_ms, more_follow):
                 return error
         return ""
 

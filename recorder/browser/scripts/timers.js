@@ -155,13 +155,15 @@
   // A frame's window outlives its first, blank document, and a style sheet belongs to one document.
   let watchedDocument, stillCaret;
   const followDocument = () => {
-    if (watchedDocument === document) return;
-    watchedDocument = document;
-    watch(document);
-    stillCaret = new CSSStyleSheet();
-    stillCaret.replaceSync(":root { caret-animation: manual !important }");
+    if (watchedDocument !== document) {
+      watchedDocument = document;
+      watch(document);
+      stillCaret = new CSSStyleSheet();
+      stillCaret.replaceSync(":root { caret-animation: manual !important }");
+    }
+    if (!document.adoptedStyleSheets.includes(stillCaret)) document.adoptedStyleSheets.push(stillCaret);
   };
-  followDocument();
+  followDocument(); // at once, because a sheet that comes after the load has every element styled again
 
   // Short animations end at once. Long and endless ones are shown as far as virtual time has come.
   const startTimes = new WeakMap();
@@ -237,7 +239,6 @@
     clock.stopHoldingMutations();
     await drain();
     followDocument();
-    if (!document.adoptedStyleSheets.includes(stillCaret)) document.adoptedStyleSheets.push(stillCaret);
     driveAnimations();
     expectFrame();
     let next = null;
