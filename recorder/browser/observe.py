@@ -15,6 +15,7 @@ from recorder.browser.closed_roots import reveal_closed_roots
 from recorder.browser.devtools import DevToolsError, Json, loads
 from recorder.browser.tab import Frame, Tab
 from recorder.browser.window import Window
+from recorder.heap import collector_paused
 
 Pixels = NDArray[np.uint8]
 ELEMENT_LIMIT = 50_000  # for a frame; observe.js stops there
@@ -65,7 +66,7 @@ class View:
 
 
 class _InnerFrame(NamedTuple):
-    """A frame that a walk met. Its rows belong at `place`, and `clip` is the part of the screen that it shows in."""
+    """A frame that a walk met. Its nodes belong at `place`, and `clip` is the part of the screen that it shows in."""
 
     id: str
     holder_uid: str
@@ -108,14 +109,14 @@ async def read_dom(window: Window, with_attributes: bool = False) -> View:
         await asyncio.gather(*(_introduce(tab, frame) for frame in strangers))
     screen: list[float] = [0, 0, conditions.width, conditions.height]
 
-    async def walk(frame: Frame, left: float, top: float, clip: list[float], holder_uid: str) -> list[Row]:
-        answer = loads(await tab.ask(frame, "walk", window.next_uid, left, top, clip, holder_uid, with_attributes))
+    async def walk(frame: Frame, left: float, top: float, clip: list[float], holder_uid: str) -> list[Node]:
+        answer = _parsed(await tab.ask(frame, "walk", window.next_uid, left, top, clip, holder_uid, with_attributes))
         window.next_uid = answer["nextUid"]
         view.title = view.title or answer["title"]
         view.widget = view.widget or answer["widget"]
         if answer["possibleHosts"] and await reveal_closed_roots(tab, frame):
             return await walk(frame, left, top, clip, holder_uid)
-        rows: list[Row] = answer["rows"]
+        nodes: list[Node] = answer["nodes"]
         inserted = 0
         for inner in map(_InnerFrame._make, answer["frames"]):
             if child := _live_frame(tab, inner.id):
@@ -123,12 +124,20 @@ async def read_dom(window: Window, with_attributes: bool = False) -> View:
                 if inner.covered:
                     _cover(nested)
                 place = inner.place + inserted
-                rows[place:place] = nested
+                nodes[place:place] = nested
                 inserted += len(nested)
-        return rows
+        return nodes
 
-    view.dom = [_node(row) for row in await walk(tab.main, 0, 0, screen, "")]
+    view.dom = await walk(tab.main, 0, 0, screen, "")
     return view
+
+
+def _parsed(walked: str) -> Json:
+    """A walk's answer, with `nodes` in place of its rows."""
+    with collector_paused():
+        answer: Json = loads(walked)
+        answer["nodes"] = [_node(row) for row in answer.pop("rows")]
+    return answer
 
 
 async def _introduce(tab: Tab, frame: Frame) -> None:
@@ -136,10 +145,10 @@ async def _introduce(tab: Tab, frame: Frame) -> None:
         await tab.introduce(frame)
 
 
-def _cover(rows: list[Row]) -> None:
-    for row in rows:
-        if row[STATE] & VISIBLE:
-            row[STATE] |= COVERED
+def _cover(nodes: list[Node]) -> None:
+    for node in nodes:
+        if node["visible"]:
+            node["covered"] = True
 
 
 def _node(row: Row) -> Node:

@@ -9,6 +9,7 @@ import base64
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -91,15 +92,20 @@ def _echoed_in_claims(text: str, echoes: list[Echo]) -> str:
 
 
 def _echoed_in_text(data: bytes, echoes: list[Echo]) -> bytes:
-    replacements: dict[bytes, bytes] = {}
-    for recorded, value, name, _ in echoes:
-        if len(recorded) < DISTINCT_LENGTH:
-            forms = (f'"{name}":{space}{mark}' for space in ("", " ") for mark in ("", '"'))
-            spellings = [(form + recorded, form + value) for form in forms]
-        else:
-            spellings = [(recorded, value), (quote(recorded, safe=""), quote(value, safe=""))]
-        replacements |= {old.encode(): new.encode() for old, new in spellings if old.encode() in data}
+    replacements = {old: new for echo in echoes for old, new in _spellings(echo) if old in data}
     if not replacements:
         return data
     pattern = b"|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
     return re.sub(rb"(?<!\d)(?:" + pattern + rb")(?!\d)", lambda found: replacements[found[0]], data)
+
+
+@lru_cache(maxsize=1024)  # each is sought in every header and body that an episode is served
+def _spellings(echo: Echo) -> list[tuple[bytes, bytes]]:
+    """The ways in which a response may write the recorded value, each with what replaces it."""
+    recorded, value, name, _ = echo
+    if len(recorded) < DISTINCT_LENGTH:
+        forms = (f'"{name}":{space}{mark}' for space in ("", " ") for mark in ("", '"'))
+        pairs = [(form + recorded, form + value) for form in forms]
+    else:
+        pairs = [(recorded, value), (quote(recorded, safe=""), quote(value, safe=""))]
+    return [(old.encode(), new.encode()) for old, new in pairs]

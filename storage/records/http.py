@@ -25,7 +25,8 @@ FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding", "connection"
 
 def header(headers: Headers, name: str) -> str:
     """All values of a header, joined; `name` is in lower case."""
-    return ("; " if name == "cookie" else ", ").join(value for key, value in headers if key.lower() == name)
+    values = [value for key, value in headers if key.lower() == name]
+    return ("; " if name == "cookie" else ", ").join(values)
 
 
 def asks_for_socket(headers: Headers) -> bool:
