@@ -62,11 +62,13 @@ class BareTab:
     """One that `reads_early` walks the DOM while the screenshot is made, and not only while it is decoded.
 
     One that is `isolated` resets into a new browser context, so it leaks nothing, and its cache is cold.
+    One that is `careful` adds two things that no environment can do without. Chromium tells it of every request, and it
+    leaves its page for a blank one before it wipes all of the origin's storage. It still does not wait for requests.
     """
 
-    def __init__(self, connection, replay, reads_early=False, isolated=False):
+    def __init__(self, connection, replay, reads_early=False, isolated=False, careful=False):
         self._connection, self._replay = connection, replay
-        self._reads_early, self._isolated = reads_early, isolated
+        self._reads_early, self._isolated, self._careful = reads_early, isolated, careful
         self._context = {}
         self._loaded = asyncio.Event()
         self.url = ""
@@ -84,6 +86,8 @@ class BareTab:
         )
         self._session = (await call("Target.attachToTarget", flatten=True, **target))["sessionId"]
         await self.call("Page.enable")
+        if self._careful:
+            await self.call("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0)
         await self._until("document.readyState === 'complete'")
         self._connection.listeners[self._session] = self._on_event
 
@@ -100,17 +104,23 @@ class BareTab:
         await self._replay.restart()
         if self._isolated or not self._context:
             await self._open()
+        elif self._careful:
+            await self._load("about:blank")
+            await self.call("Storage.clearDataForOrigin", origin=self._replay.url, storageTypes="all")
         else:
             await self.call("Storage.clearDataForOrigin", origin=self._replay.url, storageTypes="cookies,local_storage")
         if self._replay.cookies:
             await self.call("Network.setCookies", cookies=self._replay.cookies)
-        self._loaded.clear()
-        self.call("Page.navigate", url=self._replay.url)
-        await self._loaded.wait()
+        await self._load(self._replay.url)
         if page.path:
             await self._evaluate(START)
             await self._until("WOB_TASK_READY")
         await self._observe(page.shows)
+
+    async def _load(self, url):
+        self._loaded.clear()
+        self.call("Page.navigate", url=url)
+        await self._loaded.wait()
 
     async def step(self, aimed):
         await self._replay.tick()

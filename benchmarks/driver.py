@@ -120,6 +120,7 @@ DRIVERS = {
     "wobrec": wobrec_driver,
     "limit": limit_driver,
     "limit, reading early": partial(limit_driver, reads_early=True),
+    "limit, careful": partial(limit_driver, careful=True),
     "limit, new context": partial(limit_driver, isolated=True),
     "BrowserGym, no delays": partial(browsergym_driver, delays=False),
     "BrowserGym": browsergym_driver,

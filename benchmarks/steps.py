@@ -22,7 +22,7 @@ from driver import DRIVERS
 from pages import PAGES
 
 HERE = Path(__file__).parent
-USUAL_PEERS = ("limit", "limit, reading early", "limit, new context", "BrowserGym, no delays")
+USUAL_PEERS = ("limit", "limit, careful", "limit, new context", "BrowserGym, no delays")
 SLOW_PEERS_SHARE = 7  # BrowserGym plays one episode for this many of the others'
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import itertools
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,7 +14,7 @@ from PIL import Image
 
 from recorder.browser.closed_roots import reveal_closed_roots
 from recorder.browser.devtools import DevToolsError, Json, loads
-from recorder.browser.tab import Frame, Tab
+from recorder.browser.tab import Frame, Tab, Walk
 from recorder.browser.window import Window
 from recorder.heap import collector_paused
 
@@ -21,11 +22,14 @@ Pixels = NDArray[np.uint8]
 ELEMENT_LIMIT = 50_000  # for a frame; observe.js stops there
 
 # observe.js sends each element as a list, which on a large page is much less to write and parse than an object.
+# Of an element that is just as the last walk found it, it sends only the uid.
 Row = list[Any]
 UID, PARENT, TAG, ROLE, NAME, TEXT, VALUE, STATE, X, Y, WIDTH, HEIGHT, ID, CLASSES, FLOW, ATTRIBUTES = range(16)
 # The bits of a row's STATE.
 VISIBLE, COVERED, HIDDEN = 1, 2, 256
 STATES = {4: "focused", 8: "disabled", 16: "checked", 32: "selected", 64: "expanded", 128: "editable"}
+
+_walk_numbers = itertools.count(1)
 
 
 class Node(TypedDict):
@@ -110,7 +114,8 @@ async def read_dom(window: Window, with_attributes: bool = False) -> View:
     screen: list[float] = [0, 0, conditions.width, conditions.height]
 
     async def walk(frame: Frame, left: float, top: float, clip: list[float], holder_uid: str) -> list[Node]:
-        answer = _parsed(await tab.ask(frame, "walk", window.next_uid, left, top, clip, holder_uid, with_attributes))
+        place = {"left": left, "top": top, "clip": clip, "holder": holder_uid}
+        answer = await _walk(tab, frame, firstUid=window.next_uid, withAttributes=with_attributes, **place)
         window.next_uid = answer["nextUid"]
         view.title = view.title or answer["title"]
         view.widget = view.widget or answer["widget"]
@@ -123,8 +128,8 @@ async def read_dom(window: Window, with_attributes: bool = False) -> View:
                 nested = await walk(child, left + inner.left, top + inner.top, inner.clip, inner.holder_uid)
                 if inner.covered:
                     _cover(nested)
-                place = inner.place + inserted
-                nodes[place:place] = nested
+                start = inner.place + inserted
+                nodes[start:start] = nested
                 inserted += len(nested)
         return nodes
 
@@ -132,11 +137,15 @@ async def read_dom(window: Window, with_attributes: bool = False) -> View:
     return view
 
 
-def _parsed(walked: str) -> Json:
-    """A walk's answer, with `nodes` in place of its rows."""
+async def _walk(tab: Tab, frame: Frame, **options: object) -> Json:
+    """What observe.js reads of one frame, with `nodes` in place of its rows."""
+    known, number = frame.last_walk, next(_walk_numbers)
+    text = await tab.ask(frame, "walk", options | {"number": number, "knownNumber": known.number})
     with collector_paused():
-        answer: Json = loads(walked)
-        answer["nodes"] = [_node(row) for row in answer.pop("rows")]
+        answer: Json = loads(text)
+        nodes = [known.nodes[row] if isinstance(row, str) else _node(row) for row in answer.pop("rows")]
+        frame.last_walk = Walk(number, {node["uid"]: node for node in nodes})
+        answer["nodes"] = [node.copy() for node in nodes]  # an agent may change those that it is given
     return answer
 
 

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from base64 import b64decode
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from recorder.browser.devtools import BrowserLost, DevToolsError, Json
 from recorder.browser.launch import Browser
@@ -28,6 +29,13 @@ def value_of(answer: Json) -> Any:
     return answer["result"].get("value")
 
 
+class Walk(NamedTuple):
+    """One reading of a frame's elements, with each one's node by its uid."""
+
+    number: int
+    nodes: Mapping[str, Any]
+
+
 @dataclass
 class Frame:
     """A frame, with the ids of two JavaScript worlds: the page's, and the isolated one in which our scripts run.
@@ -43,6 +51,7 @@ class Frame:
     own_world: str = ""
     own_world_id: int = 0
     introduced_to: str = ""
+    last_walk: Walk = field(default=Walk(0, {}), repr=False)
 
     @property
     def is_introduced(self) -> bool:

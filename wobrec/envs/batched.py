@@ -1,4 +1,4 @@
-"""Several environments that step at once, sharing one browser and one replay index."""
+"""Several environments that step at once, sharing browsers and one replay index."""
 
 import asyncio
 from collections.abc import Coroutine, Mapping, Sequence

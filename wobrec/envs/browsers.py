@@ -11,7 +11,7 @@ from replay_server.browser.session import offline_browser
 
 log = logging.getLogger(__name__)
 
-ENVIRONMENTS_PER_BROWSER = 8  # one Chromium draws one frame at a time
+ENVIRONMENTS_PER_BROWSER = 4  # one Chromium draws one frame at a time, so with more they wait while a core is idle
 
 _users: Counter[SharedBrowser] = Counter()
 

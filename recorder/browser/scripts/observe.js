@@ -10,7 +10,7 @@
   const ELEMENT_LIMIT = 50000;
   const [VISIBLE, COVERED, FOCUSED, DISABLED, CHECKED, SELECTED, EXPANDED, EDITABLE] = [1, 2, 4, 8, 16, 32, 64, 128];
   const HIDDEN = 256;
-  const [NAME, TEXT, STATE, FLOW] = [4, 5, 7, 14]; // places in a row; `observe.py` names them all
+  const [UID, NAME, TEXT, STATE, FLOW] = [0, 4, 5, 7, 14]; // places in a row; `observe.py` names them all
   const frames = new WeakMap();
   const holders = new Map();
 
@@ -58,8 +58,21 @@
     return contains(top, element) || element.getClientRects().length > 1 || width < 2 ? VISIBLE : VISIBLE | COVERED;
   }
 
+  // Most steps change few elements. If the caller still has the last walk, a row that is as it was becomes its uid.
+  let last = { number: null, rows: new Map() };
+  function shortened(rows, number, knownNumber) {
+    const known = knownNumber === last.number ? last.rows : new Map();
+    last = { number, rows: new Map() };
+    return rows.map((row) => {
+      const before = known.get(row[UID]);
+      last.rows.set(row[UID], row);
+      const isSame = before?.length === row.length && row.every((value, place) => value === before[place]);
+      return isSame ? row[UID] : row;
+    });
+  }
+
   // One JSON string of rows. `left` and `top` place this frame on the screen, and `clip` is its part of the screen.
-  wobrec.walk = (firstUid, left, top, clip, holder, withAttributes) => {
+  wobrec.walk = ({ firstUid, left, top, clip, holder, withAttributes, number, knownNumber }) => {
     const rows = [];
     const inner = [];
     let next = firstUid;
@@ -149,7 +162,14 @@
     if (root) visit(root, holder, false);
     const widget = wobrec.takeWidget?.() ?? null;
     const possibleHosts = wobrec.hasPossibleHosts();
-    return JSON.stringify({ rows, frames: inner, nextUid: next, title: document.title, widget, possibleHosts });
+    return JSON.stringify({
+      rows: shortened(rows, number, knownNumber),
+      frames: inner,
+      nextUid: next,
+      title: document.title,
+      widget,
+      possibleHosts,
+    });
   };
 
   // On a live page, quiet is the only sign of being done.
