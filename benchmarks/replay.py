@@ -33,7 +33,7 @@ CONNECTIONS = 8
 SECONDS = 2
 ROUNDS = 3
 SIZES = (10**3, 10**4, 10**5)
-EPISODES = 200
+EPISODES = 100  # as many as the smallest site has tasks, so that none is played twice and finds its work cached
 SHAPES = {
     "a path each": lambda n: Request("GET", f"http://site.test/items/{n}", HEADERS),
     "one path, by query": lambda n: Request("GET", f"http://site.test/find?q={n}&page=1", HEADERS),
@@ -140,11 +140,12 @@ def with_writes(shape, sizes):
     """The median microseconds for each kind of request. The sizes take turns, so that load affects all alike."""
     sites = {size: shape(size) for size in sizes}
     indexes = {size: Index(recording) for size, (recording, _) in sites.items()}
+    tasks = {size: random.sample(range(len(each)), min(len(each), EPISODES)) for size, (_, each) in sites.items()}
     times = {}
-    for _ in range(EPISODES):
+    for number in range(EPISODES):
         for size, index in indexes.items():
             rows = size // ROW_SIZE
-            row = random.randrange(len(sites[size][1]))
+            row = tasks[size][number % len(tasks[size])]
             other = next(each for each in random.sample(range(1, rows), 2) if each != row)
             episode = Episode(index, f"v{row}")
             for kind, request, is_recorded in episode_requests(row, other):

@@ -25,6 +25,20 @@ def test_a_folder_of_own_pages_imports_and_a_small_reward_is_no_success(cli, tmp
         assert (reward, terminated, info["success"]) == (0.2, True, False)
 
 
+def test_imported_files_stay_in_the_browsers_cache_across_resets(workspace, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/press.html").write_text(OWN + "<script src=library.js></script>")
+    (tmp_path / "mine/library.js").write_text("b.textContent = 'Loaded'")
+    write_unverified(workspace, import_pages(workspace, tmp_path / "mine", "mine"), tmp_path / "mine.wob")
+    with wobrec.load(tmp_path / "mine.wob").env() as env:
+        asked_for = []
+        for _ in range(2):
+            assert find(env.reset(seed=0)[0], id="b")["text"] == "Loaded"
+            served = env._core._runner.driver.episode.served
+            asked_for.append([each.asked.request.url.rpartition("/")[2] for each in served])
+    assert asked_for == [["press.html", "library.js"], ["press.html"]]
+
+
 def test_miniwob_rewards_are_scaled_by_virtual_time(workspace, tmp_path):
     pytest.importorskip("miniwob")
     tasks = import_pages(workspace, None, "miniwob")
