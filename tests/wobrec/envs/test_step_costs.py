@@ -73,7 +73,9 @@ def test_keys_that_settle_twice_take_one_picture(play, calls):
 def test_a_step_that_fails_halfway_shows_what_it_had_done(play):
     env, first = play("<input id=field oninput=\"document.body.bgColor = 'black'\">")
     env.step(click_at(find(first, id="field")))
-    seen = env.step([wobrec.KeyEvent("a"), wobrec.Step("text_input", uid="e999", value="b"), wobrec.KeyEvent("Enter")])[0]
+    seen = env.step([wobrec.KeyEvent("a"), wobrec.Step("text_input", uid="e999", value="b"), wobrec.KeyEvent("Enter")])[
+        0
+    ]
     assert seen["error"] and seen["screenshot"][300, 300].max() < 9
 
 
