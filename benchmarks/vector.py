@@ -22,6 +22,7 @@ import wobrec
 
 COUNT = 8
 TURNS = 2
+WARM_UP_EPISODES = 8  # until a renderer has compiled the scripts; the vector plays too few timed ones to hide that
 PARTS = 10  # of a long run, each with its own figure
 
 
@@ -51,7 +52,8 @@ def compare(course, seconds):
     players = {count: Player(course, count) for count in (1, COUNT)}
     totals = {count: {"steps": 0, "seconds": 0, "cpu": 0} for count in players}
     for player in players.values():
-        player.episode()
+        for _ in range(WARM_UP_EPISODES):
+            player.episode()
     for count in [*players] * TURNS:
         total, began, cpu_before = totals[count], time.monotonic(), cpu_seconds()
         while time.monotonic() - began < seconds / (TURNS * len(players)):
