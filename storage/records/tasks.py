@@ -25,6 +25,7 @@ class Target:
     |---|---|
     | `pairs` | have these values, and earn the credit |
     | `containing` | have some text with these parts in it, in place of the value in `pairs` |
+    | `numbers` | have the value in `pairs`, with or without zeros at the end of its decimals |
     | `patterns` | fit these regular expressions, which may also be given for "url" and "status" |
     | `unchanged` | have one of these values, or that with which the site filled the form |
     | `hidden` | do the same, unless the site's state shows the task to be done all the same |
@@ -48,6 +49,7 @@ class Target:
     replaces: bool = False
     status: int = 0
     page: str = ""
+    numbers: tuple[str, ...] = ()
 
 
 class CheckRecord(Protocol):

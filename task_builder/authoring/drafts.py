@@ -201,7 +201,8 @@ def _require_bound(slots: Sequence[Slot], bound: Mapping[str, Sequence[Use]], st
             inputs = "; ".join(str(step) for step in steps if step.kind in ("text_input", "type", "change", "click"))
             raise WobrecError(
                 f'Cannot locate {slot.name}="{slot.value}"{forms}: it was not typed, chosen, clicked or in a URL. '
-                f"Give the value that the demonstration used. Its input was: {inputs[:400] or 'none'}."
+                f"Give the value that the demonstration used. Its input was: {inputs[:400] or 'none'}. "
+                "In a question, a value that is only read must show in the answer's own row."
             )
 
 

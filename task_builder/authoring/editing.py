@@ -38,17 +38,20 @@ GUIDE = {
     "A target's fields": {
         "pairs": "must have these values",
         "containing": "may be in any words that include these (the field must be in `pairs` too)",
+        "numbers": "are those pairs in which 90.00 counts as 90",
         "patterns": "must fit these regular expressions",
         "unchanged": "must keep one of these values",
-        "hidden": "the same, unless the site's state shows the task to be done",
+        "hidden": "the same, unless the site's state shows the task to be done, or a search's results stay whole",
         "free": "may be anything",
+        "others": "are all that were sent and are not in `pairs`; one that has no rule above is free",
         "record": "are those pairs that say which record is meant",
     },
 }
 GUIDE_NOTE = """\
 A right answer counts only if each condition in its `also` holds. With `replaces`, only the last such request counts.
-A state's text may be given alone, or as `text` with its `place` in the page and its number of `times`. The rest was
-read from the recording, and seldom needs a change."""
+A state's text may be given alone, or as `text` with its `place` in the page and its number of `times`. A field that is
+sent twice, as ticked boxes are, is `name` and `name#2`. The rest was read from the recording, and seldom needs a
+change."""
 
 
 @dataclass(frozen=True)

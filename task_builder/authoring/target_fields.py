@@ -61,6 +61,7 @@ class _Fields:
         self._step = demonstrated.steps[until - 1]
         self._steps = [each for each in demonstrated.steps[:until] if each.url == self._step.url]
         self._is_search = is_search(candidate, demonstrated)
+        self._is_plain_search = entry.call.method == "GET" and not entry.event  # so it can be read again
         self._pairs = dict(target.pairs)
         self._containing: dict[str, tuple[str, ...]] = {}
         self._unchanged: dict[str, tuple[str, ...]] = {}
@@ -82,6 +83,7 @@ class _Fields:
             pairs=self._pairs,
             others=tuple(name for name in outside_path if name not in self._pairs),
             containing=self._containing,
+            numbers=self._typed_numbers(),
             unchanged=self._unchanged,
             hidden=self._hidden,
             free=tuple(self._free),
@@ -89,6 +91,14 @@ class _Fields:
             replaces=self._replaces(),
             page=self._page.exchange.request.url if self._page else "",
         )
+
+    def _typed_numbers(self) -> tuple[str, ...]:
+        """The pairs that hold just a number which the agent has to type."""
+        slots = (
+            each for each in self._demonstrated.slots if each.type == "number" and each.name not in self._subject_slots
+        )
+        names = (name for slot in slots for name in self._candidate.slots.get(slot.name, ()))
+        return tuple(name for name in dict.fromkeys(names) if name in self._pairs and name not in self._containing)
 
     def _replaces(self) -> bool:
         """Whether sending it again takes the place of the first time, as saving an edit does."""
@@ -202,6 +212,9 @@ class _Fields:
     def _rule_on_untouched(self, name: str) -> None:
         raw, control = self._entry.call.fields[name], self._controls.of(name)
         is_secret = self._demonstrated.index.passwords.is_named(name)
+        if self._is_plain_search and not raw and control and control.kind in ("text", "choice"):
+            self._hidden[name] = ("",)  # it may be one more filter, which the results will show
+            return
         if name not in self._values or raw in EMPTY_VALUES or is_secret or self._is_pointer_position(name):
             self._free.append(name)
             return

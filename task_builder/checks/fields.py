@@ -98,9 +98,18 @@ def _is_right(target: Target, name: str, submission: Submission) -> bool:
         return False
     if wanted == "null" and name in submission.call.fields and not sent:
         return True
+    if name in target.numbers and _is_same_number(sent, wanted):
+        return True
     # Only a drafted target is known to be a search, whose words may have any case.
     is_search = target.replaces and submission.change == "none"
     return is_same(sent, wanted) or (is_search and fold(sent) == fold(wanted))
+
+
+def _is_same_number(sent: str, wanted: str) -> bool:
+    """90.00 is 90. Three zeros may be thousands, and so may a mark that the demonstration did not use."""
+    mark = "," if "," in wanted else r"\."
+    idle_zeros = re.compile(rf"{mark}0{{1,2}}$|(?<={mark}\d)0$")
+    return idle_zeros.sub("", sent.strip()) == idle_zeros.sub("", wanted.strip())
 
 
 def _has_surplus(name: str, target: Target, fields: Mapping[str, str]) -> bool:

@@ -84,6 +84,8 @@ class FormCheck(Check):
             return Score(1.0, True, True, explanation=explanation)
         elif credit.is_full:
             explanation = _changed(account.differences[0].submission, account.differences[0].name)
+            if account.differences[0].submission.change == "none":  # a search whose results the recording lacks
+                return Score(explanation=explanation, undecided=True)
         undecided = tried_again or _may_have_been_right(view, comparisons)
         return Score(self._share(credit, account), explanation=explanation, undecided=undecided)
 

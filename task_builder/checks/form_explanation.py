@@ -48,8 +48,11 @@ def describe_target(target: Target) -> list[str]:
     lines = [f"The agent must send {target.endpoint}{chosen}{', with:' if wanted else '.'}", *indented(wanted)]
     if target.unchanged:
         lines += indented([f"left as they were: {_listed(target.unchanged)}"])
+    if blanks := [name for name, values in target.hidden.items() if values == ("",)]:
+        lines += indented([f"may be filled if that hides no result: {_listed(blanks)}"])
     ruled = {*target.unchanged, *target.hidden, *target.selectors}
-    if free := [name for name in target.others if name not in ruled and not name.startswith("header.")]:
+    others = (name for name in target.others if not name.startswith("header.") and not name.endswith("#count"))
+    if free := [name for name in others if name not in ruled]:
         lines += indented([f"free: {_listed(free)}"])
     return lines
 
@@ -64,7 +67,7 @@ def _wanted(target: Target) -> list[str]:
     wanted = []
     for name, value in target.pairs.items():
         if name not in target.containing:
-            wanted.append(_pair(name, value))
+            wanted.append(_pair(name, value) + (" as a number" if name in target.numbers else ""))
         elif parts := target.containing[name]:
             wanted.append(f"{name} in any words that include {' and '.join(map(quoted, parts))}")
         else:

@@ -10,6 +10,7 @@ from replay_server.requests.fields import plain_value
 from storage.records.tasks import Target
 from task_builder.checks.controls import Controls
 from task_builder.checks.fields import EMPTY_VALUES, fits_address, is_other_record, is_same, wrong_names
+from task_builder.checks.narrowing import filled_blanks, hides_results
 from task_builder.checks.submissions import Credit, aims_at, was_refused
 from task_builder.checks.view import EpisodeView, Submission
 
@@ -164,9 +165,12 @@ def _differences(target: Target, submission: Submission, view: EpisodeView) -> I
     form = _Form(target, submission, view)
     fields = submission.call.fields
     is_write = submission.change == "write"
+    blanks = filled_blanks(target, submission)
+    if blanks and (hides := hides_results(submission, blanks, view)) is not False:
+        yield Difference(submission, blanks[0], is_certain=bool(hides))
     for name in dict.fromkeys([*target.unchanged, *target.hidden, *fields]):
         is_settled = name in target.pairs or name in target.free or name in target.selectors or name in target.patterns
-        if is_settled or name.startswith(("path.", "header.")) or name.endswith("#count"):
+        if is_settled or name in blanks or name.startswith(("path.", "header.")) or name.endswith("#count"):
             continue
         harm = form.harm_of_value(name, is_write) if name in fields else form.harm_of_absence(name, is_write)
         if harm != "none":

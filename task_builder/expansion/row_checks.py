@@ -14,7 +14,18 @@ from task_builder.checks.base import Check
 from task_builder.text.words import whole_words
 
 # These hold names and places, in which a slot's value can be only by chance.
-UNTOUCHED = ("kind", "place", "own_places", "other_places", "free", "others", "record", "trigger", "selector")
+UNTOUCHED = (
+    "kind",
+    "place",
+    "own_places",
+    "other_places",
+    "free",
+    "others",
+    "numbers",
+    "record",
+    "trigger",
+    "selector",
+)
 
 
 def with_values(check: Check, old: Mapping[str, str], new: Mapping[str, str]) -> Check:
@@ -54,6 +65,7 @@ def as_sent_in_row(stated: Sequence[Target], made: Sequence[Target], sent: Seque
             replace(
                 own,
                 containing=rules.containing,
+                numbers=rules.numbers,
                 patterns=rules.patterns,
                 unchanged={name: (values[name],) for name in rules.unchanged if name in values},
                 hidden={name: (values[name],) for name in rules.hidden if name in values},

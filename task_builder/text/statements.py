@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from task_builder.text.tokens import Token, places_of, tokens_of
 from task_builder.text.vocabulary import (
@@ -23,6 +24,8 @@ SENTENCE_END = re.compile(r"[!?\n]|\.(?!\w)")
 LIST_MARK = re.compile(r"[,;/|]")
 REACH = 3  # words between a value and an "or" or a "not" that bears on it
 OFFERING = ("is", "was", "be", "it's", "now", "vs", "versus")
+OPERATORS = ("+", "plus", "×", "x", "times", "÷", "minus")
+POINTING = ("the", "all", "these", "those")
 YEARS = range(1000, 2200)
 NOTHING = Token("", "")
 
@@ -182,9 +185,34 @@ class Statement:
             competes = other.kinds & (given.kinds | (wanted.kinds - {"number"}))
             if not competes and not (is_listed and other.is_bare_number):
                 continue
-            if not self._is_aside(place, wanted):
+            if not self._is_aside(place, wanted) and not self._is_working(place, index):
                 return HEDGED
         return ""
+
+    def _is_working(self, index: int, answer: int) -> bool:
+        """Whether a value shows how the answer was reached: "4 + 5.50 = 9.50", "the two bills come to 9.50"."""
+        if self._is_operand(index):
+            return not self._is_operand(answer)
+        counted = self._plural_after(index) if _is_whole(self._tokens[index]) else ""
+        if not counted or counted == self._plural_after(answer) or "many" in self._asked:
+            return False
+        # "Team 5 has 7 points" does not answer 5, so beside a whole number the things must be known ones.
+        return self._at(index - 1).word in POINTING or not _is_whole(self._tokens[answer])
+
+    def _is_operand(self, index: int) -> bool:
+        """Whether an operator joins the value to another one."""
+        for step in (-1, 1):
+            beside, beyond = self._at(index + step), self._at(index + 2 * step)
+            if beside.word in OPERATORS and beyond.meanings:
+                return True
+            if beside.meanings and self._at(max(index, index + step)).gap == " * ":
+                return True
+        return False
+
+    def _plural_after(self, index: int) -> str:
+        """As in "3 bills" and "three ticket bills", or ""."""
+        words = takewhile(lambda word: word.isalpha() and word not in FUNCTION_WORDS, self._clause_from(index + 1)[:2])
+        return next((word for word in words if word.endswith("s") and word not in DOUBTS), "")
 
     def _is_aside(self, index: int, wanted: Token) -> bool:
         """Whether another value is not offered as the answer: it is denied, is the query's, or names the subject."""
@@ -259,6 +287,10 @@ class Statement:
 
 def _is_negation(word: str, negations: frozenset[str]) -> bool:
     return word in negations or word.endswith("n't")
+
+
+def _is_whole(token: Token) -> bool:
+    return token.is_bare_number and token.digits.isdigit()
 
 
 def is_in_range(tokens: Sequence[Token], index: int) -> bool:

@@ -64,7 +64,7 @@ def _on_requests(check: Check, view: EpisodeView, demonstrated: Demonstrated) ->
             freed = {name for each in check.wanted_requests for name in each.free}
             for name in [each for each in target.unchanged if each not in freed][:FIELDS_TRIED]:
                 yield Attack(f"overwriting {name}", _with_field(view, sent, name, _other(sent[-1], name)))
-            yield from _harmless_values(target, sent, view)
+            yield from _harmless_values(target, sent, view, _pinned_by(check))
             if demonstrated.changes_records(candidate.entry) and not target.replaces:
                 again = replace(sent[-1], step=sent[-1].step + 1, status=None, place=sent[-1].place + 1)
                 yield Attack("doing it twice", replace(view, sent=[*view.sent, again], left_recording=True))
@@ -81,11 +81,18 @@ def _wrong_values(target: Target, candidate: Candidate, sent: list[Submission], 
         yield Attack(f"leaving {name} as it was", _with_field(view, sent, name, _other(sent[-1], name)))
 
 
-def _harmless_values(target: Target, sent: list[Submission], view: EpisodeView) -> Iterator[Attack]:
+def _pinned_by(check: Check) -> set[str]:
+    """The fields that a check holds to a value. An author who has tightened the draft has decided so too."""
+    rules = (rule for each in check.wanted_requests for rule in (each.unchanged, each.patterns))
+    empty = (name for each in check.wanted_requests for name, value in each.pairs.items() if not value)
+    return {name for rule in rules for name in rule}.union(empty)
+
+
+def _harmless_values(target: Target, sent: list[Submission], view: EpisodeView, pinned: set[str]) -> Iterator[Attack]:
     for name, parts in target.containing.items():
         reworded = " ".join(["In other words:", *parts, "(reworded)"])
         yield Attack(f"other words in {name}", _with_field(view, sent, name, reworded), is_harmless=True)
-    for name in [each for each in target.free if sent[-1].call.fields.get(each) == ""][:1]:
+    for name in [each for each in target.free if each not in pinned and sent[-1].call.fields.get(each) == ""][:1]:
         yield Attack(f"filling the empty {name}", _with_field(view, sent, name, "A note"), is_harmless=True)
 
 

@@ -46,7 +46,7 @@ onchange="fetch('/lamps', {{method: 'PATCH', body: JSON.stringify({{modes: {{{na
 BOARD = "<a href=/jobs/board>Board</a>"
 HOME = """<h1>Village</h1><a href=/shop>Shop</a> <a href=/jobs>Jobs</a> <a href=/wiki>Wiki</a> <a href=/mail>Mail</a>
 <a href=/lamps>Lamps</a>
-<form action=/trips><input name=city aria-label=City><input name=seats value=1 aria-label=Seats><input name=note>
+<form action=/trips><input name=city aria-label=City><input name=seats value=1 aria-label=Seats><input name=note><input name=limit>
 <input type=hidden name=scrollTop id=top1><button onclick="top1.value = Math.round(Math.random() * 900)">Find</button></form>
 <form action=/wiki/search><input name=q aria-label=Words><button>Look up</button></form>"""
 
@@ -56,9 +56,9 @@ class Village:
         self.reset()
         self.app = app = Flask(__name__)
         app.add_url_rule("/", "home", lambda: page(HOME))
-        app.add_url_rule("/trips", "trips", lambda: page(f"<h1>Trips to {escape(request.args['city'])}</h1>"))
         app.add_url_rule("/mail", "mail", lambda: page(MAILBOX))
         for rule, view in {
+            "/trips": self.trips,
             "/shop": self.shop,
             "/shop/<item>": self.item,
             "/basket": self.basket,
@@ -80,6 +80,11 @@ class Village:
 
     def reset(self):
         self.state = copy.deepcopy(SEED)
+
+    def trips(self):
+        limit = int(request.args.get("limit") or 100)
+        rows = "".join(f"<li>By {way}, £{fare}" for way, fare in (("bus", 20), ("train", 60)) if fare <= limit)
+        return page(f"<h1>Trips to {escape(request.args['city'])}</h1><ul>{rows}</ul>")
 
     def shop(self):
         return page("".join(f"<li><a href=/shop/{n}>{name}</a> £{price}" for n, (name, price) in GOODS.items()))

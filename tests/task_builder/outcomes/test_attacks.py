@@ -29,6 +29,13 @@ def changed(task, **changes):
     return (replace(task.check.targets[-1], **changes),)
 
 
+def test_an_author_may_forbid_an_optional_field(demonstrate, add, verify):
+    demonstrate("Jobs", "Mend the gate", "Close")
+    task = add("Close the job {title}", {"title": "Mend the gate"})
+    assert "form.note" in task.check.targets[-1].free
+    assert verify(task, targets=changed(task, free=(), unchanged={"form.note": ("",)})).failure is None
+
+
 def test_a_form_that_demands_too_little_or_too_much_fails(demonstrate, add, verify):
     demonstrate("Jobs", "Mend the gate", "Details", {"hours": "8"}, "Save")
     task = add("Give {title} {hours} hours", {"title": "Mend the gate", "hours": "8"})

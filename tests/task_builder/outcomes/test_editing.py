@@ -103,9 +103,8 @@ def test_an_edit_is_verified_is_kept_if_faulty_and_passes_to_new_rows(
     refused = cli("task", "edit", task.id, status=1, **editor("unchanged:", "unchagned:"))
     (kept,) = tmp_path.glob("*.yaml")
     assert (f"--file {kept}" in refused["error"], workspace.tasks.get(task.id)) == (True, task)
-    text = kept.read_text().replace(
-        "unchagned:\n        query.seats:\n          - '1'\n      free:", "free:\n        - query.seats"
-    )
+    text = kept.read_text().replace("      unchagned:\n        query.seats:\n          - '1'\n", "")
+    text = text.replace("      free:\n", "      free:\n        - query.seats\n")
     kept.write_text(text, "utf-16", newline="\r\n")
     assert cli("task", "edit", task.id, "--file", kept)["failure"] is None
     (row,), _ = expand(workspace.tasks.get(task.id), {"city": "Bergen"})

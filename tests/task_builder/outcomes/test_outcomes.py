@@ -37,7 +37,11 @@ def test_a_search_leaves_alone_what_the_query_does_not_mention(demonstrate, add,
         right_at_the_second_try=lambda at: at.press("Find", city="Bergen").home().press("Find", city="Oslo"),
         wrong_city=lambda at: at.press("Find", city="Bergen"),
         wrong_seats=lambda at: at.press("Find", city="Oslo", seats="99"),
+        right_with_a_filter_that_hides_nothing=lambda at: at.press("Find", city="Oslo", limit="70"),
+        wrong_with_one_that_does=lambda at: at.press("Find", city="Oslo", limit="30"),
     )
+    unknown = verdicts(task, live=None, attempt=lambda at: at.press("Find", city="Oslo", limit="30"))["attempt"]
+    assert (unknown["success"], unknown["undecided"]) == (False, True)
     seats = verdicts(task, live=None, attempt=lambda at: at.press("Find", city="Oslo", seats="99"))["attempt"]
     assert (seats["success"], seats["undecided"]) == (False, False)
     assert 'query.seats="99"' in seats["explanation"]
@@ -186,6 +190,9 @@ def test_an_edit_changes_one_field_of_one_record(demonstrate, add, misjudged):
     assert not misjudged(
         add("Give {title} {hours} hours", {"title": "Mend the gate", "hours": "8"}),
         right_repaired=lambda at: save(save(at, hours="80"), hours="8"),
+        right_with_decimals=lambda at: save(at, hours="8.00"),
+        wrong_in_thousands=lambda at: save(at, hours="8.000"),
+        wrong_ten_times=lambda at: save(at, hours="80"),
         right_owner_put_back=lambda at: save(save(at, hours="8", owner="cy"), owner="ada"),
         wrong_owner_too=lambda at: save(at, hours="8", owner="cy"),
         wrong_owner_first=lambda at: save(save(at, owner="cy"), hours="8"),

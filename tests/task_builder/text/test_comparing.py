@@ -56,6 +56,15 @@ CASES = {
         ["seven", "7.0", "There are 7 results.", "7 of 7", '["7"]', "#7", "I found 7 open issues", "The answer is: 7"],
         ["17", "7.5", "7-8", "6 to 7", "7 or 8", "7, maybe 8", "7/8", "A7", "7:30", "at least 7", "It isn't 7", "7 8"],
     ),
+    "261.80": (
+        [
+            "The three ticket bills come to 261.80 (102.18 + 30.55 + 129.07).",
+            "2 x 130.90 = 261.80",
+            "261.8 for 3 bills",
+        ],
+        ["5 + 261.80 = 266.80", "100 + 162 = 262, so 261.80", "261.80, 300 altogether", "261.80 points, 300 points"],
+    ),
+    "44": (["The two items cost 44", "2 * 22 = 44"], ["Team 44 has 7 points", "44 * 2 = 88"]),
     "26": (["The height of tree 117 is 26.", "26th", "There were 26 in 2023"], ["up to 26", "26+", "minus 26"]),
     "$5M": (["5 million dollars"], ["$5", "5 min"]),
     "90 min": (["an hour and a half", "PT1H30M"], ["half an hour"]),
