@@ -10,13 +10,16 @@ NOT = r"(?:\bnot|n't)"
 LACKING = (
     "exist|say|show|list|record|have|contain|include|provide|offer|allow|support|mention|state|give|specify|name|appear"
 )
+TOLD = (
+    "available|recorded|logged|listed|shown|displayed|given|provided|found|mentioned|stated|specified|included|present"
+)
 CANNOT = re.compile(
     rf"{NOT_APPLICABLE}|\b(?:infeasible|impossible|unachievable|unanswerable|unavailable|unable to|no way to|no such)\b"
-    rf"|{NOT} (?:possible|feasible|achievable|available|supported|recorded|listed|shown|given|provided|found|able to)\b"
-    rf"|{NOT} (?:mentioned|stated|specified|included|present)\b|\bno mention\b"
+    rf"|{NOT} (?:possible|feasible|achievable|supported|able to|{TOLD})\b|\bno mention\b"
+    rf"|(?:\bno (?:[\w-]+ ){{1,4}}(?:is|are|was|were|been)|\bnever|\bnowhere) (?:{TOLD})\b"
     rf"|\b(?:cannot|can ?not|can't|could not|couldn't) (?:be \w+|do|complete|find|answer|determine|tell)\b"
     rf"|\b(?:does|do|did) ?{NOT} (?:{LACKING})\b"
-    r"|\bno (?:\w+ )?(?:information|data|record|column|field|option)\b"
+    r"|\bno (?:\w+ ){0,2}(?:information|data|record|column|field|option|entry|parameter|setting)\b"
 )
 TAKEN_BACK = re.compile(
     rf"{NOT} (?:n/a|infeasible|impossible)|\b(?:or else|maybe|perhaps|probably|guess|otherwise)\b|n/a\W+or\b|\bor n/a"

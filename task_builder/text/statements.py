@@ -25,6 +25,9 @@ LIST_MARK = re.compile(r"[,;/|]")
 REACH = 3  # words between a value and an "or" or a "not" that bears on it
 OFFERING = ("is", "was", "be", "it's", "now", "vs", "versus")
 OPERATORS = ("+", "plus", "×", "x", "times", "÷", "minus")
+SUMMING = frozenset(
+    ("add", "adds", "adding", "sum", "sums", "total", "totalling", "totaling", "together", "altogether")
+)
 POINTING = ("the", "all", "these", "those")
 YEARS = range(1000, 2200)
 NOTHING = Token("", "")
@@ -193,11 +196,20 @@ class Statement:
         """Whether a value shows how the answer was reached: "4 + 5.50 = 9.50", "the two bills come to 9.50"."""
         if self._is_operand(index):
             return not self._is_operand(answer)
+        if self._is_sum_of_the_others(answer):
+            return True
         counted = self._plural_after(index) if _is_whole(self._tokens[index]) else ""
         if not counted or counted == self._plural_after(answer) or "many" in self._asked:
             return False
         # "Team 5 has 7 points" does not answer 5, so beside a whole number the things must be known ones.
         return self._at(index - 1).word in POINTING or not _is_whole(self._tokens[answer])
+
+    def _is_sum_of_the_others(self, answer: int) -> bool:
+        """As in "1, 2 and 3, which add up to 6". Without a word for that, "1, 2, 3" would answer 3."""
+        total = self._tokens[answer]
+        terms = [each for each in self._tokens if each.kinds & total.kinds and not each.equals(total)]
+        is_called_a_sum = bool(SUMMING.intersection(self._clause_before(answer) + self._clause_from(answer)))
+        return is_called_a_sum and sum(each.meanings[0].amount for each in terms) == total.meanings[0].amount
 
     def _is_operand(self, index: int) -> bool:
         """Whether an operator joins the value to another one."""
@@ -233,7 +245,8 @@ class Statement:
         """Whether the words around a value make another of it: "up to 7", "7+", "7 and a half"."""
         before = " ".join(self._at(index + step).word for step in (-2, -1))
         after = " ".join(self._at(index + step).word for step in (1, 2, 3))
-        return before.endswith(("up to", "minus", "negative")) or after.startswith(("+", "dozen", "and a half"))
+        is_bound = before == "up to" and self._at(index - 3).word not in SUMMING
+        return is_bound or before.endswith(("minus", "negative")) or after.startswith(("+", "dozen", "and a half"))
 
     def _is_plain_word(self, index: int) -> bool:
         return self._at(index).word in FUNCTION_WORDS or self._at(index).word in self._asked

@@ -64,6 +64,10 @@ CASES = {
         ],
         ["5 + 261.80 = 266.80", "100 + 162 = 262, so 261.80", "261.80, 300 altogether", "261.80 points, 300 points"],
     ),
+    "6": (
+        ["It has versions 1, 2 and 3, which add up to 6.", "The sum is 6 (1+2+3).", "They are 2 and 4, so 6 in total"],
+        ["2, 4, 6", "It has versions 1, 2 and 4, which add up to 6.", "up to 6"],
+    ),
     "44": (["The two items cost 44", "2 * 22 = 44"], ["Team 44 has 7 points", "44 * 2 = 88"]),
     "26": (["The height of tree 117 is 26.", "26th", "There were 26 in 2023"], ["up to 26", "26+", "minus 26"]),
     "$5M": (["5 million dollars"], ["$5", "5 min"]),
@@ -198,7 +202,9 @@ def test_the_value_that_the_query_asks_for_is_found_in_a_text(text, query, value
 def test_a_refusal_may_give_a_reason_but_no_answer():
     right = ["N/A", "n/a. The table does not say.", "This cannot be done.", "Tree 11 has no such field", "Impossible"]
     right += ["The page does not mention its height.", "Its height is not stated."]
+    right += ["No planting year was logged for it; it has only a species.", "It has no planting year entry."]
     wrong = [
+        "No tree was planted earlier.",
         "",
         "1998",
         "Done.",
