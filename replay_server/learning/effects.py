@@ -18,7 +18,7 @@ from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
 from replay_server.learning import sightings
 from replay_server.learning.other_causes import OtherCauses, is_within
-from replay_server.learning.reports import reports_in, tells_of_a_click
+from replay_server.learning.reports import answered_with_data, reports_in, tells_of_a_click
 from replay_server.learning.sightings import QUOTED_LENGTH, own_values, steps_carried, steps_on_page
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.fields import leaf, plain_value
@@ -37,9 +37,12 @@ def learn_effects(index: Index) -> tuple[Effect, ...]:
     """The effects that the site's witnessed visits show. One sighting of a change outweighs any number of none."""
     found: list[Effect] = []
     seen_changing: list[Entry] = []
+    unneeded = set(index.recording.learned.unneeded)
+    if unneeded:
+        unneeded -= answered_with_data(index)
     for timeline in index.timelines.values():
         if timeline.visit.witnessing is not None:
-            visit = _WitnessedVisit(index, timeline)
+            visit = _WitnessedVisit(index, timeline, unneeded)
             found += visit.effects()
             seen_changing += visit.seen_changing
     kept = [
@@ -66,7 +69,7 @@ def _merged(effects: Sequence[Effect]) -> tuple[Effect, ...]:
 class _WitnessedVisit:
     """`seen_changing` gets the requests that had no sign of writing, and were shown to write."""
 
-    def __init__(self, index: Index, timeline: Timeline) -> None:
+    def __init__(self, index: Index, timeline: Timeline, unneeded: set[str]) -> None:
         assert timeline.visit.witnessing is not None
         self.seen_changing: list[Entry] = []
         self._index = index
@@ -76,7 +79,6 @@ class _WitnessedVisit:
         entries = [each for each in timeline.entries if not each.exchange.witness]
         self._unsafe = [each for each in entries if not roles.is_safe_by_protocol(each.call)]
         self._first_reads = _first_reads(entries)
-        unneeded = set(index.recording.learned.unneeded)
         self._reports = {
             action: group
             for action, group in reports_in(index, timeline).items()
@@ -129,7 +131,7 @@ class _WitnessedVisit:
         if not unchanged:
             return self._effect("write", entry, "no page could be compared before and after it")
         # A click that carries nothing may have changed a page that the visit never compared.
-        is_question = bool(steps_carried(entry, self._index)) or not entry.deliberate
+        is_question = bool(steps_carried(entry, self._index)) or not entry.deliberate or self._loads_a_view(entry)
         if not is_question and (unseen := next(self._unexplained_reads(entry), None)):
             reason = f"{_address(unseen)} was first read after it, so a change there would not have been seen"
             return self._effect("write", entry, reason)
@@ -138,6 +140,17 @@ class _WitnessedVisit:
             return self._generalised(self._effect("read", entry, evidence), entry)
         evidence = f"it holds no typed text that would make it a search, although {evidence}"
         return self._generalised(self._effect("quiet", entry, evidence), entry)
+
+    def _loads_a_view(self, entry: Entry) -> bool:
+        """Whether a link to another view of an application fetched its data just as the first view did, unasked."""
+        steps = self._index.recording.steps.get(self._timeline.visit.id, ())
+        if entry.step is None or entry.step + 1 >= len(steps):
+            return False
+        step, following = steps[entry.step], steps[entry.step + 1]
+        if not step.element or step.element.role != "link" or following.url == step.url:
+            return False
+        unasked = (each for each in self._others if not each.deliberate and each.step == 0)
+        return any(_has_same_form(each, entry) for each in unasked)
 
     def _lack_of_answer(self, entry: Entry) -> str | None:
         """A question gets an answer."""
@@ -388,6 +401,11 @@ def _shares_address(write: Entry, read: Entry) -> bool:
     if write.call.origin != read.call.origin or write.call.operation != read.call.operation or not ours or not theirs:
         return False
     return theirs[: len(ours)] == ours or (not read.is_page and theirs == ours[:-1])
+
+
+def _has_same_form(one: Entry, other: Entry) -> bool:
+    is_same_action = action_of(one.call, one.reduced) == action_of(other.call, other.reduced)
+    return is_same_action and one.call.fields.keys() == other.call.fields.keys()
 
 
 def _address(read: Entry) -> str:

@@ -43,6 +43,16 @@ def reports_in(index: Index, timeline: Timeline) -> dict[str, Reports]:
     return found
 
 
+def answered_with_data(index: Index) -> set[str]:
+    """The unsafe actions that any visit got data for. An empty list in another visit does not make one a report."""
+    entries = (entry for timeline in index.timelines.values() for entry in timeline.entries)
+    unsafe = (each for each in entries if each.message is None and not roles.is_safe_by_protocol(each.call))
+    accepted = (each for each in unsafe if each.exchange.response and each.exchange.response.status < 300)
+    return {
+        str(action_of(each.call, each.reduced)) for each in accepted if len(index.body(each.exchange)) >= ANSWER_LIMIT
+    }
+
+
 def tells_of_a_click(report: Entry, reports: Sequence[Entry]) -> bool:
     """Whether a report followed a click, and may say what that did.
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from enum import IntEnum
 from itertools import pairwise
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
@@ -66,16 +66,21 @@ def _uses(slot: Slot, steps: Sequence[Step]) -> list[Use]:
             uses.append(use)
     # After a click on a row's title, its button is the slot's too.
     pages = {steps[use.step].url for use in uses if use.way == "clicked" and best < _Fit.NEAR_CLICK}
-    later = (use for fit, use in ranked if fit == _Fit.NEAR_CLICK and use.step > uses[0].step)
-    uses += [use for use in later if steps[use.step].url in pages and not typed and _is_in_its_row(use, uses[0], steps)]
+    later = [use for fit, use in ranked if fit == _Fit.NEAR_CLICK and use.step > uses[0].step]
+    if pages and not typed:
+        uses += [use for use in later if _is_in_its_row(steps[use.step], steps[uses[0].step], pages)]
     prefixes = [prefix for use in uses for prefix in _prefixes(use, steps, slot) if prefix.step not in typed]
     return sorted([*uses, *prefixes], key=lambda use: use.step)
 
 
-def _is_in_its_row(use: Use, first: Use, steps: Sequence[Step]) -> bool:
+def _is_in_its_row(later: Step, first: Step, pages: Container[str]) -> bool:
     """A chosen suggestion shows near every later click in its form, but only a row stays where it was."""
-    one, other = steps[use.step].element, steps[first.step].element
-    return one is not None and other is not None and bool(one.context) and fold(one.context) == fold(other.context)
+    one, other = later.element, first.element
+    if one is None or other is None:
+        return False
+    if one.card and one.card == other.card and one.path.rpartition("/")[0] == other.path.rpartition("/")[0]:
+        return True  # a list at the side stays while the address changes
+    return later.url in pages and bool(one.context) and fold(one.context) == fold(other.context)
 
 
 def _use_in(slot: Slot, place: int, step: Step) -> tuple[_Fit, Use] | None:
@@ -201,8 +206,16 @@ def _as_sent(texts: set[str]) -> set[str]:
 
 
 def _parts(url: str) -> set[str]:
-    parts = urlsplit(url)
-    return {*map(unquote_plus, parts.path.split("/")), *(value for _, value in parse_qsl(parts.query))}
+    """Also those of a single-page application's route, as in `#/items/7?tab=2`."""
+    address, _, fragment = url.partition("#")
+    route = fragment.removeprefix("!") if fragment.startswith(("/", "!")) else ""
+    path, query = urlsplit(address)[2:4]
+    route_path, _, route_query = route.partition("?")
+    *above, last = route_path.split("/")
+    # A route's plain words, such as "items", are in the addresses of its requests too.
+    route_ids = [*(each for each in above if re.search(r"\d", each)), last]
+    segments = map(unquote_plus, [*path.split("/"), *route_ids])
+    return {*segments, *(value for _, value in parse_qsl(f"{query}&{route_query}"))}
 
 
 def infer_type(value: str, uses: Sequence[Use]) -> SlotType:

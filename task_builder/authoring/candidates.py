@@ -27,6 +27,7 @@ SUGGESTION_RESPONSES = 20
 SUGGESTION_DEPTH = 8
 SUGGESTION_BYTES = 2**18
 CONTROL_NAME_LENGTH = 100  # a longer value is data, in which anything turns up by chance
+ID_NAMES = re.compile(r"id$|code|value|key|iata|slug", re.IGNORECASE)
 NAME_PARTS = re.compile(r"\d+|[A-Z][a-z]+|[^\W\d_A-Z]+|[A-Z]+")
 
 
@@ -139,14 +140,31 @@ def _json(body: bytes) -> Any:
         return None
 
 
-def _beside(slot: Slot, value: Any, depth: int = 0) -> Iterator[str]:
-    """The ids in each JSON object that names the slot's value: 7 for Oslo in {"id": 7, "name": "Oslo"}."""
-    if depth > SUGGESTION_DEPTH or not isinstance(value, dict | list):
+def _beside(slot: Slot, data: Any) -> set[str]:
+    """The ids in each JSON object that names the slot's value: 7 for Oslo in {"id": 7, "name": "Oslo"}.
+
+    One that the other objects in its list have too, such as their country's, does not stand for it.
+    """
+    own: set[tuple[str, str]] = set()
+    others: set[tuple[str, str]] = set()
+    for place, record in _objects_in(data):
+        names_it = any(isinstance(each, str) and slot.shown_in(each) for each in record.values())
+        ids = ((f"{place}.{key}", str(each)) for key, each in record.items() if ID_NAMES.search(key))
+        (own if names_it else others).update(ids)
+    return {value for _, value in own - others}
+
+
+def _objects_in(value: Any, place: str = "", depth: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each with its place, which is the same for all the items of a list."""
+    if depth > SUGGESTION_DEPTH:
         return
-    if isinstance(value, dict) and any(isinstance(each, str) and slot.shown_in(each) for each in value.values()):
-        yield from (str(each) for key, each in value.items() if re.search(r"id$|code|value|key|iata|slug", key, re.I))
-    for inner in value.values() if isinstance(value, dict) else value:
-        yield from _beside(slot, inner, depth + 1)
+    if isinstance(value, dict):
+        yield place, value
+        for key, inner in value.items():
+            yield from _objects_in(inner, f"{place}.{key}", depth + 1)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _objects_in(inner, place, depth + 1)
 
 
 def is_control(name: str, control: str) -> bool:

@@ -19,6 +19,8 @@ from task_builder.text.words import Ambiguous, whole_words
 
 # An element's other attributes, such as its id or href, belong to the old value.
 KEPT_ATTRIBUTES = ("class", "name", "type")
+# A row's buttons may have no words, and differ only in these.
+ICON_ATTRIBUTES = ("data-testid", "data-test-id", "data-test", "data-qa", "data-cy", "data-action")
 
 
 def substitute(
@@ -142,7 +144,8 @@ def _swap_by(text: str, by_pattern: Mapping[str, str]) -> str:
 def _seeking(element: Element, swaps: Mapping[str, str]) -> Element:
     """A description of the element that shows the new value where this one shows the old."""
     name, text, context = (_swap(each, swaps) for each in (element.name, element.text, element.context))
-    attributes = {key: value for key, value in element.attributes.items() if key in KEPT_ATTRIBUTES}
+    kept = KEPT_ATTRIBUTES if name or text else (*KEPT_ATTRIBUTES, *ICON_ATTRIBUTES)
+    attributes = {key: value for key, value in element.attributes.items() if key in kept}
     return replace(
         element, name=name, text=text, context=context, attributes=attributes, sought=next(iter(swaps.values()))
     )

@@ -95,9 +95,19 @@ def _is_route(candidate: Candidate, among: Sequence[Candidate], demonstrated: De
         return follows or leads or is_replaced or _is_passing_state(candidate, later, demonstrated)
     if candidate.trigger == "link":
         return any(each.trigger != "link" and not demonstrated.is_login(each.entry) for each in later)
+    if _is_read_again(candidate, among, demonstrated):
+        return True
     writes = [each for each in later if demonstrated.changes_records(each.entry)]
     is_carried_on = candidate.slots.keys() <= {name for each in writes for name in each.slots}
     return bool(writes) and (is_carried_on or (entry.call.method == "GET" and any(map(_names_its_record, writes))))
+
+
+def _is_read_again(read: Candidate, among: Sequence[Candidate], demonstrated: Demonstrated) -> bool:
+    """After a write, an application loads anew what was open, such as the project whose issue has been deleted."""
+    uses = [use for name in read.slots for use in demonstrated.bound[name]]
+    same_step = (each for each in among if each.entry.step == read.entry.step and each.number < read.number)
+    follows_a_write = any(demonstrated.changes_records(each.entry) for each in same_step)
+    return follows_a_write and bool(uses) and all(use.way == "clicked" for use in uses)
 
 
 def _replaces(later: Candidate, earlier: Candidate) -> bool:

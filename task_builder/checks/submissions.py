@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from replay_server.requests import roles
 from replay_server.requests.fields import plain_value
 from storage.records.tasks import Target
-from task_builder.checks.fields import fits_address, right_pairs, wanted_count
+from task_builder.checks.fields import fits_address, right_pairs, value_of, wanted_count
 from task_builder.checks.view import EpisodeView, Submission
 
 
@@ -78,8 +79,20 @@ def credit_for(
     if earned == total:
         return Credit(1.0, True, counted)
     last = targets[-1]
-    spent = last.trigger == "submit" and len(aimed[-1]) >= last.submissions
+    tries = [each for each in aimed[-1] if not _only_fills_a_list(each, last)]
+    spent = last.trigger == "submit" and len(tries) >= last.submissions
     return Credit(earned / total, spent or (stranded and bool(taken)), counted)
+
+
+def _only_fills_a_list(submission: Submission, target: Target) -> bool:
+    """An application loads a list by its search's own request, with nothing to search for. That is no try."""
+    is_read = target.replaces and submission.change == "none"
+    is_a_scripts = submission.request is not None and not roles.opens_page(submission.request)
+    return (
+        is_read
+        and is_a_scripts
+        and any(wanted and not value_of(submission, name) for name, wanted in target.pairs.items())
+    )
 
 
 def _assign(targets: Sequence[Target], aimed: Sequence[Sequence[Submission]]) -> list[_Offer]:

@@ -170,14 +170,17 @@ class Parent:
 
 
 def _final_wait_ms(timeline: Timeline, steps: Sequence[Step]) -> float:
-    """How long the demonstration's last step took to be answered, if that was after a debounce or by a stream."""
+    """How long the demonstration's last step took to write, or to be answered after a debounce or by a stream."""
     last = steps[-1]
     caused = [each for each in timeline.entries if each.step == len(steps) - 1 and each.role in ("read", "write")]
     streamed = any(each.exchange.messages for each in caused)
     debounced = last.kind in TYPING_STEPS and any(not each.deliberate for each in caused)
-    if not streamed and not debounced:
+    # A form may validate itself on a timer before it saves.
+    writes = [each for each in caused if each.role == "write" and not each.in_background]
+    awaited = caused if streamed or debounced else writes[:1]
+    if not awaited:
         return 0
-    end = max(each.exchange.messages[-1].at if each.exchange.messages else each.at for each in caused)
+    end = max(each.exchange.messages[-1].at if each.exchange.messages else each.at for each in awaited)
     return min(WAIT_LIMIT_MS, 1000 * (end - last.at))
 
 

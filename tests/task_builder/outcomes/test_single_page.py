@@ -1,0 +1,78 @@
+"""Tasks on an application that never loads a second page."""
+
+import pytest
+
+from recorder.loop import run
+from task_builder.verification.verifier import Verifier
+from tests.support.notebooks import Notebooks
+
+
+@pytest.fixture
+def site(serve):
+    notebooks = Notebooks()
+    notebooks.url = serve(notebooks.app).url
+    return notebooks
+
+
+@pytest.fixture
+def demonstrate(site, capture):
+    def start(journey):
+        def from_the_start(page, url):
+            page.goto(url)
+            journey(page)
+
+        capture(site.url, from_the_start)
+        site.reset()
+
+    return start
+
+
+def search(page):
+    page.get_by_text("Garden").click()
+    page.get_by_text("Prune roses").wait_for()
+    page.get_by_label("Words").fill("kale")
+    page.get_by_text("Find").click()
+    page.get_by_text("Prune roses").wait_for(state="detached")
+
+
+def test_loading_a_list_is_neither_a_report_nor_a_wrong_search(demonstrate, add, workspace):
+    demonstrate(lambda page: page.get_by_text("Garden").wait_for())
+
+    def kinds():
+        return {each.kind for each in workspace.recording("site").learned.effects if each.endpoint.endswith("/notes")}
+
+    assert kinds() == {"inert"}  # all that has been seen of it is an empty list
+    demonstrate(search)
+    assert kinds() == {"read"}
+    task = add("Search {book} for {word}", {"book": "Garden", "word": "kale"})
+    assert run(Verifier(workspace, 1).verify([task]))[task.id].failure is None
+
+
+def test_a_record_is_known_by_the_id_in_its_route(site, demonstrate, add, expand):
+    def delete(page):
+        for text in ("Garden", "Sow kale", "Delete"):
+            page.get_by_text(text).click()
+        page.get_by_text("Gone").wait_for()
+
+    demonstrate(delete)
+    task = add("Delete {note} from {book}", {"note": "Sow kale", "book": "Garden"})
+    assert [each.pairs for each in task.check.targets] == [{"json.note": "a41"}]
+    rows, failures = expand(task, {"note": "Boil jam", "book": "Kitchen"}, allow_writes=True)
+    assert [each.reason for each in failures] == []
+    assert [each.pairs for each in rows[0].check.targets] == [{"json.note": "d74"}]
+
+
+def test_a_row_presses_its_own_icon_and_waits_for_a_late_save(site, demonstrate, add, expand):
+    def rename(page):
+        page.get_by_text("Garden").click()
+        page.get_by_text("Sow kale").wait_for()
+        page.get_by_test_id("pen").nth(1).click()
+        page.get_by_label("Title").fill("Orchard")
+        page.get_by_text("Save").click()
+        page.get_by_text("Orchard").wait_for()
+
+    demonstrate(rename)
+    task = add("Rename {book} to {name}", {"book": "Garden", "name": "Orchard"})
+    _, failures = expand(task, {"book": "Kitchen", "name": "Pantry"}, allow_writes=True)
+    assert [each.reason for each in failures] == []
+    assert site.state["books"] == {"0": "Empty", "11": "Garden", "12": "Pantry"}
