@@ -18,7 +18,7 @@ from replay_server.index.entries import Entry, Timeline
 from replay_server.index.index import Index
 from replay_server.learning import sightings
 from replay_server.learning.other_causes import OtherCauses, is_within
-from replay_server.learning.reports import answered_with_data, reports_in, tells_of_a_click
+from replay_server.learning.reports import reports_in, tells_of_a_click, without_data
 from replay_server.learning.sightings import QUOTED_LENGTH, own_values, steps_carried, steps_on_page
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.fields import leaf, plain_value
@@ -37,9 +37,7 @@ def learn_effects(index: Index) -> tuple[Effect, ...]:
     """The effects that the site's witnessed visits show. One sighting of a change outweighs any number of none."""
     found: list[Effect] = []
     seen_changing: list[Entry] = []
-    unneeded = set(index.recording.learned.unneeded)
-    if unneeded:
-        unneeded -= answered_with_data(index)
+    unneeded = without_data(index, index.recording.learned.unneeded)
     for timeline in index.timelines.values():
         if timeline.visit.witnessing is not None:
             visit = _WitnessedVisit(index, timeline, unneeded)

@@ -5,7 +5,7 @@ without their answers, and witnesses what they change.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -43,14 +43,19 @@ def reports_in(index: Index, timeline: Timeline) -> dict[str, Reports]:
     return found
 
 
-def answered_with_data(index: Index) -> set[str]:
-    """The unsafe actions that any visit got data for. An empty list in another visit does not make one a report."""
-    entries = (entry for timeline in index.timelines.values() for entry in timeline.entries)
-    unsafe = (each for each in entries if each.message is None and not roles.is_safe_by_protocol(each.call))
-    accepted = (each for each in unsafe if each.exchange.response and each.exchange.response.status < 300)
-    return {
-        str(action_of(each.call, each.reduced)) for each in accepted if len(index.body(each.exchange)) >= ANSWER_LIMIT
-    }
+def without_data(index: Index, actions: Iterable[str]) -> set[str]:
+    """Those of the actions that no visit got data for. An empty list in one visit does not make one a report."""
+    left = set(actions)
+    for entry in (each for timeline in index.timelines.values() for each in timeline.entries):
+        if not left:
+            break
+        response = entry.exchange.response
+        is_unsafe = entry.message is None and not roles.is_safe_by_protocol(entry.call)
+        if is_unsafe and response and response.status < 300:
+            action = str(action_of(entry.call, entry.reduced))
+            if action in left and len(index.body(entry.exchange)) >= ANSWER_LIMIT:
+                left.remove(action)
+    return left
 
 
 def tells_of_a_click(report: Entry, reports: Sequence[Entry]) -> bool:
