@@ -8,23 +8,11 @@ from tests.support.notebooks import Notebooks
 
 
 @pytest.fixture
-def site(serve):
+def village(serve):
+    """Takes the place of the site on which `demonstrate` records."""
     notebooks = Notebooks()
     notebooks.url = serve(notebooks.app).url
     return notebooks
-
-
-@pytest.fixture
-def demonstrate(site, capture):
-    def start(journey):
-        def from_the_start(page, url):
-            page.goto(url)
-            journey(page)
-
-        capture(site.url, from_the_start)
-        site.reset()
-
-    return start
 
 
 def search(page):
@@ -48,13 +36,14 @@ def test_loading_a_list_is_neither_a_report_nor_a_wrong_search(demonstrate, add,
     assert run(Verifier(workspace, 1).verify([task]))[task.id].failure is None
 
 
-def test_a_record_is_known_by_the_id_in_its_route(site, demonstrate, add, expand):
+def test_a_record_is_known_by_the_id_in_its_route(village, demonstrate, add, expand):
     def delete(page):
         for text in ("Garden", "Sow kale", "Delete"):
             page.get_by_text(text).click()
         page.get_by_text("Gone").wait_for()
 
     demonstrate(delete)
+    village.reset()
     task = add("Delete {note} from {book}", {"note": "Sow kale", "book": "Garden"})
     assert [each.pairs for each in task.check.targets] == [{"json.note": "a41"}]
     rows, failures = expand(task, {"note": "Boil jam", "book": "Kitchen"}, allow_writes=True)
@@ -62,7 +51,7 @@ def test_a_record_is_known_by_the_id_in_its_route(site, demonstrate, add, expand
     assert [each.pairs for each in rows[0].check.targets] == [{"json.note": "d74"}]
 
 
-def test_a_row_presses_its_own_icon_and_waits_for_a_late_save(site, demonstrate, add, expand):
+def test_a_row_presses_its_own_icon_and_waits_for_a_late_save(village, demonstrate, add, expand):
     def rename(page):
         page.get_by_text("Garden").click()
         page.get_by_text("Sow kale").wait_for()
@@ -72,7 +61,8 @@ def test_a_row_presses_its_own_icon_and_waits_for_a_late_save(site, demonstrate,
         page.get_by_text("Orchard").wait_for()
 
     demonstrate(rename)
+    village.reset()
     task = add("Rename {book} to {name}", {"book": "Garden", "name": "Orchard"})
     _, failures = expand(task, {"book": "Kitchen", "name": "Pantry"}, allow_writes=True)
     assert [each.reason for each in failures] == []
-    assert site.state["books"] == {"0": "Empty", "11": "Garden", "12": "Pantry"}
+    assert village.state["books"] == {"0": "Empty", "11": "Garden", "12": "Pantry"}
