@@ -24,7 +24,6 @@ from task_builder.checks.base import check_of
 WALK = Path(__file__).with_name("bare_walk.js").read_text()
 START = "core.EPISODE_MAX_TIME = 1e6; Math.seedrandom(1); core.startEpisodeReal()"
 POLL_SECONDS = 0.004
-HEAD_START_SECONDS = 0.002  # for a frame, which a walk that came first would hold up
 
 
 class Replay:
@@ -59,16 +58,15 @@ async def replay_of(bundle, task_id):
 
 
 class BareTab:
-    """One that `reads_early` walks the DOM while the screenshot is made, and not only while it is decoded.
+    """One that is `isolated` resets into a new browser context, so it leaks nothing, and its cache is cold.
 
-    One that is `isolated` resets into a new browser context, so it leaks nothing, and its cache is cold.
     One that is `careful` adds two things that no environment can do without. Chromium tells it of every request, and it
     leaves its page for a blank one before it wipes all of the origin's storage. It still does not wait for requests.
     """
 
-    def __init__(self, connection, replay, reads_early=False, isolated=False, careful=False):
+    def __init__(self, connection, replay, isolated=False, careful=False):
         self._connection, self._replay = connection, replay
-        self._reads_early, self._isolated, self._careful = reads_early, isolated, careful
+        self._isolated, self._careful = isolated, careful
         self._context = {}
         self._loaded = asyncio.Event()
         self.url = ""
@@ -150,14 +148,9 @@ class BareTab:
     async def _observe(self, shows):
         if shows:
             await self._until(f"{invocation('document.querySelector', shows)} !== null")
-        drawing = self.call("HeadlessExperimental.beginFrame", screenshot=JPEG)
-        walking = None
-        if self._reads_early:
-            await asyncio.sleep(HEAD_START_SECONDS)
-            walking = self.call("Runtime.evaluate", expression=WALK)
-        frame = await drawing
+        frame = {}
         while "screenshotData" not in frame:
             frame = await self.call("HeadlessExperimental.beginFrame", screenshot=JPEG)
-        walking = walking or self.call("Runtime.evaluate", expression=WALK)
+        walking = self.call("Runtime.evaluate", expression=WALK)
         decode(b64decode(frame["screenshotData"]))
         orjson.loads((await walking)["result"]["value"])

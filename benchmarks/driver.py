@@ -119,7 +119,6 @@ def browsergym_driver(course, base, resources, delays=True):
 DRIVERS = {
     "wobrec": wobrec_driver,
     "limit": limit_driver,
-    "limit, reading early": partial(limit_driver, reads_early=True),
     "limit, careful": partial(limit_driver, careful=True),
     "limit, new context": partial(limit_driver, isolated=True),
     "BrowserGym, no delays": partial(browsergym_driver, delays=False),

@@ -1,15 +1,17 @@
 """A vector environment beside a single one: steps a second, CPU a step, and memory over a long run. Linux only.
 
-python benchmarks/vector.py [--page NAME] [--seconds S] [--folder KEPT]     both, taking turns
+python benchmarks/vector.py [--page NAME] [--episodes N] [--folder KEPT]    both, taking turns
 python benchmarks/vector.py [--page NAME] --steps 10000 [--repeat N]        the vector's memory
 
 Each plays a page's moves from steps.py over and over. A reset counts as a step, as in any vector environment.
 """
 
 import argparse
+import multiprocessing
 import os
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
@@ -21,15 +23,8 @@ from pages import PAGES
 import wobrec
 
 COUNT = 8
-TURNS = 2
-WARM_UP_EPISODES = 8  # until a renderer has compiled the scripts; the vector plays too few timed ones to hide that
+WARM_UP_EPISODES = 8
 PARTS = 10  # of a long run, each with its own figure
-
-
-def cpu_seconds():
-    """Of this process and its descendants, with those that have ended."""
-    own = psutil.Process()
-    return sum(sum(process.cpu_times()[:4]) for process in (own, *own.children(recursive=True)))
 
 
 class Player:
@@ -48,24 +43,54 @@ class Player:
         return (len(self.actions) + 1) * self.envs.num_envs
 
 
-def compare(course, seconds):
-    players = {count: Player(course, count) for count in (1, COUNT)}
-    totals = {count: {"steps": 0, "seconds": 0, "cpu": 0} for count in players}
-    for player in players.values():
-        for _ in range(WARM_UP_EPISODES):
+def serve(file, count, pipe):
+    """Plays an episode each time it is told to, and answers with the steps and seconds that it took."""
+    player = Player(read_course(file), count)
+    while pipe.recv():
+        began = time.monotonic()
+        pipe.send((player.episode(), time.monotonic() - began))
+    player.envs.close()
+
+
+class PlayerApart:
+    """A player with its own process and browsers, so that work which it leaves for later is still counted as its own."""
+
+    def __init__(self, file, count):
+        self._pipe, theirs = multiprocessing.Pipe()
+        self._process = multiprocessing.get_context("spawn").Process(target=serve, args=(file, count, theirs))
+        self._process.start()
+        theirs.close()
+
+    def episode(self):
+        self._pipe.send(True)
+        return self._pipe.recv()
+
+    def cpu_seconds(self):
+        """Of its process and the descendants, with those that have ended."""
+        own = psutil.Process(self._process.pid)
+        return sum(sum(process.cpu_times()[:4]) for process in (own, *own.children(recursive=True)))
+
+    def close(self):
+        self._pipe.send(False)
+        self._process.join()
+
+
+def compare(file, episodes):
+    """Every environment plays equally many episodes, because a renderer gets faster as it compiles the scripts."""
+    with closing(PlayerApart(file, 1)) as single, closing(PlayerApart(file, COUNT)) as vector:
+        players = {1: single, COUNT: vector}
+        for player in [*players.values()] * WARM_UP_EPISODES:
             player.episode()
-    for count in [*players] * TURNS:
-        total, began, cpu_before = totals[count], time.monotonic(), cpu_seconds()
-        while time.monotonic() - began < seconds / (TURNS * len(players)):
-            total["steps"] += players[count].episode()
-        total["seconds"] += time.monotonic() - began
-        total["cpu"] += cpu_seconds() - cpu_before
-    print("| environments | steps a second | CPU ms a step | cores busy |\n|---|---|---|---|")
-    for count, total in totals.items():
-        busy = total["cpu"] / total["seconds"] / len(os.sched_getaffinity(0))
-        rate, cost = total["steps"] / total["seconds"], 1000 * total["cpu"] / total["steps"]
-        print(f"| {count} | {rate:.1f} | {cost:.0f} | {busy:.0%} |")
-        players[count].envs.close()
+        cpu_before = {count: player.cpu_seconds() for count, player in players.items()}
+        played = {count: [] for count in players}
+        for count in [*players] * episodes:
+            played[count].append(players[count].episode())
+        print("| environments | steps a second | CPU ms a step | cores busy |\n|---|---|---|---|")
+        for count, player in players.items():
+            steps, seconds = map(sum, zip(*played[count], strict=True))
+            cpu = player.cpu_seconds() - cpu_before[count]
+            busy = cpu / seconds / len(os.sched_getaffinity(0))
+            print(f"| {count} | {steps / seconds:.1f} | {1000 * cpu / steps:.0f} | {busy:.0%} |")
 
 
 def watch_memory(course, steps, repeat):
@@ -85,17 +110,17 @@ def watch_memory(course, steps, repeat):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--page", choices=PAGES, default="Django admin")
-    parser.add_argument("--seconds", type=float, default=40)
+    parser.add_argument("--episodes", type=int, default=20)
     parser.add_argument("--steps", type=int)
     parser.add_argument("--repeat", type=int, default=1, help="longer episodes, on a page with no navigation")
     parser.add_argument("--folder", type=Path, help="keeps the recordings for another run")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        course = read_course(prepare(given.page, given.folder or Path(scratch)))
+        file = prepare(given.page, given.folder or Path(scratch))
         if given.steps:
-            watch_memory(course, given.steps, given.repeat)
+            watch_memory(read_course(file), given.steps, given.repeat)
         else:
-            compare(course, given.seconds)
+            compare(file, given.episodes)
 
 
 if __name__ == "__main__":
