@@ -243,7 +243,7 @@ class Episode:
             progress.history.add(hit.write)
             if hit.write.lane == progress.unsaved:
                 progress.left = progress.unsaved = None
-        else:
+        elif not hit.stands_in:
             place = (entry.key, progress.history.state, header(asked.request.headers, "accept"))
             progress.cursors[place] = Cursor(entry, hit.place, progress.tick, progress.page)
         progress.bind(entry, asked.reduced)

@@ -103,7 +103,7 @@ class Derivations:
         if is_paced or any(START.lower() in value.lower() for _, value in headers):
             return None
         body = with_text_for_probes(self._index.body(exchange), text)
-        return None if body is None else DerivedHit(hit.entry, hit.write, hit.place, body=body)
+        return None if body is None else DerivedHit(hit.entry, hit.write, hit.place, body=body, stands_in=hit.stands_in)
 
 
 def probes_like(asked: Asked, index: Index) -> Iterator[tuple[FreeField, Probed, str]]:

@@ -9,6 +9,7 @@ from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from replay_server.index.write_history import History, Write
 from replay_server.matching.negotiation import objections
+from replay_server.matching.one_time_messages import is_without_message, may_have_message
 from replay_server.matching.progress import Cursor, EpisodeProgress
 from replay_server.matching.unaffected_reads import unaffected_read
 from replay_server.requests.fields import Call, plain_value
@@ -19,6 +20,7 @@ from storage.records.http import Request, header
 WRITES_LIMIT = 200
 TELLING_WRITES = 4  # of an episode's latest, by which the visits that made the same writes are found
 REPEATS_LIMIT = 64  # recordings of one request that are tried, so that a much-polled one stays quick
+REREADINGS_LIMIT = 8  # of a page, among which one without its one-time message is sought
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,7 @@ class Hit:
     """The entry that answers a request, and its `place` among the request's recordings in that state.
 
     `write` is to be added to the episode's history. An `exhausted` long poll is never answered. A `body` is served
-    in place of the entry's own.
+    in place of the entry's own. A hit that `stands_in` for the last answer does not move on among the recordings.
     """
 
     entry: Entry
@@ -43,6 +45,7 @@ class Hit:
     place: int = 0
     exhausted: bool = False
     body: bytes | None = None
+    stands_in: bool = False
 
 
 def match(asked: Asked, index: Index, progress: EpisodeProgress) -> Hit | None:
@@ -153,16 +156,35 @@ def _next_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: 
         last = cursor if cursor and _points_into(cursor, entries) else None
         following = _following_place(entries, last, accept, suits)
         if last and suits(last.entry):
-            if following is None:
-                return Hit(last.entry, place=last.place, exhausted=last.entry.long_poll and last.page == progress.page)
-            if _awaits_its_cause(entries[following], last, progress):
-                return Hit(last.entry, place=last.place)
+            if following is None and last.entry.long_poll:
+                return Hit(last.entry, place=last.place, exhausted=last.page == progress.page)
+            if following is None or _awaits_its_cause(entries[following], last, progress):
+                return _repeated(asked, index, progress, last)
         elif last and following is None:
             earlier = reversed(range(max(0, last.place - REPEATS_LIMIT), last.place))
             following = next((place for place in earlier if suits(entries[place])), None)
         if following is not None:
             return Hit(entries[following], place=following)
     return None
+
+
+def _repeated(asked: Asked, index: Index, progress: EpisodeProgress, last: Cursor) -> Hit:
+    """The last answer once more, or the same page without a message that the site shows only once."""
+    if may_have_message(last.entry, index):
+        for other in islice(_readings_in_state(asked, index, progress), REREADINGS_LIMIT):
+            if other is not last.entry and is_without_message(last.entry, other, index):
+                return Hit(other, stands_in=True)
+    return Hit(last.entry, place=last.place)
+
+
+def _readings_in_state(asked: Asked, index: Index, progress: EpisodeProgress) -> Iterator[Entry]:
+    """Those of every visit, with the witnesses. A visit's latest come first."""
+    for entries in _with_same_writes(index.by_key[asked.reduced.key], index, progress):
+        states = index.timeline_of(entries[0]).states
+        for entry in reversed(entries[-REPEATS_LIMIT:]):
+            is_in_state = entry.role == "read" and states[entry.writes] == progress.history.state
+            if is_in_state and _suits(asked, index, progress, entry):
+                yield entry
 
 
 def _points_into(cursor: Cursor, entries: Sequence[Entry]) -> bool:
