@@ -53,7 +53,7 @@ def serve(file, count, pipe):
 
 
 class PlayerApart:
-    """A player with its own process and browsers, so that work which it leaves for later is still counted as its own."""
+    """A player with its own process and browsers, so that work which it leaves for later counts as its own."""
 
     def __init__(self, file, count):
         self._pipe, theirs = multiprocessing.Pipe()
