@@ -20,6 +20,7 @@ from replay_server.learning import sightings
 from replay_server.learning.other_causes import OtherCauses, is_within
 from replay_server.learning.reports import reports_in, tells_of_a_click, without_data
 from replay_server.learning.sightings import QUOTED_LENGTH, own_values, steps_carried, steps_on_page
+from replay_server.learning.views import ViewLoads
 from replay_server.requests import roles, vocabulary
 from replay_server.requests.fields import leaf, plain_value
 from replay_server.requests.keys import MARK
@@ -83,8 +84,12 @@ class _WitnessedVisit:
             if action in unneeded or all(roles.cannot_be_read(each.exchange.request) for each in group.entries)
         }
         reported = {each for group in self._reports.values() for each in group.entries}
-        self._others = [each for each in self._unsafe if each not in reported]
-        self._certain = [each for each in entries if each not in reported and sightings.is_certain_write(each, index)]
+        unreported = [each for each in self._unsafe if each not in reported]
+        self._views = ViewLoads(index, timeline, unreported)
+        # Such a request does what it did the first time, whatever the button that came before it says.
+        left_out = reported | set(filter(self._views.is_repeated_after_a_write, unreported))
+        self._others = [each for each in self._unsafe if each not in left_out]
+        self._certain = [each for each in entries if each not in left_out and sightings.is_certain_write(each, index)]
         unprompted = [each for group in self._reports.values() if group.by_itself for each in group.entries]
         self._other_causes = OtherCauses(timeline, unprompted, self._reading)
 
@@ -129,7 +134,8 @@ class _WitnessedVisit:
         if not unchanged:
             return self._effect("write", entry, "no page could be compared before and after it")
         # A click that carries nothing may have changed a page that the visit never compared.
-        is_question = bool(steps_carried(entry, self._index)) or not entry.deliberate or self._loads_a_view(entry)
+        has_input = bool(steps_carried(entry, self._index))
+        is_question = has_input or not entry.deliberate or self._views.is_for_a_link(entry)
         if not is_question and (unseen := next(self._unexplained_reads(entry), None)):
             reason = f"{_address(unseen)} was first read after it, so a change there would not have been seen"
             return self._effect("write", entry, reason)
@@ -138,17 +144,6 @@ class _WitnessedVisit:
             return self._generalised(self._effect("read", entry, evidence), entry)
         evidence = f"it holds no typed text that would make it a search, although {evidence}"
         return self._generalised(self._effect("quiet", entry, evidence), entry)
-
-    def _loads_a_view(self, entry: Entry) -> bool:
-        """Whether a link to another view of an application fetched its data just as the first view did, unasked."""
-        steps = self._index.recording.steps.get(self._timeline.visit.id, ())
-        if entry.step is None or entry.step + 1 >= len(steps):
-            return False
-        step, following = steps[entry.step], steps[entry.step + 1]
-        if not step.element or step.element.role != "link" or following.url == step.url:
-            return False
-        unasked = (each for each in self._others if not each.deliberate and each.step == 0)
-        return any(_has_same_form(each, entry) for each in unasked)
 
     def _lack_of_answer(self, entry: Entry) -> str | None:
         """A question gets an answer."""
@@ -264,7 +259,7 @@ class _WitnessedVisit:
         return bool(name) and mentions(source) and not any(map(mentions, earlier_pages))
 
     def _generalised(self, effect: Effect, entry: Entry) -> Effect:
-        """Which other requests a cleared one stands for: those that differ only in what people type.
+        """Which other requests a cleared one stands for: those that differ only in what people type, or in a view's id.
 
         A button, a hidden field or a list of choices may select another action, so those have to stay the same.
         """
@@ -273,7 +268,7 @@ class _WitnessedVisit:
         chosen = {step.value for step in steps if step.kind == "change"}
         given = values_entered(step for step in steps if step.kind in TYPING_STEPS)
         given |= {value for step in steps for name, value in step.edited if name not in choices}
-        selectors = roles.selectors(entry.call)
+        selectors, records = roles.selectors(entry.call), self._views.record_fields(entry)
 
         def is_free(name: str, value: str) -> bool:
             control, value = leaf(name).replace("\\", ""), plain_value(value)
@@ -283,7 +278,7 @@ class _WitnessedVisit:
                 return value.startswith(MARK) or value in given
             is_token = value.startswith(MARK) or facts.OPAQUE.search(value) or vocabulary.FORGERY_NAMES.search(control)
             is_given = any(text.startswith(value) or (len(text) >= QUOTED_LENGTH and text in value) for text in given)
-            return bool(is_token) or control in texts or is_given or not value
+            return bool(is_token) or control in texts or is_given or not value or name in records
 
         fields = entry.reduced.fields
         free = {without_places(name) for name, value in fields.items() if is_free(name, value)}
@@ -399,11 +394,6 @@ def _shares_address(write: Entry, read: Entry) -> bool:
     if write.call.origin != read.call.origin or write.call.operation != read.call.operation or not ours or not theirs:
         return False
     return theirs[: len(ours)] == ours or (not read.is_page and theirs == ours[:-1])
-
-
-def _has_same_form(one: Entry, other: Entry) -> bool:
-    is_same_action = action_of(one.call, one.reduced) == action_of(other.call, other.reduced)
-    return is_same_action and one.call.fields.keys() == other.call.fields.keys()
 
 
 def _address(read: Entry) -> str:

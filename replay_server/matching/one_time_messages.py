@@ -48,4 +48,6 @@ def _has_lost_message(first: Entry, other: Entry, index: Index) -> bool:
 
 def _reading(entry: Entry, index: Index) -> facts.Reading | None:
     exchange, response = entry.exchange, entry.exchange.response
-    return response and facts.read(response.status, response.headers, index.body(exchange), exchange.answered)
+    if response is None:
+        return None
+    return facts.read(response.status, response.headers, index.body(exchange), exchange.answered)

@@ -8,6 +8,7 @@ from itertools import pairwise
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from replay_server.requests.charsets import spellings
+from replay_server.requests.fragments import is_route
 from storage.records.demonstration import TYPING_STEPS, Element, Step
 from storage.records.tasks import SlotType
 from task_builder.authoring.slots import Slot, Use, as_typed_for
@@ -208,7 +209,7 @@ def _as_sent(texts: set[str]) -> set[str]:
 def _parts(url: str) -> set[str]:
     """Also those of a single-page application's route, as in `#/items/7?tab=2`."""
     address, _, fragment = url.partition("#")
-    route = fragment.removeprefix("!") if fragment.startswith(("/", "!")) else ""
+    route = fragment.removeprefix("!") if is_route(fragment) else ""
     path, query = urlsplit(address)[2:4]
     route_path, _, route_query = route.partition("?")
     *above, last = route_path.split("/")

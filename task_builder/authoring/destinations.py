@@ -7,6 +7,7 @@ from urllib.parse import urldefrag
 from recorder.browser.observe import Node
 from replay_server.ages import age_in
 from replay_server.requests.fields import leaf, parse
+from replay_server.requests.fragments import is_route
 from storage.records.demonstration import Step
 from storage.records.http import Request
 from task_builder.authoring.binding import after_host
@@ -57,7 +58,7 @@ def _keeps_fragment(url: str, steps: Sequence[Step]) -> bool:
     """A fragment counts if it is an application's route, or if reaching it was the last move."""
     address, fragment = urldefrag(url)
     before = next((step.url for step in reversed(steps[1:]) if step.url != url), "")
-    return bool(fragment) and (fragment.startswith(("/", "!")) or urldefrag(before).url == address)
+    return bool(fragment) and (is_route(fragment) or urldefrag(before).url == address)
 
 
 def _telling_texts(

@@ -6,6 +6,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from replay_server.requests.fields import Fields, leaf
+from replay_server.requests.fragments import is_route
 from replay_server.requests.vocabulary import SELECTORS
 from storage.errors import WobrecError
 from task_builder.checks.base import Check, Score, Solution, WrongAttempt, explain, quoted
@@ -98,8 +99,8 @@ class AtCheck(Check):
 
 def _is_same_route(shown: str, wanted: str) -> bool:
     """A fragment counts if the demonstration's address has one, or if it is an application's route."""
-    is_route = shown.startswith(("/", "!")) and bool(shown.strip("/!"))
-    return shown == wanted or not (wanted or is_route)
+    names_view = is_route(shown) and bool(shown.strip("/!"))
+    return shown == wanted or not (wanted or names_view)
 
 
 def _served_text(view: EpisodeView) -> str:

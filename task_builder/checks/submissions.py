@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from replay_server.requests import roles
 from replay_server.requests.fields import plain_value
+from replay_server.requests.fragments import is_route
 from storage.records.tasks import Target
 from task_builder.checks.fields import fits_address, right_pairs, value_of, wanted_count
 from task_builder.checks.view import EpisodeView, Submission
@@ -126,8 +127,7 @@ def is_led_to(view: EpisodeView, url: str, targets: Sequence[Target]) -> bool:
     if targets:
         return _path_in(here) == _path_in(there) and credit_for(targets, view.sent, allow_url=True).is_full
     shown, wanted = urlsplit(view.url), urlsplit(url)
-    routes_by_fragment = wanted.fragment.startswith(("/", "!"))
-    same_route = not routes_by_fragment or shown.fragment == wanted.fragment
+    same_route = not is_route(wanted.fragment) or shown.fragment == wanted.fragment
     return shown.netloc == wanted.netloc and here == there and same_route
 
 

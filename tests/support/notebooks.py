@@ -38,7 +38,8 @@ function show() {
 async function bin() {
   await post('/api/delete', {note: route()[3]});
   await fetch(`/api/book?id=${route()[2]}`);
-  main.textContent = 'Gone';
+  await list();
+  main.append('Gone');
 }
 const save = () => post('/api/update', {book: renaming, name: title.value}).then(books);
 onhashchange = show;

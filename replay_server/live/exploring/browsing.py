@@ -105,7 +105,8 @@ class Browsing:
         """A script may take a link's click, and fetch a part of the page in place of the link's address."""
         here = Seen()
         await self._note_links(here)
-        own = (link for link in here.shown if urlsplit(link.url).netloc == urlsplit(url).netloc)
+        on_site = (link for link in here.shown if urlsplit(link.url).netloc == urlsplit(url).netloc)
+        own = (link for link in on_site if "#" not in link.url)  # each view after "#" gets a look of its own
         risky = {link.url for link in here.shown if self._caution.against_link(link)}
         left = list(dict.fromkeys(link.url for link in own if link.url not in risky))
         for _ in range(CONTROL_LIMIT):

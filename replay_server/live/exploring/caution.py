@@ -46,6 +46,7 @@ class Caution:
         self._verdicts: dict[tuple[str, str, bool], str | None] = {}
         self._writes = {roles.action_of(each.call) for each in index.entries() if each.role == "write"}
         reads = (each for each in index.entries() if each.role == "read" and each.step is not None)
+        self._reads = {roles.action_of(each.call) for each in index.entries() if each.role == "read"}
         self._demonstrated = {shape_of(each.call) for each in reads if not roles.is_redirect(each.exchange)}
 
     def against_link(self, link: Link) -> str | None:
@@ -110,6 +111,11 @@ class Caution:
         names_something = any(name.startswith("query") for name in call.fields.keys() - roles.selectors(call).keys())
         names_something |= any(re.search(r"\d", part) for part in call.path)
         return not said <= OPENING_A_FORM or ("add" in said and names_something)
+
+    def has_only_read(self, call: Call) -> bool:
+        """Whether the recording asks for the same action, with whatever values, and never as a write."""
+        action = roles.action_of(call)
+        return action in self._reads and action not in self._writes
 
     def blame(self, call: Call) -> None:
         """Send nothing like this again."""

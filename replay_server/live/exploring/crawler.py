@@ -10,12 +10,13 @@ from replay_server.live.exploring.browsing import Browsing, Seen
 from replay_server.live.exploring.caution import Caution
 from replay_server.live.exploring.errands import Errand
 from replay_server.live.exploring.keeping import ChangedForGood, Halted, Keeper, Spoiled
-from replay_server.live.exploring.reader import Requests
+from replay_server.live.exploring.reader import Requests, visible_facts
 from replay_server.live.exploring.sentinel import Sentinel
 from replay_server.live.exploring.survey import Fetch, Scope, Survey
 from replay_server.live.exploring.trips import State, Trip, Trips
 from replay_server.requests import roles
 from replay_server.requests.fields import parse
+from replay_server.requests.rereading import can_be_read_again
 from storage.errors import first_line
 from storage.records.http import Exchange, Request
 
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 FIRST_BATCH = 4
 LARGEST_BATCH = 32
 BROWSER_SHARE = 0.3  # of the time, while there are pages to fetch too
+SHELL_FACTS = 10  # a page with no more texts than this is filled by its scripts
+WATCHED_DATA = 3
 SPOILED_LIMIT = 8  # trips that may end with the session in another state
 
 
@@ -44,7 +47,7 @@ class Crawler:
         self._keeper = Keeper(trips, state, caution)
         self._requests = Requests(state.timeline, state.writes)
         self._survey = Survey(trips.index, self._keeper, self._requests, caution, trips.account, scope)
-        self._sentinel = Sentinel(self._watched_pages())
+        self._sentinel = Sentinel([*self._watched_pages(), *self._watched_data()])
         self._batch_size = FIRST_BATCH
         self._browser_seconds = 0.0
         self._reader_seconds = 0.0
@@ -120,6 +123,22 @@ class Crawler:
         requests = (self._requests.for_page(url) for url in urls)
         return [each for each in requests if not self._caution.against(each)]
 
+    def _watched_data(self) -> list[Request]:
+        """A page that a script fills stays the same whatever happens, so the first data that it read is watched too."""
+        index, entries = self._trips.index, self.state.timeline.entries
+        pages = [each for each in entries if each.opens_page and each.is_page and each.writes <= self.state.writes]
+        if not pages or len(visible_facts(pages[-1].exchange, index.body).facts) > SHELL_FACTS:
+            return []
+        requests: dict[str, Request] = {}
+        for entry in (each for each in entries if each.page == pages[-1].page and not each.is_page):
+            request = entry.exchange.request
+            if entry.role != "read" or entry.long_poll or not self._requests.knows(request.url):
+                continue
+            is_safe = can_be_read_again(entry.call, entry.exchange, index.body(entry.exchange), index.rules, False)
+            if is_safe and not self._caution.against(request):
+                requests.setdefault(entry.key, request)
+        return list(requests.values())[:WATCHED_DATA]
+
     async def _begin(self, trip: Trip) -> None:
         is_unrepaired = self.was_just_spoiled and self._trips.reset is None
         self.was_just_spoiled = False
@@ -157,7 +176,9 @@ class Crawler:
                 raise
         batch = [browsed.pop(0) for _ in range(len(browsed))]
         # If this finds the trip spoiled, the errand is run again on the next, with the culprits held back.
-        await self._keeper.keep(trip, batch, self._sentinel, has_clicked=errand.kind == "controls")
+        new = await self._keeper.keep(trip, batch, self._sentinel, has_clicked=errand.kind == "controls")
+        if new and errand.kind == "look" and "#" in errand.lead.url:  # a view has no request of its own to count
+            self._account.pages += 1
         self._trips.samples.consider(trip.visit, browsing.steps, batch)
         seen.lacked_consent |= self._caution.lacked_consent > refusals
         if seen.cut_short_after:  # with no note, the errand stays in the queue

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 BODY_LIMIT = 5_000_000  # bytes; a larger answer is a download, or a page that no agent reads
 TOO_MANY_REQUESTS = 429
 REFUSALS = (407, 419)
+BAD_QUESTION = (400, 404, 422)  # as for a search that the site cannot parse
 
 
 class Spoiled(Exception):
@@ -69,14 +70,16 @@ class Keeper:
         hit = match(Asked(request, call, reduced), self._index, self._progress)
         return hit.entry.exchange if hit and not hit.write else None
 
-    async def keep(self, trip: Trip, batch: Sequence[Exchange], sentinel: Sentinel, has_clicked: bool = False) -> None:
-        """Store a batch, unless the site changed while it was read. Then this raises `Spoiled`."""
+    async def keep(
+        self, trip: Trip, batch: Sequence[Exchange], sentinel: Sentinel, has_clicked: bool = False
+    ) -> list[Exchange]:
+        """Store what is new in a batch, and return that. Raises `Spoiled` if the site changed while it was read."""
         answered = [(each, parse(each.request)) for each in batch if each.response and not each.fault]
         if any(each.response and each.response.status == TOO_MANY_REQUESTS for each, _ in answered):
             raise Halted("The site asks for fewer requests (status 429). Run it again with a lower --rate.")
         reads = [(each, call) for each, call in answered if not roles.is_asset(call, each)]
         doubtful = [(each, call) for each, call in reads if self._caution.is_doubtful(call, each.request)]
-        if unanswered := [(each, call) for each, call in doubtful if not self._brings_data(each)]:
+        if unanswered := [(each, call) for each, call in doubtful if not self._answers_a_question(each, call)]:
             self._drop_for(unanswered)
         unknown = [(each, call) for each, call in reads if not self.recorded(each.request)]
         suspects = [(each, call) for each, call in unknown if has_clicked or self._may_have_acted(each, call)]
@@ -97,6 +100,7 @@ class Keeper:
             self._kept[self.key_of(exchange.request)] = exchange
             self._account.pages += roles.is_navigation(exchange.request)
         self._trips.session.workspace.add_exchanges(trip.visit, new)
+        return new
 
     def _drop_for(self, suspects: Sequence[tuple[Exchange, Call]]) -> NoReturn:
         log.debug("Dropping a batch with %d requests that may have changed the site", len(suspects))
@@ -105,13 +109,15 @@ class Keeper:
             self._account.skip(exchange.request.url, HAS_ACTED)
         raise Spoiled
 
-    def _brings_data(self, exchange: Exchange) -> bool:
-        """A POST that is answered with less than this is taken to have written, whatever the sentinel sees."""
-        body = self._index.body(exchange)
-        is_accepted = exchange.response is not None and exchange.response.status == 200
-        if is_accepted and not body and roles.looks_like_search(parse(exchange.request)):
-            return True  # it found nothing
-        return is_accepted and len(body) >= BARE_BODY and not roles.only_acknowledges(exchange, body)
+    def _answers_a_question(self, exchange: Exchange, call: Call) -> bool:
+        """A POST that is answered otherwise is taken to have written, whatever the sentinel sees."""
+        assert exchange.response
+        status, body = exchange.response.status, self._index.body(exchange)
+        if self._caution.has_only_read(call) and (status in BAD_QUESTION or _finds_nothing(status, body)):
+            return True
+        if status == 200 and not body and roles.looks_like_search(call):
+            return True
+        return status == 200 and len(body) >= BARE_BODY and not roles.only_acknowledges(exchange, body)
 
     def _may_have_acted(self, exchange: Exchange, call: Call) -> bool:
         return roles.may_act(exchange, self._index.body(exchange)) or self._caution.sounds_active(call)
@@ -143,3 +149,9 @@ class Keeper:
         if kind not in self._cookie_verdicts:
             self._cookie_verdicts[kind] = await sentinel.depends_on(trip.reader, cookies)
         return self._cookie_verdicts[kind]
+
+
+def _finds_nothing(status: int, body: bytes) -> bool:
+    """Whether the answer is empty, is `{}`, or has an empty list."""
+    compact = b"".join(body.split())
+    return status == 200 and (compact in (b"", b"{}") or b"[]" in compact)

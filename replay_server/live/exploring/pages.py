@@ -12,6 +12,7 @@ from lxml import etree
 from lxml.html import HtmlElement
 from werkzeug.http import parse_options_header
 
+from replay_server.requests.fragments import is_route
 from replay_server.requests.keys import digest
 from replay_server.requests.vocabulary import SEARCH_FIELDS
 from storage.records.http import Headers, header
@@ -25,7 +26,6 @@ FILES = {
     "image": "//img/@src",
 }
 SCRIPT_VALUES = re.compile(r"""\d+|"[^"\n]*"|'[^'\n]*'""")
-ROUTE_FRAGMENTS = ("/", "!")  # after "#", these start the address of a view in a single-page application
 TEMPLATE_DEPTH = 3  # levels below <body> in which the pages of one template are alike
 PLACE_DEPTH = 4  # ancestors by which a link's place is named
 OPTION_LIMIT = 30  # of one list
@@ -157,7 +157,7 @@ def address(base: str, reference: str) -> str:
     return parts._replace(
         path=quote(parts.path or "/", safe="/%:@!$&'()*+,;=[]|"),
         query=quote(parts.query, safe="/%:@!$&()*+,;=?[]|{}^`\\"),
-        fragment=parts.fragment if parts.fragment.startswith(ROUTE_FRAGMENTS) else "",
+        fragment=parts.fragment if is_route(parts.fragment) else "",
     ).geturl()
 
 

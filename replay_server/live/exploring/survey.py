@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from replay_server.index.index import Index
 from replay_server.live.exploring.account import Account
-from replay_server.live.exploring.browsing import Seen
+from replay_server.live.exploring.browsing import CONTROL_LIMIT, Seen
 from replay_server.live.exploring.caution import Caution
 from replay_server.live.exploring.errands import Errand, Errands, Template
 from replay_server.live.exploring.frontier import Frontier, Lead
@@ -23,7 +23,8 @@ from storage.records.http import Exchange, Request, header, media_type
 
 PAGING_CHANCE = 0.7  # that an agent which has turned a page turns the next too
 LEAST_CHANCE = 1e-5  # at which paging ends
-CONTROL_CHANCE = 0.3
+# That an agent uses any one control of a page. Trying one costs the browser as much as looking at a page does.
+CONTROL_CHANCE = 0.3 / CONTROL_LIMIT
 TYPED_SEARCHES = 30  # that are typed into one box in the browser
 
 
@@ -168,7 +169,8 @@ class Survey:
             self._examined.add(lead.url)
             self._queue_files(page, lead.url)
             self.errands.add(Errand("look", lead, template, lead.chance))
-            if self._needs_clicks and lead.referer:
+            # Looking at a view after "#" loads no new document either, so as a rule it does what its link would.
+            if self._needs_clicks and lead.referer and "#" not in lead.url:
                 self.errands.add(Errand("follow", lead, template, lead.chance))
         if goes_on:
             self.errands.add(Errand("controls", lead, template, lead.chance * CONTROL_CHANCE))
@@ -247,6 +249,9 @@ class Survey:
         added = self._followed((link for link in seen.shown if link.url not in known), lead.url)
         if errand.kind == "look":
             errand.template.learn(written, seen)
+            # A router may ignore a change of address between two views of one kind, where it would not ignore a link.
+            if "#" in lead.url and lead.referer and not seen.data:
+                self.errands.add(Errand("follow", lead, errand.template, lead.chance))
         if errand.kind == "look" and errand.is_urgent:
             self._queue_after_sample(errand, seen)
             self.frontier.add(lead)
