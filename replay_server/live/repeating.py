@@ -52,7 +52,7 @@ class Repeater:
     async def repeat(self, place: int, step: Step, quiet_ms: float = 0) -> str:
         """`step` is the recorded step at `place`, perhaps with other values. Returns why it failed, or ""."""
         is_as_recorded = place < len(self._recorded) and step == self._recorded[place]
-        if is_as_recorded and self._only_closed_an_overlay(place) and await self._stays_absent(step):
+        if is_as_recorded and self._may_be_left_out(place) and await self._stays_absent(step):
             log.debug("Leaving out step %d, which closed an overlay that this visit does not have", place)
             return ""
         if step.kind in AIMED_STEPS and step.element and not self._was_covered(place):
@@ -66,8 +66,13 @@ class Repeater:
 
     # An overlay that only the demonstration had.
 
-    def _only_closed_an_overlay(self, place: int) -> bool:
-        """Whether a click took its own element off a page that already had what the next step used."""
+    def _may_be_left_out(self, place: int) -> bool:
+        """The page behind an overlay may still have been loading. A click that wrote nothing can go all the same."""
+        has_written = any(write.step == place for write in self._timeline.writes)
+        return self._only_closed_an_overlay(place, needs_loaded_page=has_written)
+
+    def _only_closed_an_overlay(self, place: int, needs_loaded_page: bool = True) -> bool:
+        """Whether a click took its own element off a page, which if loaded already had what the next step used."""
         steps = self._recorded
         following = next((each for each in steps[place + 1 :] if each.element), None)
         if following is None or following.element is None or (clicked := steps[place].element) is None:
@@ -77,7 +82,7 @@ class Repeater:
         before, after = self._dom(steps[place]), self._dom(following)
         button = _like(clicked, before)
         is_gone = not any(node["visible"] for node in _like(clicked, after))
-        if not button or not is_gone or not _like(following.element, before):
+        if not button or not is_gone or (needs_loaded_page and not _like(following.element, before)):
             return False
         in_dialog = any(node["role"] in DIALOG_ROLES for node in _ancestors(button[0], before))
         uncovered = sum(node["covered"] for node in before) > sum(node["covered"] for node in after)

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 EXPECTED = "no other change to the site"
 PAGES_BEFORE = 3  # a record's list, its page, and the page that asks for a confirmation
 WITNESS_LIMIT = 12  # for each write
+TEXTS_QUOTED = 3
 TELLING_LENGTH = 4  # a shorter value turns up in a longer text by chance
 
 
@@ -94,7 +95,9 @@ class NothingElseCheck(Check):
             first, second = Counter(showing.texts), Counter(self._showing(again).texts)
             unsteady = {each.place for each in (first - second) + (second - first)}
             lost = [each for each in lost if each.place not in unsteady]
-        return f"no longer shows {quoted(lost[0].text)}" if lost else ""
+        # The longest text of a row is usually its title, and the first only a date or a name.
+        telling = sorted(dict.fromkeys(each.text for each in lost), key=len, reverse=True)[:TEXTS_QUOTED]
+        return f"no longer shows {', '.join(map(quoted, telling))}" if lost else ""
 
     def _showing(self, served: Served) -> Showing:
         return showing_of(served.headers, served.body(), self.subjects) if served.status < 300 else Showing()

@@ -61,6 +61,24 @@ def test_a_step_that_closed_an_overlay_is_left_out_where_there_is_none(serve, ca
     assert (len(tasks), failures) == (1, [])
 
 
+def test_it_is_also_left_out_if_the_page_was_still_loading_behind_the_dialog(serve, capture, add, expand):
+    has_dialog = [True]
+    app = app_with("")
+
+    def view():
+        form = "<form><input name=q><button>Hae</button></form>"
+        if has_dialog and "q" not in request.args:
+            closing = f"document.body.innerHTML = '{form}'"
+            return page(f'<div role=dialog><button onclick="{closing}">Selvä</button></div>')
+        return page(f"{form}{escape(request.args.get('q', ''))}")
+
+    app.view_functions["home"] = view
+    capture(serve(app).url, search)
+    has_dialog.clear()
+    tasks, failures = expand(add("Find {dish}", {"dish": "soup"}), {"dish": "stew"})
+    assert (len(tasks), failures) == (1, [])
+
+
 def test_a_new_overlay_is_closed_and_none_of_its_buttons_writes(serve, capture, add, expand):
     has_wall = []
     origin = serve(walled(has_wall))
