@@ -18,6 +18,7 @@ from werkzeug.http import parse_options_header
 from replay_server.ages import has_only_aged
 from storage.records.http import Headers, header
 
+SHELL_TEXTS = 10
 TWINS_LIMIT = 8  # new facts of one shape that are tried as a later reading of a clock
 
 # A session's or a form's token: a long run of letters and digits, with a digit in it and no space.
@@ -89,6 +90,13 @@ def facts_of(headers: Headers, body: bytes) -> Iterator[Fact]:
     for place, text in _pieces(kind.lower(), options.get("charset"), body):
         if words := " ".join(text.split()):
             yield Fact(place, words)
+
+
+def is_shell(headers: Headers, body: bytes) -> bool:
+    """Whether it is a page that has scripts and no link, and so little text that the scripts must be what fills it."""
+    found = [fact for fact in facts_of(headers, body) if fact.place.startswith("html")]
+    has_script = any("/script" in fact.place for fact in found)
+    return has_script and sum(fact.is_visible for fact in found) <= SHELL_TEXTS and not links_of(headers, body)
 
 
 def links_of(headers: Headers, body: bytes) -> list[tuple[str, str]]:

@@ -57,7 +57,7 @@ class Driver:
         """
         error = ""
         if least_ms is None:
-            least_ms = _least_ms(actions)
+            least_ms = least_ms_of(actions)
         async with self.watchdog():
             await finished(self._picture)
             try:
@@ -137,7 +137,7 @@ class Driver:
                 await self.actor.send(action)
 
 
-def _least_ms(actions: Sequence[Action]) -> float:
+def least_ms_of(actions: Sequence[Action]) -> float:
     """The time that must pass on the page's clock. No action at all is a wait."""
     if not actions:
         return NOOP_MS

@@ -23,7 +23,7 @@ from replay_server.live.consent import Consent
 from replay_server.live.expecting import require_answers
 from replay_server.requests import roles
 from replay_server.requests.fields import Call, parse
-from storage.records.demonstration import Element, KeyEvent, Step
+from storage.records.demonstration import TYPING_STEPS, Element, KeyEvent, Step
 from storage.records.http import Exchange, Request
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ AIMED_STEPS = ("click", "text_input", "change")
 DIALOG_ROLES = ("dialog", "alertdialog")
 BUTTON_LIMIT = 5  # of one overlay that are tried
 FADE_MS = 400
+DEBOUNCE_MS = 600  # a field may wait this long before it asks for suggestions, or hands its text to its form
 
 
 class Repeater:
@@ -57,12 +58,17 @@ class Repeater:
             return ""
         if step.kind in AIMED_STEPS and step.element and not self._was_covered(place):
             await self._uncover(step)
+        if step.kind in TYPING_STEPS and not self._is_followed_by_typing(place):
+            quiet_ms = max(quiet_ms, DEBOUNCE_MS)
         page = self._page()
         error = await self._live.repeat(step, quiet_ms)
         if step.kind in ("click", "press", "change") and not self._only_closed_an_overlay(place):
             self._answered_page = page
         require_answers(self._live)
         return error
+
+    def _is_followed_by_typing(self, place: int) -> bool:
+        return any(each.kind in TYPING_STEPS for each in self._recorded[place + 1 : place + 2])
 
     # An overlay that only the demonstration had.
 

@@ -7,17 +7,16 @@ from itertools import chain, islice
 from replay_server.index.by_visit import ALIKE_LENDERS, ByVisit
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
-from replay_server.index.write_history import History, Write
+from replay_server.index.write_history import Write
 from replay_server.matching.negotiation import objections
 from replay_server.matching.one_time_messages import is_without_message, may_have_message
+from replay_server.matching.other_writes import WRITES_LIMIT, fits_among
 from replay_server.matching.progress import Cursor, EpisodeProgress
 from replay_server.matching.unaffected_reads import unaffected_read
-from replay_server.requests.fields import Call, plain_value
+from replay_server.requests.fields import Call
 from replay_server.requests.keys import Reduced
 from storage.records.http import Request, header
 
-# Reasoning about single writes is for journeys, not for recordings of many thousands.
-WRITES_LIMIT = 200
 TELLING_WRITES = 4  # of an episode's latest, by which the visits that made the same writes are found
 REPEATS_LIMIT = 64  # recordings of one request that are tried, so that a much-polled one stays quick
 REREADINGS_LIMIT = 8  # of a page, among which one without its one-time message is sought
@@ -111,7 +110,7 @@ def _write(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVi
     write = index.builder.write_of(asked.call, asked.reduced)
     for entries in _home_first(index.writes[history.event_of(write)], progress):
         for entry in entries:
-            if _suits(asked, index, progress, entry) and not _quotes_other_writes(entry, index, history):
+            if _suits(asked, index, progress, entry) and fits_among(entry, history, index):
                 return Hit(entry, write)
     if asked.call.method == "GET" and history.writes[-1:] == [write]:  # reloading a logout does not log out twice
         for entries in _with_same_writes(recorded, index, progress):
@@ -119,29 +118,6 @@ def _write(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVi
                 if entry.event in history.events and entry.servable:
                     return Hit(entry)
     return None
-
-
-def _quotes_other_writes(entry: Entry, index: Index, history: History) -> bool:
-    """Whether a write that comes early was answered with what the writes that it overtook had put in.
-
-    The recording adds a bag, then rates a book, and that answer lists the bag. It cannot serve a rating made first.
-    """
-    timeline = index.timeline_of(entry)
-    if timeline.states[entry.writes] == history.state:
-        return False
-    if entry.is_page and index.is_witnessed:  # a whole page may show a count or a total, which quotes nothing
-        return True
-    body, own = index.body(entry.exchange), set(entry.call.fields.values())
-    earlier = timeline.writes[max(0, entry.writes - WRITES_LIMIT) : entry.writes]
-    overtaken = [each for each in earlier if each.event not in history.events]
-    values = (
-        value for each in overtaken for name, value in each.reduced.fields.items() if not name.startswith("path.")
-    )
-    return any(
-        len(value) > 2 and value not in own and plain_value(value).encode() in body
-        for value in values
-        if value not in ("=true", "=false", "=null")
-    )
 
 
 def _next_read(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVisit) -> Hit | None:

@@ -7,6 +7,7 @@ from urllib.parse import quote, urldefrag, urljoin
 from recorder.browser.renderings import is_actionable
 from replay_server.browser.session import OfflineDriver
 from replay_server.episodes.episode import Episode
+from replay_server.facts import is_shell
 from replay_server.requests import roles
 from replay_server.requests.fields import parse
 from storage.records.demonstration import Step
@@ -52,14 +53,17 @@ def _address(page: str, href: str) -> str:
 
 
 def leads_to_a_page(episode: Episode, url: str) -> bool:
-    """Whether the recording would answer this link in the episode's state, to the end of its redirects."""
+    """Whether the recording would answer this link in the episode's state, to the end of its redirects.
+
+    That cannot be told of a page that its scripts fill, since their requests may miss.
+    """
     pages = (each.asked.request for each in reversed(episode.served) if roles.opens_page(each.asked.request))
     headers = next(pages, Request("GET", url)).headers
     headers = without(headers, {"content-type", "content-length", "origin", "host"})
     for _ in range(REDIRECT_LIMIT):
         served = episode.peek(Request("GET", url, headers))
         if served is None or not 300 <= served.status < 400:
-            return served is not None
+            return served is not None and not is_shell(served.headers, served.body())
         url = urljoin(url, header(served.headers, "location"))
     return False
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from replay_server.facts import facts_of
 from replay_server.requests.fields import plain_value
 from storage.records.tasks import Target
 from task_builder.checks.controls import Controls
 from task_builder.checks.fields import EMPTY_VALUES, fits_address, is_other_record, is_same, wrong_names
 from task_builder.checks.narrowing import filled_blanks, hides_results
 from task_builder.checks.submissions import Credit, aims_at, was_refused
-from task_builder.checks.view import EpisodeView, Submission
+from task_builder.checks.view import EpisodeView, Served, Submission
 
 CODE = re.compile(r"[a-z_-]+")
 
@@ -99,9 +100,21 @@ class Account:
     def on_other_record(self) -> Submission | None:
         """The task's own action on another record, if no write follows that may have undone it."""
         for write in self.extra:
-            if any(fits_address(each, write) and is_other_record(each, write.call) for each in self._targets):
+            aimed = (each for each in self._targets if fits_address(each, write) and is_other_record(each, write.call))
+            if any(not self._has_new_id_of_own_record(each, write) for each in aimed):
                 return None if any(each.place > write.place for each in self.extra) else write
         return None
+
+    def _has_new_id_of_own_record(self, target: Target, write: Submission) -> bool:
+        """Some sites renumber a record when it is renamed, and answer with the new id. A correction then has that."""
+        sent = {name: plain_value(write.call.fields[name]) for name in target.record if name in write.call.fields}
+        changed = [name for name, value in sent.items() if value != target.pairs.get(name)]
+        earlier = [each.request for each in self._on_record(target) if each.place < write.place]
+        answers = (each for each in self._view.served if any(each.request is request for request in earlier))
+        return any(
+            all(sent[name] in ids and target.pairs.get(name) not in ids for name in changed)
+            for ids in map(_ids_in, answers)
+        )
 
     @property
     def replaced_wrongly(self) -> bool:
@@ -154,6 +167,12 @@ class Account:
 
 def _texts_of(submission: Submission) -> list[str]:
     return [" ".join(plain_value(value).split()) for value in submission.call.fields.values()]
+
+
+def _ids_in(answer: Served) -> set[str]:
+    """Those of the one record that an answer describes, without those in lists, which may be other records'."""
+    found = facts_of(answer.headers, answer.body())
+    return {fact.text for fact in found if fact.place.lower().endswith("id") and "[]" not in fact.place}
 
 
 def _is_replaced_by(earlier: Submission, later: Submission) -> bool:

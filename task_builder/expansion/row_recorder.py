@@ -16,7 +16,7 @@ from replay_server.learning.learning import learn
 from replay_server.live.consent import HARMLESS, Consent, ways_to_consent
 from replay_server.live.expecting import expected_from, require_answers
 from replay_server.live.holes import HoleRepair
-from replay_server.live.repeating import Repeater
+from replay_server.live.repeating import DEBOUNCE_MS, Repeater
 from replay_server.live.resetting import reset_site, site_alone
 from replay_server.live.suggestions import record_suggestions
 from replay_server.live.witnessing import witness
@@ -45,7 +45,6 @@ from task_builder.value_files.rows import ValueRow
 log = logging.getLogger(__name__)
 
 LAST_QUIET_MS = 150  # without traffic, after the last step
-DEBOUNCE_MS = 600  # offline, a step waits for the suggestions that typing brings, so they must be recorded
 ANSWER_WAITS_MS = (0, 500, 1500)  # before each look for the answer
 PICTURE_SECONDS = 5
 
@@ -234,6 +233,7 @@ class RowRecorder:
         repeater = Repeater(live, self._index, self._task.visit)
         for place, step in enumerate(steps):
             await guard.check_field(driver.window.tab, place, step)
+            # Offline, a step waits for the suggestions that typing brings, so they must be recorded.
             quiet_ms = DEBOUNCE_MS if step.kind in TYPING_STEPS else 0
             error = await repeater.repeat(place, step, quiet_ms)
             if error and step.kind not in OPTIONAL_STEPS:

@@ -10,7 +10,7 @@ from recorder.browser.driver import OPTIONAL_STEPS
 from recorder.browser.locate import locate
 from replay_server.learning.learning import with_evidence
 from replay_server.live.exploring.trips import Trip, Trips, Unfit, take_cookies
-from replay_server.live.repeating import Repeater
+from replay_server.live.repeating import DEBOUNCE_MS, Repeater
 from replay_server.live.witnessing import witness
 from replay_server.requests.rereading import can_be_read_again
 from storage.records.demonstration import TYPING_STEPS, Step
@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 
 WITNESS_LIMIT = 40
 KEPT_STATUSES = (200, 301, 302, 303, 404, 410)  # after a wrong write, a page may have moved or be gone
-DEBOUNCE_MS = 400  # offline, a step waits for the suggestions that typing brings, so they must be recorded
 WRITE_QUIET_MS = 300  # a page may load itself again some time after a write
 LATE_MS = 700  # how long an element that is absent is waited for
 
@@ -66,6 +65,7 @@ class RouteRecorder:
             has_strayed = has_strayed or steps != [recorded[move.place]]
             live.driver.words_may_differ = has_strayed
             for step in steps:
+                # Offline, a step waits for the suggestions that typing brings, so they must be recorded.
                 quiet_ms = DEBOUNCE_MS if step.kind in TYPING_STEPS and self._asks(route, move) else 0
                 error = await repeater.repeat(move.place, step, quiet_ms)
                 if error and step.kind not in OPTIONAL_STEPS and not move.is_optional:

@@ -10,6 +10,7 @@ from functools import partial
 from recorder.browser.action_errors import BehindDialog, ErrorText
 from recorder.browser.devices import Impossible
 from recorder.browser.devtools import BrowserLost, DevToolsError
+from recorder.browser.driver import least_ms_of
 from recorder.browser.overlay import Action
 from recorder.browser.tab import DialogOpened
 from replay_server.browser.reusable_window import ReusableWindow, SharedBrowser
@@ -24,6 +25,9 @@ from task_builder.running.judge import BrowserJudge, Until, checked_until
 from task_builder.running.triggers import in_bursts
 
 log = logging.getLogger(__name__)
+
+# Offline, a step runs the timers of up to a second, such as a field's debounce. A real clock has to be waited for.
+LIVE_TYPING_MS = 1050
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,9 @@ class TaskRunner:
         for burst in bursts:
             self.judge.trigger = burst.trigger
             more_follow = burst is not bursts[-1]
-            least_ms = 0 if more_follow else None  # only the last takes an action's usual time
+            least_ms: float | None = 0 if more_follow else None  # only the last takes an action's usual time
+            if burst.trigger == "typing" and self.driver.episode.live == "only":
+                least_ms = max(least_ms_of(burst.actions), LIVE_TYPING_MS)
             if error := await self.driver.do(burst.actions, least_ms, more_follow):
                 return error
         return ""

@@ -6,11 +6,12 @@ import math
 import time
 
 from recorder.browser.devtools import BrowserExited, BrowserLost, DevToolsError
+from replay_server.facts import is_shell
 from replay_server.live.exploring.browsing import Browsing, Seen
 from replay_server.live.exploring.caution import Caution
 from replay_server.live.exploring.errands import Errand
 from replay_server.live.exploring.keeping import ChangedForGood, Halted, Keeper, Spoiled
-from replay_server.live.exploring.reader import Requests, visible_facts
+from replay_server.live.exploring.reader import Requests
 from replay_server.live.exploring.sentinel import Sentinel
 from replay_server.live.exploring.survey import Fetch, Scope, Survey
 from replay_server.live.exploring.trips import State, Trip, Trips
@@ -26,7 +27,6 @@ log = logging.getLogger(__name__)
 FIRST_BATCH = 4
 LARGEST_BATCH = 32
 BROWSER_SHARE = 0.3  # of the time, while there are pages to fetch too
-SHELL_FACTS = 10  # a page with no more texts than this is filled by its scripts
 WATCHED_DATA = 3
 SPOILED_LIMIT = 8  # trips that may end with the session in another state
 
@@ -127,7 +127,8 @@ class Crawler:
         """A page that a script fills stays the same whatever happens, so the first data that it read is watched too."""
         index, entries = self._trips.index, self.state.timeline.entries
         pages = [each for each in entries if each.opens_page and each.is_page and each.writes <= self.state.writes]
-        if not pages or len(visible_facts(pages[-1].exchange, index.body).facts) > SHELL_FACTS:
+        response = pages[-1].exchange.response if pages else None
+        if response is None or not is_shell(response.headers, index.blob(response.body)):
             return []
         requests: dict[str, Request] = {}
         for entry in (each for each in entries if each.page == pages[-1].page and not each.is_page):

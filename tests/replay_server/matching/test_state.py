@@ -1,3 +1,5 @@
+import pytest
+
 from storage.records.demonstration import Step
 from storage.records.http import Miss
 from tests.support.recordings import Client, client, got, request
@@ -80,6 +82,25 @@ def test_writes_to_one_place_keep_their_order_unless_ruled():
 def test_a_write_cannot_overtake_one_that_its_answer_quotes():
     name, mail = request("POST /name", "v=Ada"), request("POST /mail", "v=a@b")
     assert isinstance(client([got(name, "Ada"), got(mail, "Ada a@b")])(mail), Miss)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_served"),
+    [
+        (("/v1/books/3/rename", '{"id": 6}'), ("/v1/books/5/rename", '{"id": 6}'), False),
+        (("/v1/books/3/rename", '{"id": 6}'), ("/v1/copies", '{"copy": {"id": 6}}'), False),
+        (("/v1/books/3/rename", '{"id": 6}'), ("/v1/books/3/note", "ok"), False),
+        (("/v1/books/3/rename", '{"id": 6}'), ("/v1/books/5/note", "ok"), True),
+        (("/api/v1/seen", '{"code": 0}'), ("/api/v1/note", '{"code": 0}'), True),
+    ],
+)
+def test_writes_that_were_recorded_apart_share_no_record_and_no_new_number(first, second, is_served):
+    visits = [[got(request(f"POST {path}", "text=Emma"), answer)] for path, answer in (first, second)]
+    ask = client(*visits)
+    assert ask(f"POST {first[0]}", "text=Emma") == first[1]
+    answer = ask(f"POST {second[0]}", "text=Emma")
+    assert answer == second[1] if is_served else isinstance(answer, Miss)
+    assert ask.episode.report()["left_recording"] != is_served
 
 
 def test_clearing_cannot_change_places_with_adding():
