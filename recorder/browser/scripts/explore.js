@@ -75,7 +75,11 @@
     const distance = (each) => Math.abs(all.indexOf(each) - all.indexOf(element) - 0.1);
     const leadsAlike = (each) => each.href && !each.href.endsWith("#") && each.href === element.href;
     const others = all.filter((each) => each !== element && !leadsAlike(each));
-    return others.sort((one, other) => distance(one) - distance(other)).slice(0, PEER_LIMIT).map(describe);
+    others.sort((one, other) => distance(one) - distance(other));
+    // For a row's "Rename", the other rows' "Rename" come before the "Delete" that stands next to it.
+    const kindOf = (each) => `${wobrec.nameOf(each, wobrec.roleOf(each))} ${wobrec.pathOf(each).split("/").at(-1)}`;
+    const twins = others.filter((each) => kindOf(each) === kindOf(element));
+    return [...new Set([...twins, ...others])].slice(0, PEER_LIMIT).map(describe);
   };
 
   // The value and label of a list's other options, nearest first to the one with this value.

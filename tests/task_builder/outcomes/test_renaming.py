@@ -19,7 +19,8 @@ const later = (field) => setTimeout(() => typed = field.value, 400);
 async function list() {
   const {boats} = await (await fetch('/api/boats')).json();
   main.innerHTML = boats.map(({id, name}) =>
-    `<li><a href="/boats/${id}">${name}</a> <button onclick="chosen = ${id}">Choose</button>`).join('') +
+    `<li><a href="/boats/${id}">${name}</a> <button onclick="chosen = ${id}">Choose</button>
+     <button onclick="main.textContent = 'Moored'">Moor</button>`).join('') +
     '<p><input aria-label=Name oninput="later(this)"><button onclick="save()">Save</button>';
 }
 const save = () => fetch(`/api/boats/${chosen}/rename`, {method: 'POST', body: JSON.stringify({name: typed})}).then(list);
@@ -30,7 +31,7 @@ location.pathname === '/' ? list() : fetch('/api' + location.pathname);
 class Harbour:
     def __init__(self):
         self.reset()
-        self.names_sent = []
+        self.renamed = []
         self.app = app = app_with(PAGE)
         app.get("/boats/<int:number>", endpoint="view")(lambda number: page(PAGE))
         app.get("/api/boats", endpoint="boats")(self.listing)
@@ -44,7 +45,7 @@ class Harbour:
 
     def rename(self, number):
         name, new = request.get_json(force=True)["name"], max(self.boats) + 1
-        self.names_sent.append(name)
+        self.renamed.append((number, name))
         del self.boats[number]
         self.boats[new] = name
         return {"boat_id": new, "name": name, "berth": 2}
@@ -93,15 +94,16 @@ def test_a_live_step_waits_for_the_field_and_a_correction_may_use_the_new_id(vil
         assert not succeeds(env, ("Puffin", "Skau"), ("Gannet", "Skua"))
 
 
-def test_a_route_waits_for_the_field(village, task, workspace, monkeypatch):
+def test_a_route_waits_for_the_field_and_takes_another_rows_button(village, task, workspace, monkeypatch):
     async def reset_site(_command):
         village.reset()
 
     monkeypatch.setattr("replay_server.live.exploring.trips.reset_site", reset_site)
     settings = exploration.Settings(reset="exit 0", allow_writes=True)
-    exploration.explore(workspace, "site", settings, exploration.Account())
-    assert "Skau" in village.names_sent
-    assert "" not in village.names_sent
+    exploration.explore(workspace, "site", settings, account := exploration.Account())
+    assert {(1, "Skau"), (2, "Skua")} <= set(village.renamed)
+    assert all(name for _, name in village.renamed)
+    assert any(route.endswith("wrong choice 1 at step 1") for route in account.routes)
 
 
 def test_a_link_is_not_counted_as_served_if_only_its_empty_page_is(village, task, capture, workspace, tmp_path):
