@@ -30,7 +30,7 @@ PAGE_TEXT = """[
     document.body?.innerText ?? "",
     ...[...document.querySelectorAll("textarea, input:not([type=hidden])")].map((field) => field.value),
 ].join("\\n")"""
-UNDECIDED = "Undecided: the episode left what was recorded, so the recording cannot tell whether it was right."
+UNDECIDED = "Undecided: the recording does not cover all that the episode did, and cannot tell whether it was right."
 GAVE_UP = "The agent said that the task cannot be done, and it can."
 
 # With "done", only the agent ends an episode. Otherwise its check does too, as soon as the outcome is plain.
