@@ -113,12 +113,21 @@ async def _carriers(
         altered_runs += 1
         last = max(usual.sightings[each.entry].step for each in exposed)
         probed = await _run_again(browser, index, timeline, steps[: last + 1], run=0, altered=place)
-        for each in exposed:
-            sighting = probed.sightings.get(each.entry)
-            unknown = sighting is None and step.kind in ENTERING and each.entry.page == _page_of(timeline, place)
-            if unknown or (sighting and carries_input(each, usual.sightings[each.entry], sighting, noisy[each.entry])):
-                carriers.add((each.noise.endpoint, each.noise.field))
+        unsent = [each for each in exposed if each.entry not in probed.sightings]
+        kept = [each for each in unsent if step.kind in ENTERING and each.entry.page == _page_of(timeline, place)]
+        if changed := [each for each in exposed if each not in unsent and _may_carry(each, usual, probed, noisy)]:
+            # On a busy machine a page may draw its random numbers in another order, which changes an id just the same.
+            control = await _run_again(browser, index, timeline, steps[: last + 1], run=0)
+            probed = await _run_again(browser, index, timeline, steps[: last + 1], run=0, altered=place)
+            kept += [each for each in changed if _may_carry(each, control, probed, noisy)]
+        carriers |= {(each.noise.endpoint, each.noise.field) for each in kept}
     return carriers
+
+
+def _may_carry(suspect: Suspect, usual: CalibrationRun, probed: CalibrationRun, noisy: dict[Entry, set[str]]) -> bool:
+    """False only if both runs sent its request, and the field did not carry their difference."""
+    one, other = usual.sightings.get(suspect.entry), probed.sightings.get(suspect.entry)
+    return one is None or other is None or carries_input(suspect, one, other, noisy[suspect.entry])
 
 
 def _page_of(timeline: Timeline, step: int) -> int:

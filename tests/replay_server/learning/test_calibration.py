@@ -7,6 +7,7 @@ import pytest
 from flask import jsonify, request
 
 from recorder.conditions import conditions_now
+from replay_server.learning import calibration
 from tests.support.origins import app_with, needs, page
 
 SHOW = "const show = (r) => r.text().then((t) => (out.textContent = r.ok ? t : 'miss'));"
@@ -65,6 +66,22 @@ def test_a_blob_that_alone_carries_the_input_is_not_noise(serve, capture, replay
     scrambled = "[...q.value + Date.now()].reduce((h, c) => (h * 31 + c.charCodeAt(0)) % 1e15, 7).toString(16)"
     capture(serve(searching(f"go.onclick = () => fetch('/find?p=' + {scrambled}).then(show)")).url, search("tea"))
     assert replay(search("jam")).result == "miss"
+
+
+def test_an_id_is_noise_although_one_run_drew_other_numbers(serve, capture, replay, monkeypatch):
+    run_again, disturbed = calibration._run_again, []
+
+    def once_with_another_seed(*given, run, altered=None, **options):
+        if altered is not None and not disturbed:
+            disturbed.append(altered)
+            run = 1
+        return run_again(*given, run=run, altered=altered, **options)
+
+    monkeypatch.setattr(calibration, "_run_again", once_with_another_seed)
+    made_up = "Math.floor(1e14 + Math.random() * 1e14).toString(16)"
+    capture(serve(searching(f"go.onclick = () => fetch('/find?id=' + {made_up}).then(show)")).url, search("tea"))
+    assert disturbed
+    assert replay(search("tea")).result == "found"
 
 
 def test_a_signature_beside_the_input_is_noise(serve, capture, replay):
