@@ -23,8 +23,7 @@ from storage.records.http import Exchange, Request, header, media_type
 
 PAGING_CHANCE = 0.7  # that an agent which has turned a page turns the next too
 LEAST_CHANCE = 1e-5  # at which paging ends
-# That an agent uses any one control of a page. Trying one costs the browser as much as looking at a page does.
-CONTROL_CHANCE = 0.3 / CONTROL_LIMIT
+CONTROL_CHANCE = 0.3
 TYPED_SEARCHES = 30  # that are typed into one box in the browser
 
 
@@ -173,9 +172,9 @@ class Survey:
             if self._needs_clicks and lead.referer and "#" not in lead.url:
                 self.errands.add(Errand("follow", lead, template, lead.chance))
         if goes_on:
-            self.errands.add(Errand("controls", lead, template, lead.chance * CONTROL_CHANCE))
-            self._moves[lead.url] = self._moves_from(lead, page, template)
-            self._spread(lead, self._moves[lead.url])
+            moves = self._moves[lead.url] = self._moves_from(lead, page, template)
+            self.errands.add(Errand("controls", lead, template, lead.chance * _control_chance(page, moves)))
+            self._spread(lead, moves)
 
     def _queue_files(self, page: Page, referer: str) -> None:
         for url, kind in page.files():
@@ -293,3 +292,13 @@ class Survey:
         if seen.data:
             for text, chance in texts[:TYPED_SEARCHES]:
                 self.errands.add(Errand("search", lead, errand.template, lead.chance * chance, text))
+
+
+def _control_chance(page: Page, moves: Iterable[Move]) -> float:
+    """The rank of a page's controls among the browser's errands, as a share of the page's own.
+
+    In a single-page application only the browser can record what a link leads to, and each control costs it as much
+    as a link does. Elsewhere the links are fetched without it, so the controls are its main work.
+    """
+    links_need_browser = any("#" in move.url for move in moves) or not page.links()
+    return CONTROL_CHANCE / CONTROL_LIMIT if links_need_browser else CONTROL_CHANCE

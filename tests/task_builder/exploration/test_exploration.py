@@ -151,6 +151,20 @@ def test_only_pages_whose_scripts_fetch_something_are_loaded_in_a_browser(serve,
     assert origin.requests.count("GET /plain/3") == 1
 
 
+def test_where_links_need_no_browser_the_controls_come_before_looks_at_further_pages(serve, capture, workspace):
+    links = "".join(f"<a href=/live/{number}>live</a> " for number in range(8))
+    app = app_with(f"{links}<button onclick=\"fetch('/tab')\">More</button>")
+    app.add_url_rule("/tab", "tab", lambda: ["a tab"])
+    app.add_url_rule("/data/<number>", "data", lambda number: [number])
+    app.add_url_rule("/live/<number>", "live", lambda number: page(f"<script>fetch('/data/{number}')</script><p>"))
+    origin = serve(app)
+    capture(origin.url, open_home)
+    explored(workspace)
+    fetched = [line for line in origin.requests if line.startswith(("GET /tab", "GET /data/"))]
+    assert len(set(fetched)) == 9
+    assert len(set(fetched[: fetched.index("GET /tab")])) <= 2
+
+
 def test_a_pages_controls_give_way_at_the_end_of_a_trip_and_go_on_in_the_next(serve, capture, workspace, monkeypatch):
     app = app_with("".join(f"<button onclick=\"fetch('/tab/{name}')\">{name}</button>" for name in ("one", "two")))
     app.add_url_rule("/tab/<name>", "tab", lambda name: [name])
