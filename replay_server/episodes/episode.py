@@ -24,11 +24,12 @@ from replay_server.matching.equivalents import Equivalents
 from replay_server.matching.free_fields import Derivations
 from replay_server.matching.matching import Asked, Hit, match
 from replay_server.matching.misses import explain
+from replay_server.matching.negotiation import may_lead_elsewhere
 from replay_server.matching.progress import Cursor, EpisodeProgress
 from replay_server.requests import roles
 from replay_server.requests.fields import Call, Fields, parse
 from replay_server.requests.keys import digest
-from storage.records.http import Miss, Request, asks_for_socket, header
+from storage.records.http import Difference, Miss, Request, asks_for_socket, header
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,7 @@ class Episode:
         self.restarted_at = 0  # how much of `served` came before the agent last chose to start again
         self.relay: Relay | None = None
         self._derivations = Derivations(index)
+        self._unanswered_write: Miss | None = None
 
     @property
     def live(self) -> LiveMode | None:
@@ -176,6 +178,9 @@ class Episode:
 
     def _recorded_answer(self, asked: Asked) -> tuple[Hit, list[Echo]] | None:
         if hit := self._match(asked):
+            if hit.write and (difference := may_lead_elsewhere(asked.request, hit.entry)):
+                self._note_unanswered_write(asked, hit, difference)
+                return None
             return hit, self.accept(asked, hit)
         for posing in self._with_recorded_tokens(asked):
             if hit := match(posing, self.index, self.progress):
@@ -193,6 +198,15 @@ class Episode:
                 log.debug("Answered a %s from the equivalent request %s", asked.call.method, hit.entry.key)
                 return hit, self._echoes_for(equivalent, hit.entry)
         return None
+
+    def _note_unanswered_write(self, asked: Asked, hit: Hit, difference: Difference) -> None:
+        """Its effect is recorded, so the state moves on and only its answer misses. A live site is asked instead."""
+        if self.relay is None:
+            nearest = f"{hit.entry.call.method} {hit.entry.exchange.request.url}"
+            writes = tuple(write.key for write in self.progress.history.writes)
+            miss = Miss(asked.request, "unrecorded", True, nearest, (difference,), home=self.visit.id, writes=writes)
+            self._unanswered_write = miss
+            self.accept(asked, hit)
 
     def _with_recorded_tokens(self, asked: Asked) -> list[Asked]:
         calls = with_recorded_tokens(asked.call, self.index, self.served) if self.relay else ()
@@ -269,10 +283,13 @@ class Episode:
 
     def missed(self, asked: Asked, candidates: Iterable[Entry] | None = None, not_relayed: str = "") -> Miss:
         """Explain and keep a miss. `candidates` are the entries among which to seek the nearest, if not all."""
-        miss = replace(explain(asked, self.index, self.progress, candidates), not_relayed=not_relayed)
+        if self._unanswered_write and self._unanswered_write.request is asked.request:
+            miss = self._unanswered_write
+        else:
+            miss = replace(explain(asked, self.index, self.progress, candidates), not_relayed=not_relayed)
+            if miss.needed and self.index.role_of(asked.call, asked.request) == "write":
+                self._leave(asked)
         log.debug("Missed the %s %s: %s", asked.call.method, asked.reduced.key, miss.reason)
-        if miss.needed and self.index.role_of(asked.call, asked.request) == "write":
-            self._leave(asked)
         self.miss_log.add(digest(asked.reduced.key, miss.reason, miss.writes, miss.home), miss)
         return miss
 

@@ -93,13 +93,15 @@ def terms(call: Call, fields: dict[str, str]) -> list[tuple[str, ...]]:
 
 
 def actions(timelines: Timelines) -> Iterator[tuple[tuple[str, ...], Entry]]:
-    """One entry for each action, and for each form of a safe request. A write is preferred."""
+    """One entry for each action, each form of a safe request, and each shape of one that wrote. Writes come first."""
     known: dict[tuple[str, ...], Entry] = {}
     for entry in _entries(timelines):
         is_safe = entry.call.method in SAFE_METHODS
         action = roles.form_of(entry.call) if is_safe else roles.action_of(entry.call)
         if action not in known or known[action].role != "write":
             known[action] = entry
+        if is_safe and entry.role == "write":
+            known.setdefault(roles.shape_of(entry.call), entry)
     return iter(known.items())
 
 

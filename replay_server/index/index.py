@@ -153,7 +153,7 @@ class Index:
         return not is_file and not ASSET_NAMES.fullmatch(call.path[-1]) and is_risky_link(self.rules, request.url)
 
     def _decide_safe(self, call: Call, request: Request) -> Decision:
-        recorded = self._actions.first(roles.form_of(call))
+        recorded = self._actions.first(roles.form_of(call)) or self._actions.first(roles.shape_of(call))
         if recorded and recorded.role != "write" and roles.is_pixel(recorded.exchange, self.body):
             return Decision("beacon", "a recorded request of the same form got a picture with nothing to see")
         if recorded and recorded.role != "read":

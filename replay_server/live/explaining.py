@@ -119,8 +119,8 @@ def _other_spellings(asked: Asked, index: Index) -> Iterator[Match]:
 
 
 def _probes_standing_in(asked: Asked, index: Index) -> Iterator[Match]:
-    for _, probed, text in probes_like(asked, index):
-        if not probed.objection_to(text):
+    for free, probed, text in probes_like(asked, index):
+        if not free.objection_to(probed, text):
             yield _match_of(probed.write, index, f"which has a probe in {probed.field}; the answer is derived from it")
 
 
@@ -132,8 +132,8 @@ def _fields_with_equivalents(asked: Asked, index: Index) -> dict[str, str]:
 def _free_fields(asked: Asked, index: Index) -> dict[str, str]:
     """A field's longest probe comes last, so that is the one which is described."""
     described = {}
-    for _, probed, text in probes_like(asked, index):
-        if objection := probed.objection_to(text):
+    for free, probed, text in probes_like(asked, index):
+        if objection := free.objection_to(probed, text):
             described[probed.field] = f"a free field, but {objection}"
         else:
             described[probed.field] = f"a free field: plain text of up to {len(probed.probe)} characters is answered"

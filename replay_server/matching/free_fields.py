@@ -6,7 +6,7 @@ probe. Another text is then answered as a probe was, with the text put in. Such 
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -15,7 +15,7 @@ from replay_server.index.entries import Entry
 from replay_server.index.findings import Table
 from replay_server.index.index import Index
 from replay_server.matching.matching import Asked, Hit, match
-from replay_server.matching.probes import PROBE, START, is_like_a_probe, with_text_for_probes
+from replay_server.matching.probes import OPENING, PROBE, START, is_like_a_probe, with_text_for_probes
 from replay_server.matching.progress import EpisodeProgress
 from replay_server.requests.keys import digest
 
@@ -40,21 +40,27 @@ class Probed:
         fits = value.startswith(self.before) and value[len(self.before) :].endswith(self.after)
         return value[len(self.before) : len(value) - len(self.after)] if fits else ""
 
-    def objection_to(self, text: str) -> str | None:
-        """Why this probe does not show what the site would do with a text, if it does not."""
-        if len(text) > len(self.probe):
-            return f"this text is longer than the {len(self.probe)} characters that were probed"
-        if not is_like_a_probe(text):
-            return "this text has a character or a form, such as a line break or an address, that was not probed"
-        return None
-
 
 @dataclass(frozen=True)
 class FreeField:
-    """`probes` are its evidence, the shortest first. `agreed` has the requests that were answered alike after each."""
+    """`probes` are its evidence, the shortest first. `agreed` has the requests that were answered alike after each.
+
+    `taken` has the texts of other records, in lower case: those that were shown at the same places as a probe.
+    """
 
     probes: tuple[Probed, ...]
     agreed: frozenset[Place]
+    taken: frozenset[str]
+
+    def objection_to(self, probed: Probed, text: str) -> str | None:
+        """Why one of the probes does not show what the site would do with a text, if it does not."""
+        if len(text) > len(probed.probe):
+            return f"this text is longer than the {len(probed.probe)} characters that were probed"
+        if not is_like_a_probe(text):
+            return "this text has a character or a form, such as a line break or an address, that was not probed"
+        if text.casefold() in self.taken:
+            return "another record has this text already, and the site may refuse a second"
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +87,7 @@ class Derivations:
 
     def _write_with_other_text(self, asked: Asked, progress: EpisodeProgress) -> Hit | None:
         for free, probed, text in probes_like(asked, self._index):
-            if probed.objection_to(text):
+            if free.objection_to(probed, text):
                 continue
             as_probe = Asked(asked.request, probed.write.call, probed.write.reduced)
             hit = match(as_probe, self._index, progress)
@@ -167,7 +173,15 @@ def _free_field(index: Index, probes: list[Probed]) -> FreeField | None:
         if all(key in other and _are_alike(index, entry, other[key]) for other in others)
     }
     log.debug("%d of %d answers were alike after the probes of %s", len(agreed), len(first), probes[0].field)
-    return FreeField(tuple(probes), frozenset(agreed)) if agreed else None
+    return FreeField(tuple(probes), frozenset(agreed), _texts_beside(index, probes[0])) if agreed else None
+
+
+def _texts_beside(index: Index, probed: Probed) -> frozenset[str]:
+    """The texts that its visit was shown, before the write or after it, at a place where the probe stands alone."""
+    entries = index.timeline_of(probed.write).entries
+    shown = [fact for each in entries if each.servable and not each.stateless for fact in _shown_by(index, each)]
+    places = {fact.place for fact in shown if OPENING.match(fact.text)}
+    return frozenset(fact.text.casefold() for fact in shown if fact.place in places)
 
 
 def _answers_after(index: Index, write: Entry) -> dict[Place, Entry]:
@@ -180,13 +194,24 @@ def _answers_after(index: Index, write: Entry) -> dict[Place, Entry]:
 
 
 def _are_alike(index: Index, one: Entry, other: Entry) -> bool:
-    return not facts.change_between(_without_probe(index, one), _without_probe(index, other))
+    first, second = _shown_by(index, one), _shown_by(index, other)
+    if _positions_of_probes(first) != _positions_of_probes(second):
+        return False
+    return not facts.change_between(_without_probe(one, first), _without_probe(other, second))
 
 
-def _without_probe(index: Index, entry: Entry) -> facts.Reading:
-    """What an answer shows, with each text cut off where a probe begins."""
+def _shown_by(index: Index, entry: Entry) -> list[facts.Fact]:
     response = entry.exchange.response
-    assert response
-    shown = (fact for fact in facts.facts_of(response.headers, index.body(entry.exchange)) if fact.is_visible)
-    cut = (facts.Fact(place, text.partition(START)[0]) for place, text in shown)
-    return facts.Reading(response.status, tuple(cut), entry.exchange.answered)
+    found = facts.facts_of(response.headers, index.body(entry.exchange)) if response else ()
+    return [fact for fact in found if fact.is_visible]
+
+
+def _positions_of_probes(shown: Sequence[facts.Fact]) -> list[int]:
+    return [position for position, fact in enumerate(shown) if START in fact.text]
+
+
+def _without_probe(entry: Entry, shown: Sequence[facts.Fact]) -> facts.Reading:
+    """What an answer shows, with each text cut off where a probe begins."""
+    assert entry.exchange.response
+    cut = (facts.Fact(place, OPENING.split(text)[0]) for place, text in shown)
+    return facts.Reading(entry.exchange.response.status, tuple(cut), entry.exchange.answered)

@@ -13,6 +13,7 @@ from replay_server.matching.one_time_messages import is_without_message, may_hav
 from replay_server.matching.other_writes import WRITES_LIMIT, fits_among
 from replay_server.matching.progress import Cursor, EpisodeProgress
 from replay_server.matching.unaffected_reads import unaffected_read
+from replay_server.requests import roles
 from replay_server.requests.fields import Call
 from replay_server.requests.keys import Reduced
 from storage.records.http import Request, header
@@ -115,7 +116,8 @@ def _write(asked: Asked, index: Index, progress: EpisodeProgress, recorded: ByVi
     if asked.call.method == "GET" and history.writes[-1:] == [write]:  # reloading a logout does not log out twice
         for entries in _with_same_writes(recorded, index, progress):
             for entry in entries:
-                if entry.event in history.events and entry.servable:
+                is_logout = roles.is_about_session(entry.call) or roles.ends_session(entry.exchange)
+                if is_logout and entry.event in history.events and entry.servable:
                     return Hit(entry)
     return None
 

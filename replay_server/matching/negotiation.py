@@ -2,13 +2,14 @@
 
 import re
 from functools import lru_cache
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from werkzeug.http import parse_accept_header
 
 from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from replay_server.matching.ranges import holds_range
+from replay_server.requests import roles
 from replay_server.requests.cookies import cookies_of, is_preference
 from storage.records.http import Difference, Request, Response, header, media_type
 
@@ -38,6 +39,22 @@ def objections(request: Request, entry: Entry, index: Index) -> list[Difference]
         found += _cookie_objections(request, recorded, "cookie" in varies, index)
     ignoring = [rule for rule in index.rules.about(entry.call) if rule.verb == "ignore"] if found else []
     return [each for each in found if not any(rule.names(each.field) for rule in ignoring)]
+
+
+def may_lead_elsewhere(request: Request, entry: Entry) -> Difference | None:
+    """A write that led back to the page which had sent it, and that another page sends now.
+
+    The site may return to whichever page sends it, or may always go to that one. The recording does not show which.
+    """
+    recorded = entry.exchange.request
+    sent, known = header(request.headers, "referer"), header(recorded.headers, "referer")
+    if not entry.exchange.response or not roles.is_redirect(entry.exchange) or not sent:
+        return None
+    if urljoin(recorded.url, header(entry.exchange.response.headers, "location")) != known:
+        return None
+    page = urlsplit(known).path
+    is_named = page == urlsplit(recorded.url).path or not {page, known}.isdisjoint(entry.call.fields.values())
+    return None if is_named or page == urlsplit(sent).path else Difference("header.referer", sent, known)
 
 
 def _suits_origin(request: Request, entry: Entry, index: Index) -> bool:

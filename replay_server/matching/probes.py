@@ -12,8 +12,11 @@ SEPARATOR = "z"  # no way of escaping a character uses this letter
 MARKS = " .,:;!?'\"&()-/é><"
 FILLER = " and more"
 LONG_PROBE = 140  # characters
-SHORT_PROBE = START + SEPARATOR + SEPARATOR.join(MARKS) + SEPARATOR + END
-PROBE = re.compile(rf"{START}.*?{END}")
+# One probe sorts first and the other last, so a page that is sorted by the field differs between them.
+FIRST, LAST = "00", "zz"
+SHORT_PROBE = FIRST + START + SEPARATOR + SEPARATOR.join(MARKS) + SEPARATOR + END
+OPENING = re.compile(rf"(?:{FIRST}|{LAST})?{START}")
+PROBE = re.compile(rf"{OPENING.pattern}(.*?){END}")
 # A site may make something of these, such as a link, a dash or a list, which no probe has shown.
 UNPROBED_FORMS = re.compile(r"^\W|^\d+[.)] |\s$|\s\s|[^\w\s]{2}(?<![.!?][\"')])|\w[.:]\w+[./]|www\.")
 
@@ -23,7 +26,8 @@ def probe_texts(room: int) -> list[str]:
     spare = min(room, LONG_PROBE) - len(SHORT_PROBE)
     if spare < len(FILLER):
         return []
-    return [SHORT_PROBE, SHORT_PROBE.removesuffix(END) + (FILLER * spare)[:spare] + END]
+    marks = SHORT_PROBE.removeprefix(FIRST).removesuffix(END)
+    return [SHORT_PROBE, LAST + marks + (FILLER * spare)[:spare] + END]
 
 
 def is_like_a_probe(text: str) -> bool:
@@ -41,7 +45,7 @@ def with_text_for_probes(body: bytes, text: str) -> bytes | None:
     if len(found) != body.lower().count(START.lower().encode()) or len(found) != body.count(END.encode()):
         return None
     for probe in reversed(found):
-        spellings = probe[0].split(SEPARATOR.encode())[1:-1]
+        spellings = probe[1].split(SEPARATOR.encode())[1:-1]
         if len(spellings) != len(MARKS) or not all(spellings):
             return None
         escapes = dict(zip(MARKS, spellings, strict=True))

@@ -35,8 +35,9 @@ ASSET_TYPES = re.compile(r"(image|font|video|audio)/|.*(css|javascript|ecmascrip
 
 
 def selectors(call: Call) -> dict[str, str]:
-    """The fields that say which action a shared endpoint is asked for."""
-    return {name: value for name, value in call.fields.items() if name.count(".") == 1 and leaf(name) in SELECTORS}
+    """The fields that say which action a shared endpoint is asked for. A site may mark its own, as in `_action`."""
+    outermost = ((name, value) for name, value in call.fields.items() if name.count(".") == 1)
+    return {name: value for name, value in outermost if leaf(name).lstrip("_@$") in SELECTORS}
 
 
 def action_of(call: Call) -> tuple[str, ...]:
@@ -47,6 +48,11 @@ def action_of(call: Call) -> tuple[str, ...]:
 def form_of(call: Call) -> tuple[str, ...]:
     """The same for two calls for one action that have the same fields, whatever their values."""
     return (*action_of(call), *sorted(call.fields))
+
+
+def shape_of(call: Call) -> tuple[str, ...]:
+    """The same for requests that do one thing to different records."""
+    return tuple(re.sub(r"\d+", "#", part) for part in form_of(call))
 
 
 def is_safe_by_protocol(call: Call) -> bool:

@@ -32,6 +32,7 @@ class Target:
     | `free` | do nothing |
 
     `record` names the pairs that say which record is meant. `others` names all fields that are not in `pairs`.
+    A request that only confirms has a `summary`: the texts in which its `page` said what would be confirmed.
     """
 
     endpoint: str
@@ -50,6 +51,7 @@ class Target:
     status: int = 0
     page: str = ""
     numbers: tuple[str, ...] = ()
+    summary: tuple[str, ...] = ()
 
 
 class CheckRecord(Protocol):

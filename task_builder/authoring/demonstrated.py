@@ -12,6 +12,7 @@ from storage.records.demonstration import Step
 from task_builder.authoring.binding import bind
 from task_builder.authoring.candidates import Candidate, candidates
 from task_builder.authoring.slots import Slot, Use
+from task_builder.checks.controls import Controls
 from task_builder.checks.logins import is_login_or_logout
 from task_builder.text.words import fold
 
@@ -67,6 +68,13 @@ class Demonstrated:
         """The page that sent a request."""
         pages = (each for each in reversed(self.timeline.entries) if each.is_page and each.opens_page)
         return next((each for each in pages if each.at < entry.at), None)
+
+    def controls_for(self, entry: Entry) -> Controls:
+        """Those of the page that sent a request, as the site filled them."""
+        page = self.page_of(entry)
+        if page is None or page.exchange.response is None:
+            return Controls()
+        return Controls(page.exchange.response.headers, self.index.body(page.exchange))
 
     def mentions(self, text: str) -> bool:
         """Whether the query has any word of a label or a field's name, in any of its forms."""

@@ -44,6 +44,7 @@ GUIDE = {
         "hidden": "the same, unless the site's state shows the task to be done, or a search's results stay whole",
         "free": "may be anything",
         "others": "are all that were sent and are not in `pairs`; one that has no rule above is free",
+        "summary": "has texts that the page which sends it must show, if the agent wrote anything else before",
         "record": "are those pairs that say which record is meant",
     },
 }

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from urllib.parse import unquote_plus
 
 from replay_server.index.entries import Entry
 from replay_server.requests.rereading import can_be_read_again
 from storage.records.demonstration import TYPING_STEPS
+from task_builder.authoring.binding import looks_like_date
 from task_builder.authoring.candidates import Candidate
 from task_builder.authoring.demonstrated import Demonstrated
 from task_builder.authoring.slots import Slot
@@ -88,6 +90,20 @@ class StateDraft:
             other_places=_first(each.place for each in lost if not each.is_own and not each.part),
             replaced=_first(each.text for each in replaced if each.is_own and len(each.text) <= LABEL_LENGTH),
         )
+
+    def summary(self) -> tuple[str, ...]:
+        """The texts that the last write's page has in common with the new page that it led to, such as its receipt."""
+        write, entries = self._writes[-1].entry, self._demonstrated.timeline.entries
+        page = self._demonstrated.page_of(write)
+        result = next((each for each in entries if each.at >= write.at and each.is_page and each.opens_page), None)
+        if page is None or result is None or result.step != write.step:
+            return ()
+        if any(each.at < write.at and each.call.path == result.call.path for each in entries):
+            return ()
+        echoed = {each.text for each in self._showing(result, ()).texts}
+        shown = (each for each in self._showing(page, ()).texts if each.form == "text" and each.is_steady)
+        texts = (each.text for each in shown if each.text in echoed and len(each.text) <= LABEL_LENGTH)
+        return _first(text for text in texts if not self._is_made_up(text) and not looks_like_date(text))
 
     def _displaced(self) -> Iterator[Shown]:
         """The record's texts that left their place. Its page may still show an old status, in its history."""
@@ -170,7 +186,7 @@ class StateDraft:
         values = self._values_in(after.own, after)
         if new_ids := self._new_ids_in(entry):
             parts = re.split(r"([/?&=])", entry.exchange.request.url)
-            url = "".join("*" if part in new_ids else part for part in parts)
+            url = "".join("*" if unquote_plus(part) in new_ids else part for part in parts)
             return StateCheck(url, self._subjects, tuple(values)) if values and "*" in url else None
         write = self._writes[-1].entry.call
         is_its_collection = write.path[: len(entry.call.path)] == entry.call.path and len(write.path) <= 2

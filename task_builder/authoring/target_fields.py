@@ -19,7 +19,6 @@ from task_builder.authoring.binding import looks_like_date
 from task_builder.authoring.candidates import Candidate, is_control, own_fields
 from task_builder.authoring.demonstrated import Demonstrated
 from task_builder.authoring.targets import is_search, words_of
-from task_builder.checks.controls import Controls
 from task_builder.checks.fields import EMPTY_VALUES, holds
 from task_builder.examples import dom_before, target_of
 from task_builder.text.words import fold, shows
@@ -53,10 +52,8 @@ class _Fields:
         self._entry = entry = candidate.entry
         self._demonstrated = demonstrated
         self._values = own_fields(entry)
-        self._page = page = demonstrated.page_of(entry)
-        self._controls = Controls()
-        if page and page.exchange.response:
-            self._controls = Controls(page.exchange.response.headers, demonstrated.index.body(page.exchange))
+        self._page = demonstrated.page_of(entry)
+        self._controls = demonstrated.controls_for(entry)
         until = (entry.step or 0) + 1
         self._step = demonstrated.steps[until - 1]
         self._steps = [each for each in demonstrated.steps[:until] if each.url == self._step.url]

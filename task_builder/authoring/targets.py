@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from replay_server.requests import roles, vocabulary
-from replay_server.requests.fields import endpoint_of
+from replay_server.requests.fields import endpoint_of, leaf
 from storage.errors import WobrecError, unknown
 from storage.records.demonstration import Step
 from storage.records.tasks import Target
@@ -53,8 +53,19 @@ def is_search(candidate: Candidate, demonstrated: Demonstrated) -> bool:
     if not entry.event:
         return True
     said = words_of(candidate, demonstrated)
-    is_asking = bool(said & SEARCHING) or roles.looks_like_search(entry.call)
-    return is_asking and entry.call.method == "POST" and not said & vocabulary.BUTTON_WRITING
+    if entry.call.method != "POST" or said & vocabulary.BUTTON_WRITING:
+        return False
+    if said & SEARCHING:
+        return True
+    return roles.looks_like_search(entry.call) and not _is_about_other_text(candidate, demonstrated)
+
+
+def _is_about_other_text(candidate: Candidate, demonstrated: Demonstrated) -> bool:
+    """A record's form may have a field named as a search box is, such as "keywords", beside the text that matters."""
+    if any(leaf(name).lower() in vocabulary.SEARCH_FIELDS for name in candidate.deciding):
+        return False
+    controls = demonstrated.controls_for(candidate.entry)
+    return any((control := controls.of(name)) and control.kind == "text" for name in candidate.deciding)
 
 
 def words_of(candidate: Candidate, demonstrated: Demonstrated) -> frozenset[str]:

@@ -46,6 +46,7 @@ class FormCheck(Check):
         logins = [each for each in view.sent if each.change == "session"]
         unexplained = [*logins, *account.extra]
         rest = replace(view, sent=unexplained, kept_texts=account.kept_texts, made_pages=account.made_pages)
+        rest = replace(rest, should_end_as_demonstrated=self._changes_site)
         others = [part.judge(rest) for part in as_checks(self.also)]
         return all_of([sent, *others] if self.targets else others)
 
@@ -70,7 +71,7 @@ class FormCheck(Check):
             return Score(self._share(credit, account), explanation=fault, undecided=tried_again)
         is_plain = credit.is_full and not account.differences
         is_wrong_user = any(each.wrong and each.sent and each.sent.change == "session" for each in comparisons)
-        may_be_done = account.writes and not account.replaced_wrongly and not is_wrong_user
+        may_be_done = account.writes and not (account.replaced_wrongly or account.stands_wrong or is_wrong_user)
         if self.instead and may_be_done and (account.extra or not is_plain):
             state = all_of([part.judge(view) for part in as_checks(self.instead)])
             if state.success or credit.is_full:
@@ -96,15 +97,20 @@ class FormCheck(Check):
             return _changed(overwritten[0].submission, overwritten[0].name)
         if (write := account.on_other_record) and (credit.is_full or len(account.writes) > 1):
             return explain("no other record to be changed", write.call.endpoint, "it does the same to another record")
+        if text := account.missing_from_summary:
+            return explain("the same to be confirmed", "something else", f"its summary did not show {quoted(text)}")
         return ""
 
     def _share(self, credit: Credit, account: Account) -> float:
         """A search that is partly right earns a part. A wrong change to the site earns nothing."""
-        changes_site = any(target.status and not _is_search(target) for target in self.targets)
-        if changes_site or self.instead or any(isinstance(part, AtCheck) and part.url for part in self.also):
+        if self._changes_site or self.instead or any(isinstance(part, AtCheck) and part.url for part in self.also):
             return 0.0
         wanted = sum(wanted_count(target) or 1 for target in self.targets)
         return credit.share * wanted / (wanted + len(account.differences))
+
+    @property
+    def _changes_site(self) -> bool:
+        return any(target.status and not _is_search(target) for target in self.targets)
 
     def describe(self) -> list[str]:
         lines = [line for target in self.targets for line in describe_target(target)]

@@ -50,6 +50,8 @@ def describe_target(target: Target) -> list[str]:
         lines += indented([f"left as they were: {_listed(target.unchanged)}"])
     if blanks := [name for name, values in target.hidden.items() if values == ("",)]:
         lines += indented([f"may be filled if that hides no result: {_listed(blanks)}"])
+    if target.summary:
+        lines += indented(["after any other write, from a page with the same summary as the demonstration's"])
     ruled = {*target.unchanged, *target.hidden, *target.selectors}
     others = (name for name in target.others if not name.startswith("header.") and not name.endswith("#count"))
     if free := [name for name in others if name not in ruled]:

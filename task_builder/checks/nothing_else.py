@@ -84,13 +84,20 @@ class NothingElseCheck(Check):
         showing = self._showing(now)
         # A page from further back may be a feed, which goes on telling of what has been undone.
         if _is_next_to(then, write, view):
+            shown = [each for each in showing.texts if each.form in ("text", "data")]
+            # A field may only remember what was typed. On a new record's own page, it holds the record's text.
+            if then.url in view.made_pages and (form := view.page_before(write)):
+                given = {each.text for each in self._showing(form).texts}
+                shown += [each for each in showing.texts if each.form == "value" and each.text not in given]
             for text in texts:
-                if any(_has(each, text) for each in showing.texts if each.form in ("text", "data")):
+                if any(_has(each, text) for each in shown):
                     return f"now shows {quoted(text)}"
         # A page that was first seen as the result of a mistake shows that mistake, which ought to go.
         if then.place >= write.place or any(_is_result(then, each, view) for each in view.writes):
             return ""
         lost = [each for each in self._lost(self._showing(then), showing) if not self._is_agents_own(each, view)]
+        if lost and self._is_as_demonstrated(then.url, showing, view):
+            return ""  # what has gone was the agent's own mistake, or goes with the task
         if lost and (again := view.witness(then.url, 1)):  # what differs by itself, as an advertisement does
             first, second = Counter(showing.texts), Counter(self._showing(again).texts)
             unsteady = {each.place for each in (first - second) + (second - first)}
@@ -98,6 +105,11 @@ class NothingElseCheck(Check):
         # The longest text of a row is usually its title, and the first only a date or a name.
         telling = sorted(dict.fromkeys(each.text for each in lost), key=len, reverse=True)[:TEXTS_QUOTED]
         return f"no longer shows {', '.join(map(quoted, telling))}" if lost else ""
+
+    def _is_as_demonstrated(self, url: str, now: Showing, view: EpisodeView) -> bool:
+        """Whether a page has all that it had at the end of the demonstration."""
+        demonstrated = view.as_demonstrated(url) if view.should_end_as_demonstrated else None
+        return bool(demonstrated and demonstrated.status < 300 and not lost_between(self._showing(demonstrated), now))
 
     def _showing(self, served: Served) -> Showing:
         return showing_of(served.headers, served.body(), self.subjects) if served.status < 300 else Showing()

@@ -10,6 +10,9 @@ from task_builder.checks.shown import Shown, showing_of
 from task_builder.checks.view import EpisodeView, Served
 from task_builder.text.words import fold, shows
 
+# As in `/trees/3?said=Tree%203%20saved`. Two addresses that differ only in that are one record's.
+MESSAGE_IN_ADDRESS = re.compile(r"[?&][^=&]*=[^&]*(%20|\+)[^&]*")
+
 
 @dataclass(frozen=True)
 class Text:
@@ -62,7 +65,7 @@ class StateCheck(Check):
             return [self.url]
         pattern = r"[^/?&]*\d[^/?&]*".join(map(re.escape, self.url.split("*")))
         shown = (each for each in view.served if each.request.method == "GET" and re.fullmatch(pattern, each.url))
-        return list(dict.fromkeys(each.url for each in shown))
+        return list({MESSAGE_IN_ADDRESS.sub("", each.url): each.url for each in shown}.values())
 
     def _fault_in(self, reading: Served) -> str:
         if reading.status >= 300:

@@ -100,6 +100,9 @@ class EpisodeView:
     cannot tell. It reads only once in each state, unless its second argument asks for another reading.
     `kept_texts` were carried by writes that a condition has accounted for, and taken out of `sent`. `made_pages` has
     the addresses of the records that the agent itself created.
+
+    `as_demonstrated` gives an address as it was recorded after the demonstration's last write. That is a measure only
+    if the site `should_end_as_demonstrated`: a task may also be made from the start of a demonstration that goes on.
     """
 
     query: str
@@ -116,6 +119,8 @@ class EpisodeView:
     witness: Callable[[str, int], Served | None] = lambda _url, _reading: None
     kept_texts: Sequence[str] = ()
     made_pages: Sequence[str] = ()
+    as_demonstrated: Callable[[str], Served | None] = lambda _url: None
+    should_end_as_demonstrated: bool = False
 
     @property
     def question(self) -> Question:

@@ -7,13 +7,16 @@ from functools import cached_property
 from typing import Literal
 
 from replay_server.facts import facts_of
+from replay_server.requests import roles
 from replay_server.requests.fields import plain_value
 from storage.records.tasks import Target
-from task_builder.checks.controls import Controls
-from task_builder.checks.fields import EMPTY_VALUES, fits_address, is_other_record, is_same, wrong_names
+from task_builder.checks.controls import Control, Controls
+from task_builder.checks.fields import EMPTY_VALUES, fits_address, is_other_record, is_same, value_of, wrong_names
 from task_builder.checks.narrowing import filled_blanks, hides_results
+from task_builder.checks.shown import showing_of
 from task_builder.checks.submissions import Credit, aims_at, was_refused
 from task_builder.checks.view import EpisodeView, Served, Submission
+from task_builder.text.words import shows
 
 CODE = re.compile(r"[a-z_-]+")
 
@@ -128,6 +131,40 @@ class Account:
         return False
 
     @property
+    def stands_wrong(self) -> bool:
+        """Whether the only write for the task had a wrong value that the site cannot have put right.
+
+        It may tidy what was typed, such as a postcode. It does not change a choice, or move a text to another field.
+        """
+        related = [each for each in self.writes if self._is_related(each)]
+        for target, submission in self._credit.taken:
+            if len(related) != 1 or related[0] is not submission:
+                continue
+            controls = _controls_of(self._view.page_before(submission))
+            values = submission.call.fields.keys() - roles.selectors(submission.call).keys()
+            for name in values.intersection(wrong_names(target, submission)):
+                control, value = controls.of(name), value_of(submission, name)
+                is_misplaced = bool(value) and value in target.pairs.values()
+                if control and (control.kind == "choice" or (control.kind == "text" and is_misplaced)):
+                    return True
+        return False
+
+    @property
+    def missing_from_summary(self) -> str | None:
+        """A text that the confirmed page lacked after other writes, as an order's total is with one more item.
+
+        Confirming uses up what those writes changed, so reading the basket afterwards could not show them.
+        """
+        for target, submission in self._credit.taken:
+            page = self._view.page_before(submission)
+            if not target.summary or page is None or not any(each.place < submission.place for each in self.extra):
+                continue
+            if self._view.fields_of(page.url) == self._view.fields_of(target.page):
+                shown = "\n".join(each.text for each in showing_of(page.headers, page.body(), ()).texts)
+                return next((text for text in target.summary if not shows(shown, text)), None)
+        return None
+
+    @property
     def may_undo(self) -> Submission | None:
         """An extra write that repeats a target, or that comes after one and is about the same thing."""
         first = min((each.place for _, each in self._credit.taken if each.change == "write"), default=None)
@@ -165,6 +202,10 @@ class Account:
         ]
 
 
+def _controls_of(page: Served | None) -> Controls:
+    return Controls(page.headers, page.body()) if page else Controls()
+
+
 def _texts_of(submission: Submission) -> list[str]:
     return [" ".join(plain_value(value).split()) for value in submission.call.fields.values()]
 
@@ -187,6 +228,8 @@ def _differences(target: Target, submission: Submission, view: EpisodeView) -> I
     blanks = filled_blanks(target, submission)
     if blanks and (hides := hides_results(submission, blanks, view)) is not False:
         yield Difference(submission, blanks[0], is_certain=bool(hides))
+    if kept := form.blank_that_was_saved():
+        yield Difference(submission, kept, is_certain=True)
     for name in dict.fromkeys([*target.unchanged, *target.hidden, *fields]):
         is_settled = name in target.pairs or name in target.free or name in target.selectors or name in target.patterns
         if is_settled or name in blanks or name.startswith(("path.", "header.")) or name.endswith("#count"):
@@ -208,7 +251,7 @@ class _Form:
 
     @cached_property
     def _latest(self) -> Controls:
-        return Controls(self._page.headers, self._page.body()) if self._page else Controls()
+        return _controls_of(self._page)
 
     @cached_property
     def _first(self) -> Controls:
@@ -216,7 +259,21 @@ class _Form:
         if self._page is None or self._page.request.method != "GET":
             return Controls()
         first = next(each for each in self._view.served if each.url == self._page.url and each.is_page)
-        return Controls(first.headers, first.body())
+        return _controls_of(first)
+
+    def blank_that_was_saved(self) -> str | None:
+        """An empty field of an existing record that the agent filled, and in which the site now keeps that text.
+
+        A note on the change is not among these, since its field is empty again afterwards.
+        """
+        if not self._target.replaces or not self._target.record or self._page is None:
+            return None
+        typed = (name for name in self._target.free if self._fields.get(name, "").strip())
+        blanks = [name for name in typed if self._first.of(name) == Control("text", {""})]
+        if not blanks or not self._page.can_be_read_again():
+            return None
+        saved = _controls_of(self._view.witness(self._page.url, 0))
+        return next((name for name in blanks if (control := saved.of(name)) and any(control.given)), None)
 
     def harm_of_absence(self, name: str, is_write: bool) -> Harm:
         control = self._latest.of(name)

@@ -13,6 +13,7 @@ from storage.errors import WobrecError
 from storage.records.tasks import Task
 from storage.workspace import Workspace
 from task_builder.checks.base import check_of
+from task_builder.expansion.positions import choices_by_position
 from task_builder.expansion.row_recorder import RowRecorder
 from task_builder.expansion.rows import (
     NAMED_LIMIT,
@@ -47,6 +48,11 @@ class Expansion:
         self._index = Index(workspace.recording(task.site))
         self._recorder = RowRecorder(workspace, task, self._index, settings)
         self._failures: dict[str, Failure] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the author should know before any row is sent."""
+        return list(choices_by_position(self._task, self._index))
 
     async def run(self, rows: Sequence[ValueRow]) -> Expanded:
         """Records and verifies the rows. One that is a task already is not run again, so an expansion can resume."""

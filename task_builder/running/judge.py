@@ -105,6 +105,7 @@ class Judge:
             page_text=page_text,
             has_missed=self._has_missed(),
             witness=self._traffic.witness,
+            as_demonstrated=self._traffic.as_demonstrated,
         )
 
     def _has_missed(self) -> bool:

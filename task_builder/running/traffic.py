@@ -1,5 +1,6 @@
 """Following an episode's requests and responses, and giving them to checks in the form that those see."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -51,7 +52,7 @@ class Traffic:
             is_watched = self._check.watches_writes and self._change_by(asked) != "none"
             if is_watched or self._check.cares_about(replace(submission, request=asked.request)):
                 self._kept.append(submission)
-        return [self._completed(each) for each in (self._submissions if every else self._kept)]
+        return _without_reloaded_misses(map(self._completed, self._submissions if every else self._kept))
 
     def _completed(self, submission: Submission) -> Submission:
         asked, place = self._asked[id(submission.call)]
@@ -82,6 +83,16 @@ class Traffic:
             answer = self._episode.peek(self._request_for(url))
             self._readings[url, reading] = self._as_served(answer, self._served_count) if answer else None
         return self._readings[url, reading]
+
+    def as_demonstrated(self, url: str) -> Served | None:
+        """An address as the episode's own visit last read it, if that was after all of its writes."""
+        index, visit = self._episode.index, self._episode.visit.id
+        readings = index.by_key[self._episode.read(self._request_for(url)).reduced.key][visit]
+        if not readings or readings[-1].writes < len(index.timelines[visit].writes):
+            return None
+        exchange = readings[-1].exchange
+        response = exchange.response
+        return response and Served(exchange.request, response.status, response.headers, partial(index.body, exchange))
 
     def _request_for(self, url: str) -> Request:
         """With the headers that the agent's page sent for it, or else those of the demonstration's."""
@@ -150,3 +161,13 @@ class Traffic:
         if decision.role != "write" or (decision.effect and decision.effect.kind == "background"):
             return "none"
         return "session" if is_login_or_logout(call, index, self._episode.visit.id) else "write"
+
+
+def _without_reloaded_misses(sent: Iterable[Submission]) -> list[Submission]:
+    """Reloading the miss page sends its form again. On the site, the agent would have reloaded that form's result."""
+    kept: list[Submission] = []
+    for each in sent:
+        is_reload = each.trigger == "url" and each.change == "write" and each.status is None
+        if not is_reload or not any(first.status is None and first.call == each.call for first in kept):
+            kept.append(each)
+    return kept

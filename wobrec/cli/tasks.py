@@ -271,6 +271,9 @@ def expand(terminal: Terminal, task_id: str, path: Path | None, slots: tuple[str
         rows, warnings = [row_by_hand(task, _slot_values(slots), order, locales_of(terminal.workspace, task))], []
     with terminal.progress("Recording") as progress:
         expansion = Expansion(terminal.workspace, task, settings, progress)
+        for warning in expansion.warnings:
+            terminal.say(f"Warning: {warning}")
+            warnings.append(warning)
         expanded = run(expansion.run(rows))
     failures = [
         {

@@ -133,7 +133,7 @@ globalThis.wobrec ??= (() => {
     if (element.closest(ROW)) return "";
     const isTwin = (other) => other !== element && other.className === element.className;
     let card = element;
-    for (let depth = 0; depth < CARD_DEPTH && card.textContent.length <= CONTEXT_BLOCK_LIMIT; depth++) {
+    for (let depth = 0; depth < CARD_DEPTH && squeeze(card.textContent).length <= CONTEXT_BLOCK_LIMIT; depth++) {
       const parent = card.parentElement;
       if (!parent) break;
       const isAlike = (each) => each !== card && each.localName === card.localName;

@@ -47,7 +47,7 @@ class Caution:
         self._writes = {roles.action_of(each.call) for each in index.entries() if each.role == "write"}
         reads = (each for each in index.entries() if each.role == "read" and each.step is not None)
         self._reads = {roles.action_of(each.call) for each in index.entries() if each.role == "read"}
-        self._demonstrated = {shape_of(each.call) for each in reads if not roles.is_redirect(each.exchange)}
+        self._demonstrated = {roles.shape_of(each.call) for each in reads if not roles.is_redirect(each.exchange)}
 
     def against_link(self, link: Link) -> str | None:
         """Why a link is not followed, going by how its page presents it."""
@@ -70,7 +70,7 @@ class Caution:
         call = parse(request)
         if self.is_doubtful(call, request) and not (self._can_undo and self._may_only_ask(call, request)):
             return NEEDS_CONSENT
-        if shape_of(call) in self.have_acted:
+        if roles.shape_of(call) in self.have_acted:
             return HAS_ACTED
         if _is_for_a_file(request):
             return None
@@ -119,15 +119,10 @@ class Caution:
 
     def blame(self, call: Call) -> None:
         """Send nothing like this again."""
-        self.have_acted.add(shape_of(call))
+        self.have_acted.add(roles.shape_of(call))
 
     def _is_known_to_read(self, call: Call) -> bool:
-        return shape_of(call) in self._demonstrated or self._index.decider.rule_for(call) is not None
-
-
-def shape_of(call: Call) -> Shape:
-    """The same for requests that do one thing to different records."""
-    return tuple(re.sub(r"\d+", "#", part) for part in roles.form_of(call))
+        return roles.shape_of(call) in self._demonstrated or self._index.decider.rule_for(call) is not None
 
 
 def _is_for_a_file(request: Request) -> bool:

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from replay_server.episodes.episode import Episode
 from replay_server.learning.sightings import BARE_BODY
-from replay_server.live.exploring.caution import HAS_ACTED, Caution, Shape, shape_of
+from replay_server.live.exploring.caution import HAS_ACTED, Caution, Shape
 from replay_server.live.exploring.sentinel import Sentinel
 from replay_server.live.exploring.trips import State, Trip, Trips
 from replay_server.matching.matching import Asked, match
@@ -82,6 +82,8 @@ class Keeper:
         if unanswered := [(each, call) for each, call in doubtful if not self._answers_a_question(each, call)]:
             self._drop_for(unanswered)
         unknown = [(each, call) for each, call in reads if not self.recorded(each.request)]
+        if acted := [(each, call) for each, call in unknown if self._has_acted(each, call)]:
+            self._drop_for(acted)
         suspects = [(each, call) for each, call in unknown if has_clicked or self._may_have_acted(each, call)]
         suspects += doubtful
         pages = (each for each, call in reads if call.method == "GET" and (each, call) not in suspects)
@@ -119,6 +121,11 @@ class Keeper:
             return True
         return status == 200 and len(body) >= BARE_BODY and not roles.only_acknowledges(exchange, body)
 
+    def _has_acted(self, exchange: Exchange, call: Call) -> bool:
+        """Whether a link has the name and the answer of an action. What it changed may be on no watched page."""
+        is_active = call.method == "GET" and self._caution.sounds_active(call)
+        return is_active and roles.may_act(exchange, self._index.body(exchange))
+
     def _may_have_acted(self, exchange: Exchange, call: Call) -> bool:
         return roles.may_act(exchange, self._index.body(exchange)) or self._caution.sounds_active(call)
 
@@ -145,7 +152,7 @@ class Keeper:
             return False
         if any(value in call.fields.values() and len(value) > 1 and is_preference(value) for value in cookies.values()):
             return True
-        kind = (*sorted(cookies), *shape_of(call))
+        kind = (*sorted(cookies), *roles.shape_of(call))
         if kind not in self._cookie_verdicts:
             self._cookie_verdicts[kind] = await sentinel.depends_on(trip.reader, cookies)
         return self._cookie_verdicts[kind]

@@ -69,6 +69,32 @@ def test_another_spelling_is_explained_as_a_match():
     assert [match.difference for match in told.matches] == ['which has "Oslo" in query.q']
 
 
+def visit_naming(name):
+    names = ["Docs", "Roof"]
+
+    def listed(texts):
+        return "".join(f"<li>{html.escape(each)}</li>" for each in texts)
+
+    return [
+        got(request("POST /labels", urlencode({"name": name})), status=303),
+        got("GET /newest", listed([name, *names]), headers=HTML),
+        got("GET /sorted", listed(sorted([name, *names])), headers=HTML),
+        got("GET /first", listed(sorted([name, *names])[:1]), headers=HTML),
+    ]
+
+
+def test_a_list_that_is_sorted_by_the_free_field_misses():
+    site = client(*map(visit_naming, probe_texts(100)))
+    assert site("POST /labels", "name=Alarm") == ""
+    assert site("GET /newest") == "<li>Alarm</li><li>Docs</li><li>Roof</li>"
+    assert isinstance(site("GET /sorted"), Miss)
+    assert isinstance(site("GET /first"), Miss)
+
+
+def test_a_text_that_another_record_has_misses():
+    assert isinstance(client(*map(visit_naming, probe_texts(100)))("POST /labels", "name=docs"), Miss)
+
+
 def test_one_probe_frees_nothing():
     assert isinstance(client(visit_writing(SHORT_PROBE))("POST /notes/add", "ticket=1&text=Fine"), Miss)
 
@@ -78,7 +104,8 @@ def test_a_text_is_escaped_as_each_probe_was(text):
     def everywhere(value):
         return "\n".join(escape(value) for escape in ESCAPES).encode()
 
-    assert with_text_for_probes(everywhere(SHORT_PROBE), text) == everywhere(text)
+    for probe in probe_texts(100):
+        assert with_text_for_probes(everywhere(probe), text) == everywhere(text)
 
 
 def test_spellings_that_both_find_nothing_do_not_make_case_irrelevant():
