@@ -1,5 +1,6 @@
 """Evidence that a page showed something only once, as "The bill has been deleted" is shown after a deletion."""
 
+import re
 from weakref import WeakKeyDictionary
 
 from replay_server import facts
@@ -7,6 +8,8 @@ from replay_server.index.entries import Entry
 from replay_server.index.index import Index
 from storage.records.http import media_type
 
+# In an element's id or class. With one of these, the rest of the page may differ too, as a link back to a search does.
+MESSAGE_NAMES = re.compile(r"alert|flash|toast|snackbar|notice", re.IGNORECASE)
 # By the numbers of the two entries, since each answer takes parsing two pages.
 _known: WeakKeyDictionary[Index, dict[tuple[int, int], bool]] = WeakKeyDictionary()
 
@@ -43,7 +46,8 @@ def _has_lost_message(first: Entry, other: Entry, index: Index) -> bool:
     # list's rows or adds a text, while a message goes together with the element that held it.
     places = {fact.place for fact in after.facts}
     has_new_text = any(fact.is_visible for fact in change.new)
-    return bool(gone) and not has_new_text and not any(fact.place in places for fact in gone)
+    is_only_cause = not has_new_text or all(MESSAGE_NAMES.search(fact.place) for fact in gone)
+    return bool(gone) and is_only_cause and not any(fact.place in places for fact in gone)
 
 
 def _reading(entry: Entry, index: Index) -> facts.Reading | None:

@@ -91,8 +91,10 @@ class Traffic:
         if not readings or readings[-1].writes < len(index.timelines[visit].writes):
             return None
         exchange = readings[-1].exchange
-        response = exchange.response
-        return response and Served(exchange.request, response.status, response.headers, partial(index.body, exchange))
+        if exchange.response is None:
+            return None
+        status, headers = exchange.response.status, exchange.response.headers
+        return Served(exchange.request, status, headers, partial(index.body, exchange))
 
     def _request_for(self, url: str) -> Request:
         """With the headers that the agent's page sent for it, or else those of the demonstration's."""

@@ -131,7 +131,13 @@ globalThis.wobrec ??= (() => {
   // widest block that has no other element like this one.
   function cardOf(element) {
     if (element.closest(ROW)) return "";
-    const isTwin = (other) => other !== element && other.className === element.className;
+    const looksAlike = (other) => other !== element && other.className === element.className;
+    const readsAlike = (other) => looksAlike(other) && squeeze(other.textContent) === squeeze(element.textContent);
+    // With no class to go by, a card's "Remove" link looks just like its title.
+    return (!element.className && blockAround(element, readsAlike)) || blockAround(element, looksAlike);
+  }
+
+  function blockAround(element, isTwin) {
     let card = element;
     for (let depth = 0; depth < CARD_DEPTH && squeeze(card.textContent).length <= CONTEXT_BLOCK_LIMIT; depth++) {
       const parent = card.parentElement;

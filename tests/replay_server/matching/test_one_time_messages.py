@@ -55,6 +55,20 @@ def test_a_reload_and_a_return_are_without_the_message(serve, capture, replay, r
     assert replay(removing("", "")).result == [["Wasser ist weg", *left], left, left]
 
 
+def test_a_message_that_is_marked_as_one_goes_though_the_page_gains_a_text(serve, capture, replay):
+    app = bills()
+
+    @app.after_request
+    def with_way_back(response):
+        session["hat Hilfe"] = session.get("hat Hilfe") or request.path == "/hilfe"
+        way_back = b"<p>Zur Hilfe</p>" if session["hat Hilfe"] else b""
+        response.data = response.data.replace(b"<aside>", b"<aside class=alert>").replace(b"<ul>", way_back + b"<ul>")
+        return response
+
+    capture(serve(app).url, removing("hilfe"))
+    assert replay(removing("")).result[1] == ["Miete", "Strom"]
+
+
 def test_a_page_that_a_later_read_has_changed_does_not_stand_in(serve, capture, replay):
     capture(serve(bills()).url, removing("?nur=Miete"))
     _, reloaded = replay(removing("")).result

@@ -108,6 +108,21 @@ def test_what_is_read_after_a_get_that_acts_is_not_kept(serve, capture, workspac
     assert origin.requests.count("GET /x?id=1") == 1
 
 
+def test_a_link_with_an_actions_name_and_answer_spoils_its_batch_whatever_is_watched(
+    serve, capture, workspace, tmp_path
+):
+    wishes = tmp_path / "wishes"
+    app = app_with("<a href=/wishes/add/3>Wish</a> <a href=/account>Account</a>")
+    app.add_url_rule("/wishes/add/3", "add", lambda: wishes.touch() or redirect("/"))
+    app.add_url_rule("/account", "account", lambda: page("<a href=/wishes>Wishes</a>"))
+    app.add_url_rule("/wishes", "wishes", lambda: page(f"<h1>{int(wishes.exists())} wishes</h1>"))
+    origin = serve(app)
+    capture(origin.url, open_home)
+    explored(workspace, reset=reset_command(wishes), allow_writes=True)
+    assert "GET /wishes/add/3" in origin.requests
+    assert Reader(workspace, origin.url)("wishes") == "0 wishes"
+
+
 def test_time_that_passes_is_no_change_to_the_site(serve, capture, workspace):
     app = app_with("")
     app.add_url_rule("/about", "about", lambda: page("<h1>About</h1>"))
