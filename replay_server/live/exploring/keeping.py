@@ -154,7 +154,9 @@ class Keeper:
             return True
         kind = (*sorted(cookies), *roles.shape_of(call))
         if kind not in self._cookie_verdicts:
-            self._cookie_verdicts[kind] = await sentinel.depends_on(trip.reader, cookies)
+            # A plain page may put itself on a list of recently viewed ones, which is no reason to do without it.
+            is_plain = not self._may_have_acted(exchange, call)
+            self._cookie_verdicts[kind] = await sentinel.depends_on(trip.reader, cookies, may_add=is_plain)
         return self._cookie_verdicts[kind]
 
 

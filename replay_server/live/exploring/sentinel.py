@@ -77,13 +77,16 @@ class Sentinel:
         self._last = readings
         return False
 
-    async def depends_on(self, reader: Reader, cookies: dict[str, str]) -> bool:
-        """Whether a page is shown differently to a session that has these cookies too."""
+    async def depends_on(self, reader: Reader, cookies: dict[str, str], may_add: bool) -> bool:
+        """Whether a page is shown differently to a session that has these cookies too.
+
+        If they `may_add` to it, only what it loses counts.
+        """
         for page in self._pages[:1]:
             without = await _read(reader, page)
             given = await _read(reader, page, reader.cookies_for(page.url) | cookies)
             if without and given and self._changed_places(without, given):
-                return True
+                return not may_add or bool(facts.change_between(without, given).gone)
         return False
 
     async def _learn_from_looking(

@@ -123,6 +123,23 @@ def test_a_link_with_an_actions_name_and_answer_spoils_its_batch_whatever_is_wat
     assert Reader(workspace, origin.url)("wishes") == "0 wishes"
 
 
+def test_a_page_whose_cookie_only_adds_to_a_trail_is_kept(serve, capture, workspace):
+    app = app_with("")
+
+    def home():
+        price = "9 francs" if "money" in request.cookies else "10 euros"
+        trail = "<p>Recently viewed</p>" if "seen" in request.cookies else ""
+        return page(f"<a href=/kettle>Kettle</a> <a href=/swiss>Swiss</a><h1>{price}</h1>{trail}")
+
+    app.view_functions["home"] = home
+    app.add_url_rule("/kettle", "kettle", lambda: (page("<h1>Kettle</h1>"), {"Set-Cookie": "seen=1"}))
+    app.add_url_rule("/swiss", "swiss", lambda: (page("<h1>Welcome</h1>"), {"Set-Cookie": "money=1"}))
+    origin = serve(app)
+    capture(origin.url, open_home)
+    assert "sets a cookie" in reasons_for("/swiss", explored(workspace))
+    assert Reader(workspace, origin.url)("kettle") == "Kettle"
+
+
 def test_time_that_passes_is_no_change_to_the_site(serve, capture, workspace):
     app = app_with("")
     app.add_url_rule("/about", "about", lambda: page("<h1>About</h1>"))
