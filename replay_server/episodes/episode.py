@@ -23,7 +23,7 @@ from replay_server.matching import batches
 from replay_server.matching.equivalents import Equivalents
 from replay_server.matching.free_fields import Derivations
 from replay_server.matching.matching import Asked, Hit, match
-from replay_server.matching.misses import explain
+from replay_server.matching.misses import explain, unanswered_write
 from replay_server.matching.negotiation import may_lead_elsewhere
 from replay_server.matching.progress import Cursor, EpisodeProgress
 from replay_server.requests import roles
@@ -202,10 +202,7 @@ class Episode:
     def _note_unanswered_write(self, asked: Asked, hit: Hit, difference: Difference) -> None:
         """Its effect is recorded, so the state moves on and only its answer misses. A live site is asked instead."""
         if self.relay is None:
-            nearest = f"{hit.entry.call.method} {hit.entry.exchange.request.url}"
-            writes = tuple(write.key for write in self.progress.history.writes)
-            miss = Miss(asked.request, "unrecorded", True, nearest, (difference,), home=self.visit.id, writes=writes)
-            self._unanswered_write = miss
+            self._unanswered_write = unanswered_write(asked, hit.entry, difference, self.progress)
             self.accept(asked, hit)
 
     def _with_recorded_tokens(self, asked: Asked) -> list[Asked]:

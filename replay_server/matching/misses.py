@@ -34,8 +34,7 @@ def explain(asked: Asked, index: Index, progress: EpisodeProgress, candidates: I
     decision = index.decide(call, asked.request)
     in_background = decision.effect is not None and decision.effect.kind == "background"
     unneeded = decision.role == "beacon" or in_background or call.path[-1] in OPTIONAL_FILES
-    writes = tuple(write.key for write in progress.history.writes)
-    miss = Miss(asked.request, "unrecorded", not unneeded, home=progress.home, writes=writes)
+    miss = _miss_in(progress, asked.request, "unrecorded", needed=not unneeded)
     if recorded := index.by_key[asked.reduced.key]:
         same = [each for visit in recorded.lenders() for each in recorded[visit][:EXAMINED_PER_VISIT]]
         miss = _explain_unusable(asked, index, progress, same, miss)
@@ -54,9 +53,19 @@ def explain(asked: Asked, index: Index, progress: EpisodeProgress, candidates: I
 def unsent_message(entry: Entry, url: str, index: Index, progress: EpisodeProgress) -> Miss:
     """The miss for a socket that cannot go on, because the page has not sent the recorded message that comes next."""
     name, value = next(reversed(entry.call.fields.items()))
-    writes = tuple(write.key for write in progress.history.writes)
     differing = (_difference(name, None, value, index),)
-    return Miss(Request("SEND", url), "other state", True, _label(entry), differing, home=progress.home, writes=writes)
+    return replace(_miss_in(progress, Request("SEND", url), "other state"), nearest=_label(entry), differing=differing)
+
+
+def unanswered_write(asked: Asked, entry: Entry, difference: Difference, progress: EpisodeProgress) -> Miss:
+    """The miss for a write that is recorded as `entry`, but whose answer may depend on the `difference`."""
+    return replace(_miss_in(progress, asked.request, "unrecorded"), nearest=_label(entry), differing=(difference,))
+
+
+def _miss_in(progress: EpisodeProgress, request: Request, reason: MissReason, needed: bool = True) -> Miss:
+    """A miss that names the episode's state, so that it can be filled later."""
+    writes = tuple(write.key for write in progress.history.writes)
+    return Miss(request, reason, needed, home=progress.home, writes=writes)
 
 
 def _explain_unusable(asked: Asked, index: Index, progress: EpisodeProgress, same: list[Entry], miss: Miss) -> Miss:

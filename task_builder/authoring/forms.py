@@ -49,9 +49,10 @@ def drafted_form(demonstrated: Demonstrated, allow_url: bool) -> tuple[FormCheck
         if not only_searches and all(each.entry.event for each in chosen):
             instead = state.conditions()
         last = ruled[-1]
-        if not only_searches and chosen[-1] is writes[-1] and last.pairs.keys() <= set(last.record):
+        only_confirms = last.pairs.keys() <= set(last.record)
+        if only_confirms and not only_searches and chosen[-1] is writes[-1]:
             ruled = (*ruled[:-1], replace(last, summary=state.summary()))
-        if instead and len(writes) > 1 and last.pairs.keys() <= set(last.record):
+        if only_confirms and instead and len(writes) > 1:
             # The pages may show the values as soon as they are entered, and so cannot stand for a confirmation.
             instead += (FormCheck((Target(last.endpoint, last.pairs, last.selectors),)),)
         later_pages = (later.page for early, later in pairwise(ruled) if early.page and early.replaces)

@@ -130,11 +130,11 @@ class NothingElseCheck(Check):
         return first is not None and lost.text not in shown
 
     def _is_expected(self, lost: Shown) -> bool:
-        if lost.is_own and not lost.part and lost.form == "text" and not _has_words(lost):
-            # The record's own page has the site's counters too, such as the basket's total.
-            return lost.place in (*self.own_places, *self.other_places) or lost.text in self.replaced
         if lost.is_own:
-            return lost.place in self.own_places or (lost.form != "data" and lost.text in self.replaced)
+            # The record's own page has the site's counters too, such as the basket's total.
+            is_counter = not lost.part and lost.form == "text" and not _has_words(lost.text)
+            places = (*self.own_places, *self.other_places) if is_counter else self.own_places
+            return lost.place in places or (lost.form != "data" and lost.text in self.replaced)
         return lost.part != "other" and lost.form != "value" and lost.place in self.other_places
 
     def describe(self) -> list[str]:
@@ -157,7 +157,7 @@ def lost_between(then: Showing, now: Showing) -> list[Shown]:
     for each in then.texts:
         if each.form == "mark" or _key(each) not in missing or not each.is_steady:
             continue
-        has_words = _has_words(each)
+        has_words = _has_words(each.text)
         is_records = bool(each.part) or each.place in in_rows or each.is_own or each.form == "value"
         is_counter = (each.part == "row", each.shape) in recounted and (has_words or not is_records)
         has_grown = has_words and any(each.text in new.text for new in gained if _is_in_place_of(new, each))
@@ -166,8 +166,8 @@ def lost_between(then: Showing, now: Showing) -> list[Shown]:
     return lost
 
 
-def _has_words(shown: Shown) -> bool:
-    return re.search(r"[^\W\d]{2}", shown.text) is not None
+def _has_words(text: str) -> bool:
+    return re.search(r"[^\W\d]{2}", text) is not None
 
 
 def _is_in_place_of(new: Shown, old: Shown) -> bool:
@@ -223,7 +223,7 @@ def _texts_in(write: Submission) -> Iterator[str]:
     for name, value in write.call.fields.items():
         text = " ".join(plain_value(value).split())
         is_content = name.startswith(("form.", "json")) and leaf(name) not in vocabulary.SELECTORS
-        if is_content and not value.startswith("=") and re.search(r"[^\W\d]{2}", text):
+        if is_content and not value.startswith("=") and _has_words(text):
             yield text
 
 

@@ -9,8 +9,13 @@ from tests.support.village import Village, Visitor
 
 
 @pytest.fixture
-def village(serve):
-    site = Village()
+def site():
+    """The site on which `demonstrate` records. A file of tests may put its own in this one's place."""
+    return Village()
+
+
+@pytest.fixture
+def village(serve, site):
     site.url = serve(site.app).url
     return site
 

@@ -64,11 +64,8 @@ def summary_of(lines):
 
 
 @pytest.fixture
-def village(serve):
-    """Takes the place of the site on which `demonstrate` records."""
-    shop = Shop()
-    shop.url = serve(shop.app).url
-    return shop
+def site():
+    return Shop()
 
 
 def with_toaster(visitor):

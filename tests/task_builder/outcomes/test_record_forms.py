@@ -49,11 +49,8 @@ class Register:
 
 
 @pytest.fixture
-def village(serve):
-    """Takes the place of the site on which `demonstrate` records."""
-    register = Register()
-    register.url = serve(register.app).url
-    return register
+def site():
+    return Register()
 
 
 def saving(link, *forms):

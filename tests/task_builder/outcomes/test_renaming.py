@@ -52,11 +52,8 @@ class Harbour:
 
 
 @pytest.fixture
-def village(serve):
-    """Takes the place of the site on which `demonstrate` records."""
-    harbour = Harbour()
-    harbour.url = serve(harbour.app).url
-    return harbour
+def site():
+    return Harbour()
 
 
 @pytest.fixture

@@ -14,11 +14,8 @@ from tests.support.notebooks import Notebooks
 
 
 @pytest.fixture
-def village(serve):
-    """Takes the place of the site on which `demonstrate` records."""
-    notebooks = Notebooks()
-    notebooks.url = serve(notebooks.app).url
-    return notebooks
+def site():
+    return Notebooks()
 
 
 def search(page):
